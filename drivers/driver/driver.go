@@ -1,0 +1,73 @@
+// Package driver is the contract between a family of devices and the runtime.
+// A driver describes what a device can do and does it. It knows nothing of
+// models, gates or tasks.
+package driver
+
+import (
+	"context"
+	"io"
+
+	"s1edge/drivers/conf"
+	"s1edge/drivers/port"
+)
+
+// A Driver serves the devices whose `driver:` key is its Name.
+type Driver struct {
+	Name string
+	// Configure reads one device's section of a robot file, and notes its
+	// mistakes there. It touches no hardware.
+	Configure func(section conf.Node) Spec
+}
+
+// A Spec is one configured device, not yet opened.
+type Spec struct {
+	Port       *port.Address // nil if it has no serial port
+	Operations []Operation
+	Readings   []Reading
+	Stop       string // what a stop does to it, in a sentence
+	// New builds the device. It sends nothing and cannot fail.
+	New func(Host) Device
+	// Emulate reads the device's section of `sim:`, which may be absent.
+	Emulate func(section conf.Node) Emulator
+}
+
+// Host is what the runtime lends to a device. Its functions never block.
+type Host struct {
+	Port   *port.Port              // open, if the Spec has one; the runtime closes it
+	Report func(samples ...Sample) // publishes readings that were measured just now
+	Fault  func(error)             // reports a fault, which stops the robot
+}
+
+// A Device is an open piece of hardware. Its errors say what happened, the
+// likely cause and what to do; the runtime puts the device's name in front.
+//
+// A stop cancels the context of Enable and Do before it calls Stop. Once that
+// context is done they must write nothing more, and must return promptly.
+type Device interface {
+	// Connect checks that the hardware is what the file says, and reports its
+	// first readings. It actuates nothing.
+	Connect(ctx context.Context) error
+	// Watch keeps the readings fresh until ctx is done. It follows Connect, on
+	// a goroutine of its own, and returns early only if the device is lost.
+	Watch(ctx context.Context) error
+	// Refresh reports every reading that can be polled, measured after this call began.
+	Refresh(ctx context.Context) error
+	// Enable makes the device live without moving it. Every run starts with it.
+	Enable(ctx context.Context) error
+	// Do carries out one operation, whose arguments have been checked. It
+	// returns nil only on measured success, and always has a deadline of its own.
+	Do(ctx context.Context, operation string, args Args) error
+	// Stop brings the device to its safe state without causing motion, and
+	// returns nil once that is confirmed. It may come at any time and from a
+	// fresh process, even without Connect, and does not wait for Do.
+	Stop(ctx context.Context) error
+}
+
+// An Emulator stands in for a device at the far end of its wire.
+type Emulator interface {
+	// Serve speaks the device's protocol until the wire fails or is closed.
+	// The emulated world outlives the call, as a device outlives an unplug.
+	Serve(wire io.ReadWriter) error
+	// World says in a line how the emulated world stands.
+	World() string
+}

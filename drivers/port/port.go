@@ -1,0 +1,108 @@
+// Package port is the serial port that every serial driver shares. All of its
+// calls take a context, no byte leaves once that context is done, and a closed
+// or unplugged port says which it is.
+package port
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+)
+
+var (
+	// ErrGone means that the device went away, as when it is unplugged.
+	ErrGone = errors.New("the port is gone")
+	// ErrClosed means that this program closed the port.
+	ErrClosed = errors.New("the port is closed")
+)
+
+// A Conn is a byte stream whose calls a deadline interrupts: a non-blocking
+// os.File, or a wire in memory.
+type Conn interface {
+	io.ReadWriteCloser
+	SetReadDeadline(time.Time) error
+	SetWriteDeadline(time.Time) error
+}
+
+// A Port is an open serial port. One Read and one Write run at a time; others
+// wait their turn.
+type Port struct {
+	path string
+	conn Conn
+	// Channels, not mutexes, so that a context can end the wait for a turn.
+	reading, writing chan struct{}
+}
+
+// New wraps a connection that is open already. path names it in errors.
+func New(path string, conn Conn) *Port {
+	return &Port{path: path, conn: conn, reading: make(chan struct{}, 1), writing: make(chan struct{}, 1)}
+}
+
+// Path is the name that the port was opened by.
+func (p *Port) Path() string { return p.path }
+
+// Read waits for at least one byte, or returns the context's error.
+func (p *Port) Read(ctx context.Context, buffer []byte) (int, error) {
+	return p.transfer(ctx, p.reading, p.conn.SetReadDeadline, p.conn.Read, buffer)
+}
+
+// Write sends all of data, or returns the context's error and how much was
+// sent. The context is checked once the turn is ours, so a write whose context
+// was cancelled before another write began can never follow that write.
+func (p *Port) Write(ctx context.Context, data []byte) (int, error) {
+	return p.transfer(ctx, p.writing, p.conn.SetWriteDeadline, p.conn.Write, data)
+}
+
+func (p *Port) transfer(ctx context.Context, turn chan struct{}, setDeadline func(time.Time) error,
+	move func([]byte) (int, error), data []byte,
+) (int, error) {
+	select {
+	case turn <- struct{}{}:
+		defer func() { <-turn }()
+	case <-ctx.Done():
+	}
+	if err := ctx.Err(); err != nil {
+		return 0, err
+	}
+	interrupted := make(chan struct{})
+	keep := context.AfterFunc(ctx, func() {
+		_ = setDeadline(time.Unix(1, 0)) // fails only on a closed port, which interrupts too
+		close(interrupted)
+	})
+	n, err := move(data)
+	if !keep() {
+		<-interrupted
+		_ = setDeadline(time.Time{})
+	}
+	switch {
+	case err == nil:
+		return n, nil
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return n, ctx.Err()
+	case errors.Is(err, os.ErrClosed):
+		return n, fmt.Errorf("%s: %w", p.path, ErrClosed)
+	default:
+		return n, fmt.Errorf("%s: %w (%v); check the USB cable", p.path, ErrGone, err) //nolint:errorlint // the cause is for people only
+	}
+}
+
+// DiscardInput drops what has arrived and has not been read.
+func (p *Port) DiscardInput() {
+	if queue, ok := p.conn.(interface{ DiscardInput() }); ok {
+		queue.DiscardInput()
+	}
+}
+
+// DiscardOutput drops what has been written and has not left, so that a stop
+// need not queue behind it. The device may be left with half a message.
+func (p *Port) DiscardOutput() {
+	if queue, ok := p.conn.(interface{ DiscardOutput() }); ok {
+		queue.DiscardOutput()
+	}
+}
+
+// Close interrupts any Read or Write, and makes later ones fail.
+func (p *Port) Close() error { return p.conn.Close() }
