@@ -1,0 +1,145 @@
+// Package httpmodel asks a System One server over HTTP: TypeSafe, OpenRouter,
+// or any compatible URL.
+package httpmodel
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+
+	"s1edge/runtime/model"
+)
+
+// maxReplyBytes is several times a reply to the most questions and options
+// that can be asked.
+const maxReplyBytes = 1 << 20
+
+var errTooLarge = fmt.Errorf("the reply is over the limit of %d MiB; check that the URL is a System One endpoint", maxReplyBytes>>20)
+
+// A Client is a [model.Model] behind a URL. It is safe for concurrent use.
+type Client struct {
+	endpoint    endpoint
+	http        *http.Client
+	errorCensor censor
+	replyCensor censor
+}
+
+// New returns a client for config, with its key from getenv. It sends nothing.
+func New(config Config, getenv func(string) string) (*Client, error) {
+	endpoint, err := resolve(config, getenv)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{
+		endpoint: endpoint,
+		http: &http.Client{
+			Transport: http.DefaultTransport.(*http.Transport).Clone(),
+			// A redirect would take the key and the state where nobody chose to send them.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+		errorCensor: newCensor(endpoint.secrets(), shortestSecretInError),
+		replyCensor: newCensor(endpoint.secrets(), shortestSecretInReply),
+	}, nil
+}
+
+// Name returns the model's name and its URL, less any user, password or query.
+func (c *Client) Name() string {
+	address := c.endpoint.url
+	public := url.URL{Scheme: address.Scheme, Host: address.Host, Path: address.Path}
+	return c.endpoint.name + " at " + public.String()
+}
+
+// Close drops the connections that are kept alive between decisions.
+func (c *Client) Close() { c.http.CloseIdleConnections() }
+
+// Ask implements [model.Model]. It fails as [Client.Post] does, and on a reply
+// that does not decode.
+func (c *Client) Ask(ctx context.Context, request model.Request) (model.Reply, error) {
+	body, err := model.EncodeRequest(c.endpoint.name, request)
+	if err != nil {
+		return model.Reply{}, err
+	}
+	received, err := c.sendWithRetries(ctx, body)
+	if err != nil {
+		return model.Reply{}, fmt.Errorf("%s: %w", c.Name(), err)
+	}
+	reply, err := model.DecodeReply(received.body)
+	if err != nil {
+		return model.Reply{}, fmt.Errorf("%s: %w", c.Name(), received.blame(c.errorCensor.hideIn(err)))
+	}
+	reply.RequestID = cmp.Or(received.requestID, reply.RequestID)
+	return reply, nil
+}
+
+// Post sends an encoded request and returns the body of the 200 response, with
+// any echo of the key blanked. It retries passing failures within ctx's deadline.
+//
+// If the deadline passes while the server is silent, the error wraps
+// [context.DeadlineExceeded]. If the server's last word was an error status,
+// it wraps a [*model.StatusError].
+func (c *Client) Post(ctx context.Context, body []byte) ([]byte, error) {
+	received, err := c.sendWithRetries(ctx, body)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Name(), err)
+	}
+	return received.body, nil
+}
+
+// A response is what one attempt got back, with no secret in it.
+type response struct {
+	body      []byte
+	requestID string
+}
+
+// blame adds the request's id, which a provider's support will ask for.
+func (r response) blame(err error) error {
+	if r.requestID == "" {
+		return err
+	}
+	return fmt.Errorf("%w (request %s)", err, r.requestID)
+}
+
+// send makes one attempt.
+func (c *Client) send(ctx context.Context, body []byte) (response, *failure) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.endpoint.url.String(), bytes.NewReader(body))
+	if err != nil {
+		return response{}, &failure{cause: c.errorCensor.hideIn(withoutURL(err))}
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Accept", "application/json")
+	request.Header.Set("User-Agent", "s1edge") // firewalls turn away the libraries' defaults
+	if c.endpoint.key != "" {
+		request.Header.Set("Authorization", "Bearer "+c.endpoint.key)
+	}
+
+	answer, err := c.http.Do(request)
+	if err != nil {
+		return response{}, c.connectionFailure(err)
+	}
+	defer answer.Body.Close()
+	content, err := io.ReadAll(io.LimitReader(answer.Body, maxReplyBytes+1))
+
+	received := response{requestID: c.requestID(answer.Header)}
+	switch {
+	case answer.StatusCode != http.StatusOK: // the status stands, even if its body broke off
+		return response{}, c.statusFailure(answer, content, received.requestID)
+	case err != nil:
+		return response{}, c.connectionFailure(received.blame(err))
+	case len(content) > maxReplyBytes:
+		return response{}, &failure{cause: received.blame(errTooLarge)}
+	}
+	received.body = []byte(c.replyCensor.hide(string(content)))
+	return received, nil
+}
+
+var plainID = regexp.MustCompile(`^[!-~]{1,100}$`)
+
+// requestID returns the server's name for a request, if that is fit to print.
+func (c *Client) requestID(header http.Header) string {
+	return plainID.FindString(c.errorCensor.hide(header.Get("X-Typesafe-Request-Id")))
+}

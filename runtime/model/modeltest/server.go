@@ -1,0 +1,102 @@
+// Package modeltest is a System One server on loopback, for tests. It takes
+// only what every known server takes, and answers as the test tells it to.
+package modeltest
+
+import (
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"s1edge/runtime/model"
+)
+
+// A Request is a valid request, as the server received it.
+type Request struct {
+	Step      int // how many valid requests came before it, retries included
+	Model     string
+	State     model.State
+	Questions model.Questions
+	Header    http.Header
+	Body      []byte
+}
+
+// A Server runs until its test ends.
+type Server struct {
+	URL string // the endpoint, path included
+
+	respond     func(Request) Response
+	testEnded   <-chan struct{}
+	connections atomic.Int64
+
+	mu       sync.Mutex
+	requests []Request
+}
+
+// NewServer starts a server that passes each valid request to respond, on the
+// request's own goroutine. An invalid one gets a 400 that says why.
+func NewServer(t testing.TB, respond func(Request) Response) *Server {
+	const path = "/v1/systemone"
+	s := &Server{respond: respond, testEnded: t.Context().Done()}
+	routes := http.NewServeMux()
+	routes.HandleFunc("POST "+path, s.serve)
+
+	server := httptest.NewUnstartedServer(routes)
+	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			s.connections.Add(1)
+		}
+	}
+	server.Start()
+	t.Cleanup(server.Close)
+	s.URL = server.URL + path
+	return s
+}
+
+// Requests returns the valid requests so far, in order.
+func (s *Server) Requests() []Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.requests)
+}
+
+// Connections returns how many connections clients have opened.
+func (s *Server) Connections() int { return int(s.connections.Load()) }
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	response := s.responseTo(r)
+	if response.hang {
+		select {
+		case <-r.Context().Done():
+		case <-s.testEnded:
+		}
+		panic(http.ErrAbortHandler) // to return would send an empty 200
+	}
+	w.Header().Set("Content-Type", "application/json")
+	maps.Copy(w.Header(), response.header)
+	w.WriteHeader(response.status)
+	_, _ = io.WriteString(w, response.body) // the client is free to leave
+}
+
+func (s *Server) responseTo(r *http.Request) Response {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return Fail(http.StatusBadRequest, err.Error())
+	}
+	request, err := decodeRequest(body)
+	if err != nil {
+		return Fail(http.StatusBadRequest, err.Error())
+	}
+	request.Header = r.Header
+
+	s.mu.Lock()
+	request.Step = len(s.requests)
+	s.requests = append(s.requests, request)
+	s.mu.Unlock()
+	return s.respond(request)
+}
