@@ -29,7 +29,7 @@ func explain(body []byte) string {
 			return oneLine(webPage + ` titled "` + oneLine(string(title[1])) + `"`)
 		}
 		return webPage
-	case body[0] == '{' || body[0] == '[':
+	case body[0] == '{' || body[0] == '[' && json.Valid(body):
 		return oneLine(reason(body))
 	default:
 		return oneLine(string(body))

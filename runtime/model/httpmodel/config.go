@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"strconv"
 	"strings"
 )
 
@@ -151,6 +152,9 @@ func parseURL(text string) (*url.URL, error) {
 		return nil, errors.New("the model URL has a bad port, a space or a stray character; " + example)
 	case address.Hostname() == "":
 		return nil, errors.New("the model URL has no host; " + example)
+	}
+	if _, err := strconv.ParseUint(cmp.Or(address.Port(), "0"), 10, 16); err != nil {
+		return nil, errors.New("the model URL has a port above 65535; " + example)
 	}
 	return address, nil
 }
