@@ -1,0 +1,95 @@
+// Package ending names the ways in which a run can end.
+package ending
+
+import (
+	"errors"
+	"fmt"
+)
+
+// A Status sorts the reasons into four kinds.
+type Status string
+
+// The statuses.
+const (
+	Completed  Status = "completed"  // the task is done
+	Incomplete Status = "incomplete" // nothing broke, and the task is not done
+	Failed     Status = "failed"     // something broke
+	Stopped    Status = "stopped"    // someone or something called a stop
+)
+
+// A Reason is why a run ended.
+type Reason string
+
+// The reasons, by status.
+const (
+	EnvironmentTerminal Reason = "environment_terminal"
+	GoalReached         Reason = "goal_reached"
+
+	EscalationRequested Reason = "escalation_requested"
+	NoConfidentAction   Reason = "no_confident_action"
+	NoActionOffered     Reason = "no_action_offered"
+	RepeatedAction      Reason = "repeated_action"
+	FinishUnconfirmed   Reason = "finish_unconfirmed"
+	MemoryUnsure        Reason = "memory_unsure"
+	MaxSteps            Reason = "max_steps"
+	Timeout             Reason = "timeout"
+
+	ModelTimeout     Reason = "model_timeout"
+	ModelError       Reason = "model_error"
+	DeviceError      Reason = "device_error"
+	EnvironmentError Reason = "environment_error"
+	TraceError       Reason = "trace_error"
+	InternalError    Reason = "internal_error"
+
+	Signal    Reason = "signal"
+	Operator  Reason = "operator"
+	Interlock Reason = "interlock"
+)
+
+// Status returns the kind of ending that r is.
+func (r Reason) Status() Status {
+	switch r {
+	case EnvironmentTerminal, GoalReached:
+		return Completed
+	case EscalationRequested, NoConfidentAction, NoActionOffered, RepeatedAction,
+		FinishUnconfirmed, MemoryUnsure, MaxSteps, Timeout:
+		return Incomplete
+	case Signal, Operator, Interlock:
+		return Stopped
+	default:
+		return Failed
+	}
+}
+
+// A Cause is a reason with its particulars. It is an error, so that any call
+// can return one to choose how the run ends.
+type Cause struct {
+	Reason Reason
+	Detail string
+}
+
+// Because returns a Cause whose detail is formatted.
+func Because(reason Reason, format string, args ...any) Cause {
+	return Cause{reason, fmt.Sprintf(format, args...)}
+}
+
+func (c Cause) Error() string { return c.Detail }
+
+// Of returns the Cause in err, or makes one with the fallback reason.
+func Of(err error, fallback Reason) Cause {
+	if cause, ok := errors.AsType[Cause](err); ok {
+		fallback = cause.Reason
+	}
+	return Cause{fallback, err.Error()}
+}
+
+// Catch runs work, and turns its panic into an InternalError, so that a bug
+// stops the robot and does not kill the process that would stop it.
+func Catch(work func() error) (err error) {
+	defer func() {
+		if panicked := recover(); panicked != nil {
+			err = Because(InternalError, "panic: %v, at %s", panicked, panicSite())
+		}
+	}()
+	return work()
+}

@@ -1,0 +1,77 @@
+// Package env is the contract between the loop and what it drives.
+package env
+
+import (
+	"context"
+
+	"s1edge/runtime/action"
+	"s1edge/runtime/stop"
+)
+
+// An Environment is a robot, or anything else that can be observed and acted on.
+//
+// An error from any method ends the run, as an environment_error unless it
+// holds an ending.Cause. Each context is the stop latch's permit: once it is
+// done, nothing may be actuated.
+type Environment interface {
+	Describe() Description
+	Safety() Safety
+	// Begin connects and takes up a task. It actuates nothing.
+	Begin(ctx context.Context, task Task) error
+	// Enable makes the devices live, without motion. The interlocks hold by then.
+	Enable(ctx context.Context) error
+	Observe(ctx context.Context) (Observation, error)
+	// Recheck tests a call's conditions on readings taken from now on, and
+	// works out all that it would do. It returns Unmet to refuse the call. The
+	// Execute that it returns is the only way to act.
+	Recheck(ctx context.Context, call action.Call) (Execute, error)
+}
+
+// Execute carries out one call that has passed its recheck.
+type Execute func(ctx context.Context) (Result, error)
+
+// Unmet says why a call may no longer run. The loop observes again.
+type Unmet string
+
+func (u Unmet) Error() string { return string(u) }
+
+// A Description is what is known of an environment before it is observed.
+type Description struct {
+	Name         string
+	Instructions string // for the model
+	Simulated    bool
+	Actions      []action.Action
+	Memory       action.Fields
+}
+
+// Safety is how an environment is watched and stopped.
+type Safety struct {
+	Targets    []stop.Target
+	Interlocks stop.Interlocks // may be nil
+	// AfterStop, if set, follows every stop. It must not cause motion.
+	AfterStop func(ctx context.Context) error
+}
+
+// A Task is a goal in words.
+type Task struct {
+	Name string // empty for a goal that was typed in
+	Goal string
+	// Measured is set if the environment knows when the task is done.
+	// Otherwise the model may say so, by picking finish.
+	Measured bool
+}
+
+// An Observation is the world at one step.
+type Observation struct {
+	Facts    action.Fields // all that the model is told
+	Offers   action.Offers
+	Withheld []action.Withheld
+	Done     bool
+}
+
+// A Result is how an action went. One that is not OK is news for the model;
+// a fault is an error.
+type Result struct {
+	OK   bool
+	Text string
+}

@@ -1,0 +1,66 @@
+package prompt
+
+import (
+	"s1edge/runtime/action"
+	"s1edge/runtime/gate"
+	"s1edge/runtime/model"
+)
+
+// Pick reads the answers to a request. One bad answer spoils the whole reply,
+// even if the chosen action does not need it: a server that gets one question
+// wrong cannot be trusted on the rest.
+func Pick(request model.Request, answers model.Answers) (gate.Pick, error) {
+	reader := reader{picks: make(map[string]model.Pick, len(request.Questions))}
+	for _, question := range request.Questions {
+		pick, err := question.Check(answers)
+		if err != nil {
+			return gate.Pick{}, err
+		}
+		reader.picks[question.ID] = pick
+	}
+	call := action.Call{Action: reader.judge(NextAction)}
+	if confidence := answers[NextAction].Confidence; confidence != nil {
+		reader.judgments = append(reader.judgments, gate.Judgment{Of: "confidence", Probability: *confidence})
+	}
+	if call.Action == action.Finish {
+		// What counts is the probability of yes, whichever side is likelier.
+		reader.judgments = append(reader.judgments, gate.Judgment{Of: GoalReached, Probability: *answers[GoalReached].Noul})
+	}
+	offer, _ := request.Offers.Find(call.Action)
+	for _, param := range offer.Params {
+		if value := reader.value(offer, param); !value.IsNull() {
+			call.Params = append(call.Params, action.Field{Name: param.Name, Value: value})
+		}
+	}
+	return gate.Pick{Call: call, Judgments: reader.judgments}, nil
+}
+
+// A reader notes a judgment for each answer that it uses.
+type reader struct {
+	picks     map[string]model.Pick
+	judgments []gate.Judgment
+}
+
+func (r *reader) judge(id string) string {
+	r.judgments = append(r.judgments, gate.Judgment{Of: id, Probability: r.picks[id].Probability})
+	return r.picks[id].Name
+}
+
+func (r *reader) value(offer action.Action, param action.Param) action.Value {
+	if option, isBound := bound(param); isBound {
+		return option.Value
+	}
+	if param.Optional && r.judge(StatedID(offer, param)) == "false" {
+		return param.Default
+	}
+	if len(param.Options) == 1 {
+		return param.Options[0].Value
+	}
+	name := r.judge(ParamID(offer, param))
+	for i, option := range param.Options {
+		if OptionName(param, i) == name {
+			return option.Value
+		}
+	}
+	return action.Value{} // no offer allows it, so the gate refuses
+}

@@ -1,0 +1,79 @@
+package loop
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"s1edge/runtime/action"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/env"
+	"s1edge/runtime/gate"
+	"s1edge/runtime/internal/prompt"
+	"s1edge/runtime/model"
+	"s1edge/runtime/trace"
+)
+
+// StatusFact is the fact by which the model is told that a measured task is
+// not done. Models are surer of a last step when the state says so outright.
+const StatusFact = "task_status"
+
+// ask puts one step to the model. It returns the decision without its ruling,
+// and the offers as they were asked.
+func (r *Run) ask(seen env.Observation) (*trace.Decision, action.Offers, error) {
+	request, cuts, err := r.compile(seen)
+	if err != nil {
+		return nil, nil, ending.Of(err, ending.EnvironmentError)
+	}
+	began := time.Now()
+	reply, err := r.askInTime(request)
+	asked := trace.Asked{
+		Step: r.steps, State: request.State, Questions: request.Questions,
+		Withheld: append([]action.Withheld{}, seen.Withheld...), Cuts: cuts,
+		Model: reply.Model, RequestID: reply.RequestID, Answers: reply.Answers, Usage: reply.Usage,
+		LatencyMS: trace.Milliseconds(time.Since(began)),
+	}
+	var pick gate.Pick
+	if err == nil {
+		pick, err = prompt.Pick(request, reply.Answers)
+	}
+	if err != nil {
+		cause := r.fail(err, ending.ModelError)
+		_ = r.recorder.record(&trace.Unanswered{Asked: asked, Error: cause.Detail}) // the run is ending already
+		return nil, nil, cause
+	}
+	return &trace.Decision{Asked: asked, Call: pick.Call, Judgments: pick.Judgments}, request.Offers, nil
+}
+
+func (r *Run) compile(seen env.Observation) (model.Request, []trace.Cut, error) {
+	state := model.State{Goal: r.config.Task.Goal, Instructions: r.about.Instructions, Observation: seen.Facts}
+	if r.config.Task.Measured {
+		status := action.Field{Name: StatusFact, Value: action.Text("The task is not done yet.")}
+		state.Observation = append(slices.Clip(seen.Facts), status)
+	}
+	state, stateCuts, err := prompt.Fit(state, r.history, r.config.Limits.StateTokens)
+	offers, offerCuts := prompt.Trim(seen.Offers, r.config.Limits.Options)
+	request := model.Request{State: state, Questions: prompt.Questions(offers, !r.config.Task.Measured), Offers: offers}
+	return request, append(stateCuts, offerCuts...), err
+}
+
+// askInTime holds the model to its deadline, even if it ignores its context.
+// An answer that comes late is no answer.
+func (r *Run) askInTime(request model.Request) (model.Reply, error) {
+	const toExplain = 20 * time.Millisecond // for a client to say what it was waiting on
+	deadline := r.config.Limits.Deadline
+	ctx, cancel := context.WithTimeout(r.latch.Permit(), deadline)
+	defer cancel()
+	reply, err := boundedFetch(ctx, toExplain, func(ctx context.Context) (model.Reply, error) { return r.config.Model.Ask(ctx, request) })
+	if err == nil {
+		err = ctx.Err()
+	}
+	switch {
+	case err == context.DeadlineExceeded: //nolint:errorlint // only the bare error has nothing to add
+		return reply, ending.Because(ending.ModelTimeout, "the model gave no answer within %s", deadline)
+	case errors.Is(err, context.DeadlineExceeded):
+		return reply, ending.Because(ending.ModelTimeout, "the model gave no answer within %s: %v", deadline, err)
+	}
+	return reply, err
+}

@@ -1,0 +1,65 @@
+package loop
+
+import (
+	"context"
+	"time"
+
+	"s1edge/runtime/ending"
+)
+
+// windDown is how long a cancelled call has to return before it is abandoned.
+// The stop does not wait for it either way.
+const windDown = time.Second
+
+// fetch makes a call into the environment, under the latch's permit. It is the
+// only way in which the loop reaches one.
+func fetch[T any](r *Run, work func(context.Context) (T, error)) (T, error) {
+	value, err := boundedFetch(r.latch.Permit(), windDown, work)
+	if err == nil || isUnmet(err) {
+		return value, err
+	}
+	return value, r.fail(err, ending.EnvironmentError)
+}
+
+// call is fetch for work that returns no value.
+func (r *Run) call(work func(context.Context) error) error {
+	_, err := fetch(r, valueless(work))
+	return err
+}
+
+// boundedFetch runs code that is not ours: not at all if ctx is done, without
+// letting it panic, and for no longer than grace once ctx is done.
+func boundedFetch[T any](ctx context.Context, grace time.Duration, work func(context.Context) (T, error)) (T, error) {
+	var value, none T
+	if err := ctx.Err(); err != nil {
+		return none, err
+	}
+	returned := make(chan error, 1)
+	go func() {
+		returned <- ending.Catch(func() (err error) {
+			value, err = work(ctx)
+			return err
+		})
+	}()
+	select {
+	case err := <-returned:
+		return value, err
+	case <-ctx.Done():
+	}
+	select {
+	case err := <-returned:
+		return value, err
+	case <-time.After(grace):
+		return none, ctx.Err()
+	}
+}
+
+// bounded is boundedFetch for work that returns no value.
+func bounded(ctx context.Context, grace time.Duration, work func(context.Context) error) error {
+	_, err := boundedFetch(ctx, grace, valueless(work))
+	return err
+}
+
+func valueless(work func(context.Context) error) func(context.Context) (struct{}, error) {
+	return func(ctx context.Context) (struct{}, error) { return struct{}{}, work(ctx) }
+}

@@ -1,0 +1,64 @@
+// Package loop runs one task: observe, offer, ask, gate, recheck, record,
+// execute, and again. Every way out of it passes through the stop latch.
+package loop
+
+import (
+	"cmp"
+	"io"
+	"time"
+
+	"s1edge/runtime/action"
+	"s1edge/runtime/env"
+	"s1edge/runtime/gate"
+	"s1edge/runtime/model"
+	"s1edge/runtime/trace"
+)
+
+// Config is all that a run needs. Env, Task and Model are required.
+type Config struct {
+	Env    env.Environment
+	Task   env.Task
+	Model  model.Model
+	Gate   *gate.Thresholds // nil for the defaults
+	Limits Limits
+	ID     string   // names the run; made up if empty
+	Notes  []string // for the header
+	// Trace takes each record as one Write. No action starts until its
+	// decision has been written there.
+	Trace io.Writer
+	// Watch, if set, is told of each record and its line. It must not block.
+	Watch func(record trace.Record, line []byte)
+}
+
+// Limits bound a run. A zero field takes its default.
+type Limits struct {
+	Steps       int           // decisions
+	Time        time.Duration // the whole run
+	Refusals    int           // in a row
+	Deadline    time.Duration // one decision, with its retries
+	StateTokens int           // what the model is told
+	Options     int           // of one question
+}
+
+// OrDefaults fills in the limits that are not set.
+func (l Limits) OrDefaults() Limits {
+	return Limits{
+		Steps:       cmp.Or(l.Steps, 100),
+		Time:        cmp.Or(l.Time, 10*time.Minute),
+		Refusals:    cmp.Or(l.Refusals, 3),
+		Deadline:    cmp.Or(l.Deadline, 2*time.Second),
+		StateTokens: cmp.Or(l.StateTokens, 8000),
+		Options:     cmp.Or(l.Options, action.MaxOptions),
+	}
+}
+
+func (c Config) orDefaults() Config {
+	c.Limits = c.Limits.OrDefaults()
+	c.ID = cmp.Or(c.ID, trace.NewRunID())
+	c.Gate = cmp.Or(c.Gate, new(gate.Defaults()))
+	c.Trace = cmp.Or(c.Trace, io.Discard)
+	if c.Watch == nil {
+		c.Watch = func(trace.Record, []byte) {}
+	}
+	return c
+}

@@ -1,0 +1,55 @@
+package loop
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"s1edge/runtime/ending"
+	"s1edge/runtime/trace"
+)
+
+// writeDeadline is how long the trace may take over one record. SD cards stall
+// for most of a second now and then; longer than this is a hung disk.
+const writeDeadline = 2 * time.Second
+
+// A recorder writes the trace, and tells the watcher. After one failure it
+// writes no more, so that a trace never has a hole in the middle.
+type recorder struct {
+	trace  io.Writer
+	watch  func(trace.Record, []byte)
+	broken error
+}
+
+func (r *recorder) record(record trace.Record) error {
+	line, err := trace.Encode(record)
+	if err != nil {
+		return ending.Because(ending.TraceError, "cannot encode a record of the trace: %v", err)
+	}
+	if r.broken == nil {
+		r.broken = r.write(line)
+	}
+	// A decision that is not in the trace will not run, so nobody is told that it will.
+	if _, isDecision := record.(*trace.Decision); r.broken == nil || !isDecision {
+		r.watch(record, line)
+	}
+	return r.broken
+}
+
+func (r *recorder) write(line []byte) error {
+	ctx, cancel := context.WithTimeout(context.Background(), writeDeadline)
+	defer cancel()
+	err := bounded(ctx, 0, func(context.Context) error {
+		_, err := r.trace.Write(line)
+		return err
+	})
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, context.DeadlineExceeded):
+		return ending.Because(ending.TraceError, "the trace could not be written within %s", writeDeadline)
+	default:
+		return ending.Because(ending.TraceError, "cannot write the trace: %v", err)
+	}
+}

@@ -1,0 +1,59 @@
+package loop
+
+import (
+	"hash/maphash"
+
+	"s1edge/runtime/action"
+)
+
+// longestCycle is the most actions in a cycle that counts as being stuck.
+const longestCycle = 4
+
+// repeats notices a run that goes round in circles. A move is an action with
+// the facts that it was picked on, so an action that changes the facts for good
+// is never a repeat.
+type repeats struct {
+	last [longestCycle]uint64 // the latest moves, newest first
+	seen int
+	// echoes[n] counts the moves in a row that equal the one n+1 before them.
+	echoes [longestCycle]int
+}
+
+// stuck reports whether call would complete a cycle for one time more than allowed.
+func (r repeats) stuck(facts action.Fields, call action.Call, allowed int) bool {
+	r.add(facts, call) // to a copy
+	for n, echoes := range r.echoes {
+		if rounds := 1 + echoes/(n+1); rounds > max(allowed, 1) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *repeats) add(facts action.Fields, call action.Call) {
+	move := fingerprint(facts, call)
+	for n, earlier := range r.last {
+		if n < r.seen && earlier == move {
+			r.echoes[n]++
+		} else {
+			r.echoes[n] = 0
+		}
+	}
+	copy(r.last[1:], r.last[:])
+	r.last[0] = move
+	r.seen++
+}
+
+var seed = maphash.MakeSeed()
+
+func fingerprint(facts action.Fields, call action.Call) uint64 {
+	var hash maphash.Hash
+	hash.SetSeed(seed)
+	maphash.WriteComparable(&hash, call.Action)
+	for _, fields := range []action.Fields{call.Params, facts} {
+		for _, field := range fields {
+			maphash.WriteComparable(&hash, field)
+		}
+	}
+	return hash.Sum64()
+}

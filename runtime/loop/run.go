@@ -1,0 +1,154 @@
+package loop
+
+import (
+	"context"
+	"time"
+
+	"s1edge/runtime/ending"
+	"s1edge/runtime/env"
+	"s1edge/runtime/gate"
+	"s1edge/runtime/internal/prompt"
+	"s1edge/runtime/model/rules"
+	"s1edge/runtime/stop"
+	"s1edge/runtime/trace"
+)
+
+// afterStopDeadline bounds the steps that follow a stop.
+const afterStopDeadline = 5 * time.Second
+
+// A Run is one attempt at one task.
+type Run struct {
+	config   Config
+	about    env.Description
+	safety   env.Safety
+	latch    *stop.Latch
+	gate     *gate.Gate
+	recorder recorder
+
+	history  prompt.History
+	recent   repeats
+	steps    int
+	executed int
+	refusals int
+}
+
+// An Outcome is how a run ended, and how the robot took the stop.
+type Outcome struct {
+	End  trace.End
+	Stop trace.Stop
+}
+
+// New prepares a run. It touches nothing until Run is called.
+func New(config Config) *Run {
+	config = config.orDefaults()
+	safety := config.Env.Safety()
+	return &Run{
+		config:   config,
+		about:    config.Env.Describe(),
+		safety:   safety,
+		latch:    stop.NewLatch(safety.Targets),
+		gate:     gate.New(*config.Gate),
+		recorder: recorder{trace: config.Trace, watch: config.Watch},
+	}
+}
+
+// Stop stops the robot and ends the run. It may be called from any goroutine,
+// and returns when the devices have answered, whatever the loop is doing.
+func (r *Run) Stop(cause ending.Cause) stop.Report {
+	r.latch.Trip(cause)
+	return r.latch.Wait()
+}
+
+// Run works at the task until something ends it, and returns with the robot
+// stopped. Cancelling ctx is an operator's stop, unless its cause is an
+// ending.Cause.
+func (r *Run) Run(ctx context.Context) Outcome {
+	cancelled := func() { r.latch.Trip(ending.Of(context.Cause(ctx), ending.Operator)) }
+	defer context.AfterFunc(ctx, cancelled)()
+	if ctx.Err() != nil {
+		cancelled()
+	}
+	limit := time.AfterFunc(r.config.Limits.Time, func() {
+		r.latch.Trip(ending.Because(ending.Timeout, "the run reached its time limit of %s", r.config.Limits.Time))
+	})
+	defer limit.Stop()
+	// The monitor outlasts the caller's context: only the end of the run ends it.
+	watching, stopWatching := context.WithCancel(context.Background())
+	defer stopWatching()
+
+	// The stop and what follows it do not wait for the loop to notice.
+	stopped := make(chan *trace.Stop, 1)
+	go func() { stopped <- r.afterStop(r.latch.Wait()) }()
+	r.fail(ending.Catch(func() error { return r.work(watching) }), ending.InternalError)
+	return r.end(<-stopped)
+}
+
+// work returns the cause that ends the run.
+func (r *Run) work(watching context.Context) error {
+	if err := r.recorder.record(r.header()); err != nil {
+		return err
+	}
+	if err := r.call(func(ctx context.Context) error { return r.config.Env.Begin(ctx, r.config.Task) }); err != nil {
+		return err
+	}
+	if r.safety.Interlocks != nil {
+		stop.Monitor(watching, r.latch, r.safety.Interlocks)
+	}
+	if err := r.call(r.config.Env.Enable); err != nil {
+		return err
+	}
+	for {
+		if err := r.step(); err != nil {
+			return err
+		}
+	}
+}
+
+// fail starts the stop at once, ahead of any record of why, and returns the
+// cause that came first.
+func (r *Run) fail(err error, fallback ending.Reason) ending.Cause {
+	r.latch.Trip(ending.Of(err, fallback))
+	return ending.Of(context.Cause(r.latch.Permit()), fallback)
+}
+
+func (r *Run) header() *trace.Header {
+	header := &trace.Header{
+		Format: trace.Format, Run: r.config.ID, Robot: r.about.Name,
+		Task: r.config.Task.Name, Goal: r.config.Task.Goal,
+		Model: r.config.Model.Name(), Simulated: r.about.Simulated, Gate: *r.config.Gate,
+		Memory: r.about.Memory, Actions: r.about.Actions, Notes: r.config.Notes,
+	}
+	if header.Model == rules.Name {
+		header.Notes = append([]string{"the rules are a fixed policy, not a model: their certainty measures nothing"}, header.Notes...)
+	}
+	return header
+}
+
+func (r *Run) afterStop(report stop.Report) *trace.Stop {
+	record := trace.StopOf(report)
+	if r.safety.AfterStop != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), afterStopDeadline)
+		defer cancel()
+		if err := bounded(ctx, windDown, r.safety.AfterStop); err != nil {
+			record.OnStop = err.Error()
+		}
+	}
+	return record
+}
+
+func (r *Run) end(stopped *trace.Stop) Outcome {
+	end := &trace.End{
+		Status: stopped.Cause.Status(), Reason: stopped.Cause, Detail: stopped.Detail,
+		Steps: r.steps, Executed: r.executed,
+	}
+	if r.config.Task.Measured {
+		end.GoalMet = new(stopped.Cause == ending.EnvironmentTerminal)
+	}
+	// The robot has stopped, so a trace that fails now can change nothing but
+	// the claim that all went well.
+	if err := r.recorder.record(stopped); err != nil && end.Status == ending.Completed {
+		end.Status, end.Reason, end.Detail = ending.Failed, ending.TraceError, err.Error()
+	}
+	_ = r.recorder.record(end)
+	return Outcome{End: *end, Stop: *stopped}
+}

@@ -1,0 +1,125 @@
+package loop
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"s1edge/runtime/action"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/env"
+	"s1edge/runtime/gate"
+	"s1edge/runtime/trace"
+)
+
+// step takes the loop round once. It returns nil to go on.
+func (r *Run) step() error {
+	seen, err := r.observe()
+	switch {
+	case err != nil:
+		return err
+	case seen.Done:
+		return ending.Because(ending.EnvironmentTerminal, "the task is done")
+	case r.steps >= r.config.Limits.Steps:
+		return ending.Because(ending.MaxSteps, "the run reached its limit of %d steps", r.steps)
+	case len(seen.Offers) == 0 && r.config.Task.Measured:
+		return ending.Because(ending.NoActionOffered, "the task is not done, and no action is on offer%s", whyNot(seen.Withheld))
+	}
+	decision, offers, err := r.ask(seen)
+	if err != nil {
+		return err
+	}
+	r.steps++
+	decision.Ruling = r.gate.Rule(seen.Facts, offers, gate.Pick{Call: decision.Call, Judgments: decision.Judgments})
+	switch decision.Verdict {
+	case gate.Run:
+		return r.act(decision, seen)
+	case gate.Escalate:
+		return r.endOn(decision, ending.Because(ending.EscalationRequested, "%s asked for a person", r.config.Model.Name()))
+	case gate.Finish:
+		return r.endOn(decision, ending.Because(ending.GoalReached, "%s judged the goal reached", r.config.Model.Name()))
+	default:
+		return r.refuse(decision)
+	}
+}
+
+func (r *Run) observe() (env.Observation, error) {
+	return fetch(r, r.config.Env.Observe)
+}
+
+func whyNot(withheld []action.Withheld) string {
+	why := ""
+	for _, w := range withheld {
+		if w.Param == "" {
+			why += "; " + w.Action + ": " + w.Why
+		}
+	}
+	return why
+}
+
+// endOn records a run's last decision. The stop comes first: it needs no disk.
+func (r *Run) endOn(decision *trace.Decision, cause ending.Cause) error {
+	r.latch.Trip(cause)
+	_ = r.recorder.record(decision) // a failure shows again on the stop's record
+	return cause
+}
+
+func (r *Run) refuse(decision *trace.Decision) error {
+	r.history.Add(decision.Step, decision.Call, "was refused and did not happen: "+decision.Why)
+	if r.refusals++; r.refusals < r.config.Limits.Refusals {
+		return r.recorder.record(decision)
+	}
+	reason := ending.NoConfidentAction
+	if decision.Action == action.Finish {
+		reason = ending.FinishUnconfirmed
+	}
+	return r.endOn(decision, ending.Because(reason, "%d in a row of the model's picks were refused; the last was %s: %s",
+		r.refusals, decision.Call, decision.Why))
+}
+
+// act takes a pick that passed the gate through its last checks, and runs it.
+func (r *Run) act(decision *trace.Decision, seen env.Observation) error {
+	offer, _ := seen.Offers.Find(decision.Action)
+	if r.recent.stuck(seen.Facts, decision.Call, offer.Repeats) {
+		decision.Ruling = r.gate.Overrule(decision.Call, decision.Ruling, "it has been done on the same facts already")
+		return r.endOn(decision, ending.Because(ending.RepeatedAction, "%s came up again, and the facts were as before", decision.Call))
+	}
+	execute, err := fetch(r, func(ctx context.Context) (env.Execute, error) { return r.config.Env.Recheck(ctx, decision.Call) })
+	if err != nil {
+		decision.Ruling = r.gate.Overrule(decision.Call, decision.Ruling, "it failed its recheck: "+err.Error())
+		if isUnmet(err) {
+			return r.refuse(decision)
+		}
+		return r.endOn(decision, ending.Of(err, ending.EnvironmentError))
+	}
+	if err := r.recorder.record(decision); err != nil {
+		return err
+	}
+	r.refusals = 0
+	r.executed++
+	r.recent.add(seen.Facts, decision.Call)
+	return r.execute(decision, execute)
+}
+
+func isUnmet(err error) bool {
+	_, unmet := errors.AsType[env.Unmet](err)
+	return unmet
+}
+
+func (r *Run) execute(decision *trace.Decision, execute env.Execute) error {
+	began := time.Now()
+	result, err := fetch(r, execute)
+	record := &trace.Result{Step: decision.Step, OK: result.OK, Text: result.Text, DurationMS: trace.Milliseconds(time.Since(began))}
+	if err != nil {
+		cause := r.fail(err, ending.EnvironmentError)
+		record.OK, record.Text = false, "interrupted: "+cause.Detail
+		_ = r.recorder.record(record) // the run is ending already, for a better reason
+		return cause
+	}
+	outcome := "succeeded: "
+	if !result.OK {
+		outcome = "failed: "
+	}
+	r.history.Add(decision.Step, decision.Call, outcome+result.Text)
+	return r.recorder.record(record)
+}

@@ -1,0 +1,90 @@
+// Package rules is a fixed policy that stands in for a model. It judges
+// nothing: it answers with certainty, and its picks meet the same gate.
+package rules
+
+import (
+	"context"
+	"strconv"
+
+	"s1edge/runtime/action"
+	"s1edge/runtime/internal/prompt"
+	"s1edge/runtime/model"
+)
+
+// Name is how the policy is asked for, and how traces name it.
+const Name = "rules"
+
+// A Rule proposes a call for the facts on which it holds.
+type Rule func(facts action.Fields) (call action.Call, holds bool)
+
+// A Policy takes its first rule that holds and is on offer, or else escalates.
+type Policy []Rule
+
+// Name implements model.Model.
+func (Policy) Name() string { return Name }
+
+// Ask implements model.Model.
+func (p Policy) Ask(_ context.Context, request model.Request) (model.Reply, error) {
+	call := p.choose(request)
+	wanted := map[string]string{
+		prompt.NextAction:  call.Action,
+		prompt.GoalReached: strconv.FormatBool(call.Action == action.Finish),
+	}
+	offer, _ := request.Offers.Find(call.Action)
+	for _, param := range offer.Params {
+		value := call.Params.Get(param.Name)
+		wanted[prompt.StatedID(offer, param)] = strconv.FormatBool(value != param.Default)
+		for i, option := range param.Options {
+			if option.Value == value {
+				wanted[prompt.ParamID(offer, param)] = prompt.OptionName(param, i)
+			}
+		}
+	}
+	answers := make(model.Answers, len(request.Questions))
+	for _, question := range request.Questions {
+		answers[question.ID] = certain(question, wanted[question.ID])
+	}
+	return model.Reply{Model: Name, Answers: answers}, nil
+}
+
+func (p Policy) choose(request model.Request) action.Call {
+	mayFinish := len(request.Questions) > 1 && request.Questions[1].ID == prompt.GoalReached
+	for _, rule := range p {
+		call, holds := rule(request.State.Observation)
+		if !holds {
+			continue
+		}
+		_, err := request.Offers.Match(call)
+		if err == nil || call.Action == action.Escalate || call.Action == action.Finish && mayFinish {
+			return call
+		}
+	}
+	return action.Call{Action: action.Escalate}
+}
+
+// certain answers a question with name, or with its first option if name is empty.
+func certain(question model.Question, name string) model.Answer {
+	answer := model.Answer{Type: question.Type}
+	if question.Type == model.Noul {
+		answer.Noul = new(0.0)
+		if name == "true" {
+			*answer.Noul = 1
+		}
+		return answer
+	}
+	if name == "" {
+		name = question.Criteria[0].Name
+	}
+	answer.Probabilities = make(map[string]float64, len(question.Criteria))
+	for level, criterion := range question.Criteria {
+		answer.Probabilities[criterion.Name] = 0
+		if criterion.Name == name && question.Type == model.Score {
+			answer.Score = new(float64(level))
+		}
+	}
+	answer.Probabilities[name] = 1
+	if question.Type == model.Choice {
+		answer.Choice = name
+	}
+	return answer
+}

@@ -1,0 +1,95 @@
+package stop
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"s1edge/runtime/ending"
+)
+
+const (
+	// AttemptDeadline is the time that a device has to confirm one attempt:
+	// enough for a servo to brake or a board to reply, many times over.
+	AttemptDeadline = 500 * time.Millisecond
+	// Patience is how long a stop is retried. It covers a USB device that
+	// drops off its bus and enumerates again.
+	Patience = 5 * time.Second
+	// retryPause keeps an attempt that fails at once from spinning.
+	retryPause = 20 * time.Millisecond
+)
+
+// ErrNotOpened is a target's answer when it never took control of its device,
+// and so has nothing to stop.
+var ErrNotOpened = errors.New("not opened")
+
+// A Target is a device to stop.
+type Target struct {
+	Name string
+	// Stop returns nil once the device is confirmed stopped.
+	Stop func(ctx context.Context) error
+}
+
+// A Report says how a stop went.
+type Report struct {
+	Cause   ending.Cause
+	Devices []Outcome
+}
+
+// An Outcome says how one device took a stop.
+type Outcome struct {
+	Device   string
+	Latency  time.Duration // until it was confirmed, or given up on
+	Attempts int
+	Err      error // of the last attempt
+}
+
+// Confirmed reports whether the device is known not to be moving on our account.
+func (o Outcome) Confirmed() bool { return o.Err == nil || errors.Is(o.Err, ErrNotOpened) }
+
+// Confirmed reports whether every device confirmed.
+func (r Report) Confirmed() bool {
+	return !slices.ContainsFunc(r.Devices, func(o Outcome) bool { return !o.Confirmed() })
+}
+
+// All stops every target at once, so that none waits on another. It takes no
+// context, because nothing may cancel a stop.
+func All(cause ending.Cause, targets []Target) Report {
+	report := Report{Cause: cause, Devices: make([]Outcome, len(targets))}
+	var stops sync.WaitGroup
+	for i, target := range targets {
+		stops.Go(func() { report.Devices[i] = insist(target) })
+	}
+	stops.Wait()
+	return report
+}
+
+func insist(target Target) Outcome {
+	began := time.Now()
+	outcome := Outcome{Device: target.Name}
+	for {
+		outcome.Attempts++
+		outcome.Err = attempt(target)
+		outcome.Latency = time.Since(began)
+		if outcome.Confirmed() || outcome.Latency >= Patience {
+			return outcome
+		}
+		time.Sleep(retryPause)
+	}
+}
+
+// attempt survives a Stop that panics or never returns.
+func attempt(target Target) error {
+	ctx, cancel := context.WithTimeout(context.Background(), AttemptDeadline)
+	defer cancel()
+	answered := make(chan error, 1)
+	go func() { answered <- ending.Catch(func() error { return target.Stop(ctx) }) }()
+	select {
+	case err := <-answered:
+		return err
+	case <-time.After(AttemptDeadline + retryPause): // the pause lets it give its own reason
+		return errors.New("its driver did not return from the stop")
+	}
+}

@@ -1,0 +1,161 @@
+// Package trace is the record of a run: JSON Lines, one file to a run,
+// appended as the run goes.
+package trace
+
+import (
+	"encoding/json"
+	"errors"
+	"time"
+
+	"s1edge/runtime/action"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/gate"
+	"s1edge/runtime/model"
+	"s1edge/runtime/stop"
+)
+
+// Format is the version of the records below. Adding a field or a type keeps it.
+const Format = 1
+
+// A Record is a *Header, *Decision, *Unanswered, *Result, *Stop or *End.
+type Record interface {
+	stamp() (*Stamp, string)
+}
+
+// A Stamp opens every record. Encode fills it in.
+type Stamp struct {
+	Type string    `json:"type"`
+	Time time.Time `json:"time"`
+}
+
+func (r *Header) stamp() (*Stamp, string)     { return &r.Stamp, "header" }
+func (r *Decision) stamp() (*Stamp, string)   { return &r.Stamp, "decision" }
+func (r *Unanswered) stamp() (*Stamp, string) { return &r.Stamp, "unanswered" }
+func (r *Result) stamp() (*Stamp, string)     { return &r.Stamp, "result" }
+func (r *Stop) stamp() (*Stamp, string)       { return &r.Stamp, "stop" }
+func (r *End) stamp() (*Stamp, string)        { return &r.Stamp, "end" }
+
+// Encode stamps a record and returns its line, with the line end.
+func Encode(record Record) ([]byte, error) {
+	stamp, kind := record.stamp()
+	*stamp = Stamp{kind, time.Now().UTC()}
+	line, err := json.Marshal(record)
+	return append(line, '\n'), err
+}
+
+// Header opens a run.
+type Header struct {
+	Stamp
+	Format    int             `json:"format"`
+	Run       string          `json:"run"`
+	Robot     string          `json:"robot"`
+	Task      string          `json:"task,omitempty"`
+	Goal      string          `json:"goal"`
+	Model     string          `json:"model"`
+	Simulated bool            `json:"simulated"`
+	Gate      gate.Thresholds `json:"gate"`
+	Memory    action.Fields   `json:"memory,omitempty"`
+	Notes     []string        `json:"notes,omitempty"` // what a reader must know to trust the rest
+	Actions   []action.Action `json:"actions"`
+}
+
+// Asked is one step's request and what came back.
+type Asked struct {
+	Step      int               `json:"step"`
+	State     model.State       `json:"state"`
+	Questions model.Questions   `json:"questions"`
+	Withheld  []action.Withheld `json:"withheld"`
+	Cuts      []Cut             `json:"cuts,omitempty"`
+	Model     string            `json:"model,omitempty"` // the version that answered
+	RequestID string            `json:"request_id,omitempty"`
+	Answers   model.Answers     `json:"answers"`
+	LatencyMS float64           `json:"latency_ms"`
+	Usage     model.Usage       `json:"usage"`
+}
+
+// A Cut is something left out of a request to make it fit.
+type Cut struct {
+	Of      string `json:"of"`
+	Dropped int    `json:"dropped"`
+	Unit    string `json:"unit"`
+}
+
+// Decision is a pick and its verdict. It is written before the action starts.
+type Decision struct {
+	Stamp
+	Asked
+	action.Call
+	Judgments []gate.Judgment `json:"judgments"`
+	gate.Ruling
+}
+
+// Unanswered is a request that got no answer fit to judge.
+type Unanswered struct {
+	Stamp
+	Asked
+	Error string `json:"error"`
+}
+
+// Result is how an action went.
+type Result struct {
+	Stamp
+	Step       int     `json:"step"`
+	OK         bool    `json:"ok"`
+	Text       string  `json:"text"`
+	DurationMS float64 `json:"duration_ms"`
+}
+
+// Stop is how the devices took a stop.
+type Stop struct {
+	Stamp
+	Cause     ending.Reason `json:"cause"`
+	Detail    string        `json:"detail"`
+	Confirmed bool          `json:"confirmed"`
+	Devices   []DeviceStop  `json:"devices"`
+	OnStop    string        `json:"on_stop_error,omitempty"`
+}
+
+// DeviceStop is one device's part in a stop.
+type DeviceStop struct {
+	Device    string  `json:"device"`
+	Outcome   string  `json:"outcome"` // confirmed, unconfirmed or not_opened
+	LatencyMS float64 `json:"latency_ms"`
+	Attempts  int     `json:"attempts"`
+	Error     string  `json:"error,omitempty"`
+}
+
+// The outcomes of a DeviceStop.
+const (
+	Confirmed   = "confirmed"
+	Unconfirmed = "unconfirmed"
+	NotOpened   = "not_opened"
+)
+
+// StopOf returns the record of a stop.
+func StopOf(report stop.Report) *Stop {
+	record := &Stop{Cause: report.Cause.Reason, Detail: report.Cause.Detail, Confirmed: report.Confirmed(), Devices: []DeviceStop{}}
+	for _, outcome := range report.Devices {
+		device := DeviceStop{Device: outcome.Device, Outcome: Confirmed, LatencyMS: Milliseconds(outcome.Latency), Attempts: outcome.Attempts}
+		if errors.Is(outcome.Err, stop.ErrNotOpened) {
+			device.Outcome = NotOpened
+		} else if outcome.Err != nil {
+			device.Outcome, device.Error = Unconfirmed, outcome.Err.Error()
+		}
+		record.Devices = append(record.Devices, device)
+	}
+	return record
+}
+
+// End closes a run.
+type End struct {
+	Stamp
+	Status   ending.Status `json:"status"`
+	Reason   ending.Reason `json:"reason"`
+	Detail   string        `json:"detail"`
+	Steps    int           `json:"steps"`    // decisions made
+	Executed int           `json:"executed"` // actions started
+	GoalMet  *bool         `json:"goal_met"` // null where nothing measures the goal
+}
+
+// Milliseconds returns a duration as records hold it.
+func Milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
