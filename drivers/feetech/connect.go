@@ -1,0 +1,54 @@
+package feetech
+
+import (
+	"context"
+	"fmt"
+
+	"s1edge/drivers/feetech/internal/bus"
+	"s1edge/drivers/feetech/internal/sts"
+)
+
+// Connect checks every servo against the robot file. It only reads.
+func (a *arm) Connect(ctx context.Context) error {
+	return a.bus.Use(ctx, a.identify)
+}
+
+func (a *arm) identify(turn *bus.Turn) error {
+	if err := a.readAll(turn, sts.Everything); err != nil {
+		return err
+	}
+	for _, s := range a.servos {
+		if err := a.checkSetup(s); err != nil {
+			return err
+		}
+	}
+	a.connected = true
+	a.report()
+	return a.diagnose()
+}
+
+func (a *arm) checkSetup(s *servo) error {
+	limits, offset := s.limits(), s.table.Get(sts.HomingOffset)
+	switch model := s.table.Get(sts.Model); {
+	case model != sts.STS3215 && model != sts.STS3250:
+		return fmt.Errorf("%s is model %d, not an STS3215 (%d) or STS3250 (%d); check `port:` and the joint's id", s, model, sts.STS3215, sts.STS3250)
+	case s.table.Get(sts.Mode) != sts.PositionMode:
+		return fmt.Errorf("%s is in mode %d, in which it could turn without end; set position mode (register 33 to 0), as lerobot-calibrate does",
+			s, s.table.Get(sts.Mode))
+	case s.table.Get(sts.Phase)&sts.PhaseMultiTurn != 0:
+		return fmt.Errorf("%s counts whole turns, so its angles cannot be trusted; clear bit 4 of register 18, as LeRobot does when it connects", s)
+	case a.calibrated && (limits != s.travel || offset != s.homingOffset):
+		return fmt.Errorf("%s has range %d to %d and homing offset %d, but the calibration file says %d to %d and %d; "+
+			"the file is another arm's or out of date, so name the right one or run lerobot-calibrate",
+			s, limits.Min, limits.Max, offset, s.travel.Min, s.travel.Max, s.homingOffset)
+	case limits.Min >= limits.Max || limits.Max > sts.LastTick:
+		return fmt.Errorf("%s has position limits %d and %d, which are no range within one turn; run lerobot-calibrate", s, limits.Min, limits.Max)
+	}
+	// Without a calibration file, this is the first that is known of the range.
+	for _, name := range a.poseNames {
+		if angle := a.poses[name][s.name]; angle.Abs() > limits.Reach() {
+			return fmt.Errorf("pose %q puts %s at %g degrees, but its limits allow %.1f either way; correct the pose", name, s, angle, limits.Reach())
+		}
+	}
+	return nil
+}

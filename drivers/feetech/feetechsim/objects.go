@@ -1,0 +1,103 @@
+package feetechsim
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"s1edge/drivers/internal/motion"
+)
+
+// Where an object can be, other than at a pose.
+const (
+	InGripper = "in the gripper"
+	Dropped   = "dropped"
+)
+
+const (
+	// objectWidth is the share of the jaws' travel that an object takes up.
+	objectWidth = 0.25
+	// reach is how near to a pose every joint must be for the jaws to be there.
+	reach Degrees = 4
+)
+
+// Where returns the pose at which an object lies, InGripper or Dropped.
+// It is "" for an object that does not exist.
+func (a *Arm) Where(object string) string {
+	defer a.lock()()
+	return a.objects[object]
+}
+
+// World says where the arm and the objects are.
+func (a *Arm) World() string {
+	defer a.lock()()
+	parts := []string{"arm between poses"}
+	if pose := a.at(slices.Sorted(maps.Keys(a.poses))); pose != motion.Between {
+		parts[0] = "arm at " + pose
+	}
+	for _, object := range slices.Sorted(maps.Keys(a.objects)) {
+		place := a.objects[object]
+		if place != InGripper && place != Dropped {
+			place = "at " + place
+		}
+		parts = append(parts, fmt.Sprintf("%s %s", object, place))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// at returns the one of poses that the arm is at, or motion.Between.
+func (a *Arm) at(poses []string) string {
+	here := Pose{}
+	for _, s := range a.servos {
+		here[s.name] = s.angle()
+	}
+	return a.poses.At(here, poses, reach)
+}
+
+// nearby returns the object that lies where the jaws are, or "".
+func (a *Arm) nearby() string {
+	var places []string
+	occupants := map[string]string{}
+	for object, place := range a.objects {
+		if _, lying := a.poses[place]; lying {
+			places, occupants[place] = append(places, place), object
+		}
+	}
+	slices.Sort(places)
+	return occupants[a.at(places)]
+}
+
+// gap is how much wider than an object the jaws are, in ticks.
+func (a *Arm) gap() float64 { return a.jaws.opens * (a.jaws.position - a.jaws.jawsAt(objectWidth)) }
+
+// closing reports whether the jaws are driven to less than an object's width.
+func (a *Arm) closing() bool {
+	return a.jaws.torque() && a.jaws.opens*(a.jaws.aim()-a.jaws.jawsAt(objectWidth)) < 0
+}
+
+// lookBetweenJaws notes whether the jaws are about to meet something. Jaws that
+// come down already shut get nothing.
+func (a *Arm) lookBetweenJaws() {
+	if a.jaws != nil {
+		a.jaws.blocked = a.held != "" || (a.closing() && a.gap() >= 0 && a.nearby() != "")
+	}
+}
+
+func (a *Arm) updateGrip() {
+	if a.jaws == nil {
+		return
+	}
+	switch squeezing := a.jaws.blocked && a.closing() && a.gap() <= 0; {
+	case squeezing && a.held == "":
+		if a.held = a.nearby(); a.held != "" {
+			a.objects[a.held] = InGripper
+		}
+	case !squeezing && a.held != "":
+		place := a.at(a.surfaces)
+		if place == motion.Between || a.nearby() != "" {
+			place = Dropped
+		}
+		a.objects[a.held], a.held = place, ""
+	}
+}

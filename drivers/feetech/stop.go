@@ -1,0 +1,121 @@
+package feetech
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"s1edge/drivers/feetech/internal/bus"
+	"s1edge/drivers/feetech/internal/sts"
+)
+
+const (
+	// confirmTime is how long a stop waits to see the arm at rest. With one
+	// more read it still ends inside the half second that a caller allows.
+	confirmTime = 300 * time.Millisecond
+	// confirmGap separates the two readings that must both show rest.
+	confirmGap = 10 * time.Millisecond
+	// blindHoldAge is the oldest position at which a silent servo is held. It
+	// covers the time that silence takes to become a fault. Any older, and the
+	// joint may since have been moved, or have lost power.
+	blindHoldAge = 2 * time.Second
+)
+
+// confirmPatience has a try for each of two silent servos and one to spare, and
+// is short enough to fit after confirmTime.
+var confirmPatience = []time.Duration{30 * time.Millisecond, 30 * time.Millisecond, 80 * time.Millisecond}
+
+// Stop holds each joint where it stands, and waits to see the arm at rest.
+// It trusts the servos' own registers alone, so it needs no Connect.
+func (a *arm) Stop(ctx context.Context) error {
+	return a.bus.Seize(ctx, func(turn *bus.Turn) error {
+		deadline := time.Now().Add(confirmTime)
+		// A single try at first: a silent servo must not delay the others' hold.
+		doubt, err := a.holdRound(turn, patience[:1])
+		for err == nil {
+			before := doubt
+			select {
+			case <-time.After(confirmGap):
+			case <-ctx.Done():
+			}
+			doubt, err = a.holdRound(turn, confirmPatience)
+			switch {
+			case turn.Interrupted() && before != nil:
+				return before
+			case err == nil && before == nil && doubt == nil:
+				return nil
+			case doubt != nil && time.Now().After(deadline):
+				return doubt
+			}
+		}
+		return err
+	})
+}
+
+// holdRound reads the servos and holds those that need it. doubt says why the
+// arm is not yet known to be at rest; err, why there is no use in going on.
+func (a *arm) holdRound(turn *bus.Turn, patience []time.Duration) (doubt, err error) {
+	span := sts.State
+	if slices.ContainsFunc(a.servos, func(s *servo) bool { return !s.identified }) {
+		span = sts.Everything
+	}
+	silent, err := a.read(turn, span, patience...)
+	if err != nil {
+		return nil, err
+	}
+	loose := a.those(func(s *servo) bool {
+		if slices.Contains(silent, s) && (!s.identified || s.held || time.Since(s.measuredAt) > blindHoldAge) {
+			return false
+		}
+		return a.needsHold(s)
+	})
+	if err := hold(turn, loose); err != nil {
+		return nil, err
+	}
+	for _, s := range loose {
+		s.stopped = true
+	}
+	if len(silent) > 0 {
+		return a.silence(silent), nil
+	}
+	if a.connected {
+		a.report()
+	}
+	restless := a.those(func(s *servo) bool { return slices.Contains(loose, s) || (!s.limp() && !s.still()) })
+	if len(restless) > 0 {
+		return fmt.Errorf("%s did not come to rest; something pushes the arm or another program drives it, so cut its power if it is still moving",
+			list(restless)), nil
+	}
+	return nil, nil
+}
+
+// needsHold reports whether a stop should set a joint's goal to its position.
+func (a *arm) needsHold(s *servo) bool {
+	switch {
+	case s.limp():
+		return false // a goal would turn its torque on
+	case s == a.jaws:
+		return false // a goal at its position would loosen the grip
+	case !s.limits().Contains(s.position()):
+		return false // the goal would be clamped, and driven to
+	case s.holdsPosition() && (s.stopped || s.nearGoal()), s.still() && s.nearGoal():
+		return false // held already, or settled: each new goal lets a loaded joint sink
+	}
+	return true
+}
+
+// hold sets the servos' goals to where they were last measured.
+func hold(turn *bus.Turn, servos []*servo) error {
+	var goals []sts.Setting
+	for _, s := range servos {
+		goals = append(goals, s.setting(int(s.position())))
+	}
+	if err := turn.Write(sts.Goal, goals); err != nil {
+		return err
+	}
+	for _, s := range servos {
+		s.held, s.heldAt = true, s.position()
+	}
+	return nil
+}

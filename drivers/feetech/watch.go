@@ -1,0 +1,103 @@
+package feetech
+
+import (
+	"context"
+	"errors"
+	"math"
+	"time"
+
+	"s1edge/drivers/driver"
+	"s1edge/drivers/feetech/internal/bus"
+	"s1edge/drivers/feetech/internal/sts"
+	"s1edge/drivers/port"
+)
+
+// idlePeriod is the time between polls while nothing else reads the servos.
+const idlePeriod = 100 * time.Millisecond
+
+// Watch polls whenever the readings are not already being kept fresh by a move.
+func (a *arm) Watch(ctx context.Context) error {
+	ticker := time.NewTicker(idlePeriod)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+		}
+		if err := a.bus.Use(ctx, a.patrol); lost(err) && ctx.Err() == nil {
+			return err
+		}
+	}
+}
+
+// patrol is one round of Watch. What it finds wrong with the arm goes to the host.
+func (a *arm) patrol(turn *bus.Turn) error {
+	var err error
+	if time.Since(a.polledAt) >= idlePeriod/2 {
+		err = a.poll(turn)
+	}
+	switch {
+	case turn.Interrupted() || lost(err):
+		return err
+	case err != nil:
+		a.announce(err)
+	default:
+		a.announce(a.diagnose())
+	}
+	return nil
+}
+
+func lost(err error) bool { return errors.Is(err, port.ErrGone) || errors.Is(err, port.ErrClosed) }
+
+// Refresh fails only if it cannot read. An ailing servo goes to the host as a
+// fault, so that a stopped arm can still be observed.
+func (a *arm) Refresh(ctx context.Context) error {
+	return a.bus.Use(ctx, func(turn *bus.Turn) error {
+		if err := a.poll(turn); err != nil {
+			return err
+		}
+		a.announce(a.diagnose())
+		return nil
+	})
+}
+
+func (a *arm) poll(turn *bus.Turn) error {
+	if err := a.readAll(turn, sts.State); err != nil {
+		return err
+	}
+	a.report()
+	return nil
+}
+
+// announce tells the host of a fault once, not at every poll while it lasts.
+func (a *arm) announce(fault error) {
+	switch {
+	case fault == nil:
+		a.lastFault = ""
+	case fault.Error() != a.lastFault:
+		a.lastFault = fault.Error()
+		a.host.Fault(fault)
+	}
+}
+
+// report publishes the readings. Every servo must have just been read.
+func (a *arm) report() {
+	tenths := func(name string, value float64) driver.Sample {
+		return driver.Sample{Name: name, Value: driver.Number(float64(int(math.Round(value*10))) / 10)} // an int has no -0
+	}
+	var samples []driver.Sample
+	hottest, lowest := 0, math.MaxInt
+	for _, s := range a.servos {
+		hottest, lowest = max(hottest, s.table.Get(sts.Temperature)), min(lowest, s.table.Get(sts.Voltage))
+		samples = append(samples, tenths(s.name+"_angle", float64(s.angle())), tenths(s.name+"_load", float64(s.load())))
+	}
+	samples = append(samples,
+		tenths("temperature", float64(hottest)), tenths("voltage", float64(lowest)/10),
+		driver.Sample{Name: "pose", Value: driver.Text(a.poses.At(a.here(), a.poseNames, a.limits.Tolerance))})
+	if a.jaws != nil {
+		samples = append(samples, driver.Sample{Name: "holding", Value: driver.Flag(a.holding())})
+	}
+	a.polledAt = time.Now()
+	a.host.Report(samples...)
+}

@@ -1,0 +1,93 @@
+package motion
+
+import "time"
+
+const (
+	// Period is the time between setpoints, a little over 60 Hz.
+	Period = 16 * time.Millisecond
+	// maxStep bounds how far one setpoint advances the profile. A host that
+	// was held up therefore finishes late, and never catches up with a jump.
+	maxStep = 20 * time.Millisecond
+	// A joint has stalled when it has been behind for stallTime without
+	// gaining stallProgress, which is well above an encoder's noise.
+	stallTime             = 400 * time.Millisecond
+	stallProgress Degrees = 0.5
+)
+
+// Limits bound a move.
+type Limits struct {
+	Speed Speed
+	// Lead is the furthest that a setpoint may be from its joint. It bounds
+	// both the travel that a dead host leaves and the push on an obstacle.
+	Lead Degrees
+	// Tolerance is how near its target a joint must end.
+	Tolerance Degrees
+}
+
+// A Stream turns a profile into setpoints, at the pace of the slowest joint.
+type Stream struct {
+	profile Profile
+	limits  Limits
+	elapsed time.Duration
+	lagging map[string]lag
+}
+
+// A lag is a spell in which a joint is behind and gets nowhere.
+type lag struct {
+	at     Degrees
+	lasted time.Duration
+}
+
+// NewStream starts a move of the joints in to.
+func NewStream(from, to Pose, limits Limits) *Stream {
+	return &Stream{profile: NewProfile(from, to, limits.Speed), limits: limits, lagging: map[string]lag{}}
+}
+
+// Timeout is how long the move may take. Stalls are caught much sooner, so it
+// leaves room for slow servos and a busy host.
+func (s *Stream) Timeout() time.Duration { return 5*s.profile.Duration() + 5*time.Second }
+
+// Next returns the setpoint to send, given the time since the last one and
+// where the joints are now.
+func (s *Stream) Next(since time.Duration, measured Pose) Pose {
+	step := min(since, maxStep)
+	s.noteLag(step, measured)
+	// Shorter steps slow the arm down, where refusing whole ones would shake it.
+	for _, try := range []time.Duration{step, step * 3 / 4, step / 2, step / 4, step / 8} {
+		if setpoint := s.profile.At(s.elapsed + try); setpoint.Gap(measured) <= s.limits.Lead {
+			s.elapsed += try
+			return setpoint
+		}
+	}
+	return s.profile.At(s.elapsed)
+}
+
+func (s *Stream) noteLag(step time.Duration, measured Pose) {
+	allowed := s.limits.Lead
+	if s.ended() {
+		allowed = s.limits.Tolerance
+	}
+	// The longest step, so that the verdict does not flicker with the timing.
+	for joint, wanted := range s.profile.At(s.elapsed + maxStep) {
+		spell, lagging := s.lagging[joint]
+		switch angle := measured[joint]; {
+		case (wanted - angle).Abs() <= allowed:
+			delete(s.lagging, joint)
+		case !lagging || (angle-spell.at).Abs() >= stallProgress:
+			s.lagging[joint] = lag{at: angle}
+		default:
+			s.lagging[joint] = lag{at: spell.at, lasted: spell.lasted + step}
+		}
+	}
+}
+
+// Stalled reports whether a joint is behind and has stopped gaining.
+func (s *Stream) Stalled(joint string) bool { return s.lagging[joint].lasted >= stallTime }
+
+// Arrived reports whether the last setpoint has been given, and every joint is
+// within tolerance of it.
+func (s *Stream) Arrived(measured Pose) bool {
+	return s.ended() && s.profile.to.Gap(measured) <= s.limits.Tolerance
+}
+
+func (s *Stream) ended() bool { return s.elapsed >= s.profile.Duration() }
