@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -25,6 +26,7 @@ func NewRunID() string {
 // that fails or hangs at that point is handled like one that does so later.
 type File struct {
 	path string
+	mu   sync.Mutex // a Write that hangs is abandoned, and may outlast its run
 	file *os.File
 }
 
@@ -33,6 +35,8 @@ func NewFile(path string) *File { return &File{path: path} }
 
 // Write appends to the trace.
 func (f *File) Write(line []byte) (int, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	if f.file == nil {
 		if err := cmp.Or(os.MkdirAll(filepath.Dir(f.path), 0o750), moveAside(f.path)); err != nil {
 			return 0, err
@@ -48,6 +52,8 @@ func (f *File) Write(line []byte) (int, error) {
 
 // Close closes the trace, if it was ever opened.
 func (f *File) Close() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	if f.file == nil {
 		return nil
 	}
@@ -59,7 +65,7 @@ func (f *File) Close() error {
 func moveAside(path string) error {
 	info, err := os.Stat(path)
 	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
-		return nil //nolint:nilerr // opening the path gives the better error
+		return nil // if the path is bad, opening it says why
 	}
 	earlier, err := os.Open(path)
 	if err != nil {

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"s1edge/cmd/s1edge/internal/console"
+	"s1edge/envs/robot"
+	"s1edge/runtime/env"
+	"s1edge/runtime/loop"
+	"s1edge/runtime/model"
+	"s1edge/runtime/trace"
+)
+
+// A cell is a robot wired to its model, its traces and the terminal.
+type cell struct {
+	file       *robot.File
+	robot      *robot.Robot
+	simulation *robot.Simulation // nil on hardware
+	model      model.Model       // nil for the task's rules
+	traces     string
+	printer    *console.Printer
+}
+
+func openCell(file *robot.File, s *settings) (*cell, error) {
+	state, err := stateDir()
+	if err != nil {
+		return nil, err
+	}
+	c := &cell{file: file, traces: filepath.Join(state, "traces")}
+	if c.model, err = s.connectModel(file); err != nil {
+		return nil, err
+	}
+	options := robot.Options{StateDir: state}
+	if s.sim {
+		if c.simulation, err = robot.Simulate(file); err != nil {
+			return nil, err
+		}
+		options = c.simulation.Options()
+	}
+	c.robot = robot.New(file, options)
+	c.printer = console.NewPrinter(os.Stdout, os.Stderr, s.json)
+	if err := s.correctMemory(file, c.robot); err != nil {
+		c.close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// run carries out one task. tracePath may be empty.
+func (c *cell) run(ctx context.Context, task env.Task, tracePath string) loop.Outcome {
+	config := loop.Config{
+		Env: c.robot, Task: task, Model: c.model, Gate: &c.file.Gate, Limits: c.file.Limits,
+		ID: trace.NewRunID(), Watch: c.printer.Print,
+	}
+	if c.model == nil {
+		policy := c.file.Rules(task)
+		if config.Model = policy; len(policy) == 0 {
+			config.Notes = append(config.Notes, "this task has no rules, so they can only escalate; set up a model")
+		}
+	}
+	if !slices.Equal(c.robot.Describe().Memory, c.file.FirstMemory()) {
+		config.Notes = append(config.Notes, "memory differs from the file's; --forget returns to that")
+	}
+	if tracePath == "" {
+		tracePath = filepath.Join(c.traces, config.ID+".jsonl")
+		go trace.Prune(c.traces, trace.FolderCap) //nolint:errcheck // a folder that cannot be pruned fails the trace's own write
+	}
+	file := trace.NewFile(tracePath)
+	config.Trace = file
+	outcome := loop.New(config).Run(ctx)
+	go file.Close() // not waited for, in case the disk hangs
+
+	if c.simulation != nil {
+		for _, device := range c.file.Devices() {
+			c.printer.Field("emulated", device.Name+": "+c.simulation.Emulators[device.Name].World())
+		}
+	}
+	c.printer.Field("trace", tracePath)
+	return outcome
+}
+
+func (c *cell) close() {
+	c.robot.Close()
+	if c.simulation != nil {
+		c.simulation.Close()
+	}
+	c.printer.Close()
+}

@@ -1,0 +1,136 @@
+package console
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"s1edge/runtime/action"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/gate"
+	"s1edge/runtime/trace"
+)
+
+// A Printer shows a run as it goes. It never blocks.
+type Printer struct {
+	out, alarms *queue
+	json        bool
+}
+
+// NewPrinter prints lines for people to out, or the records themselves if json is set.
+func NewPrinter(out, alarms io.Writer, json bool) *Printer {
+	return &Printer{out: newQueue(out, alarms), alarms: newQueue(alarms, alarms), json: json}
+}
+
+// Close waits for what is queued, for as long as it is being read.
+func (p *Printer) Close() {
+	p.alarms.close()
+	p.out.close()
+}
+
+// Field prints a labelled line for people.
+func (p *Printer) Field(label, text string) {
+	if !p.json {
+		p.out.add(field(label, text))
+	}
+}
+
+// Print shows one record of a trace.
+func (p *Printer) Print(record trace.Record, line []byte) {
+	if p.json {
+		p.out.add(string(line))
+	} else {
+		p.out.add(describe(record))
+	}
+	if stop, ok := record.(*trace.Stop); ok && !stop.Confirmed {
+		p.alarms.add(Alarm(stop))
+	}
+}
+
+func describe(record trace.Record) string {
+	switch record := record.(type) {
+	case *trace.Header:
+		return describeHeader(record)
+	case *trace.Decision:
+		return describeDecision(record)
+	case *trace.Unanswered:
+		return fmt.Sprintf("%d  no usable answer  %.0f ms\n", record.Step, record.LatencyMS)
+	case *trace.Result:
+		verdict := map[bool]string{true: "ok", false: "NOT OK"}[record.OK]
+		return fmt.Sprintf("   %s after %.1f s: %s\n", verdict, record.DurationMS/1000, Line(record.Text))
+	case *trace.Stop:
+		return "\n" + DescribeStop(record)
+	case *trace.End:
+		return describeEnd(record)
+	}
+	return ""
+}
+
+func describeHeader(header *trace.Header) string {
+	robot := header.Robot
+	if header.Simulated {
+		robot += " (simulated: emulators stand in for the hardware)"
+	}
+	text := field("robot", robot) + field("goal", strings.Join(strings.Fields(header.Goal), " ")) +
+		field("model", header.Model) + field("gate", thresholds(header.Gate))
+	if len(header.Memory) > 0 {
+		text += field("memory", pairs(header.Memory))
+	}
+	for _, note := range header.Notes {
+		text += field("note", note)
+	}
+	return text + "\n"
+}
+
+func pairs(fields action.Fields) string {
+	texts := make([]string, len(fields))
+	for i, field := range fields {
+		texts[i] = field.Name + "=" + field.Value.String()
+	}
+	return strings.Join(texts, ", ")
+}
+
+func describeDecision(decision *trace.Decision) string {
+	text := fmt.Sprintf("%d  %s  p=%s weakest=%s needs=%s  %.0f ms\n", decision.Step, Line(decision.Call.String()),
+		probability(decision.Judgments[0].Probability), probability(decision.Weakest), probability(decision.Threshold), decision.LatencyMS)
+	if decision.Verdict == gate.Refused {
+		text += "   refused: " + Line(decision.Why) + "\n"
+	}
+	return text
+}
+
+// DescribeStop says how each device took a stop.
+func DescribeStop(stop *trace.Stop) string {
+	text := ""
+	for _, device := range stop.Devices {
+		switch device.Outcome {
+		case trace.Confirmed:
+			text += field("stop", fmt.Sprintf("%s confirmed in %.1f ms", device.Device, device.LatencyMS))
+		case trace.Unconfirmed:
+			text += field("stop", device.Device+" NOT CONFIRMED")
+		}
+	}
+	if stop.OnStop != "" {
+		text += field("on_stop", stop.OnStop)
+	}
+	return text
+}
+
+// Alarm is the loud report of a stop that was not confirmed.
+func Alarm(stop *trace.Stop) string {
+	text := "\n*** STOP NOT CONFIRMED: THE ROBOT MAY STILL BE MOVING. USE ITS POWER SWITCH. ***\n"
+	for _, device := range stop.Devices {
+		if device.Outcome == trace.Unconfirmed {
+			text += Line(fmt.Sprintf("%s, after %s: %s", device.Device, count(device.Attempts, "attempt"), device.Error)) + "\n"
+		}
+	}
+	return text + "\n"
+}
+
+func describeEnd(end *trace.End) string {
+	text := field("end", fmt.Sprintf("%s (%s) after %s, %d executed", end.Status, end.Reason, count(end.Steps, "step"), end.Executed))
+	if end.Status != ending.Completed {
+		text += field("why", end.Detail) + field("next", advice[end.Reason])
+	}
+	return text
+}

@@ -1,0 +1,55 @@
+// Package console is what s1edge says to a person at a terminal.
+package console
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"s1edge/runtime/gate"
+)
+
+// Line makes text safe to print as part of one line: whatever a terminal
+// would obey is spelled out.
+func Line(text string) string {
+	var safe strings.Builder
+	for _, r := range text {
+		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	return safe.String()
+}
+
+// Lines is Line for text whose line ends are our own.
+func Lines(text string) string {
+	lines := strings.Split(strings.ReplaceAll(text, "\t", "  "), "\n")
+	for i, line := range lines {
+		lines[i] = Line(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// probability never rounds up, so that a refused 0.899 does not read as 0.90.
+func probability(p float64) string {
+	const floatError = 1e-9
+	return strings.TrimSuffix(fmt.Sprintf("%.3f", math.Floor(p*1000+floatError)/1000), "0")
+}
+
+func thresholds(t gate.Thresholds) string {
+	return fmt.Sprintf("read %s, write %s, destructive %s, finish %s",
+		probability(t.Read), probability(t.Write), probability(t.Destructive), probability(t.Finish))
+}
+
+func field(label, text string) string { return fmt.Sprintf("%-9s %s\n", label, Line(text)) }
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

@@ -1,0 +1,65 @@
+// Command s1edge lets a decision model drive a robot, behind a local gate and
+// a stop latch.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"s1edge/cmd/s1edge/internal/console"
+)
+
+// An exitCode ends the program, once everything has been said. Any other error
+// is bad usage or a bad file.
+type exitCode int
+
+const (
+	exitNotCompleted exitCode = 1
+	exitUsage        exitCode = 2 // nothing was opened
+	exitUnconfirmed  exitCode = 3 // a stop was not confirmed
+)
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+func main() {
+	err := rootCommand().Execute()
+	if err == nil {
+		return
+	}
+	code, said := errors.AsType[exitCode](err)
+	if !said {
+		code = exitUsage
+		fmt.Fprintln(os.Stderr, console.Lines(err.Error()))
+	}
+	os.Exit(int(code))
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "s1edge",
+		Short: "Let a decision model drive a robot, behind a local gate and a stop latch",
+		Example: `  s1edge init arm
+  s1edge run arm.yaml --sim`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
+	})
+	root.AddCommand(runCommand(), toolsCommand(), initCommand(), versionCommand())
+	return root
+}
+
+// oneArgument says what is missing in the words of the command's own usage.
+func oneArgument(what string) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return fmt.Errorf("%s takes %s, and got %d arguments; usage: %s", command.Name(), what, len(args), command.UseLine())
+		}
+		return nil
+	}
+}

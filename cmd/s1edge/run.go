@@ -1,0 +1,76 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"s1edge/envs/robot"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/env"
+	"s1edge/runtime/loop"
+)
+
+type runFlags struct {
+	settings
+	task, goal, trace string
+}
+
+func runCommand() *cobra.Command {
+	var flags runFlags
+	command := &cobra.Command{
+		Use:   "run FILE",
+		Short: "Carry out one task, then stop the robot and exit",
+		Long: `Carry out one task, then stop the robot and exit. Ctrl-C stops it at once.
+
+Exit codes: 0 completed; 1 not completed; 2 bad usage or a bad file, and nothing
+was opened; 3 a stop was not confirmed.`,
+		Args: oneArgument("one robot file"),
+		RunE: func(command *cobra.Command, args []string) error { return flags.run(command, args[0]) },
+	}
+	flags.register(command)
+	command.Flags().StringVar(&flags.task, "task", "", "the task's `name` (default: the file's first)")
+	command.Flags().StringVar(&flags.goal, "goal", "", "a goal in words, in place of a task")
+	command.Flags().StringVar(&flags.trace, "trace", "", "the `path` of the trace (default: in the state folder)")
+	command.MarkFlagsMutuallyExclusive("task", "goal")
+	return command
+}
+
+func (f *runFlags) run(command *cobra.Command, path string) error {
+	file, err := f.load(command, path)
+	if err != nil {
+		return err
+	}
+	task, err := f.chooseTask(command, file)
+	if err != nil {
+		return err
+	}
+	cell, err := openCell(file, &f.settings)
+	if err != nil {
+		return err
+	}
+	defer cell.close()
+	return exitFor(cell.run(untilSignalled(context.Background()), task, f.trace))
+}
+
+func (f *runFlags) chooseTask(command *cobra.Command, file *robot.File) (env.Task, error) {
+	if !command.Flags().Changed("goal") {
+		return file.Task(f.task)
+	}
+	if strings.TrimSpace(f.goal) == "" {
+		return env.Task{}, errors.New("--goal is empty; say what to achieve, in a sentence")
+	}
+	return env.Task{Goal: f.goal}, nil
+}
+
+func exitFor(outcome loop.Outcome) error {
+	switch {
+	case !outcome.Stop.Confirmed:
+		return exitUnconfirmed
+	case outcome.End.Status != ending.Completed:
+		return exitNotCompleted
+	}
+	return nil
+}

@@ -1,0 +1,73 @@
+// Package examples holds the example robot files.
+package examples
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"s1edge/drivers/conf"
+)
+
+//go:embed *.yaml *.json
+var files embed.FS
+
+// An Example is a robot file and what it needs.
+type Example struct {
+	Name  string
+	About string
+	Files []string // the robot file first
+}
+
+// All lists the examples.
+func All() []Example {
+	return []Example{
+		{"arm", "an SO-101 arm that moves blocks between three pads", []string{"arm.yaml", "so101.json"}},
+	}
+}
+
+// Find returns the example of that name.
+func Find(name string) (Example, error) {
+	var names []string
+	for _, example := range All() {
+		if example.Name == name {
+			return example, nil
+		}
+		names = append(names, example.Name)
+	}
+	return Example{}, fmt.Errorf("there is no example %q; %s", name, conf.Suggest(name, names))
+}
+
+// Write copies an example into a folder, and returns the files that it wrote.
+// It overwrites nothing: a calibration that is there already is kept and used.
+func (e Example) Write(folder string) ([]string, error) {
+	written := slices.Clone(e.Files)
+	for i, name := range e.Files {
+		data, err := files.ReadFile(name)
+		if err == nil {
+			err = writeNew(filepath.Join(folder, name), data)
+		}
+		switch exists := errors.Is(err, fs.ErrExist); {
+		case exists && i == 0:
+			return nil, fmt.Errorf("%s exists already; move it away, or use another folder", name)
+		case exists:
+			written = slices.DeleteFunc(written, func(other string) bool { return other == name })
+		case err != nil:
+			return nil, fmt.Errorf("%w; use a folder that you can write to", err)
+		}
+	}
+	return written, nil
+}
+
+func writeNew(path string, data []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return errors.Join(err, file.Close())
+}

@@ -1,0 +1,140 @@
+// Package robot is the environment that a robot file describes: devices behind
+// drivers, and the memory, facts, interlocks and actions that are built on them.
+package robot
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"s1edge/drivers/conf"
+	"s1edge/drivers/driver"
+	"s1edge/drivers/feetech"
+	"s1edge/envs/robot/internal/formula"
+	"s1edge/runtime/action"
+	"s1edge/runtime/gate"
+	"s1edge/runtime/loop"
+	"s1edge/runtime/model/httpmodel"
+)
+
+// builtIn lists the drivers that every robot file can name.
+func builtIn() []driver.Driver {
+	return []driver.Driver{
+		feetech.Driver(),
+	}
+}
+
+// A File is a robot file that has been read and checked in full.
+type File struct {
+	Path   string
+	Name   string
+	Gate   gate.Thresholds
+	Limits loop.Limits
+	Model  httpmodel.Config
+
+	instructions string
+	devices      []*device
+	memory       action.Fields
+	facts        []named
+	interlocks   []named
+	skills       []*skill
+	onStop       []step
+	tasks        []task
+}
+
+// named is a fact or an interlock.
+type named struct {
+	name string
+	expr *formula.Expr
+}
+
+// A loader holds what the parts of a file need to know of each other.
+type loader struct {
+	*File
+	doc   *conf.Document
+	scope formula.Scope
+}
+
+// Load reads a robot file, with the built-in drivers and any more that are
+// given. It opens no device. Its error lists every mistake, one to a line.
+func Load(path string, more ...driver.Driver) (*File, error) {
+	return load(path, conf.ReadFile, more)
+}
+
+func load(path string, read conf.ReadFunc, more []driver.Driver) (*File, error) {
+	doc := conf.Load(path, read)
+	root := doc.Root()
+	if root.Exists() && !root.IsMap() {
+		root.Errorf("this is not a robot file, which is a map with `devices:` and `actions:`; `s1edge init arm` writes an example")
+	}
+	if err := doc.Err(); err != nil {
+		return nil, err
+	}
+	if version := root.Get("version"); version.NumberIn(0, 1e9, 1) != 1 {
+		version.Errorf("this s1edge reads version 1 of the robot file, not %s; write `version: 1`, or update s1edge", version.Text())
+		return nil, doc.Err()
+	}
+	root.Only("version", "name", "board", "instructions", "devices", "memory", "facts", "interlocks",
+		"actions", "tasks", "on_stop", "gate", "limits", "model", "sim")
+	root.Get("board").OneOf("auto")
+
+	l := loader{File: &File{Path: path}, doc: doc, scope: formula.NewScope()}
+	l.readName(root.Get("name"))
+	l.instructions = prose(root.Get("instructions"))
+	l.readSettings(root)
+	l.readMemory(root.Get("memory"))
+	l.readDevices(root, append(builtIn(), more...))
+	l.readFacts(root.Get("facts"))
+	l.readInterlocks(root.Get("interlocks"))
+	l.readActions(root)
+	l.readOnStop(root.Get("on_stop"))
+	l.readTasks(root.Get("tasks"))
+	if err := doc.Err(); err != nil {
+		return nil, err
+	}
+	return l.File, nil
+}
+
+// A robot's name is part of a file's name, and must be fit for a topic too.
+var robotName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_. -]{0,49}$`)
+
+func (l *loader) readName(node conf.Node) {
+	if l.Name = node.Text(); !node.Exists() {
+		l.Name = strings.TrimSuffix(filepath.Base(l.Path), filepath.Ext(l.Path))
+	}
+	if !robotName.MatchString(l.Name) {
+		node.Errorf("%q cannot name a robot; set `name:` to at most 50 letters, digits, spaces, dots, dashes and underscores", l.Name)
+	}
+}
+
+// prose reads text that is meant for the model.
+func prose(node conf.Node) string {
+	const longest = 8000
+	text := strings.TrimSpace(node.Text())
+	if len(text) > longest {
+		node.Errorf("this text is %d bytes long; keep it under %d, since the model reads it at every step", len(text), longest)
+	}
+	return text
+}
+
+// Actions returns the compiled action space.
+func (f *File) Actions() []action.Action {
+	actions := make([]action.Action, len(f.skills))
+	for i, skill := range f.skills {
+		actions[i] = skill.Action
+	}
+	return actions
+}
+
+// OnStop returns the steps that follow a stop, as people read them.
+func (f *File) OnStop() []string { return describeSteps(f.onStop) }
+
+// Interlocks returns each interlock as "name: condition".
+func (f *File) Interlocks() []string {
+	lines := make([]string, len(f.interlocks))
+	for i, interlock := range f.interlocks {
+		lines[i] = fmt.Sprintf("%s: %s", interlock.name, interlock.expr)
+	}
+	return lines
+}

@@ -1,0 +1,140 @@
+package robot
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"s1edge/drivers/conf"
+	"s1edge/drivers/driver"
+	"s1edge/envs/robot/internal/formula"
+	"s1edge/runtime/action"
+)
+
+// Questions are named ACTION__PARAM, so underscores come singly and inside.
+var actionName = regexp.MustCompile(`^[\pL\pM\pN]+([_-][\pL\pM\pN]+)*$`)
+
+func (l *loader) readActions(root conf.Node) {
+	section := root.Need("actions", "{name: {description: …, do: […]}}")
+	entries := section.Entries()
+	const mostInAll = 255
+	if len(entries) > mostInAll {
+		section.Errorf("there are %d actions; keep to %d", len(entries), mostInAll)
+		return
+	}
+	enabled, questions := 0, 2
+	for _, entry := range entries {
+		s := l.readAction(entry)
+		l.skills = append(l.skills, s)
+		if !s.Disabled {
+			enabled++
+			questions += s.questions()
+		}
+	}
+	if most := l.Limits.Options - 2; enabled > most {
+		section.Errorf("there are %d actions, and a question has room for %d beside escalate and finish; "+
+			"merge some with a parameter, or raise model.max_options if your model takes more", enabled, most)
+	}
+	if questions > action.MaxQuestions {
+		section.Errorf("the parameters make %d questions, and a request holds %d; use fewer parameters", questions, action.MaxQuestions)
+	}
+}
+
+func (l *loader) readAction(entry conf.Entry) *skill {
+	section, before := entry.Value, l.doc.Mistakes()
+	if entry.Name == action.Escalate || entry.Name == action.Finish {
+		entry.Key.Errorf("%q is an answer that the model always has; give this action another name", entry.Name)
+	} else if !actionName.MatchString(entry.Name) || len(entry.Name) > 128 {
+		entry.Key.Errorf("%q cannot name an action; use a few words of letters and digits, joined by single underscores", entry.Name)
+	}
+	section.Only("description", "when", "params", "do", "expect", "remember", "risk", "gate", "repeats", "disabled")
+	s := &skill{Action: action.Action{
+		Name:        entry.Name,
+		Description: prose(section.Get("description")),
+		Repeats:     section.Get("repeats").IntIn(1, 1e9, 1),
+		Disabled:    section.Get("disabled").Flag(),
+	}}
+	scope := l.readParams(s, section.Get("params"))
+	s.when, s.expect = condition(scope, section, "when"), condition(scope, section, "expect")
+	paramsSound := l.doc.Mistakes() == before
+
+	do := section.Need("do", "[device.operation]")
+	if s.steps = l.readSteps(do, scope); do.IsList() && len(do.Items()) == 0 {
+		do.Errorf("action %q has no steps; list at least one under `do`", s.Name)
+	}
+	for _, item := range section.Get("remember").Entries() {
+		key, keyOK := scope.Template(item.Key)
+		value, valueOK := scope.Template(written(item))
+		if keyOK && valueOK {
+			s.remember = append(s.remember, note{key: key, value: value, at: item.Key})
+			s.Remember = append(s.Remember, fmt.Sprintf("%s: %s", key, value))
+		}
+	}
+	s.When, s.Expect, s.Steps = s.when.String(), s.expect.String(), describeSteps(s.steps)
+	l.readTier(s, section)
+	if paramsSound {
+		l.tryEveryCombination(s, section)
+	}
+	return s
+}
+
+// readTier gives an action the highest tier of its steps. The file may raise it.
+func (l *loader) readTier(s *skill, section conf.Node) {
+	tiers := map[driver.Effect]action.Risk{driver.Observes: action.Read, driver.Switches: action.Write}
+	s.Risk, s.Why = action.Read, "its steps only observe or wait"
+	for _, step := range s.steps {
+		tier, declared := tiers[step.operation.Effect]
+		if !declared {
+			tier = action.Destructive
+		}
+		if step.device != nil && tier.Above(s.Risk) {
+			s.Risk, s.Why = tier, fmt.Sprintf("%s %s", step.name(), step.operation.Effect)
+		}
+	}
+	node := section.Get("risk")
+	switch risk := action.Risk(node.OneOf("read", "write", "destructive")); {
+	case risk == "":
+	case s.Risk.Above(risk):
+		node.Errorf("action %q is %s because %s, and `risk` can only raise that; remove it", s.Name, s.Risk, s.Why)
+	case risk.Above(s.Risk):
+		s.Risk, s.Why = risk, fmt.Sprintf("the file raises it from %s", s.Risk)
+	}
+	tierNeeds := l.Gate.For(s.Action)
+	if node = section.Get("gate"); node.Exists() {
+		if s.Gate = node.NumberIn(0, 1, 1); s.Gate < tierNeeds {
+			node.Errorf("action %q is %s, which needs %g, and its own `gate` can only raise that; remove it, or raise it", s.Name, s.Risk, tierNeeds)
+		}
+	}
+}
+
+// errAtRunTime stands for every value that is not known at load.
+var errAtRunTime = errors.New("known only at run time")
+
+// tryEveryCombination resolves an action's steps with each combination of its
+// fixed values, so that a mistake shows now and not beside a moving robot.
+func (l *loader) tryEveryCombination(s *skill, section conf.Node) {
+	fixed := slices.DeleteFunc(slices.Clone(s.Params), func(p action.Param) bool { return p.Kind == action.KindFrom })
+	if tooManyCombinations(fixed) {
+		section.Get("params").Errorf("the parameters of %q have over %d combinations; split the action", s.Name, maxCombinations)
+		return
+	}
+	before := l.doc.Mistakes()
+	for params := range combinations(fixed) {
+		source := withParams(params, func(formula.Ref) (action.Value, error) { return action.Value{}, errAtRunTime })
+		if s.ruledOut(source) {
+			continue
+		}
+		owner := fmt.Sprintf("action %q", s.Name)
+		trySteps(owner, s.steps, source)
+		for _, n := range s.remember {
+			if err := n.try(source, l.memory); err != nil && !errors.Is(err, errAtRunTime) {
+				n.at.Errorf("%s %v", owner, err)
+			}
+		}
+		const enough = 20
+		if l.doc.Mistakes() > before+enough {
+			return
+		}
+	}
+}

@@ -1,0 +1,92 @@
+package robot
+
+import (
+	"slices"
+	"strings"
+
+	"s1edge/drivers/conf"
+	"s1edge/envs/robot/internal/formula"
+	"s1edge/runtime/action"
+	"s1edge/runtime/loop"
+)
+
+// memoryGroup is how expressions reach memory.
+const memoryGroup = "memory"
+
+func (l *loader) readMemory(section conf.Node) {
+	symbols := map[string]formula.Symbol{}
+	for _, entry := range section.Entries() {
+		if !entry.Value.Exists() {
+			entry.Key.Errorf("memory %q has no value; give it the one that it has at first, such as nothing, 0 or false", entry.Name)
+		}
+		value := formula.Literal(entry.Value)
+		l.memory = append(l.memory, action.Field{Name: entry.Name, Value: value})
+		symbols[entry.Name] = formula.SymbolFor(value)
+	}
+	l.scope.Groups[memoryGroup] = symbols
+}
+
+// readFacts compiles each fact after the facts that it reads.
+func (l *loader) readFacts(section conf.Node) {
+	entries := section.Entries()
+	l.facts = make([]named, len(entries))
+	waiting := map[string]int{}
+	for i, entry := range entries {
+		l.facts[i].name = l.claimName(entry.Key, "a fact")
+		l.scope.Names[entry.Name], waiting[entry.Name] = formula.Symbol{}, i
+		if entry.Name == loop.StatusFact {
+			entry.Key.Errorf("%q is how s1edge tells the model that the task is not done; choose another name", entry.Name)
+		}
+	}
+	var compile func(name string, readers []string)
+	compile = func(name string, readers []string) {
+		i, isWaiting := waiting[name]
+		if !isWaiting {
+			return
+		}
+		if slices.Contains(readers, name) {
+			entries[i].Key.Errorf("fact %q depends on itself (%s); work it out from readings or memory", name, strings.Join(append(readers, name), " → "))
+			return
+		}
+		node := section.Need(name, "an expression")
+		for _, mentioned := range formula.Mentions(node.Text()) {
+			compile(mentioned, append(readers, name))
+		}
+		delete(waiting, name)
+		l.facts[i].expr = l.scope.Compile(node)
+		l.scope.Names[name] = l.facts[i].expr.Symbol()
+	}
+	const most = 500
+	if len(entries) > most {
+		section.Errorf("there are %d facts; keep to %d, since the model reads them all at every step", len(entries), most)
+		return
+	}
+	for _, entry := range entries {
+		compile(entry.Name, nil)
+	}
+}
+
+func (l *loader) readInterlocks(section conf.Node) {
+	for _, entry := range section.Entries() {
+		l.interlocks = append(l.interlocks, named{entry.Name, l.scope.Condition(written(entry))})
+	}
+}
+
+// written returns an entry's value, and notes a mistake if it was left empty.
+// An empty condition would otherwise be no condition, and always hold.
+func written(entry conf.Entry) conf.Node {
+	if !entry.Value.Exists() {
+		entry.Key.Errorf("%q is empty; give it a value, or remove it", entry.Name)
+	}
+	return entry.Value
+}
+
+// condition compiles one key of a section, if it is there.
+func condition(scope formula.Scope, section conf.Node, key string) *formula.Expr {
+	for _, entry := range section.Entries() {
+		if entry.Name == key {
+			return scope.Condition(written(entry))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,140 @@
+package robot
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"s1edge/drivers/conf"
+	"s1edge/envs/robot/internal/formula"
+	"s1edge/runtime/action"
+	"s1edge/runtime/env"
+	"s1edge/runtime/model/rules"
+)
+
+type task struct {
+	env.Task
+	done  *formula.Expr
+	rules rules.Policy
+}
+
+func (l *loader) readTasks(section conf.Node) {
+	// Rules stand in for the model, so they know no more than it does.
+	factsOnly := formula.Scope{Names: l.scope.Names}
+	for _, entry := range section.Entries() {
+		entry.Value.Only("goal", "done", "rules")
+		t := task{done: condition(l.scope, entry.Value, "done")}
+		goal := entry.Value.Need("goal", "what to achieve, in a sentence")
+		t.Task = env.Task{Name: entry.Name, Goal: prose(goal), Measured: entry.Value.Get("done").Exists()}
+		if t.Goal == "" {
+			goal.Errorf("task %q has an empty goal; say what to achieve, in a sentence", t.Name)
+		}
+		for _, item := range entry.Value.Get("rules").Items() {
+			t.rules = append(t.rules, l.readRule(item, factsOnly, t.Measured))
+		}
+		l.tasks = append(l.tasks, t)
+	}
+}
+
+func (l *loader) readRule(item conf.Node, factsOnly formula.Scope, measured bool) rules.Rule {
+	item.Only("when", "do", "with")
+	for _, name := range formula.Mentions(item.Get("when").Text()) {
+		if _, isGroup := l.scope.Groups[name]; isGroup {
+			item.Get("when").Errorf("this rule reads %s, but rules read facts only, as the model does; make it a fact", name)
+			return nil
+		}
+	}
+	when := condition(factsOnly, item, "when")
+	picks := append(namesOf(l.skills, func(s *skill) string { return s.Name }), action.Escalate)
+	if !measured {
+		picks = append(picks, action.Finish)
+	}
+	name := item.Need("do", "an action's name").OneOf(picks...)
+	if name == "" {
+		return nil
+	}
+	offer, _ := action.Offers(l.Actions()).Find(name)
+	item.Get("with").Only(namesOf(offer.Params, func(p action.Param) string { return p.Name })...)
+	values := make([]ruleValue, len(offer.Params))
+	for i, param := range offer.Params {
+		values[i] = readRuleValue(item, param, factsOnly)
+	}
+	return func(facts action.Fields) (action.Call, bool) {
+		source := factSource(facts)
+		call := action.Call{Action: name}
+		for i, param := range offer.Params {
+			value, err := values[i](source)
+			if err != nil {
+				return call, false
+			}
+			call.Params = append(call.Params, action.Field{Name: param.Name, Value: value})
+		}
+		holds, _ := when.Holds(source) // a rule that cannot be worked out does not hold
+		return call, holds
+	}
+}
+
+// A ruleValue gives one parameter of a rule's call.
+type ruleValue func(formula.Source) (action.Value, error)
+
+func readRuleValue(rule conf.Node, param action.Param, factsOnly formula.Scope) ruleValue {
+	node, value := rule.Get("with").Get(param.Name), param.Default
+	switch {
+	case strings.Contains(node.Text(), "${"):
+		template, _ := factsOnly.Template(node)
+		return template.Eval
+	case node.Exists():
+		value = readValueOf(param, node)
+	case len(param.Options) == 1 && !param.Optional:
+		value = param.Options[0].Value
+	case !param.Optional:
+		rule.Errorf("this rule does not say which %s; add `with: {%[1]s: …}`", param.Name)
+	}
+	return func(formula.Source) (action.Value, error) { return value, nil }
+}
+
+func factSource(facts action.Fields) formula.Source {
+	return func(ref formula.Ref) (action.Value, error) {
+		if value := facts.Get(ref.Name); value != unknownFact {
+			return value, nil
+		}
+		return action.Value{}, fmt.Errorf("%s is unknown", ref)
+	}
+}
+
+// Tasks returns the file's tasks. The first is the default.
+func (f *File) Tasks() []env.Task {
+	tasks := make([]env.Task, len(f.tasks))
+	for i, t := range f.tasks {
+		tasks[i] = t.Task
+	}
+	return tasks
+}
+
+// Task returns the task of that name, or the first if name is empty.
+func (f *File) Task(name string) (env.Task, error) {
+	names := namesOf(f.tasks, func(t task) string { return t.Name })
+	switch at := slices.Index(names, name); {
+	case len(names) == 0:
+		return env.Task{}, errors.New(f.Path + " has no tasks; add one under `tasks:`, or give a goal with --goal")
+	case name == "":
+		return f.tasks[0].Task, nil
+	case at < 0:
+		return env.Task{}, fmt.Errorf("%s has no task %q; %s", f.Path, name, conf.Suggest(name, names))
+	default:
+		return f.tasks[at].Task, nil
+	}
+}
+
+// Rules returns a task's rules. A goal that was typed in has none.
+func (f *File) Rules(t env.Task) rules.Policy { return f.find(t).rules }
+
+func (f *File) find(wanted env.Task) task {
+	for _, t := range f.tasks {
+		if t.Task == wanted {
+			return t
+		}
+	}
+	return task{Task: wanted}
+}

@@ -1,0 +1,153 @@
+package robot
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/google/renameio/v2"
+
+	"s1edge/drivers/conf"
+	"s1edge/drivers/driver"
+	"s1edge/envs/robot/internal/formula"
+	"s1edge/runtime/action"
+)
+
+// memory is what no sensor reports. Reading it never waits on the disk.
+type memory struct {
+	path    string // empty if it is not kept between runs
+	initial action.Fields
+	current atomic.Pointer[recollection]
+}
+
+// A recollection is memory as it stands, and as it is saved.
+type recollection struct {
+	Format int           `json:"format"`
+	File   string        `json:"file"`
+	Ports  string        `json:"ports"`
+	Values action.Fields `json:"values"`
+	Unsure string        `json:"unsure,omitempty"` // why the values cannot be trusted
+}
+
+// recall loads a robot's memory. Whatever is wrong with it makes it unsure,
+// since starting from the file's values would be a guess.
+func recall(file *File, stateDir string) *memory {
+	m := &memory{initial: file.memory}
+	now := &recollection{Format: 1, Values: slices.Clone(file.memory)}
+	now.File, _ = filepath.Abs(file.Path)
+	now.Ports = strings.Join(namesOf(file.Devices(), func(d DeviceInfo) string { return d.Port }), " ")
+	m.current.Store(now)
+	if stateDir == "" || len(file.memory) == 0 {
+		return m
+	}
+	m.path = filepath.Join(stateDir, "memory", file.Name+".json")
+	data, err := conf.ReadFile(m.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return m
+	}
+	var saved recollection
+	if err = cmp.Or(err, json.Unmarshal(data, &saved)); err == nil && saved.Format != now.Format {
+		err = fmt.Errorf("it has format %d", saved.Format)
+	}
+	switch {
+	case err != nil:
+		now.Unsure = fmt.Sprintf("%s cannot be read (%v)", m.path, err)
+	case saved.File != now.File && saved.Ports != now.Ports:
+		now.Unsure = fmt.Sprintf("it was saved from %s, for a robot of the same name on other ports (give each robot its own `name:`)", saved.File)
+	default:
+		now.Unsure = saved.Unsure
+		now.adopt(saved.Values)
+	}
+	return m
+}
+
+// adopt takes over saved values. Keys that the file has dropped are kept, in
+// case it gets them back.
+func (r *recollection) adopt(saved action.Fields) {
+	for _, field := range saved {
+		at := slices.Index(fieldNames(r.Values), field.Name)
+		if at < 0 {
+			r.Values = append(r.Values, field)
+		} else if value, err := sameKind(r.Values[at], field.Value); err != nil {
+			r.Unsure = fmt.Sprintf("the saved value does not fit the file: %v", err)
+		} else {
+			r.Values[at].Value = value
+		}
+	}
+}
+
+func (m *memory) values() action.Fields { return m.current.Load().Values[:len(m.initial)] }
+
+func (m *memory) doubt() string { return m.current.Load().Unsure }
+
+// store changes some values and the doubt together, on disk first.
+func (m *memory) store(changes action.Fields, doubt string) error {
+	next := *m.current.Load()
+	next.Values, next.Unsure = slices.Clone(next.Values), doubt
+	next.adopt(changes)
+	if m.path != "" {
+		if err := next.save(m.path); err != nil {
+			return fmt.Errorf("cannot save memory: %w; free some space, or set XDG_STATE_HOME to a folder that can be written", err)
+		}
+	}
+	m.current.Store(&next)
+	return nil
+}
+
+func (r *recollection) save(path string) error {
+	data, err := json.MarshalIndent(r, "", "  ")
+	if err = cmp.Or(err, os.MkdirAll(filepath.Dir(path), 0o750)); err != nil {
+		return err
+	}
+	if err := renameio.WriteFile(path, append(data, '\n'), 0o640, renameio.WithTempDir(filepath.Dir(path))); err != nil {
+		return err
+	}
+	// The rename must outlast a power cut too, or the doubt would be lost.
+	folder, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
+
+// sameKind converts value to the kind that slot holds, which expressions rely on.
+func sameKind(slot action.Field, value action.Value) (action.Value, error) {
+	kind := formula.SymbolFor(slot.Value).Kind
+	if single, ok := formula.ToDriver(value); ok {
+		if converted, ok := single.As(kind); ok {
+			return formula.FromDriver(converted), nil
+		}
+	}
+	return slot.Value, fmt.Errorf("%s holds %s, and %q is not; keep to the kind of its first value", slot.Name, kind, value)
+}
+
+// fits reports whether a value of one kind can ever be stored as another.
+func fits(given, kept driver.Kind) bool {
+	return given == kept || given == driver.KindText || kept == driver.KindText
+}
+
+// Remember is a person's word on memory: it corrects these values, and
+// confirms the rest. It must not be called while an action is running.
+func (r *Robot) Remember(corrections action.Fields) error {
+	known := r.memory.initial
+	for _, field := range corrections {
+		slot := action.Field{Name: field.Name, Value: known.Get(field.Name)}
+		if slot.Value.IsNull() {
+			return fmt.Errorf("memory has no %q; %s", field.Name, conf.Suggest(field.Name, fieldNames(known)))
+		}
+		if _, err := sameKind(slot, field.Value); err != nil {
+			return err
+		}
+	}
+	return r.memory.store(corrections, "")
+}
+
+// FirstMemory returns memory as the file gives it.
+func (f *File) FirstMemory() action.Fields { return slices.Clone(f.memory) }

@@ -1,0 +1,196 @@
+package robot
+
+import (
+	"context"
+	"fmt"
+
+	"s1edge/drivers/driver"
+	"s1edge/drivers/port"
+	"s1edge/envs/robot/internal/formula"
+	"s1edge/runtime/action"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/env"
+	"s1edge/runtime/stop"
+)
+
+// Dial opens a device's serial port.
+type Dial func(device string, address port.Address) (*port.Port, error)
+
+// Options say where a robot's devices and memory are.
+type Options struct {
+	Dial      Dial   // nil opens the ports that the file names
+	Simulated bool   // set if Dial leads to emulators
+	StateDir  string // where memory is kept between runs; empty keeps none
+}
+
+// A Robot is a File at work. It implements env.Environment.
+type Robot struct {
+	file      *File
+	simulated bool
+	panel     *panel
+	memory    *memory
+	links     []*link
+	done      *formula.Expr // of the task in hand
+}
+
+// New returns the robot that a file describes, with the memory that it last
+// had. Its devices are opened by the first run.
+func New(file *File, options Options) *Robot {
+	if options.Dial == nil {
+		options.Dial = func(_ string, address port.Address) (*port.Port, error) { return port.Open(address) }
+	}
+	r := &Robot{file: file, simulated: options.Simulated, panel: newPanel(file.devices), memory: recall(file, options.StateDir)}
+	for _, d := range file.devices {
+		r.links = append(r.links, &link{device: d, dial: options.Dial, panel: r.panel})
+	}
+	return r
+}
+
+// Close lets go of the devices, and leaves them as they are.
+func (r *Robot) Close() {
+	for _, l := range r.links {
+		l.close()
+	}
+}
+
+// Describe implements env.Environment.
+func (r *Robot) Describe() env.Description {
+	return env.Description{
+		Name: r.file.Name, Instructions: r.file.instructions, Simulated: r.simulated,
+		Actions: r.file.Actions(), Memory: r.memory.values(),
+	}
+}
+
+// Safety implements env.Environment.
+func (r *Robot) Safety() env.Safety {
+	safety := env.Safety{Interlocks: interlocks{r}, AfterStop: r.afterStop}
+	for _, l := range r.links {
+		safety.Targets = append(safety.Targets, stop.Target{Name: l.name, Stop: l.stop})
+	}
+	return safety
+}
+
+// Begin implements env.Environment.
+func (r *Robot) Begin(ctx context.Context, task env.Task) error {
+	if doubt := r.memory.doubt(); doubt != "" {
+		return ending.Because(ending.MemoryUnsure, "memory is unsure: %s", doubt)
+	}
+	r.done = r.file.find(task).done
+	r.panel.clearFault()
+	// All have their turn, so that each device that is there gets the stop.
+	var first error
+	for err := range r.together(func(l *link) error { return l.connect(ctx) }) {
+		if first == nil {
+			first = err
+		}
+	}
+	return first
+}
+
+// Enable implements env.Environment.
+func (r *Robot) Enable(ctx context.Context) error { return r.onAll(ctx, driver.Device.Enable) }
+
+// onAll calls every device at once, and returns at the first fault.
+func (r *Robot) onAll(ctx context.Context, call func(driver.Device, context.Context) error) error {
+	for err := range r.together(func(l *link) error {
+		return l.use(ctx, func(d driver.Device) error { return call(d, ctx) })
+	}) {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// together runs work on every link at once, and yields the results as they come.
+func (r *Robot) together(work func(*link) error) func(yield func(error) bool) {
+	results := make(chan error, len(r.links))
+	for _, l := range r.links {
+		go func() { results <- ending.Catch(func() error { return work(l) }) }()
+	}
+	return func(yield func(error) bool) {
+		for range r.links {
+			if !yield(<-results) {
+				return
+			}
+		}
+	}
+}
+
+// freshView polls the devices, and returns the robot as it then stands.
+func (r *Robot) freshView(ctx context.Context) (*view, error) {
+	if err := r.onAll(ctx, driver.Device.Refresh); err != nil {
+		return nil, err
+	}
+	return r.view(), nil
+}
+
+// Observe implements env.Environment.
+func (r *Robot) Observe(ctx context.Context) (env.Observation, error) {
+	now, err := r.freshView(ctx)
+	if err != nil {
+		return env.Observation{}, err
+	}
+	seen := env.Observation{Facts: now.allFacts(), Done: r.isDone(now)}
+	for _, s := range r.file.skills {
+		offer, withheld, offered := s.offer(now)
+		if seen.Withheld = append(seen.Withheld, withheld...); offered {
+			seen.Offers = append(seen.Offers, offer)
+		}
+	}
+	return seen, nil
+}
+
+// isDone is false for a `done` that cannot be worked out: success is measured.
+func (r *Robot) isDone(now *view) bool { return r.done != nil && r.done.Require(now.value) == nil }
+
+// Recheck implements env.Environment.
+func (r *Robot) Recheck(ctx context.Context, call action.Call) (env.Execute, error) {
+	now, err := r.freshView(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if r.isDone(now) {
+		return nil, env.Unmet("the task is done already")
+	}
+	for _, s := range r.file.skills {
+		if s.Name != call.Action {
+			continue
+		}
+		commands, err := s.recheck(now, call)
+		if err != nil {
+			return nil, env.Unmet(err.Error())
+		}
+		return func(ctx context.Context) (env.Result, error) { return r.execute(ctx, s, call, commands) }, nil
+	}
+	return nil, env.Unmet(fmt.Sprintf("there is no action %q", call.Action))
+}
+
+func (s *skill) recheck(now *view, call action.Call) ([]command, error) {
+	params, err := s.candidates(now)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := (action.Offers{{Name: s.Name, Params: params}}).Match(call); err != nil {
+		return nil, err
+	}
+	return s.plan(withParams(call.Params, now.value), now.memory)
+}
+
+// interlocks are the file's interlocks, and the devices' own faults.
+type interlocks struct{ *Robot }
+
+func (i interlocks) Notify(changed func()) { i.panel.onChange(changed) }
+
+func (i interlocks) Check() error {
+	now := i.view()
+	if now.readings.fault != nil {
+		return now.readings.fault
+	}
+	for _, interlock := range i.file.interlocks {
+		if err := interlock.expr.Require(now.value); err != nil {
+			return ending.Because(ending.Interlock, "interlock %s: %v", interlock.name, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,77 @@
+package robot
+
+import (
+	"fmt"
+	"slices"
+
+	"s1edge/envs/robot/internal/formula"
+	"s1edge/runtime/action"
+)
+
+// unknownFact is what the model is told of a fact that cannot be worked out.
+var unknownFact = action.Text("(unknown)")
+
+// A view is the robot at one moment: readings, memory, and the facts that
+// follow from them. All that is decided together is decided on one view.
+type view struct {
+	readings moment
+	memory   action.Fields
+	facts    []named
+	worked   map[string]outcome
+}
+
+type outcome struct {
+	value action.Value
+	err   error
+}
+
+func (r *Robot) view() *view {
+	return &view{readings: r.panel.now(), memory: r.memory.values(), facts: r.file.facts, worked: map[string]outcome{}}
+}
+
+// value is a formula.Source.
+func (v *view) value(ref formula.Ref) (action.Value, error) {
+	switch ref.Group {
+	case "":
+		return v.fact(ref.Name)
+	case memoryGroup:
+		return v.memory.Get(ref.Name), nil
+	default:
+		return v.readings.value(ref)
+	}
+}
+
+func (v *view) fact(name string) (action.Value, error) {
+	fact, worked := v.worked[name]
+	if !worked {
+		at := slices.IndexFunc(v.facts, func(fact named) bool { return fact.name == name })
+		if at < 0 {
+			return action.Value{}, fmt.Errorf("%s has no value", name)
+		}
+		fact.value, fact.err = v.facts[at].expr.Eval(v.value)
+		v.worked[name] = fact
+	}
+	return fact.value, fact.err
+}
+
+func (v *view) allFacts() action.Fields {
+	facts := make(action.Fields, len(v.facts))
+	for i, fact := range v.facts {
+		value, err := v.fact(fact.name)
+		if err != nil {
+			value = unknownFact
+		}
+		facts[i] = action.Field{Name: fact.name, Value: value}
+	}
+	return facts
+}
+
+// withParams puts an action's values in front of a source.
+func withParams(params action.Fields, rest formula.Source) formula.Source {
+	return func(ref formula.Ref) (action.Value, error) {
+		if value := params.Get(ref.Name); ref.Group == "" && !value.IsNull() {
+			return value, nil
+		}
+		return rest(ref)
+	}
+}
