@@ -50,9 +50,10 @@ var (
 
 // Values of registers.
 const (
-	STS3215, STS3250 = 777, 2825 // Model
-	PositionMode     = 0         // Mode
-	TorqueOn         = 1         // Torque
+	STS3215      = 777  // Model
+	STS3250      = 2825 // Model
+	PositionMode = 0    // Mode
+	TorqueOn     = 1    // Torque
 
 	PhaseFineSpeed  = 1 << 2 // speeds are in ticks/s, not in 50 ticks/s
 	PhaseZeroIsFast = 1 << 3 // a GoalSpeed of 0 is full speed, not rest
