@@ -1,0 +1,37 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+BUILD    = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.release=$(VERSION)"
+# Set RACE= where the race detector does not run, as on 32-bit ARM.
+RACE    ?= -race
+# Outside go.mod, so that its dependencies are not the product's.
+LINTER_VERSION = v2.15.0
+LINTER   = bin/tools/golangci-lint-$(LINTER_VERSION)
+
+.PHONY: build cross test lint packages clean
+
+build:
+	$(BUILD) -o bin/s1edge ./cmd/s1edge
+
+cross:
+	GOOS=linux GOARCH=arm64       $(BUILD) -o bin/linux-arm64/s1edge ./cmd/s1edge
+	GOOS=linux GOARCH=arm GOARM=7 $(BUILD) -o bin/linux-armv7/s1edge ./cmd/s1edge
+	GOOS=linux GOARCH=arm GOARM=6 $(BUILD) -o bin/linux-armv6/s1edge ./cmd/s1edge
+	GOOS=linux GOARCH=amd64       $(BUILD) -o bin/linux-amd64/s1edge ./cmd/s1edge
+
+# -count=1, because the test cache does not see the binary that the tests build.
+test: packages
+	S1EDGE_REQUIRE_PROGRAMS=1 go test $(RACE) -count=1 ./...
+
+lint: $(LINTER)
+	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
+	go vet ./...
+	$(LINTER) run
+
+packages:
+	@.ci/packages gcc:gcc qemu-aarch64-static:qemu-user-static qemu-arm-static:qemu-user-static
+
+$(LINTER):
+	GOBIN=$(CURDIR)/bin/tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
+	mv bin/tools/golangci-lint $@
+
+clean:
+	rm -rf bin

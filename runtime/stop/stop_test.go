@@ -1,0 +1,182 @@
+package stop_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"s1edge/runtime/ending"
+	"s1edge/runtime/stop"
+)
+
+var (
+	signal   = ending.Because(ending.Signal, "SIGTERM")
+	operator = ending.Because(ending.Operator, "the button")
+)
+
+func target(name string, do func(context.Context) error) stop.Target {
+	return stop.Target{Name: name, Stop: do}
+}
+
+func TestThePermitIsRevokedBeforeAnyStopIsSent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var latch *stop.Latch
+		var stops atomic.Int32
+		latch = stop.NewLatch([]stop.Target{target("arm", func(ctx context.Context) error {
+			if stops.Add(1); latch.Permit().Err() == nil || ctx.Err() != nil {
+				t.Errorf("at the stop: permit %v, the stop's own context %v", latch.Permit().Err(), ctx.Err())
+			}
+			return nil
+		})})
+		if synctest.Wait(); latch.Permit().Err() != nil || stops.Load() != 0 {
+			t.Fatal("it stopped with no cause")
+		}
+		latch.Trip(signal)
+		if !errors.Is(context.Cause(latch.Permit()), signal) {
+			t.Error("the permit outlived Trip")
+		}
+		latch.Trip(operator)
+		report := latch.Wait()
+		if synctest.Wait(); report.Cause != signal || !report.Confirmed() || stops.Load() != 1 {
+			t.Errorf("%+v after %d stops", report, stops.Load())
+		}
+		if want := (stop.Outcome{Device: "arm", Attempts: 1}); report.Devices[0] != want {
+			t.Errorf("%+v, want %+v", report.Devices[0], want)
+		}
+	})
+}
+
+func TestNoDeviceWaitsOnAnother(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		release := make(chan struct{})
+		defer close(release)
+		began, reached := time.Now(), time.Time{}
+		latch := stop.NewLatch([]stop.Target{
+			target("hangs", func(context.Context) error { <-release; return nil }),
+			target("panics", func(context.Context) error { panic("a bug") }),
+			target("silent", func(ctx context.Context) error { <-ctx.Done(); return errors.New("no reply") }),
+			target("sound", func(context.Context) error { reached = time.Now(); return nil }),
+		})
+		if latch.Trip(signal); time.Since(began) != 0 {
+			t.Error("Trip blocked")
+		}
+		report := latch.Wait()
+		if !reached.Equal(began) || report.Confirmed() || !report.Devices[3].Confirmed() {
+			t.Errorf("the sound device was reached after %s: %+v", reached.Sub(began), report)
+		}
+		for i, want := range []string{"did not return", "panic: a bug, at stop_test.go", "no reply"} {
+			got := report.Devices[i]
+			if got.Confirmed() || !strings.Contains(got.Err.Error(), want) || got.Attempts < 2 ||
+				got.Latency < stop.Patience || got.Latency > stop.Patience+2*stop.AttemptDeadline {
+				t.Errorf("%+v, want %q", got, want)
+			}
+		}
+		// One that fails at once is tried every 20 ms, up to and at the limit.
+		if got := report.Devices[1]; got.Latency != stop.Patience || got.Attempts != 251 {
+			t.Errorf("%+v", got)
+		}
+	})
+}
+
+func TestAStopIsRetriedUntilItIsConfirmed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var attempts atomic.Int32
+		report := stop.All(signal, []stop.Target{
+			target("flaky", func(ctx context.Context) error {
+				if deadline, _ := ctx.Deadline(); time.Until(deadline) != stop.AttemptDeadline {
+					t.Errorf("an attempt has %s", time.Until(deadline))
+				}
+				if attempts.Add(1) < 3 {
+					return errors.New("garbled")
+				}
+				return nil
+			}),
+			target("closed", func(context.Context) error { return stop.ErrNotOpened }),
+		})
+		if !report.Confirmed() || report.Devices[0].Attempts != 3 || report.Devices[1].Attempts != 1 {
+			t.Errorf("%+v", report)
+		}
+	})
+}
+
+// door is an interlock that a test can open.
+type door struct {
+	mu      sync.Mutex
+	check   func() error
+	changed func()
+}
+
+func (d *door) Check() error {
+	d.mu.Lock()
+	check := d.check
+	d.mu.Unlock()
+	if check == nil {
+		return nil
+	}
+	return check()
+}
+
+func (d *door) Notify(changed func()) { d.changed = changed }
+
+func (d *door) set(check func() error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.check = check
+}
+
+func open() error { return errors.New("the door is open") }
+
+func TestTheMonitor(t *testing.T) {
+	for name, test := range map[string]struct {
+		before func() error
+		during func(*door, context.CancelFunc)
+		want   ending.Reason
+	}{
+		"lets a sound robot be": {during: func(d *door, _ context.CancelFunc) { d.changed(); time.Sleep(time.Hour / 60) }},
+		"checks before it returns": {
+			before: open, during: func(*door, context.CancelFunc) {}, want: ending.Interlock,
+		},
+		"sees an instant's reading": {
+			during: func(d *door, _ context.CancelFunc) { d.set(open); d.changed(); d.set(nil) }, want: ending.Interlock,
+		},
+		"sees what goes stale in silence": {
+			during: func(d *door, _ context.CancelFunc) {
+				time.Sleep(time.Second + time.Millisecond)
+				d.set(open)
+				time.Sleep(20 * time.Millisecond)
+			}, want: ending.Interlock,
+		},
+		"keeps a fault's own reason": {
+			before: func() error { return ending.Because(ending.DeviceError, "silent") },
+			during: func(*door, context.CancelFunc) {}, want: ending.DeviceError,
+		},
+		"survives a panic": {
+			before: func() error { panic("a bug") }, during: func(*door, context.CancelFunc) {}, want: ending.InternalError,
+		},
+		"ends with its context": {
+			during: func(d *door, end context.CancelFunc) { end(); synctest.Wait(); d.set(open); time.Sleep(time.Second) },
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				ctx, end := context.WithCancel(t.Context())
+				defer end()
+				latch, d := stop.NewLatch(nil), &door{check: test.before}
+				stop.Monitor(ctx, latch, d)
+				test.during(d, end)
+				var got ending.Reason
+				if latch.Permit().Err() != nil {
+					got = latch.Wait().Cause.Reason
+				}
+				if got != test.want {
+					t.Errorf("stopped for %q, want %q", got, test.want)
+				}
+			})
+		})
+	}
+}
