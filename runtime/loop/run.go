@@ -79,7 +79,7 @@ func (r *Run) Run(ctx context.Context) Outcome {
 	// The stop and what follows it do not wait for the loop to notice.
 	stopped := make(chan *trace.Stop, 1)
 	go func() { stopped <- r.afterStop(r.latch.Wait()) }()
-	r.fail(ending.Catch(func() error { return r.work(watching) }), ending.InternalError)
+	r.latch.Trip(ending.Of(ending.Catch(func() error { return r.work(watching) }), ending.InternalError))
 	return r.end(<-stopped)
 }
 

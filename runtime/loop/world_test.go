@@ -145,7 +145,10 @@ func untilCancelled(ctx context.Context) error {
 
 // hang ignores its context until the test is over.
 func hang(t *testing.T) func(context.Context) error {
-	return func(context.Context) error { return untilCancelled(t.Context()) }
+	return func(context.Context) error {
+		<-t.Context().Done()
+		return nil
+	}
 }
 
 func failWith(err error) func(context.Context) error {

@@ -60,7 +60,7 @@ func Questions(offers action.Offers, mayFinish bool) model.Questions {
 	}
 	questions := model.Questions{next}
 	if mayFinish {
-		questions[0].Criteria = append(next.Criteria, model.Criterion{
+		questions[0].Criteria = append(questions[0].Criteria, model.Criterion{
 			Name: action.Finish, Description: "End the task, because the observation shows that the goal has been reached.",
 		})
 		questions = append(questions, model.Question{
