@@ -8,6 +8,7 @@ import (
 
 	"s1edge/cmd/s1edge/internal/console"
 	"s1edge/envs/robot"
+	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
 	"s1edge/runtime/loop"
 	"s1edge/runtime/model"
@@ -78,7 +79,9 @@ func (c *cell) run(ctx context.Context, task env.Task, tracePath string) loop.Ou
 			c.printer.Field("emulated", device.Name+": "+c.simulation.Emulators[device.Name].World())
 		}
 	}
-	c.printer.Field("trace", tracePath)
+	if outcome.End.Reason != ending.TraceError {
+		c.printer.Field("trace", tracePath)
+	}
 	return outcome
 }
 

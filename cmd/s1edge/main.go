@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"s1edge/cmd/s1edge/internal/console"
 )
@@ -43,15 +45,28 @@ func rootCommand() *cobra.Command {
 		Short: "Let a decision model drive a robot, behind a local gate and a stop latch",
 		Example: `  s1edge init arm
   s1edge run arm.yaml --sim`,
-		Version:       version(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Version:           version(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: refuseEmptyFlags,
 	}
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
 	root.AddCommand(runCommand(), toolsCommand(), initCommand(), versionCommand())
 	return root
+}
+
+// refuseEmptyFlags keeps --task "$UNSET" from starting the default task, and
+// the like for every other flag.
+func refuseEmptyFlags(command *cobra.Command, _ []string) error {
+	var empty []error
+	command.Flags().Visit(func(flag *pflag.Flag) {
+		if strings.TrimSpace(flag.Value.String()) == "" {
+			empty = append(empty, fmt.Errorf("--%s is empty; give it a value, or leave it out", flag.Name))
+		}
+	})
+	return errors.Join(empty...)
 }
 
 // oneArgument says what is missing in the words of the command's own usage.

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -34,7 +33,6 @@ was opened; 3 a stop was not confirmed.`,
 	command.Flags().StringVar(&flags.task, "task", "", "the task's `name` (default: the file's first)")
 	command.Flags().StringVar(&flags.goal, "goal", "", "a goal in words, in place of a task")
 	command.Flags().StringVar(&flags.trace, "trace", "", "the `path` of the trace (default: in the state folder)")
-	command.MarkFlagsMutuallyExclusive("task", "goal")
 	return command
 }
 
@@ -43,7 +41,7 @@ func (f *runFlags) run(command *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	task, err := f.chooseTask(command, file)
+	task, err := f.chooseTask(file)
 	if err != nil {
 		return err
 	}
@@ -55,12 +53,12 @@ func (f *runFlags) run(command *cobra.Command, path string) error {
 	return exitFor(cell.run(untilSignalled(context.Background()), task, f.trace))
 }
 
-func (f *runFlags) chooseTask(command *cobra.Command, file *robot.File) (env.Task, error) {
-	if !command.Flags().Changed("goal") {
+func (f *runFlags) chooseTask(file *robot.File) (env.Task, error) {
+	switch {
+	case f.goal == "":
 		return file.Task(f.task)
-	}
-	if strings.TrimSpace(f.goal) == "" {
-		return env.Task{}, errors.New("--goal is empty; say what to achieve, in a sentence")
+	case f.task != "":
+		return env.Task{}, errors.New("--goal replaces the task; leave out one of --goal and --task")
 	}
 	return env.Task{Goal: f.goal}, nil
 }
