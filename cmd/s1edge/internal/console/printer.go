@@ -91,7 +91,7 @@ func pairs(fields action.Fields) string {
 }
 
 func describeDecision(decision *trace.Decision) string {
-	text := fmt.Sprintf("%d  %s  p=%s weakest=%s needs=%s  %.0f ms\n", decision.Step, Line(decision.Call.String()),
+	text := fmt.Sprintf("%d  %s  p=%s weakest=%s needs=%s  %.0f ms\n", decision.Step, Line(decision.String()),
 		probability(decision.Judgments[0].Probability), probability(decision.Weakest), probability(decision.Threshold), decision.LatencyMS)
 	if decision.Verdict == gate.Refused {
 		text += "   refused: " + Line(decision.Why) + "\n"

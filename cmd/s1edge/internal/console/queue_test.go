@@ -1,0 +1,59 @@
+package console
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+// A slowReader takes one text for each turn that it is given.
+type slowReader struct {
+	turns chan struct{}
+	texts []string
+}
+
+func (r *slowReader) Write(text []byte) (int, error) {
+	<-r.turns
+	r.texts = append(r.texts, string(text))
+	return len(text), nil
+}
+
+func TestQueueDropsWhatABlockedReaderMissesAndSaysSo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		reader, complaints := &slowReader{turns: make(chan struct{})}, new(strings.Builder)
+		q := newQueue(reader, complaints)
+		q.add("in hand")
+		synctest.Wait()
+		for i := range queueLength + 3 {
+			q.add(fmt.Sprint(i))
+		}
+		close(reader.turns)
+		q.close()
+		if len(reader.texts) != 1+queueLength || !strings.Contains(complaints.String(), "lost 3 records") {
+			t.Errorf("%d texts were written, with the complaint %q", len(reader.texts), complaints)
+		}
+	})
+}
+
+func TestQueueClosesAfterASlowReaderAndWithoutAStalledOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		reader := &slowReader{turns: make(chan struct{})}
+		defer close(reader.turns)
+		q := newQueue(reader, new(strings.Builder))
+		for _, text := range []string{"a", "b", "c", "never taken"} {
+			q.add(text)
+		}
+		go func() {
+			for range 3 {
+				time.Sleep(stallLimit - time.Millisecond)
+				reader.turns <- struct{}{}
+			}
+		}()
+		q.close()
+		if got := strings.Join(reader.texts, ""); got != "abc" {
+			t.Errorf("%q had been written at the close, want abc", got)
+		}
+	})
+}
