@@ -1,0 +1,80 @@
+package e2e
+
+import (
+	"syscall"
+	"testing"
+
+	"s1edge/cmd/s1edge/internal/rig"
+	"s1edge/drivers/feetech/feetechsim"
+	"s1edge/runtime/ending"
+)
+
+func TestAFreshProcessKeepsTheGripAndTheMemory(t *testing.T) {
+	t.Parallel()
+	c := newCell(t, fast, patient)
+	c.pickUpRed()
+	c.robot.Unplug("arm")
+	c.robot.Plug("arm")
+
+	since := len(c.arm.Packets())
+	exit := c.run("--model-url", serve(t, escalate))
+	c.wantEnd(exit, ending.EscalationRequested)
+	wantText(t, exit.Stdout, "left=nothing, middle=nothing, right=blue block, gripper=red block", "--forget")
+	c.wantNoActuation(since)
+	c.wantBlock(red, feetechsim.InGripper)
+
+	c.wantEnd(c.run("--model", "rules"), ending.EnvironmentTerminal)
+	c.wantBlock(red, "middle")
+}
+
+func TestSimulationLeavesTheHardwaresMemoryAlone(t *testing.T) {
+	t.Parallel()
+	c := newCell(t, fast, patient)
+	url := serve(t, escalate)
+	c.wantEnd(c.run("--model-url", url, "--remember", "right=green block"), ending.EscalationRequested)
+	wantText(t, c.run("--sim", "--max-steps", "1").Stdout, "right=blue block", "red block in the gripper")
+	wantText(t, c.run("--model-url", url).Stdout, "left=red block, middle=nothing, right=green block, gripper=nothing")
+}
+
+// wantUnsure checks that a run is turned away before it sends the arm anything.
+func (c *cell) wantUnsure(interrupted string) {
+	c.t.Helper()
+	since := len(c.arm.Packets())
+	exit := c.run("--model", "rules")
+	c.wantEnd(exit, ending.MemoryUnsure)
+	wantText(c.t, exit.Stdout, interrupted+" was interrupted", "--remember", "--forget")
+	c.wantNoActuation(since)
+}
+
+func TestRememberSettlesUnsureMemory(t *testing.T) {
+	t.Parallel()
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		t.Run(signal.String(), func(t *testing.T) {
+			t.Parallel()
+			c := newCell(t)
+			c.carry(func(process *rig.Process) { process.Signal(signal) }).Wait()
+			c.Edit(c.robot.File, fast)
+			c.wantUnsure("place(pad=middle)")
+
+			wantCode(t, c.run("--model", "rules", "--remember", "griper=red block"), 2)
+			c.wantUnsure("place(pad=middle)")
+
+			c.wantEnd(c.run("--model", "rules", "--remember", "gripper=red block"), ending.EnvironmentTerminal)
+			c.wantBlock(red, "middle")
+		})
+	}
+}
+
+func TestForgetSettlesUnsureMemory(t *testing.T) {
+	t.Parallel()
+	c := newCell(t, fast)
+	c.arm.Obstruct("shoulder_lift", true)
+	c.wantEnd(c.run("--model", "rules", "--remember", "right=green block"), ending.DeviceError)
+	c.arm.Obstruct("shoulder_lift", false)
+	c.wantUnsure("pick(pad=left)")
+
+	exit := c.run("--model", "rules", "--forget")
+	c.wantEnd(exit, ending.EnvironmentTerminal)
+	wantText(t, exit.Stdout, "right=blue block")
+	c.wantBlock(red, "middle")
+}

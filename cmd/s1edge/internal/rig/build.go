@@ -1,0 +1,72 @@
+package rig
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+const mainPackage = "s1edge/cmd/s1edge"
+
+var buildDir string // set by Main
+
+var native = sync.OnceValues(func() (string, error) {
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return build("s1edge", nil, "-race")
+	}
+	return build("s1edge", nil)
+})
+
+// Binary returns the path of s1edge. It is built once, with the race detector
+// if the tests have it.
+func Binary(t testing.TB) string {
+	t.Helper()
+	path, err := native()
+	must(t, err)
+	return path
+}
+
+// CrossBuild builds s1edge as it is released, for a target such as
+// "GOARCH=arm", "GOARM=6", and returns its path.
+func CrossBuild(t testing.TB, target ...string) string {
+	t.Helper()
+	env := append([]string{"CGO_ENABLED=0", "GOOS=linux"}, target...)
+	path, err := build("s1edge-"+strings.Join(target, "-"), env, "-trimpath", "-ldflags=-s -w")
+	must(t, err)
+	return path
+}
+
+func build(name string, env []string, flags ...string) (string, error) {
+	if buildDir == "" {
+		return "", errors.New("the package's TestMain must call rig.Main")
+	}
+	path := filepath.Join(buildDir, name)
+	command := exec.Command("go", slices.Concat([]string{"build", "-buildvcs=false", "-o", path}, flags, []string{mainPackage})...)
+	command.Env = append(os.Environ(), env...)
+	if output, err := command.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("go build: %w\n%s", err, output)
+	}
+	return path, dependOnSources()
+}
+
+// dependOnSources reads the folders that the binary is built from. `go test`
+// notes that, and so does not reuse a result from before they changed.
+func dependOnSources() error {
+	folders, err := exec.Command("go", "list", "-buildvcs=false", "-deps", "-f", "{{if and .Module .Module.Main}}{{.Dir}}{{end}}", mainPackage).Output()
+	if err != nil {
+		return fmt.Errorf("go list: %w", err)
+	}
+	for folder := range strings.Lines(string(folders)) {
+		if _, err := os.ReadDir(strings.TrimSpace(folder)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

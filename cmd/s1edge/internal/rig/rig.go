@@ -1,0 +1,62 @@
+// Package rig runs the built s1edge binary in tests and benchmarks, in a
+// scratch folder, against emulators that the test can see and sabotage.
+package rig
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"testing"
+	"time"
+)
+
+// patience bounds every wait, so that a hang fails with the output so far. No
+// test that passes comes near it.
+const patience = 2 * time.Minute
+
+// Main is the TestMain of a package that uses the rig.
+func Main(m *testing.M) {
+	// The tests mostly wait on emulated motion, so more can run than there are cores.
+	_ = flag.Set("test.parallel", "8") // -parallel is parsed later, and wins
+	var err error
+	if buildDir, err = os.MkdirTemp("", "s1edge-rig-"); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	defer os.RemoveAll(buildDir)
+	m.Run()
+}
+
+// Need returns the path of a program. Without it the test is skipped, or fails
+// if S1EDGE_REQUIRE_PROGRAMS=1.
+func Need(t testing.TB, program string) string {
+	t.Helper()
+	path, err := exec.LookPath(program)
+	if err != nil {
+		if os.Getenv("S1EDGE_REQUIRE_PROGRAMS") == "1" {
+			t.Fatalf("%s is not installed, and S1EDGE_REQUIRE_PROGRAMS=1", program)
+		}
+		t.Skipf("%s is not installed", program)
+	}
+	return path
+}
+
+// Await returns the next value from events. what names it if it never comes.
+func Await[T any](t testing.TB, what string, events <-chan T) T {
+	t.Helper()
+	select {
+	case event := <-events:
+		return event
+	case <-time.After(patience):
+		t.Fatalf("gave up waiting for %s", what)
+		panic("unreachable")
+	}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

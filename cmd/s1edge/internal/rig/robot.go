@@ -1,0 +1,109 @@
+package rig
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"s1edge/drivers/driver"
+	"s1edge/drivers/feetech/feetechsim"
+	"s1edge/drivers/port"
+	"s1edge/envs/examples"
+	"s1edge/envs/robot"
+)
+
+// An Edit replaces the first Old in a robot file, which must be there.
+type Edit struct{ Old, New string }
+
+// A Robot is a robot file whose ports lead to emulators in the test's process.
+// To s1edge they are hardware: they keep their state from one run to the next.
+type Robot struct {
+	File      string                     // its name in the working folder
+	Emulators map[string]driver.Emulator // by device
+
+	desk    *Desk
+	ports   string // the folder of the links that the file names as its ports
+	plugged map[string]*port.PTY
+}
+
+// Example writes an example into the working folder, edits it, and wires it up.
+func (d *Desk) Example(name string, edits ...Edit) *Robot {
+	d.t.Helper()
+	example, err := examples.Find(name)
+	must(d.t, err)
+	_, err = example.Write(d.Dir)
+	must(d.t, err)
+	d.Edit(example.Files[0], edits...)
+	return d.Wire(example.Files[0])
+}
+
+// Edit changes a file of the working folder.
+func (d *Desk) Edit(name string, edits ...Edit) {
+	d.t.Helper()
+	text := d.Read(name)
+	for _, edit := range edits {
+		if !strings.Contains(text, edit.Old) {
+			d.t.Fatalf("%s has no %q to replace", name, edit.Old)
+		}
+		text = strings.Replace(text, edit.Old, edit.New, 1)
+	}
+	d.Write(name, text)
+}
+
+// Wire points every port of a robot file at an emulator, so that no test can
+// reach a robot that is really plugged in. Later edits leave the emulators as
+// they are.
+func (d *Desk) Wire(name string) *Robot {
+	d.t.Helper()
+	file, err := robot.Load(d.Path(name))
+	must(d.t, err)
+	r := &Robot{File: name, Emulators: file.Emulators(), desk: d, ports: d.t.TempDir(), plugged: map[string]*port.PTY{}}
+	d.t.Cleanup(func() {
+		for device := range r.plugged {
+			r.Unplug(device)
+		}
+	})
+	for _, device := range file.Devices() {
+		if device.Port != "" {
+			d.Edit(name, Edit{"port: " + device.Port, `port: "` + r.Port(device.Name) + `"`})
+			r.Plug(device.Name)
+		}
+	}
+	return r
+}
+
+// Port returns the path that the file gives as a device's port.
+func (r *Robot) Port(device string) string { return filepath.Join(r.ports, device) }
+
+// Plug connects a device that is unplugged, on a new pseudo-terminal.
+func (r *Robot) Plug(device string) {
+	t := r.desk.t
+	t.Helper()
+	if r.Emulators[device] == nil {
+		t.Fatalf("%s has no emulator", device)
+	}
+	terminal, err := port.ServePTY(r.Emulators[device].Serve)
+	must(t, err)
+	r.plugged[device] = terminal
+	must(t, os.Symlink(terminal.Path(), r.Port(device)))
+}
+
+// Unplug pulls a device's cable. It waits for the emulator, so an observer of
+// that emulator must not call it.
+func (r *Robot) Unplug(device string) {
+	t := r.desk.t
+	t.Helper()
+	must(t, os.Remove(r.Port(device)))
+	must(t, r.plugged[device].Close())
+	delete(r.plugged, device)
+}
+
+// Arm returns the emulator of a Feetech arm.
+func (r *Robot) Arm(device string) *feetechsim.Arm {
+	r.desk.t.Helper()
+	arm, ok := r.Emulators[device].(*feetechsim.Arm)
+	if !ok {
+		r.desk.t.Fatalf("%s is not a Feetech arm", device)
+	}
+	return arm
+}
