@@ -6,15 +6,13 @@
 package conf
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -25,8 +23,12 @@ const (
 	MaxFileSize = 1 << 20
 	// MaxNodes bounds a file's keys and values, with its aliases expanded.
 	MaxNodes = 100_000
+	// maxEntries bounds one map or list, so that no reader has to be clever to be quick.
+	maxEntries = 1000
 	// maxProblems keeps a report readable when the file is not a robot file at all.
 	maxProblems = 50
+	// maxNoted ends the reading of a file that repeats its mistakes without end.
+	maxNoted = 2000
 )
 
 // ReadFunc returns the contents of a file.
@@ -34,6 +36,10 @@ type ReadFunc func(path string) ([]byte, error)
 
 // ReadFile reads a file from disk, and refuses one over MaxFileSize.
 func ReadFile(path string) ([]byte, error) {
+	// Just opening a serial port can reset the board behind it.
+	if info, err := os.Stat(path); err == nil && info.Mode()&fs.ModeDevice != 0 {
+		return nil, fmt.Errorf("%s is a device, not a file", path)
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -50,6 +56,8 @@ func ReadFile(path string) ([]byte, error) {
 type Document struct {
 	read     ReadFunc
 	root     Node
+	tables   map[*yaml.Node]*table
+	included map[string]Node // by path
 	problems []problem
 	noted    int // counts repeats and overflow too
 }
@@ -62,7 +70,7 @@ type problem struct {
 
 // Load reads and parses the file at path.
 func Load(path string, read ReadFunc) *Document {
-	doc := &Document{read: read}
+	doc := &Document{read: read, tables: map[*yaml.Node]*table{}, included: map[string]Node{}}
 	doc.root = Node{doc: doc, file: path, line: 1, silent: true}
 	data, err := read(path)
 	if err != nil {
@@ -96,91 +104,37 @@ func (d *Document) Err() error {
 	for i, p := range sorted {
 		lines[i] = fmt.Sprintf("%s:%d: %s", p.file, p.line, p.text)
 	}
-	if len(lines) == maxProblems {
+	if d.givenUp() {
 		lines = append(lines, "there may be more mistakes; fix these first")
 	}
 	return errors.New(strings.Join(lines, "\n"))
 }
 
+// givenUp reports whether there are too many mistakes to look for more. Maps and
+// lists then read as empty.
+func (d *Document) givenUp() bool { return len(d.problems) == maxProblems || d.noted > maxNoted }
+
 func (d *Document) note(file string, line int, text string) {
-	d.noted++
 	p := problem{file, line, text}
-	if len(d.problems) < maxProblems && !slices.Contains(d.problems, p) {
+	if !d.givenUp() && !slices.Contains(d.problems, p) {
 		d.problems = append(d.problems, p)
 	}
+	d.noted++
 }
 
 func (d *Document) parse(path string, data []byte) Node {
 	broken := Node{doc: d, file: path, line: 1, silent: true}
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	var top yaml.Node
-	if err := decoder.Decode(&top); errors.Is(err, io.EOF) {
-		d.note(path, 1, "the file is empty; `s1edge init arm` writes an example to start from")
-		return broken
-	} else if err != nil {
-		d.noteSyntax(path, err)
+	top, flaw := parseYAML(data)
+	if flaw != nil {
+		d.note(path, flaw.line, flaw.text)
 		return broken
 	}
-	for {
-		var next yaml.Node
-		if err := decoder.Decode(&next); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			d.noteSyntax(path, err)
-			return broken
-		}
-		if next.Content[0].Tag != "!!null" {
-			d.note(path, next.Line, "a second YAML document starts here; remove the --- line, or keep one robot to a file")
-			return broken
-		}
-	}
-	if at := overflow(top.Content[0], new(budget)); at != nil {
+	if at := overflow(top, new(budget)); at != nil {
 		d.note(path, at.Line, fmt.Sprintf("with its aliases expanded the file passes the limit of %d values or 4 MB of text; "+
-			"remove the aliases that repeat or contain each other", MaxNodes))
+			"shorten it, and remove any aliases that repeat or contain each other", MaxNodes))
 		return broken
 	}
-	return Node{doc: d, file: path, name: "the file"}.at(top.Content[0])
-}
-
-var syntaxLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-
-func (d *Document) noteSyntax(path string, err error) {
-	line, text := 1, err.Error()
-	if match := syntaxLine.FindStringSubmatch(text); match != nil {
-		text = text[len(match[0]):]
-		if n, err := strconv.Atoi(match[1]); err == nil {
-			line = n
-		}
-	}
-	fix := `check the indentation here and just below (spaces, not tabs), and quote any text that holds ": ", "{" or "#"`
-	switch {
-	case strings.Contains(text, "UTF-"), strings.Contains(text, "control characters"):
-		fix = "save the file as UTF-8"
-	case strings.Contains(text, "anchor"):
-		fix = "define the anchor (&name) above its first use (*name)"
-	}
-	d.note(path, line, fmt.Sprintf("not valid YAML: %s; %s", text, fix))
-}
-
-type budget struct{ nodes, bytes int }
-
-// overflow walks the tree as its readers will, and returns the place at which
-// it outgrows the limits. An alias that contains itself outgrows them too.
-func overflow(node *yaml.Node, used *budget) *yaml.Node {
-	used.nodes++
-	used.bytes += len(node.Value)
-	if used.nodes > MaxNodes || used.bytes > 4*MaxFileSize {
-		return node
-	}
-	if node.Alias != nil && overflow(node.Alias, used) != nil {
-		return node
-	}
-	for _, child := range node.Content {
-		if at := overflow(child, used); at != nil {
-			return at
-		}
-	}
-	return nil
+	return Node{doc: d, file: path, name: "the file"}.at(top)
 }
 
 // Path reads a path, which is relative to the file and may start with ~.
@@ -210,10 +164,14 @@ func (n Node) Include(fix string) Node {
 	if path == "" {
 		return absent
 	}
+	if root, parsed := n.doc.included[path]; parsed {
+		return root
+	}
 	data, err := n.doc.read(path)
 	if err != nil {
 		n.Errorf("%s: %v; %s", n.name, err, fix)
 		return absent
 	}
-	return n.doc.parse(path, data)
+	n.doc.included[path] = n.doc.parse(path, data)
+	return n.doc.included[path]
 }

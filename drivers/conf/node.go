@@ -39,7 +39,11 @@ func (n Node) at(node *yaml.Node) Node {
 
 // Errorf notes a mistake at n. Word it as "what is wrong; what to do".
 func (n Node) Errorf(format string, args ...any) {
-	if !n.silent {
+	switch {
+	case n.doc == nil:
+	case n.silent:
+		n.doc.noted++ // the part that holds n is unsound all the same
+	default:
 		n.doc.note(n.file, n.line, fmt.Sprintf(format, args...))
 	}
 }
@@ -62,75 +66,48 @@ func (n Node) Items() []Node {
 		n.Errorf("%s must be a list; write [a, b], or start each item's line with a dash", n.name)
 		return nil
 	}
+	if !n.fits(len(n.yaml.Content)) || n.doc.givenUp() {
+		return nil
+	}
 	items := make([]Node, len(n.yaml.Content))
+	n.name = "an item of " + n.name
 	for i, item := range n.yaml.Content {
 		items[i] = n.at(item)
-		items[i].name = "an item of " + n.name
 	}
 	return items
 }
 
-// Entries returns the keys of a map in the file's order, with << merged in.
-func (n Node) Entries() []Entry {
-	if !n.Exists() {
-		return nil
+func (n Node) fits(entries int) bool {
+	if entries > maxEntries {
+		n.Errorf("%s has %d entries; keep to %d", n.name, entries, maxEntries)
 	}
-	if !n.IsMap() {
-		n.Errorf("%s must be a map; write it as key: value, with a space after the colon", n.name)
-		return nil
-	}
-	var own, merged []Entry
-	lines := map[string]int{}
-	for pair := range slices.Chunk(n.yaml.Content, 2) {
-		key, value := n.at(pair[0]), n.at(pair[1])
-		if pair[0].Tag == "!!merge" {
-			merged = append(merged, value.mergeSources()...)
-			continue
-		}
-		if key.IsMap() || key.IsList() || !key.Exists() {
-			key.Errorf("a key of %s is not plain text; put it in quotes", n.name)
-			continue
-		}
-		name := key.yaml.Value
-		if first, twice := lines[name]; twice {
-			key.Errorf("%q is set twice in %s, first on line %d; keep one", name, n.name, first)
-			continue
-		}
-		lines[name] = key.line
-		value.name = fmt.Sprintf("%q", name)
-		if value.IsMap() || value.IsList() {
-			value.line = key.line // a block starts on the line below its key
-		}
-		own = append(own, Entry{name, key, value})
-	}
-	var entries []Entry
-	for _, entry := range merged {
-		if _, set := lines[entry.Name]; !set {
-			lines[entry.Name] = entry.Key.line
-			entries = append(entries, entry)
-		}
-	}
-	return append(entries, own...)
+	return entries <= maxEntries
 }
 
-func (n Node) mergeSources() []Entry {
-	if !n.IsList() {
-		return n.Entries()
+// Entries returns the keys of a map in the file's order, with << merged in.
+func (n Node) Entries() []Entry {
+	pairs := n.table().pairs
+	if len(pairs) == 0 || n.doc.givenUp() {
+		return nil
 	}
-	var entries []Entry
-	for _, source := range n.Items() {
-		entries = append(entries, source.Entries()...)
+	entries := make([]Entry, len(pairs))
+	for i, p := range pairs {
+		entries[i] = n.entry(p)
 	}
 	return entries
 }
 
 // Get returns the value of one key of a map, which may be absent.
 func (n Node) Get(key string) Node {
-	for _, entry := range n.Entries() {
-		if entry.Name == key {
-			return entry.Value
-		}
+	t := n.table()
+	if p, found := t.byName[key]; found {
+		return n.entry(p).Value
 	}
+	if p, found := t.meant[key]; found {
+		n.silent = true // it is a guess, so what it holds is not blamed
+		return n.entry(p).Value
+	}
+	n.silent = n.silent || n.Exists() && t.byName == nil // it is no map, and that is reported
 	n.yaml, n.name = nil, fmt.Sprintf("%q", key)
 	return n
 }
@@ -139,19 +116,23 @@ func (n Node) Get(key string) Node {
 func (n Node) Need(key, example string) Node {
 	value := n.Get(key)
 	if !value.Exists() {
-		if n.IsMap() || !n.Exists() {
-			value.Errorf("%s has no %s; add `%s: %s`", n.name, key, key, example)
-		}
+		value.Errorf("%s has no %s; add `%s: %s`", n.name, key, key, example)
 		value.silent = true
 	}
 	return value
 }
 
-// Only notes a mistake for each key of a map that is not one of keys.
+// Only notes a mistake for each key of a map that is not one of keys. Call it
+// first: Get then finds a misspelt key, and the one slip makes one mistake.
 func (n Node) Only(keys ...string) {
-	for _, entry := range n.Entries() {
-		if !slices.Contains(keys, entry.Name) {
-			entry.Key.Errorf("unknown key %q in %s; %s", entry.Name, n.name, Suggest(entry.Name, keys))
+	t := n.table()
+	for _, p := range t.pairs {
+		if slices.Contains(keys, p.name) || n.doc.givenUp() {
+			continue
+		}
+		n.at(p.key).Errorf("unknown key %q in %s; %s", p.name, n.name, Suggest(p.name, keys))
+		if near := nearest(p.name, keys); near != "" {
+			t.meant[near] = p
 		}
 	}
 }

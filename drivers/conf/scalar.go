@@ -24,10 +24,6 @@ func (n Node) scalar(want string) (string, bool) {
 	case n.yaml.Kind != yaml.ScalarNode:
 		n.Errorf(`%s must be %s, not a list or a map; put quotes around text that holds ": " or starts with a bracket`, n.name, want)
 		return "", false
-	case !strings.HasPrefix(n.yaml.Tag, "!!"):
-		// YAML would drop the "!" from `when: ! arm.holding`, and with it the meaning.
-		n.Errorf("%s starts with !, which YAML reads as a tag; put the value in quotes, or write `not`", n.name)
-		return "", false
 	}
 	return n.yaml.Value, true
 }

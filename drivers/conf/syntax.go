@@ -1,0 +1,119 @@
+package conf
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"gopkg.in/yaml.v3"
+)
+
+// A flaw keeps a file from being read at all.
+type flaw struct {
+	line int
+	text string
+}
+
+// parseYAML returns the top of a file's one document.
+func parseYAML(data []byte) (*yaml.Node, *flaw) {
+	top, broken := decode(data)
+	if !bytes.Contains(data, []byte("!")) {
+		return top, broken
+	}
+	// YAML reads `when: ! arm.holding` as a tag and `arm.holding`, and the library
+	// keeps no trace of the "!". An "@" may stand wherever a "!" is plain text,
+	// and nowhere that it starts a tag, so the exchange shows the tags up.
+	_, tag := decode(bytes.ReplaceAll(data, []byte("!"), []byte("@")))
+	if tag != nil && (broken == nil || *tag != *broken) {
+		return nil, &flaw{tag.line, "a value starts with !, which YAML reads as a tag and drops; write `not`, or put the value in quotes"}
+	}
+	return top, broken
+}
+
+func decode(data []byte) (*yaml.Node, *flaw) {
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	var top *yaml.Node
+	for {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		switch {
+		case errors.Is(err, io.EOF) && top == nil:
+			return nil, &flaw{1, "the file is empty; fill it in, or start from the example that `s1edge init arm` writes"}
+		case errors.Is(err, io.EOF):
+			return top, nil
+		case err != nil:
+			return nil, explainSyntax(data, err)
+		case document.Content[0].Tag == "!!null": // a stray --- line
+		case top != nil:
+			return nil, &flaw{document.Line, "a second YAML document starts here; remove the --- line, or keep one robot to a file"}
+		default:
+			top = document.Content[0]
+		}
+	}
+}
+
+var syntaxError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+
+// slips are what typing and pasting leave in a line, most of it hard to see.
+var slips = []struct {
+	pattern *regexp.Regexp
+	fix     string
+}{
+	{regexp.MustCompile(`^ *\t`), "this line is indented with a tab; use spaces"},
+	{regexp.MustCompile(`(^|:) *[\x{a0}\x{202f}\x{3000}]`), "this line has a no-break or wide space; type a plain space in its place"},
+	{regexp.MustCompile("^```"), "this line is a Markdown fence; remove it"},
+	{regexp.MustCompile(`^\s*(//|/\*)`), "comments start with #, and JSON has none; remove this one"},
+}
+
+func explainSyntax(data []byte, err error) *flaw {
+	match := syntaxError.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(match[1])
+	line, text := max(line, 1), "not valid YAML: "+match[2]+"; "
+	lines := bytes.Split(data, []byte("\n"))
+	switch {
+	case strings.Contains(text, "UTF-"), strings.Contains(text, "control characters"):
+		for i := range lines {
+			if !utf8.Valid(lines[i]) {
+				line = i + 1
+				break
+			}
+		}
+		return &flaw{line, text + "save the file as UTF-8"}
+	case strings.Contains(text, "anchor"):
+		return &flaw{line, text + "define the anchor (&name) above its first use (*name)"}
+	}
+	// The library names the line at which it gave up, which is seldom far off.
+	for _, near := range []int{line, line + 1, line - 1, line - 2} {
+		for _, slip := range slips {
+			if near >= 1 && near <= len(lines) && slip.pattern.Match(lines[near-1]) {
+				return &flaw{near, text + slip.fix}
+			}
+		}
+	}
+	return &flaw{line, text + `check the indentation here and just below, and quote any text that holds ": ", "{" or "#"`}
+}
+
+type budget struct{ nodes, bytes int }
+
+// overflow walks the tree as its readers will, and returns the place at which
+// it outgrows the limits. An alias that contains itself outgrows them too.
+func overflow(node *yaml.Node, used *budget) *yaml.Node {
+	used.nodes++
+	used.bytes += len(node.Value)
+	if used.nodes > MaxNodes || used.bytes > 4*MaxFileSize {
+		return node
+	}
+	if node.Alias != nil && overflow(node.Alias, used) != nil {
+		return node
+	}
+	for _, child := range node.Content {
+		if at := overflow(child, used); at != nil {
+			return at
+		}
+	}
+	return nil
+}
