@@ -42,7 +42,8 @@ type Host struct {
 // likely cause and what to do; the runtime puts the device's name in front.
 //
 // A stop cancels the context of Enable and Do before it calls Stop. Once that
-// context is done they must write nothing more, and must return promptly.
+// context is done they must write nothing more, and must return promptly, with
+// an error that wraps the context's: any other error is a fault.
 type Device interface {
 	// Connect checks that the hardware is what the file says, and reports its
 	// first readings. It actuates nothing.
@@ -59,7 +60,8 @@ type Device interface {
 	Do(ctx context.Context, operation string, args Args) error
 	// Stop brings the device to its safe state without causing motion, and
 	// returns nil once that is confirmed. It may come at any time and from a
-	// fresh process, even without Connect, and does not wait for Do.
+	// fresh process, even without Connect, and does not wait for Do. It also ends
+	// a step at its `until` or `lasts`, so Do may follow it with no new Enable.
 	Stop(ctx context.Context) error
 }
 

@@ -27,6 +27,9 @@ func (r *Robot) execute(ctx context.Context, s *skill, call action.Call, command
 	if err := r.memory.store(nil, call.String()+" was interrupted"); err != nil {
 		return env.Result{}, err
 	}
+	if err := ctx.Err(); err != nil { // nothing has run, so nothing is in doubt
+		return env.Result{}, errors.Join(err, r.memory.store(nil, ""))
+	}
 	result, learned, err := r.perform(ctx, s, call, commands)
 	if err != nil {
 		return result, err
@@ -77,20 +80,16 @@ var (
 
 // run carries out one command, to its natural end, its `until` or its `lasts`.
 func (r *Robot) run(ctx context.Context, c command, params action.Fields) error {
-	if c.until != nil {
-		if err := c.reached(r.view(), params); errors.Is(err, errStepOver) {
-			return ctx.Err()
-		} else if err != nil {
-			return err
-		}
-	}
 	running, end := context.WithCancelCause(ctx)
 	defer end(nil)
+	if c.until != nil {
+		defer r.watchUntil(running, end, c, params)()
+	}
+	if running.Err() != nil { // as when the `until` holds already
+		return causeOf(ctx, running)
+	}
 	if c.lasts > 0 {
 		defer time.AfterFunc(c.lasts, func() { end(errTimeUp) }).Stop()
-	}
-	if c.until != nil {
-		go func() { end(ending.Catch(func() error { return r.awaitUntil(running, c, params) })) }()
 	}
 	if c.device == nil {
 		<-running.Done()
@@ -98,12 +97,22 @@ func (r *Robot) run(ctx context.Context, c command, params action.Fields) error 
 	}
 
 	l := r.links[slices.Index(r.file.devices, c.device)]
-	err := l.use(running, func(d driver.Device) error { return d.Do(running, c.operation.Name, c.args) })
-	if running.Err() == nil && (err != nil || c.lasts == 0) {
+	cutShort := false
+	err := l.use(ctx, func(d driver.Device) error {
+		err := d.Do(running, c.operation.Name, c.args)
+		// Any other error is a fault, even if the step was ending anyway.
+		if cutShort = running.Err() != nil && (errors.Is(err, running.Err()) || errors.Is(err, context.Cause(running))); cutShort {
+			return nil
+		}
 		return err
-	}
-	if err != nil && errors.Is(context.Cause(running), errTimeUp) {
+	})
+	switch {
+	case err != nil:
+		return err
+	case cutShort && errors.Is(context.Cause(running), errTimeUp):
 		return l.fault(fmt.Errorf("%s was not confirmed within the %s that it lasts", c.operation.Name, c.lasts))
+	case c.lasts == 0 && running.Err() == nil:
+		return nil
 	}
 	<-running.Done()
 	if err := causeOf(ctx, running); err != nil {
@@ -142,21 +151,27 @@ func (c command) reached(now *view, params action.Fields) error {
 	return nil
 }
 
-func (r *Robot) awaitUntil(ctx context.Context, c command, params action.Fields) error {
-	ticker := time.NewTicker(untilPeriod)
-	defer ticker.Stop()
-	for {
-		now := r.view()
-		if err := c.reached(now, params); err != nil {
-			return err
-		}
-		select {
-		case <-now.readings.passed:
-		case <-ticker.C:
-		case <-ctx.Done():
-			return ctx.Err()
+// watchUntil ends a step when its `until` holds or is unknown. It looks at once
+// and at each reading as it comes, so a mark that passes in an instant is seen.
+func (r *Robot) watchUntil(running context.Context, end context.CancelCauseFunc, c command, params action.Fields) (leave func()) {
+	check := func() {
+		if err := ending.Catch(func() error { return c.reached(r.view(), params) }); err != nil {
+			end(err)
 		}
 	}
+	go func() {
+		ticker := time.NewTicker(untilPeriod)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				check()
+			case <-running.Done():
+				return
+			}
+		}
+	}()
+	return r.panel.listen(check)
 }
 
 // afterStop runs the on_stop steps. One that fails does not hold up the next,

@@ -52,8 +52,10 @@ type named struct {
 // A loader holds what the parts of a file need to know of each other.
 type loader struct {
 	*File
-	doc   *conf.Document
-	scope formula.Scope
+	doc        *conf.Document
+	scope      formula.Scope
+	operations map[string]step // by the name that a step uses
+	cost       float64         // of trying every combination of every action
 }
 
 // Load reads a robot file, with the built-in drivers and any more that are
@@ -79,12 +81,15 @@ func load(path string, read conf.ReadFunc, more []driver.Driver) (*File, error) 
 		"actions", "tasks", "on_stop", "gate", "limits", "model", "sim")
 	root.Get("board").OneOf("auto")
 
-	l := loader{File: &File{Path: path}, doc: doc, scope: formula.NewScope()}
+	l := loader{File: &File{Path: path}, doc: doc, scope: formula.NewScope(), operations: map[string]step{}}
 	l.readName(root.Get("name"))
 	l.instructions = prose(root.Get("instructions"))
 	l.readSettings(root)
 	l.readMemory(root.Get("memory"))
 	l.readDevices(root, append(builtIn(), more...))
+	if len(l.devices) == 0 {
+		return nil, doc.Err() // all else would be blamed for it
+	}
 	l.readFacts(root.Get("facts"))
 	l.readInterlocks(root.Get("interlocks"))
 	l.readActions(root)

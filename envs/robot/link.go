@@ -1,6 +1,7 @@
 package robot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,12 +28,17 @@ type session struct {
 	port     *port.Port
 	cancel   context.CancelFunc
 	watching sync.WaitGroup
+	lost     atomic.Bool // nothing watches the device any more
 }
 
+var errUnwatched = errors.New("its driver has stopped watching it")
+
+// connect opens the device, unless it is open and watched already.
 func (l *link) connect(ctx context.Context) error {
-	if l.current.Load() != nil {
+	if s := l.current.Load(); s != nil && !s.lost.Load() {
 		return nil
 	}
+	l.close()
 	s, err := l.open()
 	if err == nil {
 		if err = ending.Catch(func() error { return s.Connect(ctx) }); err != nil {
@@ -45,8 +51,9 @@ func (l *link) connect(ctx context.Context) error {
 	var watch context.Context
 	watch, s.cancel = context.WithCancel(context.Background())
 	s.watching.Go(func() {
-		if err := ending.Catch(func() error { return s.Watch(watch) }); err != nil && watch.Err() == nil {
-			l.panel.raise(l.fault(err))
+		if err := ending.Catch(func() error { return s.Watch(watch) }); watch.Err() == nil {
+			s.lost.Store(true)
+			l.panel.raise(l.fault(cmp.Or(err, errUnwatched)))
 		}
 	})
 	l.current.Store(s)

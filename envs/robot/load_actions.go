@@ -17,14 +17,9 @@ var actionName = regexp.MustCompile(`^[\pL\pM\pN]+([_-][\pL\pM\pN]+)*$`)
 
 func (l *loader) readActions(root conf.Node) {
 	section := root.Need("actions", "{name: {description: …, do: […]}}")
-	entries := section.Entries()
 	const mostInAll = 255
-	if len(entries) > mostInAll {
-		section.Errorf("there are %d actions; keep to %d", len(entries), mostInAll)
-		return
-	}
 	enabled, questions := 0, 2
-	for _, entry := range entries {
+	for _, entry := range counted(section, "actions", mostInAll) {
 		s := l.readAction(entry)
 		l.skills = append(l.skills, s)
 		if !s.Disabled {
@@ -108,6 +103,10 @@ func (l *loader) readTier(s *skill, section conf.Node) {
 	}
 }
 
+// maxCost bounds the work of trying all the combinations of a file, which is
+// done at load and again at every step. It is in the units of formula's Cost.
+const maxCost = 2_000_000
+
 // errAtRunTime stands for every value that is not known at load.
 var errAtRunTime = errors.New("known only at run time")
 
@@ -115,8 +114,15 @@ var errAtRunTime = errors.New("known only at run time")
 // fixed values, so that a mistake shows now and not beside a moving robot.
 func (l *loader) tryEveryCombination(s *skill, section conf.Node) {
 	fixed := slices.DeleteFunc(slices.Clone(s.Params), func(p action.Param) bool { return p.Kind == action.KindFrom })
-	if tooManyCombinations(fixed) {
+	if countCombinations(fixed) > maxCombinations {
 		section.Get("params").Errorf("the parameters of %q have over %d combinations; split the action", s.Name, maxCombinations)
+		return
+	}
+	if l.cost > maxCost {
+		return
+	}
+	if l.cost += countCombinations(fixed) * float64(s.cost()); l.cost > maxCost {
+		section.Errorf("with action %q, the file has too many combinations of values to check at every step; use fewer values or fewer steps", s.Name)
 		return
 	}
 	before := l.doc.Mistakes()
@@ -128,7 +134,7 @@ func (l *loader) tryEveryCombination(s *skill, section conf.Node) {
 		owner := fmt.Sprintf("action %q", s.Name)
 		trySteps(owner, s.steps, source)
 		for _, n := range s.remember {
-			if err := n.try(source, l.memory); err != nil && !errors.Is(err, errAtRunTime) {
+			if err := n.try(source, l.memory); err != nil && !errors.Is(err, errAtRunTime) && l.scope.Groups[memoryGroup] != nil {
 				n.at.Errorf("%s %v", owner, err)
 			}
 		}

@@ -20,7 +20,8 @@ type device struct {
 func (l *loader) readDevices(root conf.Node, drivers []driver.Driver) {
 	driverNames := namesOf(drivers, func(d driver.Driver) string { return d.Name })
 	owners := map[string]string{} // by port
-	for _, entry := range root.Need("devices", "{arm: {driver: feetech, …}}").Entries() {
+	const most = 32
+	for _, entry := range counted(root.Need("devices", "{arm: {driver: feetech, …}}"), "devices", most) {
 		d := &device{name: l.claimName(entry.Key, "a device"), sim: root.Get("sim").Get(entry.Name)}
 		l.devices = append(l.devices, d)
 		l.scope.Groups[d.name] = nil
@@ -32,6 +33,9 @@ func (l *loader) readDevices(root conf.Node, drivers []driver.Driver) {
 		if d.sound = l.doc.Mistakes() == before; d.sound && d.Emulate != nil {
 			d.Emulate(d.sim) // for its mistakes: a simulation makes its own
 		}
+		for _, operation := range d.Operations {
+			l.operations[d.name+"."+operation.Name] = step{device: d, operation: operation}
+		}
 		if d.sound || len(d.Readings) > 0 {
 			l.scope.Groups[d.name] = readingSymbols(d)
 		}
@@ -42,7 +46,19 @@ func (l *loader) readDevices(root conf.Node, drivers []driver.Driver) {
 			owners[d.Port.Path] = d.name
 		}
 	}
-	root.Get("sim").Only(l.deviceNames()...)
+	if len(l.devices) > 0 {
+		root.Get("sim").Only(l.deviceNames()...)
+	}
+}
+
+// counted returns the entries of a map that must have from one to most of them.
+func counted(section conf.Node, what string, most int) []conf.Entry {
+	entries := section.Entries()
+	if len(entries) > most || len(entries) == 0 && section.IsMap() {
+		section.Errorf("there are %d %s; give from 1 to %d", len(entries), what, most)
+		return nil
+	}
+	return entries
 }
 
 func readingSymbols(d *device) map[string]formula.Symbol {

@@ -14,7 +14,7 @@ import (
 const memoryGroup = "memory"
 
 func (l *loader) readMemory(section conf.Node) {
-	symbols := map[string]formula.Symbol{}
+	symbols, before := map[string]formula.Symbol{}, l.doc.Mistakes()
 	for _, entry := range section.Entries() {
 		if !entry.Value.Exists() {
 			entry.Key.Errorf("memory %q has no value; give it the one that it has at first, such as nothing, 0 or false", entry.Name)
@@ -22,6 +22,9 @@ func (l *loader) readMemory(section conf.Node) {
 		value := formula.Literal(entry.Value)
 		l.memory = append(l.memory, action.Field{Name: entry.Name, Value: value})
 		symbols[entry.Name] = formula.SymbolFor(value)
+	}
+	if l.doc.Mistakes() > before {
+		symbols = nil // so that its uses are not blamed too
 	}
 	l.scope.Groups[memoryGroup] = symbols
 }
@@ -44,11 +47,12 @@ func (l *loader) readFacts(section conf.Node) {
 		if !isWaiting {
 			return
 		}
-		if slices.Contains(readers, name) {
-			entries[i].Key.Errorf("fact %q depends on itself (%s); work it out from readings or memory", name, strings.Join(append(readers, name), " → "))
+		if first := slices.Index(readers, name); first >= 0 {
+			entries[i].Key.Errorf("fact %q depends on itself (%s → %[1]s); work it out from readings or memory", name, strings.Join(readers[first:], " → "))
+			delete(waiting, name)
 			return
 		}
-		node := section.Need(name, "an expression")
+		node := written(entries[i])
 		for _, mentioned := range formula.Mentions(node.Text()) {
 			compile(mentioned, append(readers, name))
 		}
@@ -81,12 +85,17 @@ func written(entry conf.Entry) conf.Node {
 	return entry.Value
 }
 
-// condition compiles one key of a section, if it is there.
-func condition(scope formula.Scope, section conf.Node, key string) *formula.Expr {
+// valueOf is Get for a key that may be left out, but not left empty.
+func valueOf(section conf.Node, key string) conf.Node {
 	for _, entry := range section.Entries() {
 		if entry.Name == key {
-			return scope.Condition(written(entry))
+			return written(entry)
 		}
 	}
-	return nil
+	return section.Get(key)
+}
+
+// condition compiles one key of a section, if it is there.
+func condition(scope formula.Scope, section conf.Node, key string) *formula.Expr {
+	return scope.Condition(valueOf(section, key))
 }

@@ -2,6 +2,7 @@ package robot
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -34,6 +35,10 @@ func (l *loader) readSteps(list conf.Node, scope formula.Scope) []step {
 // `wait: time`. The last two may have `until` beside them.
 func (l *loader) readStep(item conf.Node, scope formula.Scope) (step, bool) {
 	s := step{at: item}
+	if item.IsList() || !item.Exists() {
+		item.Errorf("this step is empty or a list; write one operation after each dash")
+		return s, false
+	}
 	if !item.IsMap() {
 		return s, l.readOperation(&s, conf.Entry{Name: item.Text(), Key: item}, scope)
 	}
@@ -48,15 +53,16 @@ func (l *loader) readStep(item conf.Node, scope formula.Scope) (step, bool) {
 		return s, false
 	}
 	s.until = condition(scope, item, "until")
-	lasts := item.Get("lasts")
-	if heads[0].Name == "wait" {
+	lasts := valueOf(item, "lasts")
+	switch {
+	case heads[0].Name == "wait":
 		if lasts.Exists() {
 			lasts.Errorf("a wait lasts its own time; remove `lasts`")
 		}
 		lasts = written(heads[0])
-	} else if !l.readOperation(&s, heads[0], scope) {
+	case !l.readOperation(&s, heads[0], scope):
 		return s, false
-	} else if lasts.Exists() && s.operation.Lasts == 0 {
+	case lasts.Exists() && s.operation.Lasts == 0:
 		lasts.Errorf("%s ends by itself; remove `lasts`", s.name())
 	}
 	if lasts.Exists() {
@@ -67,24 +73,17 @@ func (l *loader) readStep(item conf.Node, scope formula.Scope) (step, bool) {
 }
 
 func (l *loader) readOperation(s *step, head conf.Entry, scope formula.Scope) bool {
-	deviceName, operationName, _ := strings.Cut(head.Name, ".")
+	deviceName, _, _ := strings.Cut(head.Name, ".")
 	at := slices.Index(l.deviceNames(), deviceName)
 	if at >= 0 && !l.devices[at].sound && len(l.devices[at].Operations) == 0 {
 		return false
 	}
-	known := []string{"wait"}
-	for _, d := range l.devices {
-		for _, operation := range d.Operations {
-			known = append(known, d.name+"."+operation.Name)
-			if d.name == deviceName && operation.Name == operationName {
-				s.device, s.operation = d, operation
-			}
-		}
-	}
+	s.device, s.operation = l.operations[head.Name].device, l.operations[head.Name].operation
 	switch {
 	case head.Name == "wait":
 		head.Key.Errorf("this wait has no time; write it like `wait: 500ms`")
 	case s.device == nil:
+		known := append(slices.Sorted(maps.Keys(l.operations)), "wait")
 		head.Key.Errorf("there is no operation %q; %s", head.Name, conf.Suggest(head.Name, known))
 	default:
 		readArguments(s, head, scope)
@@ -105,7 +104,11 @@ func readArguments(s *step, head conf.Entry, scope formula.Scope) {
 	head.Value.Only(names...)
 	for _, arg := range s.operation.Args {
 		if node := head.Value.Get(arg.Name); node.Exists() {
-			template, _ := scope.Template(node)
+			compile := scope.Template
+			if arg.Kind == driver.KindText {
+				compile = scope.TextTemplate
+			}
+			template, _ := compile(node)
 			s.arguments = append(s.arguments, argument{arg, template})
 		} else if !arg.Optional {
 			head.Key.Errorf("%s needs %q; write `%[1]s: {%[2]s: …}`", s.name(), arg.Name)
@@ -148,8 +151,12 @@ func (l *loader) readOnStop(list conf.Node) {
 			s.at.Errorf("%s moves, and nothing may move after a stop; keep on_stop to lamps and buzzers", s.name())
 			continue
 		}
-		command, _ := s.resolve(unknown)
-		total += command.lasts
+		if s.device != nil && !s.device.sound {
+			continue
+		}
+		if command, err := s.resolve(unknown); err == nil || errors.Is(err, errAtRunTime) {
+			total += command.lasts
+		}
 	}
 	if total > onStopLimit {
 		list.Errorf("the on_stop steps take %s; keep them within %s", total, onStopLimit)

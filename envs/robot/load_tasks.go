@@ -21,7 +21,8 @@ type task struct {
 
 func (l *loader) readTasks(section conf.Node) {
 	// Rules stand in for the model, so they know no more than it does.
-	factsOnly := formula.Scope{Names: l.scope.Names}
+	factsOnly := l.scope.WithoutGroups()
+	actions := action.Offers(l.Actions())
 	for _, entry := range section.Entries() {
 		entry.Value.Only("goal", "done", "rules")
 		t := task{done: condition(l.scope, entry.Value, "done")}
@@ -31,13 +32,13 @@ func (l *loader) readTasks(section conf.Node) {
 			goal.Errorf("task %q has an empty goal; say what to achieve, in a sentence", t.Name)
 		}
 		for _, item := range entry.Value.Get("rules").Items() {
-			t.rules = append(t.rules, l.readRule(item, factsOnly, t.Measured))
+			t.rules = append(t.rules, l.readRule(item, actions, factsOnly, t.Measured))
 		}
 		l.tasks = append(l.tasks, t)
 	}
 }
 
-func (l *loader) readRule(item conf.Node, factsOnly formula.Scope, measured bool) rules.Rule {
+func (l *loader) readRule(item conf.Node, actions action.Offers, factsOnly formula.Scope, measured bool) rules.Rule {
 	item.Only("when", "do", "with")
 	for _, name := range formula.Mentions(item.Get("when").Text()) {
 		if _, isGroup := l.scope.Groups[name]; isGroup {
@@ -46,6 +47,9 @@ func (l *loader) readRule(item conf.Node, factsOnly formula.Scope, measured bool
 		}
 	}
 	when := condition(factsOnly, item, "when")
+	if len(actions) == 0 {
+		return nil // that is the mistake, and not the rule
+	}
 	picks := append(namesOf(l.skills, func(s *skill) string { return s.Name }), action.Escalate)
 	if !measured {
 		picks = append(picks, action.Finish)
@@ -54,7 +58,7 @@ func (l *loader) readRule(item conf.Node, factsOnly formula.Scope, measured bool
 	if name == "" {
 		return nil
 	}
-	offer, _ := action.Offers(l.Actions()).Find(name)
+	offer, _ := actions.Find(name)
 	item.Get("with").Only(namesOf(offer.Params, func(p action.Param) string { return p.Name })...)
 	values := make([]ruleValue, len(offer.Params))
 	for i, param := range offer.Params {
@@ -68,6 +72,7 @@ func (l *loader) readRule(item conf.Node, factsOnly formula.Scope, measured bool
 			if err != nil {
 				return call, false
 			}
+			value, _ = optionNamed(param.Options, value)
 			call.Params = append(call.Params, action.Field{Name: param.Name, Value: value})
 		}
 		holds, _ := when.Holds(source) // a rule that cannot be worked out does not hold
@@ -96,7 +101,7 @@ func readRuleValue(rule conf.Node, param action.Param, factsOnly formula.Scope) 
 
 func factSource(facts action.Fields) formula.Source {
 	return func(ref formula.Ref) (action.Value, error) {
-		if value := facts.Get(ref.Name); value != unknownFact {
+		if value := facts.Get(ref.Name); value != unknownFact && !value.IsNull() {
 			return value, nil
 		}
 		return action.Value{}, fmt.Errorf("%s is unknown", ref)

@@ -59,7 +59,9 @@ func recall(file *File, stateDir string) *memory {
 	switch {
 	case err != nil:
 		now.Unsure = fmt.Sprintf("%s cannot be read (%v)", m.path, err)
-	case saved.File != now.File && saved.Ports != now.Ports:
+	case len(saved.Values) == 0:
+		now.Unsure = m.path + " holds no values"
+	case !saved.sameRobot(now):
 		now.Unsure = fmt.Sprintf("it was saved from %s, for a robot of the same name on other ports (give each robot its own `name:`)", saved.File)
 	default:
 		now.Unsure = saved.Unsure
@@ -68,12 +70,20 @@ func recall(file *File, stateDir string) *memory {
 	return m
 }
 
+// sameRobot lets the file move, or the ports change, but not both at once.
+func (r *recollection) sameRobot(other *recollection) bool {
+	return r.File == other.File || r.Ports == other.Ports && strings.TrimSpace(r.Ports) != ""
+}
+
 // adopt takes over saved values. Keys that the file has dropped are kept, in
 // case it gets them back.
 func (r *recollection) adopt(saved action.Fields) {
+	places := make(map[string]int, len(r.Values))
+	for i, field := range r.Values {
+		places[field.Name] = i
+	}
 	for _, field := range saved {
-		at := slices.Index(fieldNames(r.Values), field.Name)
-		if at < 0 {
+		if at, known := places[field.Name]; !known {
 			r.Values = append(r.Values, field)
 		} else if value, err := sameKind(r.Values[at], field.Value); err != nil {
 			r.Unsure = fmt.Sprintf("the saved value does not fit the file: %v", err)

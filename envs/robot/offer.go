@@ -2,6 +2,7 @@ package robot
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -59,7 +60,7 @@ func (s *skill) offer(now *view) (offer action.Action, withheld []action.Withhel
 // now, or why the skill is out whatever the values.
 func (s *skill) candidates(now *view) ([]action.Param, error) {
 	if s.Disabled {
-		return nil, fmt.Errorf("it is disabled")
+		return nil, errors.New("it is disabled")
 	}
 	readsParam := slices.ContainsFunc(s.when.Refs(), func(ref formula.Ref) bool {
 		return ref.Group == "" && slices.ContainsFunc(s.Params, func(p action.Param) bool { return p.Name == ref.Name })
@@ -85,7 +86,7 @@ func (s *skill) candidates(now *view) ([]action.Param, error) {
 			return nil, fmt.Errorf("no value of %s is left", params[i].Name)
 		}
 	}
-	if tooManyCombinations(params) {
+	if countCombinations(params) > maxCombinations {
 		return nil, fmt.Errorf("its values make over %d combinations", maxCombinations)
 	}
 	return params, nil
@@ -129,12 +130,13 @@ func valuesOf(param action.Param) []action.Value {
 	return values
 }
 
-func tooManyCombinations(params []action.Param) bool {
+// countCombinations is a float, since the count can pass any integer.
+func countCombinations(params []action.Param) float64 {
 	count := 1.0
 	for _, param := range params {
 		count *= float64(len(valuesOf(param)))
 	}
-	return count > maxCombinations
+	return count
 }
 
 // combinations yields every way to give each parameter a value.

@@ -11,27 +11,32 @@ import (
 	"s1edge/runtime/action"
 )
 
-// A panel holds the latest of every reading, and the first fault. Its lock is
+// A panel holds the latest of every reading, and the first fault. Its locks are
 // never held over I/O, so the monitor can always read it.
 type panel struct {
-	mu      sync.Mutex
-	gauges  map[formula.Ref]gauge // replaced, never changed, so that a moment can keep it
-	fault   error
-	changed chan struct{} // closed and replaced at every change
-	notify  func()
+	// turn is held until all have heard of a change, so that the next one cannot
+	// hide a reading that lasted only an instant.
+	turn      sync.Mutex
+	notify    func() // the monitor
+	listeners map[*func()]bool
+
+	mu     sync.Mutex
+	gauges map[formula.Ref]gauge // replaced, never changed, so that a moment can keep it
+	fault  error
 }
 
 type gauge struct {
-	value  action.Value
-	at     time.Time // carries the monotonic clock
+	kind   driver.Kind
 	maxAge time.Duration
+	value  action.Value // null if what was reported is no value of its kind
+	at     time.Time    // carries the monotonic clock
 }
 
 func newPanel(devices []*device) *panel {
-	p := &panel{gauges: map[formula.Ref]gauge{}, changed: make(chan struct{}), notify: func() {}}
+	p := &panel{gauges: map[formula.Ref]gauge{}, notify: func() {}, listeners: map[*func()]bool{}}
 	for _, d := range devices {
 		for _, reading := range d.Readings {
-			p.gauges[formula.Ref{Group: d.name, Name: reading.Name}] = gauge{maxAge: reading.MaxAge}
+			p.gauges[formula.Ref{Group: d.name, Name: reading.Name}] = gauge{kind: reading.Kind, maxAge: reading.MaxAge}
 		}
 	}
 	return p
@@ -43,7 +48,11 @@ func (p *panel) report(device string, samples []driver.Sample) {
 		now := time.Now()
 		for _, sample := range samples {
 			ref := formula.Ref{Group: device, Name: sample.Name}
-			p.gauges[ref] = gauge{formula.FromDriver(sample.Value), now, p.gauges[ref].maxAge}
+			g := p.gauges[ref]
+			if g.at, g.value = now, formula.FromDriver(sample.Value); sample.Value.Kind != g.kind {
+				g.value = action.Value{}
+			}
+			p.gauges[ref] = g
 		}
 	})
 }
@@ -60,14 +69,22 @@ func (p *panel) clearFault() { p.change(func() { p.fault = nil }) }
 
 func (p *panel) onChange(notify func()) { p.change(func() { p.notify = notify }) }
 
+// listen calls heard now and after every change, until it is told to leave.
+func (p *panel) listen(heard func()) (leave func()) {
+	p.change(func() { p.listeners[&heard] = true })
+	return func() { p.change(func() { delete(p.listeners, &heard) }) }
+}
+
 func (p *panel) change(apply func()) {
+	p.turn.Lock()
+	defer p.turn.Unlock()
 	p.mu.Lock()
 	apply()
-	changed, notify := p.changed, p.notify
-	p.changed = make(chan struct{})
 	p.mu.Unlock()
-	notify() // the monitor hears first
-	close(changed)
+	p.notify() // the monitor hears first
+	for heard := range p.listeners {
+		(*heard)()
+	}
 }
 
 // A moment is the panel as it stood.
@@ -75,19 +92,21 @@ type moment struct {
 	gauges map[formula.Ref]gauge
 	fault  error
 	at     time.Time
-	passed <-chan struct{} // closed once the panel has changed
 }
 
 func (p *panel) now() moment {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return moment{p.gauges, p.fault, time.Now(), p.changed}
+	return moment{p.gauges, p.fault, time.Now()}
 }
 
 func (m moment) value(ref formula.Ref) (action.Value, error) {
 	g := m.gauges[ref]
-	if g.value.IsNull() {
+	if g.at.IsZero() {
 		return g.value, fmt.Errorf("%s has not been read", ref)
+	}
+	if g.value.IsNull() {
+		return g.value, fmt.Errorf("%s was last read as something other than %s", ref, g.kind)
 	}
 	if age := m.at.Sub(g.at); age > g.maxAge {
 		return action.Value{}, fmt.Errorf("%s is stale: it was read %s ago, and lasts %s", ref, age.Round(time.Millisecond), g.maxAge)

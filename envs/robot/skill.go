@@ -33,6 +33,27 @@ func (s *skill) questions() int {
 	return count
 }
 
+// cost estimates the work of planning one combination of values.
+func (s *skill) cost() int {
+	const perStep = 10
+	cost := len(s.Params)
+	for _, condition := range s.conditions() {
+		cost += condition.Cost()
+	}
+	for _, step := range s.steps {
+		if cost += perStep; step.lasts != nil {
+			cost += step.lasts.Cost()
+		}
+		for _, arg := range step.arguments {
+			cost += arg.value.Cost() + len(arg.OneOf)/perStep
+		}
+	}
+	for _, n := range s.remember {
+		cost += n.key.Cost() + n.value.Cost()
+	}
+	return cost
+}
+
 func (s *skill) conditions() []*formula.Expr {
 	conditions := []*formula.Expr{s.when}
 	for _, b := range s.bounds {

@@ -1,13 +1,13 @@
 package formula
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
 	"strings"
 
 	"github.com/expr-lang/expr"
-	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/vm"
@@ -23,15 +23,18 @@ type Expr struct {
 	text    string
 	program *vm.Program
 	refs    []Ref
+	texts   []string // every text that it can be, if they are known
+	cost    int
 }
 
 // Compile compiles the expression at node. It returns nil if node is absent,
 // or if it has a mistake, which it notes.
 func (s Scope) Compile(node conf.Node) *Expr {
-	if !node.Exists() {
+	text := node.Text()
+	if !node.Exists() || node.IsMap() || node.IsList() {
 		return nil
 	}
-	return s.compile(node, node.Text())
+	return s.compile(node, text)
 }
 
 // Condition is Compile for an expression that must be true or false.
@@ -45,28 +48,40 @@ func (s Scope) Condition(node conf.Node) *Expr {
 		node.Errorf("`%s` is %s, not true or false; compare it with something, using == or <", e, symbol.Kind)
 		return nil
 	}
+	if kind := e.kind(); kind == reflect.Slice || kind == reflect.Map {
+		node.Errorf("`%s` is a list or a map, not true or false; test it with `in` or len()", e)
+		return nil
+	}
 	return e
 }
 
 func (s Scope) compile(node conf.Node, text string) *Expr {
 	text = strings.TrimSpace(text)
-	tree, err := parser.Parse(text)
-	if err != nil {
-		fix := "write an expression such as arm.temperature < 65, with == to compare and quotes around text"
-		if strings.Contains(text, "${") {
-			fix = "this is an expression already, so leave out the ${ }"
-		}
-		node.Errorf("cannot read `%s`: %s; %s", oneLine(text), message(err), fix)
+	if len(text) > longestExpr {
+		node.Errorf("this expression is %d bytes long; keep it within %d, and make its parts into facts", len(text), longestExpr)
 		return nil
 	}
-	refs, err := s.resolve(tree.Node)
+	if !s.spend(node, baseCost+len(text)) {
+		return nil
+	}
+	tree, err := parser.Parse(text)
 	if err != nil {
+		node.Errorf("cannot read `%s`: %s; %s", oneLine(text), message(err), syntaxFix(text))
+		return nil
+	}
+	refs, refsErr := s.resolve(tree.Node)
+	loops, loopsErr := loopCost(tree.Node)
+	if err := cmp.Or(refsErr, loopsErr); err != nil {
 		node.Errorf("`%s` %v", oneLine(text), err)
+		return nil
+	}
+	if !s.spend(node, len(refs)) {
 		return nil
 	}
 	program, err := expr.Compile(text,
 		expr.Env(s.exprTypes(refs)),
 		expr.DisableBuiltin("now"), // ages come from the monotonic clock, and from nowhere else
+		expr.DisableBuiltin("get"), // it gives nil for a key that is not there
 		expr.Function(strictLookup, lookUp),
 		expr.Patch(strictLookups{s}))
 	if err != nil {
@@ -74,7 +89,20 @@ func (s Scope) compile(node conf.Node, text string) *Expr {
 			oneLine(text), message(err))
 		return nil
 	}
-	return &Expr{text: oneLine(text), program: program, refs: refs}
+	return &Expr{
+		text: oneLine(text), program: program, refs: refs, texts: s.texts(tree.Node),
+		cost: baseCost + len(text) + len(refs) + loops,
+	}
+}
+
+func syntaxFix(text string) string {
+	switch {
+	case strings.Contains(text, "${"):
+		return "this is an expression already, so leave out the ${ }"
+	case strings.Count(text, "(") > strings.Count(text, ")"):
+		return "close the bracket, and put the whole expression in quotes if it holds a #, where YAML starts a comment"
+	}
+	return "write an expression such as arm.temperature < 65, with == to compare and straight quotes around text"
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
@@ -104,19 +132,23 @@ func (e *Expr) Refs() []Ref {
 
 // Symbol says what is known of e's value.
 func (e *Expr) Symbol() Symbol {
-	if e == nil || e.program.Node().Type() == nil {
-		return Symbol{}
-	}
-	switch e.program.Node().Type().Kind() {
+	switch e.kind() {
 	case reflect.Bool:
 		return Symbol{Kind: driver.KindFlag, Typed: true}
 	case reflect.Int, reflect.Float64:
 		return Symbol{Kind: driver.KindNumber, Typed: true}
 	case reflect.String:
-		return Symbol{Kind: driver.KindText, Typed: true}
+		return Symbol{Kind: driver.KindText, Typed: true, OneOf: e.texts}
 	default:
 		return Symbol{}
 	}
+}
+
+func (e *Expr) kind() reflect.Kind {
+	if e == nil || e.program.Node().Type() == nil {
+		return reflect.Invalid
+	}
+	return e.program.Node().Type().Kind()
 }
 
 // Eval returns e's value. It fails if anything that e mentions is unknown,
@@ -139,7 +171,7 @@ func (e *Expr) Eval(source Source) (action.Value, error) {
 		}
 		group[ref.Name] = value.Native()
 	}
-	native, err := expr.Run(e.program, variables)
+	native, err := (&vm.VM{MemoryBudget: mostItems}).Run(e.program, variables)
 	if err != nil {
 		return action.Value{}, fmt.Errorf("`%s` failed: %s", e, message(err))
 	}
@@ -179,33 +211,4 @@ func (e *Expr) Require(source Source) error {
 		return fmt.Errorf("`%s` does not hold", e)
 	}
 	return fmt.Errorf("`%s` does not hold (%s)", e, strings.Join(values, ", "))
-}
-
-// The library gives nil for a key that is not there, and `memory[pad] != "nothing"`
-// would then be true of a pad that does not exist. So such lookups go through
-// a function that fails.
-const strictLookup = "$lookup"
-
-type strictLookups struct{ scope Scope }
-
-func (p strictLookups) Visit(node *ast.Node) {
-	member, ok := (*node).(*ast.MemberNode)
-	if !ok {
-		return
-	}
-	if ref, fixed := p.scope.member(member); ref.Group != "" && !fixed {
-		ast.Patch(node, &ast.CallNode{
-			Callee:    &ast.IdentifierNode{Value: strictLookup},
-			Arguments: []ast.Node{member.Node, &ast.StringNode{Value: ref.Group}, member.Property},
-		})
-	}
-}
-
-func lookUp(args ...any) (any, error) {
-	group, _ := args[0].(map[string]any)
-	value, found := group[fmt.Sprint(args[2])]
-	if !found {
-		return nil, fmt.Errorf("%s has no %q", args[1], fmt.Sprint(args[2]))
-	}
-	return value, nil
 }

@@ -61,15 +61,25 @@ func (s Symbol) exprType() types.Type {
 type Scope struct {
 	Names  map[string]Symbol
 	Groups map[string]map[string]Symbol // a nil group has a mistake of its own, and takes any member
+	spent  *account
 }
 
 // NewScope returns an empty scope.
 func NewScope() Scope {
-	return Scope{Names: map[string]Symbol{}, Groups: map[string]map[string]Symbol{}}
+	return Scope{Names: map[string]Symbol{}, Groups: map[string]map[string]Symbol{}, spent: new(account)}
 }
 
 // Inner returns a copy of s that can take more names.
-func (s Scope) Inner() Scope { return Scope{Names: maps.Clone(s.Names), Groups: s.Groups} }
+func (s Scope) Inner() Scope {
+	s.Names = maps.Clone(s.Names)
+	return s
+}
+
+// WithoutGroups returns s with its bare names alone.
+func (s Scope) WithoutGroups() Scope {
+	s.Groups = nil
+	return s
+}
 
 var keywords = []string{"and", "contains", "else", "endsWith", "false", "if", "in", "let", "matches", "nil", "not", "or", "startsWith", "true"}
 

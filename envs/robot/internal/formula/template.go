@@ -55,6 +55,13 @@ func (s Scope) Template(node conf.Node) (Template, bool) {
 	}
 }
 
+// TextTemplate is Template for a value that is wanted as text: 007 stays "007".
+func (s Scope) TextTemplate(node conf.Node) (Template, bool) {
+	template, ok := s.Template(node)
+	template.written = action.Text(node.Text())
+	return template, ok
+}
+
 // closingBrace finds the } that ends an insert, past any inside quotes or braces.
 func closingBrace(text string) int {
 	depth, quote := 0, byte(0)
