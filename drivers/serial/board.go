@@ -1,0 +1,135 @@
+package serial
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"s1edge/drivers/driver"
+	"s1edge/drivers/serial/internal/protocol"
+)
+
+// longestFirstWait bounds Connect's wait for readings that come unasked. One
+// that is still missing then is unknown, which is safe.
+const longestFirstWait = 5 * time.Second
+
+// A board is the driver.Device.
+type board struct {
+	*protocol.Protocol
+	host driver.Host
+
+	// Turns at the port are channels, so that a context can end the wait for one.
+	reading, writing chan struct{}
+	buffer           [512]byte // goes with the turn to read
+
+	mu        sync.Mutex    // guards the rest; never held while waiting
+	changed   chan struct{} // closed and replaced when a waiting call should look again
+	connected bool
+	ledger    ledger
+
+	splitter   protocol.Splitter
+	tunedIn    time.Time     // when input was discarded; zero once a line has come
+	lastRemark protocol.Line // the last line that answered nothing, for error messages
+	gauges     map[*protocol.Reading]*gauge
+	askedAt    map[*protocol.Poll]time.Time
+
+	torn         bool               // the board may hold half a line
+	interrupt    context.CancelFunc // ends the ordinary write in progress
+	stopsWaiting int                // for their turn to write
+	queued       *request           // an operation that waits for its turn
+	operations   int                // how many have been sent
+	stopsHeard   int                // replies to stops that no operation has followed
+}
+
+func newBoard(p *protocol.Protocol, host driver.Host) *board {
+	b := &board{
+		Protocol: p, host: host,
+		reading: make(chan struct{}, 1), writing: make(chan struct{}, 1), changed: make(chan struct{}),
+		ledger: ledger{timeout: p.Timeout},
+		gauges: map[*protocol.Reading]*gauge{}, askedAt: map[*protocol.Poll]time.Time{},
+		torn:      true, // another process may have died in mid-line
+		interrupt: func() {},
+	}
+	for _, r := range p.Readings {
+		b.gauges[r] = &gauge{}
+	}
+	return b
+}
+
+// locked runs work under the mutex, and lets go of it even if the host panics.
+func (b *board) locked(work func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	work()
+}
+
+// Connect waits for the board to start, and takes its first readings. It sends
+// nothing but their queries.
+func (b *board) Connect(ctx context.Context) error {
+	b.locked(func() {
+		b.tuneIn()
+		b.torn = false // if it is, the first line spoils it, and is sent again
+	})
+	if _, err := b.await(ctx, b.host.Port.ReadyAt(), func() bool { return false }); err != nil {
+		return err
+	}
+	started := time.Now()
+	for _, r := range b.Readings {
+		if r.Polled {
+			continue
+		}
+		deadline := started.Add(min(2*r.MaxAge, longestFirstWait))
+		if _, err := b.await(ctx, deadline, func() bool { return b.gauges[r].heard }); err != nil {
+			return err
+		}
+	}
+	if err := b.Refresh(ctx); err != nil {
+		return err
+	}
+	b.locked(func() { b.connected = true })
+	return nil
+}
+
+// Enable proves that the stop works, before anything moves.
+func (b *board) Enable(ctx context.Context) error {
+	return b.stopWithin(ctx, b.recoveryTime())
+}
+
+// Do sends an operation once, never again, and waits for its reply.
+func (b *board) Do(ctx context.Context, name string, args driver.Args) error {
+	at := slices.IndexFunc(b.Operations, func(o *protocol.Operation) bool { return o.Name == name })
+	if at < 0 {
+		return fmt.Errorf("there is no operation %q; declare it under `operations`", name)
+	}
+	o := b.Operations[at]
+	line, err := o.Line(args)
+	if err != nil {
+		return fmt.Errorf("cannot use %s: %w", name, err)
+	}
+	r := &request{kind: operationRequest, line: line, expect: o.Expect, patience: o.Timeout + b.Timeout}
+	defer b.locked(func() { b.ledger.abandon(r) })
+	if err := b.sendInTurn(ctx, r); err != nil || o.Expect == nil {
+		return err
+	}
+	answered, err := b.await(ctx, time.Now().Add(o.Timeout), func() bool { return r.answered })
+	switch {
+	case err != nil:
+		return err
+	case !answered:
+		return b.unanswered(line, o.Expect, fmt.Sprintf("check its power, and the `expect` and `timeout` (%s) of %s", o.Timeout, name))
+	}
+	return r.failure
+}
+
+// unanswered words the error for a line that got no reply.
+func (b *board) unanswered(line string, expect *protocol.Pattern, fix string) error {
+	var remark string
+	b.locked(func() {
+		if b.lastRemark.Text != "" {
+			remark = fmt.Sprintf(" (its last other line was %s)", b.lastRemark)
+		}
+	})
+	return fmt.Errorf("the board on %s does not answer %q with %#q%s; %s", b.host.Port.Path(), line, expect, remark, fix)
+}

@@ -1,0 +1,46 @@
+package serial
+
+import (
+	"fmt"
+
+	"s1edge/drivers/conf"
+	"s1edge/drivers/driver"
+	"s1edge/drivers/port"
+	"s1edge/drivers/serial/internal/protocol"
+)
+
+// Driver returns the driver named "serial".
+func Driver() driver.Driver { return driver.Driver{Name: "serial", Configure: configure} }
+
+func configure(section conf.Node) driver.Spec {
+	p := protocol.Read(section, "driver", "port", "baud", "boot")
+	address := port.Configure(section, 115_200)
+	address.Boot = section.Get("boot").Duration(0)
+	spec := driver.Spec{
+		Port:    address,
+		Stop:    fmt.Sprintf("Sends %q; the board gives no reply to confirm it.", p.Stop.Send),
+		New:     func(host driver.Host) driver.Device { return newBoard(p, host) },
+		Emulate: func(section conf.Node) driver.Emulator { return emulate(p, address.Boot, section) },
+	}
+	if p.Stop.Expect != nil {
+		spec.Stop = fmt.Sprintf("Sends %q, and waits for a reply that matches %#q.", p.Stop.Send, p.Stop.Expect)
+	}
+	for _, o := range p.Operations {
+		spec.Operations = append(spec.Operations, describe(o))
+	}
+	for _, r := range p.Readings {
+		spec.Readings = append(spec.Readings, r.Reading)
+	}
+	return spec
+}
+
+func describe(o *protocol.Operation) driver.Operation {
+	operation := driver.Operation{Name: o.Name, Effect: o.Effect, Lasts: o.Lasts, Check: func(args driver.Args) error {
+		_, err := o.Line(args)
+		return err
+	}}
+	for _, arg := range o.Args {
+		operation.Args = append(operation.Args, arg.Arg)
+	}
+	return operation
+}

@@ -1,0 +1,143 @@
+package serial
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"s1edge/drivers/serial/internal/protocol"
+)
+
+const (
+	// glance is the longest that a waiting call goes without looking again,
+	// since the ledger also changes as time passes.
+	glance = 25 * time.Millisecond
+	// fragmentTime is how soon after tuning in a line may be the end of a longer one.
+	fragmentTime = 100 * time.Millisecond
+)
+
+// await listens to the board until holds is true or the deadline has come, and
+// says which. holds runs under the mutex.
+func (b *board) await(ctx context.Context, deadline time.Time, holds func() bool) (held bool, err error) {
+	for {
+		var changed <-chan struct{}
+		b.locked(func() { held, changed = holds(), b.changed })
+		switch {
+		case held:
+			return true, nil
+		case ctx.Err() != nil:
+			return false, ctx.Err()
+		case !time.Now().Before(deadline):
+			return false, nil
+		}
+		if err := b.listen(ctx, earlier(deadline, time.Now().Add(glance)), changed); err != nil {
+			return false, err
+		}
+	}
+}
+
+// listen reads the port once, or waits for the call that is reading it. It
+// fails only if the port does.
+func (b *board) listen(ctx context.Context, until time.Time, changed <-chan struct{}) error {
+	ctx, cancel := context.WithDeadline(ctx, until)
+	defer cancel()
+	select {
+	case b.reading <- struct{}{}:
+		defer func() { <-b.reading }()
+	case <-changed:
+	case <-ctx.Done():
+		return nil
+	}
+	select {
+	case <-changed:
+		return nil
+	default:
+	}
+	n, err := b.host.Port.Read(ctx, b.buffer[:])
+	if n > 0 {
+		b.locked(func() {
+			defer b.announce()
+			for _, line := range b.splitter.Split(b.buffer[:n]) {
+				b.hear(line)
+			}
+		})
+	}
+	if lost(err) {
+		return err
+	}
+	return nil
+}
+
+// announce wakes the waiting calls. It and all below run under the mutex.
+func (b *board) announce() {
+	close(b.changed)
+	b.changed = make(chan struct{})
+}
+
+// tuneIn forgets what the board has said so far.
+func (b *board) tuneIn() {
+	b.host.Port.DiscardInput()
+	b.splitter, b.tunedIn = protocol.Splitter{}, time.Now()
+}
+
+func (b *board) hear(line protocol.Line) {
+	whole := time.Since(b.tunedIn) > fragmentTime
+	b.tunedIn = time.Time{}
+	switch {
+	case b.Banner.Match(line.Tail()): // a restart puts noise on the line
+		b.hearBanner(line)
+	case line.Garbled():
+		b.lastRemark = line
+	case b.Error.Match(line.Text):
+		b.lastRemark = line
+		b.hearError(line)
+	default:
+		streamed := whole && b.hearUnasked(line.Text)
+		if !b.hearReply(line.Text) && !streamed {
+			b.lastRemark = line
+		}
+	}
+}
+
+func (b *board) hearBanner(line protocol.Line) {
+	err := fmt.Errorf("the board on %s has restarted (it said %s); check its supply, which a motor can pull down, "+
+		"or raise `boot` if it was only slow to start", b.host.Port.Path(), line)
+	b.ledger.void(err)
+	if b.connected {
+		b.host.Fault(err)
+	}
+}
+
+func (b *board) hearError(line protocol.Line) {
+	if r := b.ledger.oldest(func(r *request) bool { return r.kind == operationRequest }); r != nil {
+		r.failure = fmt.Errorf("the board on %s answers %q with %s; check the operation against its firmware", b.host.Port.Path(), r.line, line)
+		b.ledger.credit(r)
+		return
+	}
+	// During a stop it may be the answer to a spoiled line. The stop stands or falls by its own reply.
+	stopping := b.ledger.oldest(func(r *request) bool { return r.kind == stopRequest && time.Now().Before(r.overdue) }) != nil
+	if b.connected && !stopping {
+		b.host.Fault(fmt.Errorf("the board on %s reports %s; see what its firmware means by that", b.host.Port.Path(), line))
+	}
+}
+
+// hearReply gives a line to the request that is owed it, if there is one.
+func (b *board) hearReply(line string) bool {
+	r := b.ledger.oldest(func(r *request) bool { return r.accepts(line) })
+	if r == nil {
+		return false
+	}
+	b.hearPolled(r, line)
+	if r.kind == stopRequest && r.follows == b.operations {
+		b.stopsHeard++
+	}
+	b.ledger.credit(r)
+	return true
+}
+
+func earlier(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
+}

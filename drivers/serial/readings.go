@@ -1,0 +1,180 @@
+package serial
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"s1edge/drivers/driver"
+	"s1edge/drivers/port"
+	"s1edge/drivers/serial/internal/protocol"
+)
+
+// A gauge is how one reading stands.
+type gauge struct {
+	heard       bool      // it has come unasked
+	request     int       // the number of the poll that last brought it
+	wantedSince time.Time // its first poll since then; zero if there was none
+	missed      bool      // the host has been told that it does not come
+}
+
+// Watch polls each reading when it is due, and listens in between.
+func (b *board) Watch(ctx context.Context) error {
+	for {
+		switch err := b.patrol(ctx); {
+		case ctx.Err() != nil:
+			return nil
+		case lost(err):
+			return err
+		case err != nil:
+			b.host.Fault(err)
+		}
+		if r := b.newlyMissed(); r != nil {
+			b.host.Fault(b.missing(r))
+		}
+	}
+}
+
+// Refresh waits for the reply to a query that was sent after the call began.
+func (b *board) Refresh(ctx context.Context) error {
+	var before int
+	b.locked(func() { before = b.ledger.sent })
+	isOld := func(r *protocol.Reading) bool { return r.Polled && b.gauges[r].request <= before }
+	isDue := func(poll *protocol.Poll) bool { return slices.ContainsFunc(poll.Readings, isOld) }
+	for deadline := time.Now().Add(b.recoveryTime()); ; {
+		if err := b.poll(ctx, isDue); err != nil {
+			return err
+		}
+		old := -1
+		_, err := b.await(ctx, deadline, func() bool {
+			old = slices.IndexFunc(b.Readings, isOld)
+			return old < 0 || b.nextPoll(isDue) != nil
+		})
+		switch {
+		case err != nil || old < 0:
+			return err
+		case !time.Now().Before(deadline):
+			return b.missing(b.Readings[old])
+		}
+	}
+}
+
+// patrol sends the polls that are due, and listens until another is.
+func (b *board) patrol(ctx context.Context) error {
+	isDue := func(poll *protocol.Poll) bool { return time.Since(b.askedAt[poll]) >= poll.Every }
+	if err := b.poll(ctx, isDue); err != nil {
+		return err
+	}
+	next := time.Now().Add(glance)
+	b.locked(func() {
+		for _, poll := range b.Polls {
+			if !isDue(poll) {
+				next = earlier(next, b.askedAt[poll].Add(poll.Every))
+			}
+		}
+	})
+	_, err := b.await(ctx, next, func() bool { return b.nextPoll(isDue) != nil })
+	return err
+}
+
+// poll sends the queries that are due and need not wait.
+func (b *board) poll(ctx context.Context, isDue func(*protocol.Poll) bool) error {
+	for range b.Polls {
+		var poll *protocol.Poll
+		b.locked(func() { poll = b.nextPoll(isDue) })
+		if poll == nil {
+			break
+		}
+		if _, err := b.trySend(ctx, b.query(poll)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// nextPoll returns the poll that has waited longest of those that can go now,
+// so that polls which clash take turns.
+func (b *board) nextPoll(isDue func(*protocol.Poll) bool) (next *protocol.Poll) {
+	for _, poll := range b.Polls {
+		if isDue(poll) && b.mayWrite(b.query(poll)) && (next == nil || b.askedAt[poll].Before(b.askedAt[next])) {
+			next = poll
+		}
+	}
+	return next
+}
+
+// query makes a poll's request. Its patience leaves time to ask again for a lost
+// reply, before the reading is stale or the board counts as silent.
+func (b *board) query(poll *protocol.Poll) *request {
+	return &request{kind: pollRequest, line: poll.Send, poll: poll, unread: slices.Clone(poll.Readings), patience: min(poll.MaxAge, b.Timeout) / 2}
+}
+
+// asked notes that a poll is being sent.
+func (b *board) asked(poll *protocol.Poll) {
+	b.askedAt[poll] = time.Now()
+	for _, r := range poll.Readings {
+		if g := b.gauges[r]; g.wantedSince.IsZero() {
+			g.wantedSince = time.Now()
+		}
+	}
+}
+
+// hearPolled reports the readings in a line of a poll's reply. A value may be as
+// old as its query, so one that took longer than max_age is dropped.
+func (b *board) hearPolled(asked *request, line string) {
+	var samples []driver.Sample
+	asked.unread = slices.DeleteFunc(asked.unread, func(r *protocol.Reading) bool {
+		value, found := r.Parse(line)
+		if found && time.Since(asked.sentAt) <= r.MaxAge {
+			*b.gauges[r] = gauge{request: asked.number}
+			samples = append(samples, driver.Sample{Name: r.Name, Value: value})
+		}
+		return found
+	})
+	b.report(samples)
+}
+
+// hearUnasked reports the unsolicited readings in a line, and says if it had any.
+func (b *board) hearUnasked(line string) bool {
+	var samples []driver.Sample
+	for _, r := range b.Readings {
+		if r.Polled {
+			continue
+		}
+		if value, found := r.Parse(line); found {
+			b.gauges[r].heard = true
+			samples = append(samples, driver.Sample{Name: r.Name, Value: value})
+		}
+	}
+	b.report(samples)
+	return len(samples) > 0
+}
+
+func (b *board) report(samples []driver.Sample) {
+	if len(samples) > 0 {
+		b.host.Report(samples...)
+	}
+}
+
+// newlyMissed returns a reading that has gone unanswered for the timeout, once for each outage.
+func (b *board) newlyMissed() *protocol.Reading {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, r := range b.Readings {
+		if g := b.gauges[r]; !g.missed && !g.wantedSince.IsZero() && time.Since(g.wantedSince) >= b.Timeout {
+			g.missed = true
+			return r
+		}
+	}
+	return nil
+}
+
+func (b *board) missing(r *protocol.Reading) error {
+	poll := b.Polls[slices.IndexFunc(b.Polls, func(poll *protocol.Poll) bool { return slices.Contains(poll.Readings, r) })]
+	return b.unanswered(poll.Send, r.Match, fmt.Sprintf("it may have hung or restarted, so check its power, "+
+		"`baud`, `line_ending` and `boot`, and the `match` and `max_age` (%s) of %s", r.MaxAge, r.Name))
+}
+
+func lost(err error) bool { return errors.Is(err, port.ErrGone) || errors.Is(err, port.ErrClosed) }

@@ -1,0 +1,124 @@
+package serial
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// sendInTurn sends an operation as soon as its reply cannot be mistaken.
+func (b *board) sendInTurn(ctx context.Context, r *request) error {
+	b.locked(func() { b.queued = r })
+	defer b.locked(func() {
+		if b.queued == r {
+			b.queued = nil
+		}
+	})
+	for deadline := time.Now().Add(b.recoveryTime()); time.Now().Before(deadline); {
+		if sent, err := b.trySend(ctx, r); sent || err != nil {
+			return err
+		}
+		if _, err := b.await(ctx, deadline, func() bool { return b.mayWrite(r) }); err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("%q was not sent, because the board on %s still owes earlier replies; check that nothing holds up its firmware",
+		r.line, b.host.Port.Path())
+}
+
+// recoveryTime is enough for the ledger to get over a lost reply, and ask again.
+func (b *board) recoveryTime() time.Duration { return 4 * b.Timeout }
+
+// mayWrite puts a stop ahead of everything, and an operation ahead of the polls that it clashes with.
+func (b *board) mayWrite(r *request) bool {
+	yields := r.kind == pollRequest && b.queued != nil && b.queued.clashes(r)
+	return b.stopsWaiting == 0 && !yields && !b.ledger.blocks(r)
+}
+
+// trySend sends a poll or an operation, unless it has to wait.
+func (b *board) trySend(ctx context.Context, r *request) (sent bool, err error) {
+	select {
+	case b.writing <- struct{}{}:
+		defer func() { <-b.writing }()
+	case <-ctx.Done():
+		return false, ctx.Err()
+	}
+	attempt, cancel := context.WithTimeout(ctx, b.Timeout)
+	defer cancel()
+	b.locked(func() { sent, b.interrupt = b.mayWrite(r), cancel })
+	if !sent {
+		return false, nil
+	}
+	switch err := b.write(attempt, r); {
+	case err == nil:
+		return true, nil
+	case ctx.Err() != nil:
+		return false, ctx.Err()
+	case errors.Is(err, context.DeadlineExceeded):
+		return false, b.hung(r)
+	case !errors.Is(err, context.Canceled):
+		return false, err
+	case r.kind == operationRequest:
+		return false, fmt.Errorf("%q was cut short by a stop", r.line)
+	default:
+		return false, nil
+	}
+}
+
+// seize sends a stop. It waits for no reply, and cuts short a write in progress.
+func (b *board) seize(ctx context.Context, r *request) error {
+	b.locked(func() {
+		b.stopsWaiting++
+		b.interrupt()
+	})
+	defer b.locked(func() {
+		b.stopsWaiting--
+		b.announce()
+	})
+	select {
+	case b.writing <- struct{}{}:
+		defer func() { <-b.writing }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	return b.write(ctx, r)
+}
+
+// write puts a request in the ledger and on the wire. The caller has the turn to write.
+func (b *board) write(ctx context.Context, r *request) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	var torn bool
+	b.locked(func() {
+		torn, r.follows = b.torn, b.operations
+		switch r.kind {
+		case operationRequest:
+			b.operations++
+		case pollRequest:
+			b.asked(r.poll)
+		}
+		b.ledger.add(r)
+	})
+	data := r.line + b.LineEnding
+	if torn {
+		// A bare line ending would turn half of "DRIVE 100" into "DRIVE 1".
+		b.host.Port.DiscardOutput()
+		data = b.Cancel + b.LineEnding + data
+	}
+	n, err := b.host.Port.Write(ctx, []byte(data))
+	b.locked(func() {
+		if n == 0 {
+			b.ledger.remove(r)
+		}
+		// After a write that hung, the next line should not queue behind what is stuck.
+		b.torn = err != nil && (torn || n > 0 || errors.Is(err, context.DeadlineExceeded))
+	})
+	return err
+}
+
+func (b *board) hung(r *request) error {
+	return fmt.Errorf("%s does not take %q; the board or its USB adapter has hung, so cut its power if it is moving, and plug it in again",
+		b.host.Port.Path(), r.line)
+}

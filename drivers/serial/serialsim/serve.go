@@ -1,0 +1,196 @@
+package serialsim
+
+import (
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"s1edge/drivers/serial/internal/protocol"
+)
+
+// outboxSize bounds what waits to be said. Beyond it, output is lost.
+const outboxSize = 1000
+
+// An utterance is output that waits for its time. Those behind it wait too.
+type utterance struct {
+	at   time.Time
+	data []byte
+}
+
+// Serve obeys the lines that come until the wire fails, and returns that failure.
+func (b *Board) Serve(wire io.ReadWriter) error {
+	b.plugIn()
+	var speaker sync.WaitGroup
+	defer speaker.Wait()
+	done := make(chan struct{})
+	defer close(done)
+	speaker.Go(func() { b.speak(wire, done) })
+
+	buffer := make([]byte, 4096)
+	for {
+		n, err := wire.Read(buffer)
+		if err != nil {
+			return err
+		}
+		for _, line := range b.take(buffer[:n]) {
+			replies, notify := b.obey(line)
+			notify()
+			unlock := b.lock()
+			b.reply(replies...)
+			unlock()
+		}
+	}
+}
+
+// plugIn starts the board the first time. Later, what it said to nobody is lost.
+func (b *Board) plugIn() {
+	defer b.lock()()
+	if b.powered {
+		b.outbox = nil
+	} else if b.config.Boot > 0 {
+		b.startsAt = b.now.Add(b.config.Boot)
+	}
+	b.powered = true
+}
+
+func (b *Board) take(data []byte) []protocol.Line {
+	defer b.lock()()
+	if !b.startsAt.IsZero() {
+		return nil
+	}
+	return b.splitter.Split(data)
+}
+
+// obey acts on a line. notify tells the observers, once the lock is free.
+func (b *Board) obey(heard protocol.Line) (replies []string, notify func()) {
+	defer b.lock()()
+	if !b.startsAt.IsZero() {
+		return nil, func() {} // an observer has rebooted it
+	}
+	p, line := b.config.Protocol, Line{At: b.now, Text: heard.Text}
+	if line.Text == p.Stop.Send {
+		line.Kind = Stop
+		clear(b.running)
+		return []string{b.apply(b.config.Stop, nil)}, b.record(line)
+	}
+	if at := slices.IndexFunc(p.Polls, func(poll *protocol.Poll) bool { return poll.Send == line.Text }); at >= 0 {
+		line.Kind = Poll
+		return b.tell(p.Polls[at].Readings), b.record(line)
+	}
+	for _, o := range p.Operations {
+		args, found := o.Parse(line.Text)
+		if !found {
+			continue
+		}
+		line.Kind, line.Operation, line.Effect, line.Args = Operation, o.Name, o.Effect, args
+		a := &activity{Operation: o, Behaviour: b.config.Operations[o.Name], args: args, line: line.Text}
+		b.running[o.Name], a.replyAt = a, b.now.Add(a.Takes)
+		if a.Takes == 0 {
+			replies = []string{b.conclude(a)}
+		}
+		return replies, b.record(line)
+	}
+	return []string{b.config.Error}, b.record(line)
+}
+
+// reply queues the answer to one command, through the faults that await it.
+func (b *Board) reply(lines ...string) {
+	defer b.nudge()
+	if !slices.ContainsFunc(lines, func(line string) bool { return line != "" }) {
+		return
+	}
+	if b.faults.drops > 0 {
+		b.faults.drops--
+		return
+	}
+	if b.faults.delay > 0 {
+		b.queue(utterance{at: b.now.Add(b.faults.delay)})
+		b.faults.delay = 0
+	}
+	b.say(lines...)
+}
+
+// say ends lines as Arduino's println does, whatever the host sends.
+func (b *Board) say(lines ...string) {
+	for _, line := range lines {
+		if line != "" {
+			b.queue(utterance{b.now, []byte(line + "\r\n")})
+		}
+	}
+}
+
+func (b *Board) queue(u utterance) {
+	if !b.faults.silent && len(b.outbox) < outboxSize {
+		b.outbox = append(b.outbox, u)
+		b.nudge()
+	}
+}
+
+func (b *Board) nudge() {
+	select {
+	case b.wake <- struct{}{}:
+	default:
+	}
+}
+
+// speak writes each utterance when its time comes.
+func (b *Board) speak(wire io.Writer, done <-chan struct{}) {
+	for {
+		data, next := b.due()
+		if len(data) > 0 {
+			if _, err := wire.Write(data); err != nil {
+				return // Serve's Read meets the same failure
+			}
+		}
+		var alarm <-chan time.Time
+		if !next.IsZero() {
+			alarm = time.After(time.Until(next))
+		}
+		select {
+		case <-alarm:
+		case <-b.wake:
+		case <-done:
+			return
+		}
+	}
+}
+
+// due returns what is to be said now, and when there may be more, if ever.
+func (b *Board) due() (data []byte, next time.Time) {
+	defer b.lock()()
+	times := append(b.stream(), b.startsAt)
+	for len(b.outbox) > 0 && !b.outbox[0].at.After(b.now) {
+		data, b.outbox = append(data, b.outbox[0].data...), b.outbox[1:]
+	}
+	if len(b.outbox) > 0 {
+		times = append(times, b.outbox[0].at)
+	}
+	if a := b.nextToReply(); a != nil {
+		times = append(times, a.replyAt)
+	}
+	if times = slices.DeleteFunc(times, time.Time.IsZero); len(times) > 0 {
+		next = slices.MinFunc(times, time.Time.Compare)
+	}
+	return data, next
+}
+
+// stream says the unsolicited readings if one is due, and returns when each is next.
+func (b *Board) stream() (times []time.Time) {
+	const longestGap = 100 * time.Millisecond
+	if !b.startsAt.IsZero() {
+		return nil
+	}
+	unasked := slices.DeleteFunc(slices.Clone(b.config.Protocol.Readings), func(r *protocol.Reading) bool { return r.Polled })
+	due := slices.ContainsFunc(unasked, func(r *protocol.Reading) bool { return !b.streamAt[r.Name].After(b.now) })
+	if due {
+		b.say(b.tell(unasked)...)
+	}
+	for _, r := range unasked {
+		if due {
+			b.streamAt[r.Name] = b.now.Add(min(r.MaxAge/4, longestGap))
+		}
+		times = append(times, b.streamAt[r.Name])
+	}
+	return times
+}
