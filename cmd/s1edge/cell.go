@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,6 +24,10 @@ type cell struct {
 	model      model.Model       // nil for the task's rules
 	traces     string
 	printer    *console.Printer
+	guard      *robot.Guard
+
+	settled chan struct{} // closed once current is set, or never will be
+	current *loop.Run
 }
 
 func openCell(file *robot.File, s *settings) (*cell, error) {
@@ -30,31 +35,53 @@ func openCell(file *robot.File, s *settings) (*cell, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &cell{file: file, traces: filepath.Join(state, "traces")}
+	c := &cell{file: file, traces: filepath.Join(state, "traces"), settled: make(chan struct{})}
 	if c.model, err = s.connectModel(file); err != nil {
 		return nil, err
 	}
-	options := robot.Options{StateDir: state}
-	if s.sim {
-		if c.simulation, err = robot.Simulate(file); err != nil {
-			return nil, err
-		}
-		options = c.simulation.Options()
-	}
-	c.robot = robot.New(file, options)
 	c.printer = console.NewPrinter(os.Stdout, os.Stderr, s.json)
-	if err := s.correctMemory(file, c.robot); err != nil {
+	if err := c.takeControl(s, state); err != nil {
+		close(c.settled)
 		c.close()
 		return nil, err
 	}
 	return c, nil
 }
 
+// takeControl claims the robot before it reads its memory, which a run that
+// has it already may be changing.
+func (c *cell) takeControl(s *settings, state string) (err error) {
+	c.guard, err = robot.NewGuard(c.file, robot.GuardOptions{
+		Simulated: s.sim, StateDir: state, Stop: c.stop,
+		SentinelArgs: []string{"sentinel", fmt.Sprint("--json=", s.json)},
+	})
+	if err != nil {
+		return err
+	}
+	options := robot.Options{StateDir: state, Dial: c.guard.Dial}
+	if s.sim {
+		if c.simulation, err = robot.Simulate(c.file); err != nil {
+			return err
+		}
+		options = c.simulation.Options()
+	}
+	c.robot = robot.New(c.file, options)
+	return s.correctMemory(c.file, c.robot)
+}
+
+// stop answers `s1edge stop`.
+func (c *cell) stop(cause ending.Cause) *trace.Stop {
+	if <-c.settled; c.current == nil {
+		return &trace.Stop{}
+	}
+	return trace.StopOf(c.current.Stop(cause)())
+}
+
 // run carries out one task. tracePath may be empty.
 func (c *cell) run(ctx context.Context, task env.Task, tracePath string) loop.Outcome {
 	config := loop.Config{
 		Env: c.robot, Task: task, Model: c.model, Gate: &c.file.Gate, Limits: c.file.Limits,
-		ID: trace.NewRunID(), Watch: c.printer.Print,
+		ID: trace.NewRunID(), Watch: c.printer.Print, Heartbeat: c.guard.Heartbeat,
 	}
 	if c.model == nil {
 		policy := c.file.Rules(task)
@@ -71,7 +98,11 @@ func (c *cell) run(ctx context.Context, task env.Task, tracePath string) loop.Ou
 	}
 	file := trace.NewFile(tracePath)
 	config.Trace = file
-	outcome := loop.New(config).Run(ctx)
+	c.current = loop.New(config)
+	close(c.settled)
+	c.guard.Begin(task, tracePath)
+	outcome := c.current.Run(ctx)
+	c.guard.Rest()
 	go file.Close() // not waited for, in case the disk hangs
 
 	if c.simulation != nil {
@@ -86,7 +117,12 @@ func (c *cell) run(ctx context.Context, task env.Task, tracePath string) loop.Ou
 }
 
 func (c *cell) close() {
-	c.robot.Close()
+	if c.robot != nil {
+		c.robot.Close()
+	}
+	if c.guard != nil {
+		c.guard.Close()
+	}
 	if c.simulation != nil {
 		c.simulation.Close()
 	}

@@ -53,7 +53,7 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
-	root.AddCommand(runCommand(), toolsCommand(), initCommand(), versionCommand())
+	root.AddCommand(runCommand(), stopCommand(), toolsCommand(), initCommand(), versionCommand(), sentinelCommand())
 	return root
 }
 

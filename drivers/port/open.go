@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"time"
 
 	"go.bug.st/serial"
 	"golang.org/x/sys/unix"
@@ -16,6 +17,7 @@ import (
 type Address struct {
 	Path string
 	Baud int
+	Boot time.Duration // how long the device takes to start, if opening the port resets it
 }
 
 // Configure reads the `port` and `baud` keys of a device's section.
@@ -46,7 +48,32 @@ func Open(address Address) (*Port, error) {
 		_ = file.Close()
 		return nil, fmt.Errorf("cannot set %s to %d baud: %w; check that it is a serial port, and `baud:`", address.Path, address.Baud, err)
 	}
-	return New(address.Path, tty{file}), nil
+	return Adopt(address.Path, file).Booting(address.Boot), nil
+}
+
+// Adopt wraps a port that another process opened and handed over. Nothing is
+// sent, and the device is not reset.
+func Adopt(path string, file *os.File) *Port { return New(path, tty{file}) }
+
+// File returns the port's descriptor, to hand to another process, or nil if it has none.
+func (p *Port) File() *os.File {
+	device, _ := p.conn.(tty)
+	return device.File
+}
+
+// Identity names the device behind a path, the same through any of its names.
+// It is false if there is no such device.
+func Identity(path string) (string, bool) {
+	var node unix.Stat_t
+	if unix.Stat(path, &node) != nil || node.Mode&unix.S_IFMT != unix.S_IFCHR {
+		return "", false
+	}
+	identity := fmt.Sprintf("tty %d:%d", unix.Major(node.Rdev), unix.Minor(node.Rdev))
+	const pseudoTerminals = 136 // which each mount of devpts numbers for itself
+	if unix.Major(node.Rdev) == pseudoTerminals {
+		identity += fmt.Sprintf(" on %d", node.Dev)
+	}
+	return identity, true
 }
 
 func explain(path string, err error) error {

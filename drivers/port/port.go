@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync/atomic"
 	"time"
 )
 
@@ -34,6 +35,8 @@ type Port struct {
 	conn Conn
 	// Channels, not mutexes, so that a context can end the wait for a turn.
 	reading, writing chan struct{}
+	readyAt          time.Time
+	gone             atomic.Bool
 }
 
 // New wraps a connection that is open already. path names it in errors.
@@ -43,6 +46,19 @@ func New(path string, conn Conn) *Port {
 
 // Path is the name that the port was opened by.
 func (p *Port) Path() string { return p.path }
+
+// Booting notes that the device was reset just now, and needs this long to
+// start. It returns p, and must come before any other use of it.
+func (p *Port) Booting(boot time.Duration) *Port {
+	p.readyAt = time.Now().Add(boot)
+	return p
+}
+
+// ReadyAt is when the device will have started. Until then its bootloader eats what is sent.
+func (p *Port) ReadyAt() time.Time { return p.readyAt }
+
+// Gone reports whether a Read or a Write has met ErrGone.
+func (p *Port) Gone() bool { return p.gone.Load() }
 
 // Read waits for at least one byte, or returns the context's error.
 func (p *Port) Read(ctx context.Context, buffer []byte) (int, error) {
@@ -85,6 +101,7 @@ func (p *Port) transfer(ctx context.Context, turn chan struct{}, setDeadline fun
 	case errors.Is(err, os.ErrClosed):
 		return n, fmt.Errorf("%s: %w", p.path, ErrClosed)
 	default:
+		p.gone.Store(true)
 		return n, fmt.Errorf("%s: %w (%v); check the USB cable", p.path, ErrGone, err) //nolint:errorlint // the cause is for people only
 	}
 }

@@ -136,7 +136,7 @@ func causeOf(permit, running context.Context) error {
 func (l *link) halt(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, stop.AttemptDeadline)
 	defer cancel()
-	return l.fault(l.stop(ctx))
+	return l.use(ctx, func(d driver.Device) error { return d.Stop(ctx) })
 }
 
 // reached returns errStepOver if the command's `until` holds.
@@ -181,7 +181,7 @@ func (r *Robot) afterStop(ctx context.Context) error {
 	for _, s := range r.file.onStop {
 		var l *link
 		if s.device != nil {
-			if l = r.links[slices.Index(r.file.devices, s.device)]; l.current.Load() == nil {
+			if l = r.links[slices.Index(r.file.devices, s.device)]; l.usable() == nil {
 				continue
 			}
 		}

@@ -7,10 +7,12 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
 	"s1edge/drivers/feetech"
+	"s1edge/drivers/serial"
 	"s1edge/envs/robot/internal/formula"
 	"s1edge/runtime/action"
 	"s1edge/runtime/gate"
@@ -22,6 +24,7 @@ import (
 func builtIn() []driver.Driver {
 	return []driver.Driver{
 		feetech.Driver(),
+		serial.Driver(),
 	}
 }
 
@@ -33,6 +36,8 @@ type File struct {
 	Limits loop.Limits
 	Model  httpmodel.Config
 
+	sources      map[string][]byte // every file that was read, for the sentinel
+	heartbeat    time.Duration
 	instructions string
 	devices      []*device
 	memory       action.Fields
@@ -64,9 +69,26 @@ func Load(path string, more ...driver.Driver) (*File, error) {
 	return load(path, conf.ReadFile, more)
 }
 
+func newLoader(path string, read conf.ReadFunc) *loader {
+	file := &File{Path: path, sources: map[string][]byte{}}
+	doc := conf.Load(path, func(path string) ([]byte, error) {
+		data, err := read(path)
+		file.sources[path] = data
+		return data, err
+	})
+	return &loader{File: file, doc: doc, scope: formula.NewScope(), operations: map[string]step{}}
+}
+
+// loadDevices reads only what a stop needs. It returns what it could read, even with an error.
+func loadDevices(path string, read conf.ReadFunc, more []driver.Driver) (*File, error) {
+	l := newLoader(path, read)
+	l.readDevices(l.doc.Root(), append(builtIn(), more...))
+	return l.File, l.doc.Err()
+}
+
 func load(path string, read conf.ReadFunc, more []driver.Driver) (*File, error) {
-	doc := conf.Load(path, read)
-	root := doc.Root()
+	l := newLoader(path, read)
+	doc, root := l.doc, l.doc.Root()
 	if root.Exists() && !root.IsMap() {
 		root.Errorf("this is not a robot file, which is a map with `devices:` and `actions:`; `s1edge init arm` writes an example")
 	}
@@ -78,13 +100,13 @@ func load(path string, read conf.ReadFunc, more []driver.Driver) (*File, error) 
 		return nil, doc.Err()
 	}
 	root.Only("version", "name", "board", "instructions", "devices", "memory", "facts", "interlocks",
-		"actions", "tasks", "on_stop", "gate", "limits", "model", "sim")
+		"actions", "tasks", "on_stop", "gate", "limits", "model", "sentinel", "sim")
 	root.Get("board").OneOf("auto")
 
-	l := loader{File: &File{Path: path}, doc: doc, scope: formula.NewScope(), operations: map[string]step{}}
 	l.readName(root.Get("name"))
 	l.instructions = prose(root.Get("instructions"))
 	l.readSettings(root)
+	l.readSentinel(root.Get("sentinel"))
 	l.readMemory(root.Get("memory"))
 	l.readDevices(root, append(builtIn(), more...))
 	if len(l.devices) == 0 {

@@ -14,86 +14,169 @@ import (
 	"s1edge/runtime/stop"
 )
 
-// A link is the robot's hold on one device.
+// A link is the robot's hold on one device. Its port stays open for as long as
+// it works, because each opening resets an Arduino.
 type link struct {
 	*device
-	dial    Dial
-	panel   *panel
-	current atomic.Pointer[session] // nil until the device has answered
+	dial  Dial
+	panel *panel
+
+	mu      sync.Mutex
+	port    *port.Port
+	current *session
+	owed    bool // it is ours to stop: it has answered, or we have taken it over
 }
 
-// A session lasts from the opening of a device to its closing.
+// A session is one instance of the driver. One that cannot be trusted any more
+// is dropped for a new one, since a driver can stop a device that it has never seen.
 type session struct {
 	driver.Device
-	port     *port.Port
-	cancel   context.CancelFunc
-	watching sync.WaitGroup
-	lost     atomic.Bool // nothing watches the device any more
+	ctx       context.Context
+	retire    context.CancelFunc
+	connected atomic.Bool // otherwise it is there only to send a stop
+	faulted   atomic.Bool // the next run must connect afresh
+	panicked  atomic.Bool
+	stopping  atomic.Bool // still set at the next stop if the last one hung or panicked
 }
 
 var errUnwatched = errors.New("its driver has stopped watching it")
 
-// connect opens the device, unless it is open and watched already.
-func (l *link) connect(ctx context.Context) error {
-	if s := l.current.Load(); s != nil && !s.lost.Load() {
-		return nil
+// session returns the session in use if that will do, and otherwise a new one.
+func (l *link) session(willDo func(*session) bool) (*session, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	gone := l.port != nil && l.port.Gone()
+	if s := l.current; s != nil && !gone && !s.panicked.Load() && !s.stopping.Load() && willDo(s) {
+		return s, nil
 	}
-	l.close()
-	s, err := l.open()
-	if err == nil {
-		if err = ending.Catch(func() error { return s.Connect(ctx) }); err != nil {
-			s.close()
-		}
-	}
-	if err != nil {
-		return l.fault(err)
-	}
-	var watch context.Context
-	watch, s.cancel = context.WithCancel(context.Background())
-	s.watching.Go(func() {
-		if err := ending.Catch(func() error { return s.Watch(watch) }); watch.Err() == nil {
-			s.lost.Store(true)
-			l.panel.raise(l.fault(cmp.Or(err, errUnwatched)))
-		}
-	})
-	l.current.Store(s)
-	return nil
-}
-
-func (l *link) open() (*session, error) {
-	s := &session{cancel: func() {}}
-	if l.Port != nil {
+	l.drop(gone)
+	if l.Port != nil && l.port == nil {
 		var err error
-		if s.port, err = l.dial(l.name, *l.Port); err != nil {
+		if l.port, err = l.dial(l.name, *l.Port); err != nil {
 			return nil, err
 		}
 	}
+	s := &session{}
+	s.ctx, s.retire = context.WithCancel(context.Background())
 	s.Device = l.New(driver.Host{
-		Port:   s.port,
-		Report: func(samples ...driver.Sample) { l.panel.report(l.name, samples) },
-		Fault:  func(err error) { l.panel.raise(l.fault(err)) },
+		Port: l.port,
+		Report: func(samples ...driver.Sample) {
+			if s.ctx.Err() == nil {
+				l.panel.report(l.name, samples)
+			}
+		},
+		Fault: func(err error) { l.raise(s, err) },
 	})
+	l.current = s
 	return s, nil
 }
 
+func (l *link) drop(portToo bool) {
+	if l.current != nil {
+		l.current.retire()
+		l.current = nil
+	}
+	if portToo && l.port != nil {
+		_ = l.port.Close() // nothing is left to send
+		l.port = nil
+	}
+}
+
+func (l *link) raise(s *session, err error) {
+	if s.faulted.Store(true); s.ctx.Err() == nil {
+		l.panel.raise(l.fault(err))
+	}
+}
+
+// connect opens the device and watches it, unless that is so already.
+func (l *link) connect(ctx context.Context) error {
+	s, err := l.session(func(s *session) bool { return s.connected.Load() && !s.faulted.Load() })
+	if err != nil || s.connected.Load() {
+		return l.fault(err)
+	}
+	if err := s.call(func(d driver.Device) error { return d.Connect(ctx) }); err != nil {
+		return l.fault(err)
+	}
+	s.connected.Store(true)
+	l.takeOn(nil)
+	go func() {
+		l.raise(s, cmp.Or(s.call(func(d driver.Device) error { return d.Watch(s.ctx) }), errUnwatched))
+	}()
+	return nil
+}
+
+// takeOn makes the device ours to stop, through a port that is open already if one is given.
+func (l *link) takeOn(open *port.Port) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.owed, l.port = true, cmp.Or(open, l.port)
+}
+
+// call survives a driver's panic, and trusts that driver no further.
+func (s *session) call(work func(driver.Device) error) error {
+	returned := false
+	err := ending.Catch(func() error {
+		err := work(s.Device)
+		returned = true
+		return err
+	})
+	if !returned {
+		s.panicked.Store(true)
+	}
+	return err
+}
+
+// usable returns the session if it may be told anything but a stop.
+func (l *link) usable() *session {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if s := l.current; s != nil && s.connected.Load() {
+		return s
+	}
+	return nil
+}
+
 // use makes a call on the device, unless ctx is done.
-func (l *link) use(ctx context.Context, call func(driver.Device) error) error {
-	s := l.current.Load()
+func (l *link) use(ctx context.Context, work func(driver.Device) error) error {
+	s := l.usable()
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	if s == nil {
 		return l.fault(errors.New("it is not connected"))
 	}
-	return l.fault(ending.Catch(func() error { return call(s) }))
+	err := s.call(work)
+	if err != nil && ctx.Err() == nil {
+		s.faulted.Store(true)
+	}
+	return l.fault(err)
 }
 
+func (l *link) target() stop.Target {
+	target := stop.Target{Name: l.name, Stop: l.stop}
+	if l.Port != nil {
+		target.Boot = l.Port.Boot
+	}
+	return target
+}
+
+// stop is one attempt. A port that has gone is opened again, so a device that
+// comes back gets its stop; its new session can send nothing else.
 func (l *link) stop(ctx context.Context) error {
-	s := l.current.Load()
-	if s == nil {
+	l.mu.Lock()
+	owed := l.owed
+	l.mu.Unlock()
+	if !owed {
 		return stop.ErrNotOpened
 	}
-	return s.Stop(ctx)
+	s, err := l.session(func(*session) bool { return true })
+	if err != nil {
+		return err
+	}
+	s.stopping.Store(true)
+	err = s.Stop(ctx)
+	s.stopping.Store(false)
+	return err
 }
 
 // fault makes a driver's error into the cause of an ending.
@@ -105,15 +188,8 @@ func (l *link) fault(err error) error {
 }
 
 func (l *link) close() {
-	if s := l.current.Swap(nil); s != nil {
-		s.close()
-	}
-}
-
-func (s *session) close() {
-	s.cancel()
-	if s.port != nil {
-		_ = s.port.Close() // nothing is left to send
-	}
-	s.watching.Wait()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.owed = false
+	l.drop(true)
 }

@@ -2,12 +2,14 @@ package robot
 
 import (
 	"regexp"
+	"time"
 
 	"s1edge/drivers/conf"
 	"s1edge/runtime/action"
 	"s1edge/runtime/gate"
 	"s1edge/runtime/loop"
 	"s1edge/runtime/model/httpmodel"
+	"s1edge/runtime/sentinel"
 )
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
@@ -48,5 +50,15 @@ func (l *loader) readSettings(root conf.Node) {
 		keyEnv.Errorf("key_env is not the name of an environment variable; put the key in a variable, and its name here, as in MY_MODEL_KEY")
 	case !url.Exists():
 		keyEnv.Errorf("key_env has no url beside it, and a key goes only to its own host; add `url:`, or remove key_env and set TYPESAFE_API_KEY")
+	}
+}
+
+func (l *loader) readSentinel(section conf.Node) {
+	// Shorter would not survive a busy board, and longer would protect little.
+	const shortest, longest = 100 * time.Millisecond, 5 * time.Second
+	section.Only("heartbeat")
+	node := section.Get("heartbeat")
+	if l.heartbeat = node.Duration(sentinel.DefaultHeartbeat); l.heartbeat < shortest || l.heartbeat > longest {
+		node.Errorf("the sentinel's heartbeat is %s; use from %s to %s", l.heartbeat, shortest, longest)
 	}
 }

@@ -36,18 +36,24 @@ type recollection struct {
 	Unsure string        `json:"unsure,omitempty"` // why the values cannot be trusted
 }
 
+// memoryPath is empty if there is nothing to keep, or nowhere to keep it.
+func memoryPath(file *File, stateDir string) string {
+	if stateDir == "" || len(file.memory) == 0 {
+		return ""
+	}
+	return filepath.Join(stateDir, "memory", file.Name+".json")
+}
+
 // recall loads a robot's memory. Whatever is wrong with it makes it unsure,
 // since starting from the file's values would be a guess.
 func recall(file *File, stateDir string) *memory {
-	m := &memory{initial: file.memory}
-	now := &recollection{Format: 1, Values: slices.Clone(file.memory)}
-	now.File, _ = filepath.Abs(file.Path)
+	m := &memory{path: memoryPath(file, stateDir), initial: file.memory}
+	now := &recollection{Format: 1, File: absolute(file.Path), Values: slices.Clone(file.memory)}
 	now.Ports = strings.Join(namesOf(file.Devices(), func(d DeviceInfo) string { return d.Port }), " ")
 	m.current.Store(now)
-	if stateDir == "" || len(file.memory) == 0 {
+	if m.path == "" {
 		return m
 	}
-	m.path = filepath.Join(stateDir, "memory", file.Name+".json")
 	data, err := conf.ReadFile(m.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return m

@@ -10,7 +10,6 @@ import (
 	"s1edge/runtime/action"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
-	"s1edge/runtime/stop"
 )
 
 // Dial opens a device's serial port.
@@ -65,7 +64,7 @@ func (r *Robot) Describe() env.Description {
 func (r *Robot) Safety() env.Safety {
 	safety := env.Safety{Interlocks: interlocks{r}, AfterStop: r.afterStop}
 	for _, l := range r.links {
-		safety.Targets = append(safety.Targets, stop.Target{Name: l.name, Stop: l.stop})
+		safety.Targets = append(safety.Targets, l.target())
 	}
 	return safety
 }

@@ -41,9 +41,10 @@ const (
 	TraceError       Reason = "trace_error"
 	InternalError    Reason = "internal_error"
 
-	Signal    Reason = "signal"
-	Operator  Reason = "operator"
-	Interlock Reason = "interlock"
+	Signal      Reason = "signal"
+	Operator    Reason = "operator"
+	Interlock   Reason = "interlock"
+	RuntimeLost Reason = "runtime_lost"
 )
 
 // Status returns the kind of ending that r is.
@@ -54,7 +55,7 @@ func (r Reason) Status() Status {
 	case EscalationRequested, NoConfidentAction, NoActionOffered, RepeatedAction,
 		FinishUnconfirmed, MemoryUnsure, MaxSteps, Timeout:
 		return Incomplete
-	case Signal, Operator, Interlock:
+	case Signal, Operator, Interlock, RuntimeLost:
 		return Stopped
 	default:
 		return Failed

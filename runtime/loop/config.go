@@ -28,6 +28,10 @@ type Config struct {
 	Trace io.Writer
 	// Watch, if set, is told of each record and its line. It must not block.
 	Watch func(record trace.Record, line []byte)
+	// Heartbeat, if set, is called by the interlock monitor every 20 ms, from
+	// before any device is live until the run is over. It must not block. An
+	// error from it stops the robot.
+	Heartbeat func() error
 }
 
 // Limits bound a run. A zero field takes its default.

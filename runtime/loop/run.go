@@ -18,12 +18,13 @@ const afterStopDeadline = 5 * time.Second
 
 // A Run is one attempt at one task.
 type Run struct {
-	config   Config
-	about    env.Description
-	safety   env.Safety
-	latch    *stop.Latch
-	gate     *gate.Gate
-	recorder recorder
+	config     Config
+	about      env.Description
+	safety     env.Safety
+	latch      *stop.Latch
+	gate       *gate.Gate
+	recorder   recorder
+	endMonitor func()
 
 	history  prompt.History
 	recent   repeats
@@ -43,20 +44,22 @@ func New(config Config) *Run {
 	config = config.orDefaults()
 	safety := config.Env.Safety()
 	return &Run{
-		config:   config,
-		about:    config.Env.Describe(),
-		safety:   safety,
-		latch:    stop.NewLatch(safety.Targets),
-		gate:     gate.New(*config.Gate),
-		recorder: recorder{trace: config.Trace, watch: config.Watch},
+		config:     config,
+		about:      config.Env.Describe(),
+		safety:     safety,
+		latch:      stop.NewLatch(safety.Targets),
+		gate:       gate.New(*config.Gate),
+		recorder:   recorder{trace: config.Trace, watch: config.Watch},
+		endMonitor: func() {},
 	}
 }
 
 // Stop stops the robot and ends the run. It may be called from any goroutine,
-// and returns when the devices have answered, whatever the loop is doing.
-func (r *Run) Stop(cause ending.Cause) stop.Report {
+// and does not block. wait returns when the devices have answered, whatever the
+// loop is doing.
+func (r *Run) Stop(cause ending.Cause) (wait func() stop.Report) {
 	r.latch.Trip(cause)
-	return r.latch.Wait()
+	return r.latch.Wait
 }
 
 // Run works at the task until something ends it, and returns with the robot
@@ -72,28 +75,24 @@ func (r *Run) Run(ctx context.Context) Outcome {
 		r.latch.Trip(ending.Because(ending.Timeout, "the run reached its time limit of %s", r.config.Limits.Time))
 	})
 	defer limit.Stop()
-	// The monitor outlasts the caller's context: only the end of the run ends it.
-	watching, stopWatching := context.WithCancel(context.Background())
-	defer stopWatching()
-
 	// The stop and what follows it do not wait for the loop to notice.
 	stopped := make(chan *trace.Stop, 1)
 	go func() { stopped <- r.afterStop(r.latch.Wait()) }()
-	r.latch.Trip(ending.Of(ending.Catch(func() error { return r.work(watching) }), ending.InternalError))
-	return r.end(<-stopped)
+	r.latch.Trip(ending.Of(ending.Catch(r.work), ending.InternalError))
+	outcome := r.end(<-stopped)
+	r.endMonitor() // last, so that a freeze during the stop is caught too
+	return outcome
 }
 
 // work returns the cause that ends the run.
-func (r *Run) work(watching context.Context) error {
+func (r *Run) work() error {
 	if err := r.recorder.record(r.header()); err != nil {
 		return err
 	}
 	if err := r.call(func(ctx context.Context) error { return r.config.Env.Begin(ctx, r.config.Task) }); err != nil {
 		return err
 	}
-	if r.safety.Interlocks != nil {
-		stop.Monitor(watching, r.latch, r.safety.Interlocks)
-	}
+	r.endMonitor = stop.Monitor(r.latch, r.safety.Interlocks, r.config.Heartbeat)
 	if err := r.call(r.config.Env.Enable); err != nil {
 		return err
 	}
@@ -137,13 +136,8 @@ func (r *Run) afterStop(report stop.Report) *trace.Stop {
 }
 
 func (r *Run) end(stopped *trace.Stop) Outcome {
-	end := &trace.End{
-		Status: stopped.Cause.Status(), Reason: stopped.Cause, Detail: stopped.Detail,
-		Steps: r.steps, Executed: r.executed,
-	}
-	if r.config.Task.Measured {
-		end.GoalMet = new(stopped.Cause == ending.EnvironmentTerminal)
-	}
+	end := trace.EndOf(stopped, r.config.Task.Measured)
+	end.Steps, end.Executed = r.steps, r.executed
 	// The robot has stopped, so a trace that fails now can change nothing but
 	// the claim that all went well.
 	if err := r.recorder.record(stopped); err != nil && end.Status == ending.Completed {

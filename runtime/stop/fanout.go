@@ -30,6 +30,8 @@ type Target struct {
 	Name string
 	// Stop returns nil once the device is confirmed stopped.
 	Stop func(ctx context.Context) error
+	// Boot adds to Patience, for a device that is deaf for a while after its port opens.
+	Boot time.Duration
 }
 
 // A Report says how a stop went.
@@ -73,7 +75,7 @@ func insist(target Target) Outcome {
 		outcome.Attempts++
 		outcome.Err = attempt(target)
 		outcome.Latency = time.Since(began)
-		if outcome.Confirmed() || outcome.Latency >= Patience {
+		if outcome.Confirmed() || outcome.Latency >= Patience+target.Boot {
 			return outcome
 		}
 		time.Sleep(retryPause)

@@ -1,7 +1,6 @@
 package stop
 
 import (
-	"context"
 	"time"
 
 	"s1edge/runtime/ending"
@@ -21,29 +20,45 @@ type Interlocks interface {
 }
 
 // Monitor checks the interlocks at once, then at every new reading and every
-// monitorPeriod until ctx is done, and trips the latch when one fails. It
-// depends on nothing that the loop does, so it watches through motion and
-// through the wait for the model alike.
-func Monitor(ctx context.Context, latch *Latch, interlocks Interlocks) {
-	check := func() {
-		if err := ending.Catch(interlocks.Check); err != nil {
+// monitorPeriod, and trips the latch when one fails. It depends on nothing that
+// the loop does, so it watches through motion and through the wait for the
+// model alike. It goes on until end is called.
+//
+// Each periodic check is followed by beat, so that a watchdog vouches for the
+// watching itself and not just for the process. An error from beat trips the
+// latch too. interlocks and beat may be nil.
+func Monitor(latch *Latch, interlocks Interlocks, beat func() error) (end func()) {
+	require := func(sound func() error) {
+		if err := ending.Catch(sound); err != nil {
 			latch.Trip(ending.Of(err, ending.Interlock))
 		}
 	}
-	// Checking in line, and not on a wake-up, means that a reading which is
-	// bad only for an instant is still seen.
-	interlocks.Notify(check)
-	check()
+	round := func() {
+		if interlocks != nil {
+			require(interlocks.Check)
+		}
+		if beat != nil {
+			require(beat)
+		}
+	}
+	if interlocks != nil {
+		// Checking in line, and not on a wake-up, means that a reading which is
+		// bad only for an instant is still seen.
+		interlocks.Notify(func() { require(interlocks.Check) })
+	}
+	round()
+	ended := make(chan struct{})
 	go func() {
 		ticker := time.NewTicker(monitorPeriod)
 		defer ticker.Stop()
 		for {
 			select {
 			case <-ticker.C:
-				check()
-			case <-ctx.Done():
+				round()
+			case <-ended:
 				return
 			}
 		}
 	}()
+	return func() { ended <- struct{}{} } // unbuffered, so that no beat comes after it
 }

@@ -134,18 +134,18 @@ func open() error { return errors.New("the door is open") }
 func TestTheMonitor(t *testing.T) {
 	for name, test := range map[string]struct {
 		before func() error
-		during func(*door, context.CancelFunc)
+		during func(*door, func())
 		want   ending.Reason
 	}{
-		"lets a sound robot be": {during: func(d *door, _ context.CancelFunc) { d.changed(); time.Sleep(time.Hour / 60) }},
+		"lets a sound robot be": {during: func(d *door, _ func()) { d.changed(); time.Sleep(time.Hour / 60) }},
 		"checks before it returns": {
-			before: open, during: func(*door, context.CancelFunc) {}, want: ending.Interlock,
+			before: open, during: func(*door, func()) {}, want: ending.Interlock,
 		},
 		"sees an instant's reading": {
-			during: func(d *door, _ context.CancelFunc) { d.set(open); d.changed(); d.set(nil) }, want: ending.Interlock,
+			during: func(d *door, _ func()) { d.set(open); d.changed(); d.set(nil) }, want: ending.Interlock,
 		},
 		"sees what goes stale in silence": {
-			during: func(d *door, _ context.CancelFunc) {
+			during: func(d *door, _ func()) {
 				time.Sleep(time.Second + time.Millisecond)
 				d.set(open)
 				time.Sleep(20 * time.Millisecond)
@@ -153,21 +153,20 @@ func TestTheMonitor(t *testing.T) {
 		},
 		"keeps a fault's own reason": {
 			before: func() error { return ending.Because(ending.DeviceError, "silent") },
-			during: func(*door, context.CancelFunc) {}, want: ending.DeviceError,
+			during: func(*door, func()) {}, want: ending.DeviceError,
 		},
 		"survives a panic": {
-			before: func() error { panic("a bug") }, during: func(*door, context.CancelFunc) {}, want: ending.InternalError,
+			before: func() error { panic("a bug") }, during: func(*door, func()) {}, want: ending.InternalError,
 		},
-		"ends with its context": {
-			during: func(d *door, end context.CancelFunc) { end(); synctest.Wait(); d.set(open); time.Sleep(time.Second) },
+		"ends when told": {
+			during: func(d *door, end func()) { end(); synctest.Wait(); d.set(open); time.Sleep(time.Second) },
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				ctx, end := context.WithCancel(t.Context())
-				defer end()
 				latch, d := stop.NewLatch(nil), &door{check: test.before}
-				stop.Monitor(ctx, latch, d)
+				end := sync.OnceFunc(stop.Monitor(latch, d, nil))
+				defer end()
 				test.during(d, end)
 				var got ending.Reason
 				if latch.Permit().Err() != nil {
@@ -179,4 +178,45 @@ func TestTheMonitor(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestTheHeartbeatComesFromTheWatchingItself(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var beats atomic.Int32
+		latch, d, free := stop.NewLatch(nil), &door{}, make(chan struct{})
+		end := stop.Monitor(latch, d, func() error { beats.Add(1); return nil })
+		if beats.Load() != 1 {
+			t.Error("the first beat was not in before Monitor returned")
+		}
+		time.Sleep(110 * time.Millisecond)
+		d.set(func() error { <-free; return nil })
+		time.Sleep(time.Second)
+		if beats.Load() != 6 || latch.Permit().Err() != nil {
+			t.Errorf("%d beats from a monitor that has been stuck since its sixth", beats.Load())
+		}
+		close(free)
+		end()
+		last := beats.Load()
+		if time.Sleep(time.Second); beats.Load() != last {
+			t.Error("it beat on after its end")
+		}
+	})
+}
+
+func TestAHeartbeatThatFailsStopsTheRobot(t *testing.T) {
+	lost := ending.Because(ending.InternalError, "no sentinel")
+	latch := stop.NewLatch(nil)
+	defer stop.Monitor(latch, nil, func() error { return lost })()
+	if got := context.Cause(latch.Permit()); !errors.Is(got, lost) {
+		t.Errorf("%v", got)
+	}
+}
+
+func TestADeviceThatBootsGetsThatMuchLonger(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		report := stop.All(signal, []stop.Target{{Boot: 3 * time.Second, Stop: func(context.Context) error { return open() }}})
+		if got := report.Devices[0].Latency; got != stop.Patience+3*time.Second {
+			t.Errorf("given up on after %s", got)
+		}
+	})
 }

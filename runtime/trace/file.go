@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/rand"
 	"fmt"
@@ -16,6 +15,9 @@ import (
 // FolderCap bounds the traces that Prune leaves: months of ordinary runs, and
 // little of an SD card.
 const FolderCap = 256 << 20
+
+// opening is how every trace begins.
+const opening = `{"type":"header"`
 
 // NewRunID returns a name for a run that is unique and sorts by time.
 func NewRunID() string {
@@ -72,8 +74,7 @@ func moveAside(path string) error {
 		return err
 	}
 	defer earlier.Close()
-	opening := []byte(`{"type":"header"`)
-	if start, _ := io.ReadAll(io.LimitReader(earlier, int64(len(opening)))); !bytes.Equal(start, opening) {
+	if start, _ := io.ReadAll(io.LimitReader(earlier, int64(len(opening)))); string(start) != opening {
 		return fmt.Errorf("%s exists and is not a trace", path)
 	}
 	return os.Rename(path, path+"."+info.ModTime().UTC().Format("20060102T150405.000000Z"))

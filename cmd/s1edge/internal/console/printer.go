@@ -35,6 +35,12 @@ func (p *Printer) Field(label, text string) {
 	}
 }
 
+// Show is Print for a record that has no line yet.
+func (p *Printer) Show(record trace.Record) {
+	line, _ := trace.Encode(record) // stops and ends always encode
+	p.Print(record, line)
+}
+
 // Print shows one record of a trace.
 func (p *Printer) Print(record trace.Record, line []byte) {
 	if p.json {

@@ -1,0 +1,115 @@
+package robot
+
+import (
+	"encoding/json"
+	"errors"
+	"syscall"
+
+	"s1edge/drivers/port"
+	"s1edge/runtime/claim"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/env"
+	"s1edge/runtime/sentinel"
+	"s1edge/runtime/trace"
+)
+
+// GuardOptions say how a robot is guarded.
+type GuardOptions struct {
+	Simulated bool
+	StateDir  string
+	// SentinelArgs are the arguments that make this program call KeepWatch.
+	SentinelArgs []string
+	// Stop is called for `s1edge stop`. It returns when the devices have answered.
+	Stop func(ending.Cause) *trace.Stop
+}
+
+// A Guard makes this process a robot's only controller, lets any shell stop it,
+// and posts a sentinel that stops the robot if this process cannot.
+type Guard struct {
+	claims   *claims
+	sentinel *sentinel.Sentinel // nil where there is none
+}
+
+// heldPort begins the name of each port that the sentinel holds. All else that
+// it holds is a claim.
+const heldPort = "port "
+
+// NewGuard claims a robot and starts its sentinel. It opens no device.
+func NewGuard(file *File, options GuardOptions) (*Guard, error) {
+	g := &Guard{claims: newClaims(func() claim.Answer {
+		return claim.Answer{Simulated: options.Simulated, Stop: *options.Stop(stopCommand)}
+	})}
+	g.claims.share = g.hand
+	err := g.postSentinel(file, options)
+	if err == nil && !options.Simulated {
+		err = g.claims.hardware(file, options.StateDir)
+	}
+	if err == nil {
+		err = g.claims.file(file.Path)
+	}
+	if err != nil {
+		g.Close()
+		return nil, err
+	}
+	return g, nil
+}
+
+func (g *Guard) postSentinel(file *File, options GuardOptions) (err error) {
+	encoded, _ := json.Marshal(plan{file.Path, file.sources, options.Simulated}) // strings and bytes always encode
+	g.sentinel, err = sentinel.Start(sentinel.Config{Args: options.SentinelArgs, Plan: encoded, Heartbeat: file.heartbeat})
+	if options.Simulated && errors.Is(err, syscall.ENOEXEC) {
+		return nil // under qemu-user a program cannot start itself, and nothing here can move
+	}
+	return err
+}
+
+// hand ignores a sentinel that is lost, so that a stop can still open a port.
+// The heartbeat reports the loss, before anything is live.
+func (g *Guard) hand(name string, descriptor syscall.Conn) {
+	if g.sentinel != nil {
+		_ = g.sentinel.Hold(name, descriptor)
+	}
+}
+
+// Dial is a Dial that claims each port, and has the sentinel keep it open.
+func (g *Guard) Dial(device string, address port.Address) (*port.Port, error) {
+	// A port is dialled again only when it has gone. While anyone holds the
+	// old one, the device would come back under another name.
+	g.hand(heldPort+device, nil)
+	opened, err := g.claims.dial(device, address)
+	if err == nil {
+		g.hand(heldPort+device, opened.File())
+	}
+	return opened, err
+}
+
+// Begin puts a run under the sentinel, which ends the trace at tracePath if
+// this process is lost.
+func (g *Guard) Begin(task env.Task, tracePath string) {
+	if g.sentinel != nil {
+		g.sentinel.Begin(tracePath, task.Measured)
+	}
+}
+
+// Heartbeat is that run's loop.Config.Heartbeat.
+func (g *Guard) Heartbeat() error {
+	if g.sentinel == nil {
+		return nil
+	}
+	return g.sentinel.Beat()
+}
+
+// Rest says that the run is over.
+func (g *Guard) Rest() {
+	if g.sentinel != nil {
+		g.sentinel.Rest()
+	}
+}
+
+// Close dismisses the sentinel and gives up the claims. The robot must have stopped.
+func (g *Guard) Close() {
+	if g.sentinel != nil {
+		g.sentinel.Dismiss()
+	}
+	g.claims.close()
+}

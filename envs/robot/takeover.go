@@ -1,0 +1,103 @@
+package robot
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"sync"
+	"time"
+
+	"s1edge/drivers/driver"
+	"s1edge/drivers/port"
+	"s1edge/runtime/claim"
+	"s1edge/runtime/sentinel"
+	"s1edge/runtime/stop"
+	"s1edge/runtime/trace"
+)
+
+// A plan is what the sentinel is handed: the robot file, and the files that it
+// names, as the runtime read them.
+type plan struct {
+	Path      string
+	Sources   map[string][]byte
+	Simulated bool // the emulators die with the runtime, so only the trace is left to end
+}
+
+func (p plan) read(path string) ([]byte, error) {
+	if data, found := p.Sources[path]; found {
+		return data, nil
+	}
+	return nil, fs.ErrNotExist
+}
+
+// concludeDeadline keeps a sentinel from waiting for ever on a hung disk.
+const concludeDeadline = 10 * time.Second
+
+// KeepWatch is the whole life of a sentinel. It returns nil when it is
+// dismissed. If the runtime is lost, it stops the devices, ends the trace, and
+// shows both records to watch. more is the drivers that were given to Load.
+func KeepWatch(watch func(trace.Record), more ...driver.Driver) error {
+	post, err := sentinel.Attach()
+	if err != nil {
+		return err
+	}
+	var orders plan
+	if err := json.Unmarshal(post.Plan, &orders); err != nil {
+		return err
+	}
+	file := &File{}
+	if !orders.Simulated {
+		if file, err = loadDevices(orders.Path, orders.read, more); err != nil {
+			return err
+		}
+	}
+	loss := post.Watch()
+	if loss == nil {
+		return nil
+	}
+	stopped := takeOver(file, loss, orders.Simulated)
+	watch(new(*stopped))
+	if loss.Trace == "" {
+		return nil
+	}
+	end, concluded := trace.EndOf(stopped, loss.Measured), make(chan error, 1)
+	go func() { concluded <- trace.Conclude(loss.Trace, stopped, end) }()
+	select {
+	case err = <-concluded:
+		watch(end)
+	case <-time.After(concludeDeadline):
+		err = errors.New("the disk does not answer")
+	}
+	if err != nil {
+		return fmt.Errorf("the sentinel cannot end the trace %s: %w", loss.Trace, err)
+	}
+	return nil
+}
+
+// takeOver stops the devices that the runtime had opened. It keeps their claims
+// until it is done, so that no new run starts on top of the stop.
+func takeOver(file *File, loss *sentinel.Loss, simulated bool) *trace.Stop {
+	var targets []stop.Target
+	stopAll := sync.OnceValue(func() trace.Stop { return *trace.StopOf(stop.All(loss.Cause, targets)) })
+	held := newClaims(func() claim.Answer { return claim.Answer{Simulated: simulated, Stop: stopAll()} })
+	defer held.close()
+
+	r := New(file, Options{Dial: held.dial})
+	defer r.Close()
+	for _, l := range r.links {
+		if open, dialled := loss.Held[heldPort+l.name]; open != nil {
+			l.takeOn(port.Adopt(l.Port.Path, open))
+		} else if dialled || l.Port == nil {
+			l.takeOn(nil)
+		}
+		targets = append(targets, l.target())
+	}
+	for name, descriptor := range loss.Held {
+		if descriptor != nil && !strings.HasPrefix(name, heldPort) {
+			held.inherit(name, descriptor)
+		}
+	}
+	return new(stopAll())
+}

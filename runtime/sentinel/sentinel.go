@@ -1,0 +1,189 @@
+package sentinel
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"s1edge/runtime/ending"
+)
+
+const (
+	// DefaultHeartbeat matches what ros2_control and LeKiwi allow a drive command.
+	DefaultHeartbeat = 500 * time.Millisecond
+	// startDeadline covers a Pi Zero reading the program from a slow card.
+	startDeadline = 10 * time.Second
+	// replyDeadline is how long the sentinel may be silent before it counts as
+	// frozen. It is generous, because the runtime is still in control meanwhile.
+	replyDeadline = 2 * time.Second
+)
+
+// Config says how to start a sentinel.
+type Config struct {
+	Args      []string      // make this same program call Attach
+	Plan      []byte        // all that it needs to stop the devices
+	Heartbeat time.Duration // the longest gap between beats
+}
+
+// A Sentinel is the runtime's side of its sentinel.
+type Sentinel struct {
+	process *exec.Cmd
+	wire    *wire
+	asking  sync.Mutex // one request at a time, since replies carry no number
+	replies chan struct{}
+	ended   chan struct{}
+	alarm   atomic.Pointer[ending.Cause]
+	owed    atomic.Pointer[time.Time] // when the oldest unanswered beat was sent
+}
+
+// Start starts a sentinel, and returns once it is ready to stop the devices.
+func Start(config Config) (*Sentinel, error) {
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	theirs := os.NewFile(uintptr(ends[1]), "sentinel")
+	ours, err := newWire(os.NewFile(uintptr(ends[0]), "sentinel"))
+	if err != nil {
+		return nil, errors.Join(err, theirs.Close())
+	}
+	input, _ := json.Marshal(orders{os.Getpid(), cmp.Or(config.Heartbeat, DefaultHeartbeat), config.Plan})
+	s := &Sentinel{wire: ours, replies: make(chan struct{}, 1), ended: make(chan struct{})}
+	s.process = &exec.Cmd{
+		Path: "/proc/self/exe", // this very program, even if its file has been replaced
+		Args: append([]string{os.Args[0]}, config.Args...),
+		// It gets no key. The second entry spares a race build its second's sleep at exit.
+		Env:   []string{"HOME=" + os.Getenv("HOME"), "GORACE=atexit_sleep_ms=0"},
+		Stdin: bytes.NewReader(input), Stdout: os.Stdout, Stderr: os.Stderr,
+		ExtraFiles: []*os.File{theirs},
+		// A session of its own: what a shell does to our job does not reach it.
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if err := errors.Join(s.process.Start(), theirs.Close()); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot start the sentinel: %w", err), ours.Close())
+	}
+	go s.listen()
+	if err := s.await(startDeadline); err != nil {
+		s.Dismiss()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Sentinel) listen() {
+	for {
+		m, _, err := s.wire.receive()
+		switch {
+		case err != nil:
+			s.raise(ending.InternalError, "the sentinel (pid %d) has died, so nothing would stop the robot after a crash", s.process.Process.Pid)
+			_ = s.process.Wait()
+			close(s.ended)
+			return
+		case m.Kind == beat:
+			s.owed.Store(nil)
+		case m.Kind == signalled:
+			s.raise(ending.Signal, "the sentinel received %s", m.Name)
+		default:
+			select {
+			case s.replies <- struct{}{}:
+			default:
+			}
+		}
+	}
+}
+
+func (s *Sentinel) raise(reason ending.Reason, format string, args ...any) {
+	s.alarm.CompareAndSwap(nil, new(ending.Because(reason, format, args...)))
+}
+
+func (s *Sentinel) frozen() {
+	s.raise(ending.InternalError, "the sentinel (pid %d) does not answer, so nothing would stop the robot after a crash", s.process.Process.Pid)
+}
+
+// Err says why the sentinel cannot be relied on any more, or is nil.
+func (s *Sentinel) Err() error {
+	if cause := s.alarm.Load(); cause != nil {
+		return *cause
+	}
+	return nil
+}
+
+// Beat tells the sentinel that the runtime is alive and watching. It does not
+// block. From a run's first beat to its end, a gap gets the runtime killed.
+func (s *Sentinel) Beat() error {
+	now := time.Now()
+	s.owed.CompareAndSwap(nil, &now)
+	if since := s.owed.Load(); since != nil && now.Sub(*since) > replyDeadline {
+		s.frozen()
+	}
+	_ = s.wire.send(message{Kind: beat}) // a failure shows as no answer
+	return s.Err()
+}
+
+// Hold has the sentinel keep a descriptor open under a name, in place of the
+// one that it had. With nil it lets go of that one.
+func (s *Sentinel) Hold(name string, file syscall.Conn) error {
+	if file == nil {
+		return s.ask(message{Kind: hold, Name: name})
+	}
+	raw, err := file.SyscallConn()
+	if err != nil {
+		return err
+	}
+	var holdErr error
+	err = raw.Control(func(fd uintptr) { holdErr = s.ask(message{Kind: hold, Name: name}, int(fd)) })
+	return cmp.Or(err, holdErr)
+}
+
+// Begin names the trace that the sentinel is to end if the runtime is lost.
+// measured says whether the run's task has a `done`.
+func (s *Sentinel) Begin(tracePath string, measured bool) {
+	s.owed.Store(nil)
+	_ = s.ask(message{Kind: begin, Name: tracePath, Measured: measured}) // the first Beat returns any failure
+}
+
+// Rest says that the run is over, and that no beat is due until the next.
+func (s *Sentinel) Rest() { _ = s.wire.send(message{Kind: rest}) }
+
+// Dismiss ends the sentinel without a stop, and waits until it has let go of
+// what it holds.
+func (s *Sentinel) Dismiss() {
+	_ = s.wire.send(message{Kind: dismiss})
+	select {
+	case <-s.ended:
+	case <-time.After(replyDeadline):
+		_ = s.process.Process.Kill()
+		<-s.ended
+	}
+	_ = s.wire.Close()
+}
+
+func (s *Sentinel) ask(m message, descriptors ...int) error {
+	s.asking.Lock()
+	defer s.asking.Unlock()
+	if err := s.Err(); err != nil {
+		return err
+	}
+	_ = s.wire.send(m, descriptors...) // a failure shows as no answer
+	return s.await(replyDeadline)
+}
+
+func (s *Sentinel) await(deadline time.Duration) error {
+	select {
+	case <-s.replies:
+	case <-s.ended:
+	case <-time.After(deadline):
+		s.frozen()
+	}
+	return s.Err()
+}
