@@ -4,24 +4,37 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
+
+	"s1edge/drivers/serial/internal/protocol"
 )
 
 // stopRepeat is how long a stop goes unanswered before it is sent again. It
-// outlasts a busy host's pauses, and fits twice in the time that a caller allows.
-const stopRepeat = 250 * time.Millisecond
+// outlasts a busy host's pauses, and leaves the repeat 200 ms of a caller's 500.
+const stopRepeat = 300 * time.Millisecond
 
 // Stop sends the stop command at once, and waits for its reply. It needs no Connect.
 func (b *board) Stop(ctx context.Context) error {
 	b.locked(func() {
 		if !b.connected {
-			b.tuneIn() // what is waiting there answers another process
+			b.takeOver()
 		}
 	})
 	if _, bounded := ctx.Deadline(); !bounded {
 		return b.stopWithin(ctx, b.Timeout)
 	}
 	return b.stop(ctx)
+}
+
+// takeOver sets aside the replies that are another process's: those that have
+// come, and that of its last operation, if it could pass for the stop's.
+func (b *board) takeOver() {
+	b.tuneIn()
+	stopped := b.Protocol.Stop.Expect
+	if b.ledger.sent == 0 && slices.ContainsFunc(b.Operations, func(o *protocol.Operation) bool { return o.Expect.Overlaps(stopped) }) {
+		b.ledger.add(&request{kind: operationRequest, expect: stopped, patience: b.Timeout})
+	}
 }
 
 func (b *board) stopWithin(ctx context.Context, limit time.Duration) error {
