@@ -6,7 +6,7 @@ RACE    ?= -race
 LINTER_VERSION = v2.15.0
 LINTER   = bin/tools/golangci-lint-$(LINTER_VERSION)
 
-.PHONY: build cross test lint packages clean
+.PHONY: build cross test lint campaign mutate bench packages clean
 
 build:
 	$(BUILD) -o bin/s1edge ./cmd/s1edge
@@ -25,6 +25,16 @@ lint: $(LINTER)
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
 	go vet ./...
 	$(LINTER) run
+
+campaign:
+	go test ./cmd/s1edge/campaign -count=1 -timeout 60m -v -episodes 10000
+
+mutate:
+	go run ./runtime/internal/mutate ./runtime/gate ./runtime/stop
+	go test ./cmd/s1edge/campaign -count=1 -run Sabotage -sabotage
+
+bench:
+	go test ./cmd/s1edge/stopbench -run '^$$' -bench . -benchtime 200x -timeout 60m
 
 packages:
 	@.ci/packages gcc:gcc qemu-aarch64-static:qemu-user-static qemu-arm-static:qemu-user-static

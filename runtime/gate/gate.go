@@ -63,9 +63,8 @@ func (g *Gate) Rule(facts action.Fields, offers action.Offers, pick Pick) Ruling
 	link := weakest(pick.Judgments)
 	ruling := Ruling{Risk: action.Read, Weakest: link.Probability}
 	switch pick.Call.Action {
-	case action.Escalate: // asking for help is safe at any confidence
+	case action.Escalate: // asking for help is safe at any confidence, so its threshold is 0
 		ruling.Verdict = Escalate
-		return ruling
 	case action.Finish:
 		ruling.Verdict, ruling.Threshold = Finish, g.thresholds.Finish
 	default:
