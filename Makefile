@@ -37,7 +37,8 @@ bench:
 	go test ./cmd/s1edge/stopbench -run '^$$' -bench . -benchtime 200x -timeout 60m
 
 packages:
-	@.ci/packages gcc:gcc qemu-aarch64-static:qemu-user-static qemu-arm-static:qemu-user-static
+	@.ci/packages gcc:gcc qemu-aarch64-static:qemu-user-static qemu-arm-static:qemu-user-static \
+		mosquitto:mosquitto mosquitto_pub:mosquitto-clients
 
 $(LINTER):
 	GOBIN=$(CURDIR)/bin/tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)

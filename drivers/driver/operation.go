@@ -81,4 +81,5 @@ type Reading struct {
 type Sample struct {
 	Name  string
 	Value Value
+	Age   time.Duration // how long ago it may have been measured, if not just now
 }

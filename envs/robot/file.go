@@ -15,6 +15,7 @@ import (
 	"s1edge/drivers/serial"
 	"s1edge/envs/robot/internal/formula"
 	"s1edge/runtime/action"
+	"s1edge/runtime/broker"
 	"s1edge/runtime/gate"
 	"s1edge/runtime/loop"
 	"s1edge/runtime/model/httpmodel"
@@ -35,17 +36,21 @@ type File struct {
 	Gate   gate.Thresholds
 	Limits loop.Limits
 	Model  httpmodel.Config
+	// Broker is the supervisors' broker, whose URL may be empty, and the robot's credentials.
+	Broker broker.Config
+	// Heartbeat, if set, is the longest that a run goes without hearing from a supervisor.
+	Heartbeat time.Duration
 
-	sources      map[string][]byte // every file that was read, for the sentinel
-	heartbeat    time.Duration
-	instructions string
-	devices      []*device
-	memory       action.Fields
-	facts        []named
-	interlocks   []named
-	skills       []*skill
-	onStop       []step
-	tasks        []task
+	sources           map[string][]byte // every file that was read, for the sentinel
+	sentinelHeartbeat time.Duration
+	instructions      string
+	devices           []*device
+	memory            action.Fields
+	facts             []named
+	interlocks        []named
+	skills            []*skill
+	onStop            []step
+	tasks             []task
 }
 
 // named is a fact or an interlock.
@@ -100,13 +105,14 @@ func load(path string, read conf.ReadFunc, more []driver.Driver) (*File, error) 
 		return nil, doc.Err()
 	}
 	root.Only("version", "name", "board", "instructions", "devices", "memory", "facts", "interlocks",
-		"actions", "tasks", "on_stop", "gate", "limits", "model", "sentinel", "sim")
+		"actions", "tasks", "on_stop", "gate", "limits", "model", "sentinel", "supervisor", "sim")
 	root.Get("board").OneOf("auto")
 
 	l.readName(root.Get("name"))
 	l.instructions = prose(root.Get("instructions"))
 	l.readSettings(root)
 	l.readSentinel(root.Get("sentinel"))
+	l.readSupervisor(root.Get("supervisor"))
 	l.readMemory(root.Get("memory"))
 	l.readDevices(root, append(builtIn(), more...))
 	if len(l.devices) == 0 {

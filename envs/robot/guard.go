@@ -56,7 +56,7 @@ func NewGuard(file *File, options GuardOptions) (*Guard, error) {
 
 func (g *Guard) postSentinel(file *File, options GuardOptions) (err error) {
 	encoded, _ := json.Marshal(plan{file.Path, file.sources, options.Simulated}) // strings and bytes always encode
-	g.sentinel, err = sentinel.Start(sentinel.Config{Args: options.SentinelArgs, Plan: encoded, Heartbeat: file.heartbeat})
+	g.sentinel, err = sentinel.Start(sentinel.Config{Args: options.SentinelArgs, Plan: encoded, Heartbeat: file.sentinelHeartbeat})
 	if options.Simulated && errors.Is(err, syscall.ENOEXEC) {
 		return nil // under qemu-user a program cannot start itself, and nothing here can move
 	}

@@ -24,7 +24,8 @@ type link struct {
 	mu      sync.Mutex
 	port    *port.Port
 	current *session
-	owed    bool // it is ours to stop: it has answered, or we have taken it over
+	owed    bool        // it is ours to stop: it has answered, or we have taken it over
+	adrift  atomic.Bool // it has had a fault, or has gone, and has confirmed no stop since
 }
 
 // A session is one instance of the driver. One that cannot be trusted any more
@@ -84,6 +85,7 @@ func (l *link) drop(portToo bool) {
 
 func (l *link) raise(s *session, err error) {
 	if s.faulted.Store(true); s.ctx.Err() == nil {
+		l.adrift.Store(true)
 		l.panel.raise(l.fault(err))
 	}
 }
@@ -169,6 +171,7 @@ func (l *link) stop(ctx context.Context) error {
 	if !owed {
 		return stop.ErrNotOpened
 	}
+	l.adrift.Store(true)
 	s, err := l.session(func(*session) bool { return true })
 	if err != nil {
 		return err
@@ -176,7 +179,15 @@ func (l *link) stop(ctx context.Context) error {
 	s.stopping.Store(true)
 	err = s.Stop(ctx)
 	s.stopping.Store(false)
+	l.adrift.Store(err != nil)
 	return err
+}
+
+// needsStop reports whether the device may be doing something that we cannot see.
+func (l *link) needsStop() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.owed && (l.adrift.Load() || l.port != nil && l.port.Gone())
 }
 
 // fault makes a driver's error into the cause of an ending.

@@ -49,7 +49,7 @@ func (p *panel) report(device string, samples []driver.Sample) {
 		for _, sample := range samples {
 			ref := formula.Ref{Group: device, Name: sample.Name}
 			g := p.gauges[ref]
-			if g.at, g.value = now, formula.FromDriver(sample.Value); sample.Value.Kind != g.kind {
+			if g.at, g.value = now.Add(-sample.Age), formula.FromDriver(sample.Value); sample.Value.Kind != g.kind {
 				g.value = action.Value{}
 			}
 			p.gauges[ref] = g
@@ -65,7 +65,7 @@ func (p *panel) raise(fault error) {
 	})
 }
 
-func (p *panel) clearFault() { p.change(func() { p.fault = nil }) }
+func (p *panel) setFault(fault error) { p.change(func() { p.fault = fault }) }
 
 func (p *panel) onChange(notify func()) { p.change(func() { p.notify = notify }) }
 

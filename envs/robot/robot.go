@@ -56,7 +56,7 @@ func (r *Robot) Close() {
 func (r *Robot) Describe() env.Description {
 	return env.Description{
 		Name: r.file.Name, Instructions: r.file.instructions, Simulated: r.simulated,
-		Actions: r.file.Actions(), Memory: r.memory.values(),
+		Actions: r.file.Actions(), Memory: r.memory.values(), Unsure: r.memory.doubt(),
 	}
 }
 
@@ -75,7 +75,7 @@ func (r *Robot) Begin(ctx context.Context, task env.Task) error {
 		return ending.Because(ending.MemoryUnsure, "memory is unsure: %s", doubt)
 	}
 	r.done = r.file.find(task).done
-	r.panel.clearFault()
+	r.panel.setFault(nil)
 	// All have their turn, so that each device that is there gets the stop.
 	var first error
 	for err := range r.together(func(l *link) error { return l.connect(ctx) }) {

@@ -119,7 +119,9 @@ func (o Offers) Match(call Call) (Action, error) {
 		return Action{}, fmt.Errorf("%q is not on offer", call.Action)
 	}
 	for _, param := range offer.Params {
-		if value := call.Params.Get(param.Name); !param.Allows(value) {
+		if value := call.Params.Get(param.Name); value.IsNull() && !param.Allows(value) {
+			return Action{}, fmt.Errorf("%s needs a value for %s", offer.Name, param.Name)
+		} else if !param.Allows(value) {
 			return Action{}, fmt.Errorf("%s is not on offer with %s=%s", offer.Name, param.Name, value)
 		}
 	}
@@ -129,6 +131,41 @@ func (o Offers) Match(call Call) (Action, error) {
 		}
 	}
 	return offer, nil
+}
+
+// Complete returns the call that a person means: its values in order and of
+// their own types, with those that need no choosing filled in. It fails as Match does.
+func (o Offers) Complete(given Call) (Call, error) {
+	offer, _ := o.Find(given.Action)
+	call := Call{Action: given.Action}
+	for _, param := range offer.Params {
+		value := param.meant(given.Params.Get(param.Name))
+		if !value.IsNull() {
+			call.Params = append(call.Params, Field{param.Name, value})
+		}
+	}
+	for _, field := range given.Params {
+		if call.Params.Get(field.Name).IsNull() {
+			call.Params = append(call.Params, field) // for Match to name
+		}
+	}
+	_, err := o.Match(call)
+	return call, err
+}
+
+func (p Param) meant(given Value) Value {
+	switch {
+	case given.IsNull() && p.Optional:
+		return p.Default
+	case given.IsNull() && len(p.Options) == 1:
+		return p.Options[0].Value
+	}
+	for _, option := range p.Options {
+		if !given.IsNull() && option.Value.String() == given.String() {
+			return option.Value
+		}
+	}
+	return given
 }
 
 // Withheld is an action, or one value of a parameter, that is not on offer.

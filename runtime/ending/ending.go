@@ -41,10 +41,11 @@ const (
 	TraceError       Reason = "trace_error"
 	InternalError    Reason = "internal_error"
 
-	Signal      Reason = "signal"
-	Operator    Reason = "operator"
-	Interlock   Reason = "interlock"
-	RuntimeLost Reason = "runtime_lost"
+	Signal         Reason = "signal"
+	Operator       Reason = "operator"
+	Interlock      Reason = "interlock"
+	SupervisorLost Reason = "supervisor_lost"
+	RuntimeLost    Reason = "runtime_lost"
 )
 
 // Status returns the kind of ending that r is.
@@ -55,7 +56,7 @@ func (r Reason) Status() Status {
 	case EscalationRequested, NoConfidentAction, NoActionOffered, RepeatedAction,
 		FinishUnconfirmed, MemoryUnsure, MaxSteps, Timeout:
 		return Incomplete
-	case Signal, Operator, Interlock, RuntimeLost:
+	case Signal, Operator, Interlock, SupervisorLost, RuntimeLost:
 		return Stopped
 	default:
 		return Failed

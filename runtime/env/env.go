@@ -11,14 +11,15 @@ import (
 // An Environment is a robot, or anything else that can be observed and acted on.
 //
 // An error from any method ends the run, as an environment_error unless it
-// holds an ending.Cause. Each context is the stop latch's permit: once it is
-// done, nothing may be actuated.
+// holds an ending.Cause. Only Enable and an Execute may actuate. Their
+// context is the stop latch's permit, and once it is done they may not either.
 type Environment interface {
 	Describe() Description
 	Safety() Safety
 	// Begin connects and takes up a task. It actuates nothing.
 	Begin(ctx context.Context, task Task) error
-	// Enable makes the devices live, without motion. The interlocks hold by then.
+	// Enable makes the devices live, without motion. The interlocks hold by
+	// then. It is called again when a person lifts a stop.
 	Enable(ctx context.Context) error
 	Observe(ctx context.Context) (Observation, error)
 	// Recheck tests a call's conditions on readings taken from now on, and
@@ -42,6 +43,7 @@ type Description struct {
 	Simulated    bool
 	Actions      []action.Action
 	Memory       action.Fields
+	Unsure       string // why memory cannot be trusted, if so
 }
 
 // Safety is how an environment is watched and stopped.

@@ -92,6 +92,9 @@ func (g *Gate) Overrule(call action.Call, ruling Ruling, why string) Ruling {
 	return ruling
 }
 
+// Forgive forgets what was refused. It is for when a person has stepped in.
+func (g *Gate) Forgive() { g.refused = nil }
+
 // weakest returns the least of the judgments: the minimum and not the product,
 // which would punish an action for having many parameters. A pick with no
 // judgment, or with one that is no probability, has nothing to stand on.

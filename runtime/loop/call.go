@@ -11,20 +11,23 @@ import (
 // The stop does not wait for it either way.
 const windDown = time.Second
 
-// fetch makes a call into the environment, under the latch's permit. It is the
-// only way in which the loop reaches one.
+// fetch makes a call into the environment that actuates nothing.
 func fetch[T any](r *Run, work func(context.Context) (T, error)) (T, error) {
-	value, err := boundedFetch(r.latch.Permit(), windDown, work)
+	return fetchUnder(r.latch.Armed(), r, work)
+}
+
+// actuate makes a call under the latch's permit. It is the only way in which
+// the loop lets an environment act.
+func actuate[T any](r *Run, work func(context.Context) (T, error)) (T, error) {
+	return fetchUnder(r.latch.Permit(), r, work)
+}
+
+func fetchUnder[T any](ctx context.Context, r *Run, work func(context.Context) (T, error)) (T, error) {
+	value, err := boundedFetch(ctx, windDown, work)
 	if err == nil || isUnmet(err) {
 		return value, err
 	}
 	return value, r.fail(err, ending.EnvironmentError)
-}
-
-// call is fetch for work that returns no value.
-func (r *Run) call(work func(context.Context) error) error {
-	_, err := fetch(r, valueless(work))
-	return err
 }
 
 // boundedFetch runs code that is not ours: not at all if ctx is done, without

@@ -4,6 +4,7 @@ package loop
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"time"
 
@@ -32,6 +33,13 @@ type Config struct {
 	// before any device is live until the run is over. It must not block. An
 	// error from it stops the robot.
 	Heartbeat func() error
+	// Pause, if set, is called between actions. It blocks for as long as a
+	// person wants the run paused and ctx lasts, and reports whether it did.
+	Pause func(ctx context.Context) bool
+	// Handoff, if set, is asked what to do when the model escalates or is
+	// refused too often, once the robot has stopped. It returns false when ctx
+	// is done, and is then asked again with the world as it has become.
+	Handoff func(ctx context.Context, handoff Handoff) (Choice, bool)
 }
 
 // Limits bound a run. A zero field takes its default.

@@ -77,7 +77,7 @@ func (r *Run) Run(ctx context.Context) Outcome {
 	defer limit.Stop()
 	// The stop and what follows it do not wait for the loop to notice.
 	stopped := make(chan *trace.Stop, 1)
-	go func() { stopped <- r.afterStop(r.latch.Wait()) }()
+	go func() { stopped <- r.afterStop(context.Background(), r.latch.Wait()) }()
 	r.latch.Trip(ending.Of(ending.Catch(r.work), ending.InternalError))
 	outcome := r.end(<-stopped)
 	r.endMonitor() // last, so that a freeze during the stop is caught too
@@ -89,11 +89,11 @@ func (r *Run) work() error {
 	if err := r.recorder.record(r.header()); err != nil {
 		return err
 	}
-	if err := r.call(func(ctx context.Context) error { return r.config.Env.Begin(ctx, r.config.Task) }); err != nil {
+	if _, err := fetch(r, valueless(func(ctx context.Context) error { return r.config.Env.Begin(ctx, r.config.Task) })); err != nil {
 		return err
 	}
 	r.endMonitor = stop.Monitor(r.latch, r.safety.Interlocks, r.config.Heartbeat)
-	if err := r.call(r.config.Env.Enable); err != nil {
+	if err := r.enable(); err != nil {
 		return err
 	}
 	for {
@@ -103,11 +103,16 @@ func (r *Run) work() error {
 	}
 }
 
+func (r *Run) enable() error {
+	_, err := actuate(r, valueless(r.config.Env.Enable))
+	return err
+}
+
 // fail starts the stop at once, ahead of any record of why, and returns the
 // cause that came first.
 func (r *Run) fail(err error, fallback ending.Reason) ending.Cause {
 	r.latch.Trip(ending.Of(err, fallback))
-	return ending.Of(context.Cause(r.latch.Permit()), fallback)
+	return ending.Of(context.Cause(r.latch.Armed()), fallback)
 }
 
 func (r *Run) header() *trace.Header {
@@ -123,10 +128,10 @@ func (r *Run) header() *trace.Header {
 	return header
 }
 
-func (r *Run) afterStop(report stop.Report) *trace.Stop {
+func (r *Run) afterStop(ctx context.Context, report stop.Report) *trace.Stop {
 	record := trace.StopOf(report)
 	if r.safety.AfterStop != nil {
-		ctx, cancel := context.WithTimeout(context.Background(), afterStopDeadline)
+		ctx, cancel := context.WithTimeout(ctx, afterStopDeadline)
 		defer cancel()
 		if err := bounded(ctx, windDown, r.safety.AfterStop); err != nil {
 			record.OnStop = err.Error()

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -14,6 +15,9 @@ import (
 
 // step takes the loop round once. It returns nil to go on.
 func (r *Run) step() error {
+	if _, err := r.pause(); err != nil {
+		return err
+	}
 	seen, err := r.observe()
 	switch {
 	case err != nil:
@@ -29,13 +33,17 @@ func (r *Run) step() error {
 	if err != nil {
 		return err
 	}
+	if paused, err := r.pause(); err != nil || paused {
+		// The answer was for a moment that has passed.
+		return cmp.Or(err, r.recorder.record(&trace.Unanswered{Asked: decision.Asked, Error: "set aside for a pause"}))
+	}
 	r.steps++
 	decision.Ruling = r.gate.Rule(seen.Facts, offers, gate.Pick{Call: decision.Call, Judgments: decision.Judgments})
 	switch decision.Verdict {
 	case gate.Run:
 		return r.act(decision, seen)
 	case gate.Escalate:
-		return r.endOn(decision, ending.Because(ending.EscalationRequested, "%s asked for a person", r.config.Model.Name()))
+		return r.handOff(decision, ending.Because(ending.EscalationRequested, "%s asked for a person", r.config.Model.Name()))
 	case gate.Finish:
 		return r.endOn(decision, ending.Because(ending.GoalReached, "%s judged the goal reached", r.config.Model.Name()))
 	default:
@@ -73,7 +81,7 @@ func (r *Run) refuse(decision *trace.Decision) error {
 	if decision.Action == action.Finish {
 		reason = ending.FinishUnconfirmed
 	}
-	return r.endOn(decision, ending.Because(reason, "%d in a row of the model's picks were refused; the last was %s: %s",
+	return r.handOff(decision, ending.Because(reason, "%d in a row of the model's picks were refused; the last was %s: %s",
 		r.refusals, decision.Call, decision.Why))
 }
 
@@ -84,7 +92,7 @@ func (r *Run) act(decision *trace.Decision, seen env.Observation) error {
 		decision.Ruling = r.gate.Overrule(decision.Call, decision.Ruling, "it has been done on the same facts already")
 		return r.endOn(decision, ending.Because(ending.RepeatedAction, "%s came up again, and the facts were as before", decision.Call))
 	}
-	execute, err := fetch(r, func(ctx context.Context) (env.Execute, error) { return r.config.Env.Recheck(ctx, decision.Call) })
+	execute, err := r.recheck(decision.Call)
 	if err != nil {
 		decision.Ruling = r.gate.Overrule(decision.Call, decision.Ruling, "it failed its recheck: "+err.Error())
 		if isUnmet(err) {
@@ -92,13 +100,12 @@ func (r *Run) act(decision *trace.Decision, seen env.Observation) error {
 		}
 		return r.endOn(decision, ending.Of(err, ending.EnvironmentError))
 	}
-	if err := r.recorder.record(decision); err != nil {
-		return err
-	}
-	r.refusals = 0
-	r.executed++
 	r.recent.add(seen.Facts, decision.Call)
 	return r.execute(decision, execute)
+}
+
+func (r *Run) recheck(call action.Call) (env.Execute, error) {
+	return fetch(r, func(ctx context.Context) (env.Execute, error) { return r.config.Env.Recheck(ctx, call) })
 }
 
 func isUnmet(err error) bool {
@@ -106,9 +113,15 @@ func isUnmet(err error) bool {
 	return unmet
 }
 
+// execute writes a decision down, and only then carries it out.
 func (r *Run) execute(decision *trace.Decision, execute env.Execute) error {
+	if err := r.recorder.record(decision); err != nil {
+		return err
+	}
+	r.refusals = 0
+	r.executed++
 	began := time.Now()
-	result, err := fetch(r, execute)
+	result, err := actuate(r, execute)
 	record := &trace.Result{Step: decision.Step, OK: result.OK, Text: result.Text, DurationMS: trace.Milliseconds(time.Since(began))}
 	if err != nil {
 		cause := r.fail(err, ending.EnvironmentError)

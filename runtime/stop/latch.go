@@ -14,33 +14,52 @@ import (
 // A Latch permits actuation until it is tripped, and never again.
 //
 // The permit is a context. Drivers check it while they hold their wire, just
-// before each write, and Trip cancels it before any stop is sent. So a command
+// before each write, and it is cancelled before any stop is sent. So a command
 // either reaches its device ahead of the stop, or not at all.
+//
+// A hold is the one stop that can be lifted: it waits for a person's choice.
+// Every permit descends from one context that Trip cancels, so lifting a hold
+// cannot lift anything else, whichever comes first.
 type Latch struct {
 	targets []Target
-	permit  context.Context
-	revoke  context.CancelCauseFunc
+	armed   context.Context
+	disarm  context.CancelCauseFunc
 	once    sync.Once
+	turn    chan struct{} // one stop at a time
 	stopped chan struct{}
 	report  Report
+
+	mu     sync.Mutex
+	permit context.Context
+	revoke context.CancelCauseFunc
 }
 
-// NewLatch returns a latch that stops these targets when it is tripped.
+// NewLatch returns a latch that stops these targets.
 func NewLatch(targets []Target) *Latch {
-	permit, revoke := context.WithCancelCause(context.Background())
-	return &Latch{targets: targets, permit: permit, revoke: revoke, stopped: make(chan struct{})}
+	l := &Latch{targets: targets, turn: make(chan struct{}, 1), stopped: make(chan struct{})}
+	l.armed, l.disarm = context.WithCancelCause(context.Background())
+	l.grant()
+	return l
 }
 
 // Permit returns the context under which all actuation must run.
-func (l *Latch) Permit() context.Context { return l.permit }
+func (l *Latch) Permit() context.Context {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.permit
+}
 
-// Trip revokes the permit and starts the stop. It does not block, and may be
-// called from anywhere, any number of times. The first cause is kept.
+// Armed returns a context that lasts through holds, until the latch is tripped.
+// It is for what observes, and for what waits.
+func (l *Latch) Armed() context.Context { return l.armed }
+
+// Trip revokes the permit for good, and starts the stop. It does not block, and
+// may be called from anywhere, any number of times. The first cause is kept.
 func (l *Latch) Trip(cause ending.Cause) {
 	l.once.Do(func() {
-		l.revoke(cause)
+		l.disarm(cause)
 		go func() {
-			l.report = All(cause, l.targets)
+			l.report = l.stopAll(cause)
 			close(l.stopped)
 		}()
 	})
@@ -50,4 +69,28 @@ func (l *Latch) Trip(cause ending.Cause) {
 func (l *Latch) Wait() Report {
 	<-l.stopped
 	return l.report
+}
+
+// Hold revokes the permit and stops the devices, until lift is called. A hold
+// that is not confirmed trips the latch.
+func (l *Latch) Hold(cause ending.Cause) (report Report, lift func()) {
+	l.mu.Lock()
+	l.revoke(cause)
+	l.mu.Unlock()
+	if report = l.stopAll(cause); !report.Confirmed() {
+		l.Trip(cause)
+	}
+	return report, l.grant
+}
+
+func (l *Latch) grant() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.permit, l.revoke = context.WithCancelCause(l.armed)
+}
+
+func (l *Latch) stopAll(cause ending.Cause) Report {
+	l.turn <- struct{}{}
+	defer func() { <-l.turn }()
+	return All(cause, l.targets)
 }

@@ -17,7 +17,7 @@ import (
 // Format is the version of the records below. Adding a field or a type keeps it.
 const Format = 1
 
-// A Record is a *Header, *Decision, *Unanswered, *Result, *Stop or *End.
+// A Record is a *Header, *Decision, *Unanswered, *Result, *Stop, *Resumed or *End.
 type Record interface {
 	stamp() (*Stamp, string)
 }
@@ -33,6 +33,7 @@ func (r *Decision) stamp() (*Stamp, string)   { return &r.Stamp, "decision" }
 func (r *Unanswered) stamp() (*Stamp, string) { return &r.Stamp, "unanswered" }
 func (r *Result) stamp() (*Stamp, string)     { return &r.Stamp, "result" }
 func (r *Stop) stamp() (*Stamp, string)       { return &r.Stamp, "stop" }
+func (r *Resumed) stamp() (*Stamp, string)    { return &r.Stamp, "resumed" }
 func (r *End) stamp() (*Stamp, string)        { return &r.Stamp, "end" }
 
 // Encode stamps a record and returns its line, with the line end.
@@ -87,6 +88,18 @@ type Decision struct {
 	action.Call
 	Judgments []gate.Judgment `json:"judgments"`
 	gate.Ruling
+	By string `json:"by,omitempty"` // ByOperator, if it was not the model that picked
+}
+
+// ByOperator marks a decision that a person made. It has no judgments.
+const ByOperator = "operator"
+
+// Resumed is a person's word to go on asking the model.
+type Resumed struct {
+	Stamp
+	Step     int     `json:"step"`  // the next
+	After    string  `json:"after"` // pause or handoff
+	WaitedMS float64 `json:"waited_ms"`
 }
 
 // Unanswered is a request that got no answer fit to judge.
@@ -112,6 +125,7 @@ type Stop struct {
 	Detail    string        `json:"detail"`
 	Confirmed bool          `json:"confirmed"`
 	Devices   []DeviceStop  `json:"devices"`
+	Waiting   bool          `json:"waiting,omitempty"` // the run goes on if a person says so
 	OnStop    string        `json:"on_stop_error,omitempty"`
 }
 

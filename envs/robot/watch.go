@@ -1,0 +1,108 @@
+package robot
+
+import (
+	"context"
+	"time"
+
+	"s1edge/drivers/driver"
+	"s1edge/envs/robot/internal/formula"
+	"s1edge/runtime/action"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/env"
+	"s1edge/runtime/stop"
+	"s1edge/runtime/trace"
+)
+
+// Readings says how the robot stands. It does no I/O.
+func (r *Robot) Readings() env.Readings {
+	now := r.view()
+	all := env.Readings{Readings: []env.Gauge{}, Facts: []env.Gauge{}, Interlocks: []env.Gauge{}}
+	if now.readings.fault != nil {
+		all.Fault = now.readings.fault.Error()
+	}
+	for _, d := range r.file.devices {
+		for _, reading := range d.Readings {
+			all.Readings = append(all.Readings, now.readingGauge(d.name, reading))
+		}
+	}
+	for _, fact := range r.file.facts {
+		value, err := now.fact(fact.name)
+		all.Facts = append(all.Facts, now.gauge(fact, value, err))
+	}
+	for _, interlock := range r.file.interlocks {
+		err := interlock.expr.Require(now.value)
+		all.Interlocks = append(all.Interlocks, now.gauge(interlock, action.Flag(err == nil), err))
+	}
+	return all
+}
+
+func (v *view) readingGauge(device string, reading driver.Reading) env.Gauge {
+	ref := formula.Ref{Group: device, Name: reading.Name}
+	shown := env.Gauge{Name: ref.String(), Unit: reading.Unit, MaxAgeMS: trace.Milliseconds(reading.MaxAge)}
+	var err error
+	if shown.Value, err = v.value(ref); err != nil {
+		shown.Why = err.Error()
+	}
+	if at := v.readings.gauges[ref].at; !at.IsZero() {
+		shown.AgeMS = trace.Milliseconds(v.readings.at.Sub(at))
+	}
+	return shown
+}
+
+func (v *view) gauge(of named, value action.Value, err error) env.Gauge {
+	shown := env.Gauge{Name: of.name, Value: value}
+	if err != nil {
+		shown.Why = err.Error()
+	}
+	if first, found := v.firstToExpire(of.expr, map[string]bool{}); found && !first.at.IsZero() {
+		shown.AgeMS, shown.MaxAgeMS = trace.Milliseconds(v.readings.at.Sub(first.at)), trace.Milliseconds(first.maxAge)
+	}
+	return shown
+}
+
+// firstToExpire finds it among the readings that an expression rests on.
+func (v *view) firstToExpire(e *formula.Expr, visited map[string]bool) (first gauge, found bool) {
+	expiry := func(g gauge) time.Time { return g.at.Add(g.maxAge) }
+	for _, ref := range e.Refs() {
+		g, isReading := v.readings.gauges[ref]
+		for _, fact := range v.facts {
+			if ref == (formula.Ref{Name: fact.name}) && !visited[fact.name] {
+				visited[fact.name] = true
+				g, isReading = v.firstToExpire(fact.expr, visited)
+			}
+		}
+		if isReading && (!found || expiry(g).Before(expiry(first))) {
+			first, found = g, true
+		}
+	}
+	return first, found
+}
+
+// Tend looks after the devices between runs. One that was lost and is back gets
+// its stop. If connect is set, each is then watched, so that its readings flow.
+// Nothing is made live.
+func (r *Robot) Tend(ctx context.Context, connect bool) {
+	var trouble error
+	for err := range r.together(func(l *link) error { return l.tend(ctx, connect) }) {
+		if trouble == nil {
+			trouble = err
+		}
+	}
+	if connect && ctx.Err() == nil { // a stopped robot keeps showing what stopped it
+		r.panel.setFault(trouble)
+	}
+}
+
+func (l *link) tend(ctx context.Context, connect bool) error {
+	if l.needsStop() {
+		attempt, cancel := context.WithTimeout(ctx, stop.AttemptDeadline)
+		defer cancel()
+		if err := ending.Catch(func() error { return l.stop(attempt) }); err != nil {
+			return l.fault(err)
+		}
+	}
+	if !connect {
+		return nil
+	}
+	return l.connect(ctx)
+}

@@ -1,0 +1,223 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	mathrand "math/rand/v2"
+	"net"
+	"strings"
+	"sync"
+	"time"
+
+	paho "github.com/eclipse/paho.mqtt.golang"
+)
+
+const (
+	// A frozen broker is noticed within keepAlive, half as much again, and answerTime.
+	keepAlive  = 2 * time.Second
+	answerTime = 2 * time.Second
+	// Reconnects start quick, and stay frequent enough that a stop can get through.
+	firstRetry, lastRetry = 100 * time.Millisecond, 2 * time.Second
+)
+
+// ErrOffline means that there is no connection. Nothing is kept for later.
+var ErrOffline = errors.New("not connected")
+
+// A Message is one MQTT publication.
+type Message struct {
+	Topic    string
+	Payload  []byte
+	Retained bool
+}
+
+// A Session is what a client does on its connection.
+type Session struct {
+	Role string   // part of the client's ID, for the broker's log
+	Will *Message // the broker publishes it if the connection is lost
+	// Subscriptions has a handler for each filter. Handlers run one at a time,
+	// in the order of arrival, so none may block.
+	Subscriptions map[string]func(Message)
+	// Changed, if set, is told nil once connected and subscribed, and otherwise
+	// why not, each time that this changes. It must not block.
+	Changed func(error)
+}
+
+// A Client stays connected until it is closed. All of its traffic is QoS 0: a
+// message that is delivered late is worse to a robot than one that is lost, and
+// only the peer's own answer proves delivery anyway.
+type Client struct {
+	access  access
+	session Session
+	id      string
+	cancel  context.CancelFunc
+	ended   chan struct{}
+
+	mu      sync.Mutex
+	live    paho.Client // nil while offline
+	why     error
+	changed chan struct{}
+}
+
+// Connect returns a client that connects in the background. It fails only on a bad Config.
+func Connect(config Config, session Session) (*Client, error) {
+	access, err := config.resolve()
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{
+		access: access, session: session, ended: make(chan struct{}), changed: make(chan struct{}),
+		// Random, so that no client can push another off; and kept, so that a
+		// reconnect ends the old session, whose will would otherwise come late.
+		id:  "s1edge-" + session.Role + "-" + strings.ToLower(rand.Text()[:12]),
+		why: fmt.Errorf("%w to %s yet", ErrOffline, access.address),
+	}
+	var ctx context.Context
+	ctx, c.cancel = context.WithCancel(context.Background())
+	go c.stayConnected(ctx)
+	return c, nil
+}
+
+// Address is the broker's URL, with no user in it.
+func (c *Client) Address() string { return c.access.address }
+
+func (c *Client) stayConnected(ctx context.Context) {
+	defer close(c.ended)
+	for retry := firstRetry; ctx.Err() == nil; retry = min(2*retry, lastRetry) {
+		began := time.Now()
+		err := c.serve(ctx)
+		if ctx.Err() == nil {
+			c.set(nil, fmt.Errorf("%w to %s: %s", ErrOffline, c.access.address, explain(err)))
+		}
+		if time.Since(began) > 2*lastRetry {
+			retry = firstRetry
+		}
+		select {
+		case <-time.After(retry/2 + mathrand.N(retry/2)): // spread out, so that a fleet does not return as one
+		case <-ctx.Done():
+		}
+	}
+}
+
+// serve lasts for one connection. Each has a library client of its own, so
+// nothing that was left unsent can turn up on the next.
+func (c *Client) serve(ctx context.Context) error {
+	lost := make(chan error, 1)
+	options := paho.NewClientOptions().AddBroker(c.access.address).SetClientID(c.id).SetProtocolVersion(4).
+		SetUsername(c.access.username).SetPassword(c.access.password).SetTLSConfig(c.access.tls).
+		SetAutoReconnect(false).SetKeepAlive(keepAlive).SetPingTimeout(answerTime).SetWriteTimeout(answerTime).
+		SetDialer(&net.Dialer{}).SetConnectTimeout(2 * answerTime).
+		SetConnectionLostHandler(func(_ paho.Client, err error) { lost <- err })
+	if will := c.session.Will; will != nil {
+		options.SetBinaryWill(will.Topic, will.Payload, 0, will.Retained)
+	}
+	live := paho.NewClient(options)
+	if connecting := live.Connect(); await(ctx, connecting) != nil {
+		go func() { connecting.Wait(); live.Disconnect(0) }() // in case it gets through after all
+		return cmp.Or(ctx.Err(), connecting.Error(), context.DeadlineExceeded)
+	}
+	defer live.Disconnect(uint(firstRetry.Milliseconds()))
+	if err := c.subscribe(ctx, live); err != nil {
+		return err
+	}
+	c.set(live, nil)
+	select {
+	case err := <-lost:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (c *Client) subscribe(ctx context.Context, live paho.Client) error {
+	const refused = 0x80
+	for filter, handle := range c.session.Subscriptions {
+		token := live.Subscribe(filter, 0, func(_ paho.Client, m paho.Message) { handle(Message{m.Topic(), m.Payload(), m.Retained()}) })
+		if err := await(ctx, token); err != nil {
+			return err
+		}
+		if answer, ok := token.(*paho.SubscribeToken); ok {
+			for _, code := range answer.Result() {
+				if code == refused {
+					return fmt.Errorf("it refused the subscription to %s", filter)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// await stands in for the library's Wait, which has no end.
+func await(ctx context.Context, token paho.Token) error {
+	select {
+	case <-token.Done():
+		return token.Error()
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(3 * answerTime):
+		return errors.New("it does not answer")
+	}
+}
+
+func explain(err error) string {
+	text := err.Error()
+	switch lower := strings.ToLower(text); {
+	case strings.Contains(lower, "not authorized"), strings.Contains(lower, "bad user"):
+		return text + "; check the user, the password and the broker's ACL"
+	case strings.Contains(lower, "certificate"), strings.Contains(lower, "tls:"):
+		return text + "; check the CA, the client certificate, the host's name and this board's clock"
+	default:
+		return text + "; check the URL, the network and that the broker is running"
+	}
+}
+
+func (c *Client) set(live paho.Client, why error) {
+	c.mu.Lock()
+	news := why == nil || c.why == nil || c.why.Error() != why.Error()
+	c.live, c.why = live, why
+	close(c.changed)
+	c.changed = make(chan struct{})
+	c.mu.Unlock()
+	if news && c.session.Changed != nil {
+		c.session.Changed(why)
+	}
+}
+
+func (c *Client) state() (paho.Client, <-chan struct{}, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.live, c.changed, c.why
+}
+
+// Await returns nil once the client is connected and subscribed. If ctx is done
+// first, it returns why not, as an ErrOffline.
+func (c *Client) Await(ctx context.Context) error {
+	for {
+		_, changed, why := c.state()
+		if why == nil || ctx.Err() != nil {
+			return why
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Publish sends a message now, or fails. It can block for a couple of seconds
+// on a broker that has stopped reading.
+func (c *Client) Publish(ctx context.Context, m Message) error {
+	live, _, why := c.state()
+	if err := cmp.Or(why, ctx.Err()); err != nil {
+		return err
+	}
+	return await(ctx, live.Publish(m.Topic, 0, m.Retained, m.Payload))
+}
+
+// Close disconnects in good order, so the will is not published.
+func (c *Client) Close() {
+	c.cancel()
+	<-c.ended
+}

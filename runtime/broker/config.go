@@ -1,0 +1,136 @@
+// Package broker is a connection to an MQTT broker that never surprises a
+// robot: it queues nothing while offline, subscribes again after every
+// reconnect, and notices a frozen broker within seconds.
+package broker
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"strings"
+)
+
+// PasswordVariable holds the password where a Config names no other source.
+const PasswordVariable = "S1EDGE_BROKER_PASSWORD"
+
+// Config says where a broker is, and who we are to it.
+type Config struct {
+	URL          string // mqtt://[USER@]HOST[:PORT], or mqtts://
+	Username     string
+	PasswordEnv  string
+	PasswordFile string
+	CA           string // a PEM file; empty trusts the system's
+	Cert, Key    string // PEM files of a client certificate
+
+	noPassword bool
+}
+
+// IsURL reports whether a URL is meant for a broker.
+func IsURL(text string) bool { return strings.HasPrefix(strings.ToLower(text), "mqtt") }
+
+// CheckURL says what is wrong with a broker's URL, without repeating it.
+func CheckURL(text string) error {
+	_, err := parse(text)
+	return err
+}
+
+// parse returns a URL that has its port.
+func parse(text string) (*url.URL, error) {
+	parsed, err := url.Parse(text)
+	if err != nil || parsed.Scheme != "mqtt" && parsed.Scheme != "mqtts" || parsed.Hostname() == "" || strings.Trim(parsed.Path, "/") != "" {
+		return nil, errors.New("that is no broker's URL; write it like mqtt://host:1883, or mqtts://host:8883 for TLS")
+	}
+	if _, has := parsed.User.Password(); has {
+		return nil, errors.New("a password in the broker's URL would show in the list of processes; put it in " + PasswordVariable + " or in a password file")
+	}
+	parsed.Host = net.JoinHostPort(parsed.Hostname(), cmp.Or(parsed.Port(), map[string]string{"mqtt": "1883", "mqtts": "8883"}[parsed.Scheme]))
+	return parsed, nil
+}
+
+// For returns the Config for the broker at another URL, or c itself if that is
+// empty. The password goes only to c's own broker, or to any if c names none.
+func (c Config) For(other string) Config {
+	own, ownErr := parse(c.URL)
+	theirs, theirsErr := parse(other)
+	if theirsErr == nil && ownErr == nil {
+		if c.noPassword = own.Host != theirs.Host || own.Scheme != theirs.Scheme; !c.noPassword {
+			c.Username = cmp.Or(own.User.Username(), c.Username)
+		}
+	}
+	c.URL = cmp.Or(other, c.URL)
+	return c
+}
+
+// Check reads the password and the certificates, and says what is wrong with them.
+func (c Config) Check() error {
+	_, err := c.resolve()
+	return err
+}
+
+// access is a Config with its files read.
+type access struct {
+	address, username, password string
+	tls                         *tls.Config
+}
+
+func (c Config) resolve() (access, error) {
+	parsed, err := parse(c.URL)
+	if err != nil {
+		return access{}, err
+	}
+	a := access{address: parsed.Scheme + "://" + parsed.Host, username: cmp.Or(parsed.User.Username(), c.Username)}
+	if a.password, err = c.password(); err != nil {
+		return a, err
+	}
+	if a.password != "" && a.username == "" {
+		return a, errors.New("there is a password for the broker, and no user; write its URL like mqtt://USER@host")
+	}
+	if parsed.Scheme == "mqtts" {
+		a.tls, err = c.tls()
+	} else if (c.CA != "" || c.Cert != "") && !c.noPassword {
+		err = fmt.Errorf("certificates are given, but %s would not use them; write mqtts://", a.address)
+	}
+	return a, err
+}
+
+func (c Config) password() (string, error) {
+	switch {
+	case c.noPassword:
+		return "", nil
+	case c.PasswordFile != "":
+		data, err := os.ReadFile(c.PasswordFile)
+		if err != nil {
+			return "", fmt.Errorf("cannot read the broker's password: %w; check the file's path and permissions", err)
+		}
+		return strings.TrimRight(string(data), "\r\n"), nil
+	case c.PasswordEnv != "" && os.Getenv(c.PasswordEnv) == "":
+		return "", fmt.Errorf("%s is not set; put the broker's password in it", c.PasswordEnv)
+	}
+	return strings.TrimRight(os.Getenv(cmp.Or(c.PasswordEnv, PasswordVariable)), "\r\n"), nil
+}
+
+func (c Config) tls() (*tls.Config, error) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if c.CA != "" {
+		pem, err := os.ReadFile(c.CA)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the broker's CA: %w; check the file's path and permissions", err)
+		}
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("%s holds no certificate; give the CA's certificate as a PEM file", c.CA)
+		}
+	}
+	if c.Cert != "" || c.Key != "" {
+		pair, err := tls.LoadX509KeyPair(c.Cert, c.Key)
+		if err != nil {
+			return nil, fmt.Errorf("cannot load the client certificate: %w; give both the certificate and its key, as PEM files", err)
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return config, nil
+}

@@ -1,0 +1,32 @@
+package broker
+
+import "strings"
+
+const prefix = "s1edge/v1/"
+
+// AnyRobot stands for every robot in a subscription.
+const AnyRobot = "+"
+
+// A Channel is one of a robot's topics.
+type Channel string
+
+// The channels.
+const (
+	Status       Channel = "status"
+	Events       Channel = "events"
+	Readings     Channel = "readings"
+	Command      Channel = "command"
+	Ack          Channel = "ack"
+	Heartbeat    Channel = "heartbeat"
+	ModelRequest Channel = "model/request"
+	ModelReply   Channel = "model/reply"
+)
+
+// Of returns the channel's topic for a robot.
+func (c Channel) Of(robot string) string { return prefix + robot + "/" + string(c) }
+
+// RobotOf returns the robot that a topic belongs to.
+func RobotOf(topic string) string {
+	robot, _, _ := strings.Cut(strings.TrimPrefix(topic, prefix), "/")
+	return robot
+}

@@ -1,0 +1,166 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"s1edge/runtime/action"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/env"
+	"s1edge/runtime/gate"
+	"s1edge/runtime/internal/prompt"
+	"s1edge/runtime/model"
+	"s1edge/runtime/trace"
+)
+
+// handoffRefresh is how often the world is observed while a person decides.
+const handoffRefresh = 500 * time.Millisecond
+
+// A Handoff is the question put to a person while the robot stands still.
+type Handoff struct {
+	Reason ending.Reason `json:"reason"`
+	Detail string        `json:"detail"`
+	Step   int           `json:"step"`
+	Pick   action.Call   `json:"pick"` // the model's last
+	Odds   []Odds        `json:"odds"` // the model's, likeliest first
+	Facts  action.Fields `json:"facts"`
+	// Offers are what can be chosen now. They include finish if the task has no `done`.
+	Offers action.Offers `json:"offers"`
+}
+
+// Odds are the model's probability for one next action.
+type Odds struct {
+	Action      string  `json:"action"`
+	Probability float64 `json:"p"`
+}
+
+// A Choice is a person's answer to a Handoff. To abort, stop the run.
+type Choice struct {
+	Call action.Call // with no Action, the model is asked again
+	// Settle is told nil if the choice is taken, and otherwise why the wait goes on.
+	Settle func(error)
+}
+
+// pause reports whether a person held the run up here.
+func (r *Run) pause() (bool, error) {
+	began := time.Now()
+	if r.config.Pause == nil || !r.config.Pause(r.latch.Armed()) {
+		return false, nil
+	}
+	if err := context.Cause(r.latch.Armed()); err != nil {
+		return true, err
+	}
+	return true, r.resumed("pause", began)
+}
+
+func (r *Run) resumed(after string, since time.Time) error {
+	return r.recorder.record(&trace.Resumed{Step: r.steps, After: after, WaitedMS: trace.Milliseconds(time.Since(since))})
+}
+
+// handOff stops the robot, and then waits for a person if there is one to ask.
+// The monitor goes on watching, and whatever trips the latch ends the wait.
+func (r *Run) handOff(last *trace.Decision, cause ending.Cause) error {
+	if r.config.Handoff == nil || r.steps >= r.config.Limits.Steps {
+		return r.endOn(last, cause)
+	}
+	report, lift := r.latch.Hold(cause)
+	if r.latch.Armed().Err() != nil {
+		return r.endOn(last, cause)
+	}
+	held := r.afterStop(r.latch.Armed(), report)
+	held.Waiting = true
+	if err := cmp.Or(r.recorder.record(last), r.recorder.record(held)); err != nil {
+		return err
+	}
+	began := time.Now()
+	chosen, err := r.await(Handoff{Reason: cause.Reason, Detail: cause.Detail, Step: last.Step, Pick: last.Call, Odds: oddsOf(last)})
+	if err != nil {
+		return err
+	}
+	if chosen.Action == action.Finish {
+		return r.endOn(chosen.Decision, ending.Because(ending.GoalReached, "the operator judged the goal reached"))
+	}
+	lift()
+	r.gate.Forgive()
+	r.refusals, r.recent = 0, repeats{}
+	if err := r.enable(); err != nil {
+		return err
+	}
+	if chosen.execute == nil {
+		return r.resumed("handoff", began)
+	}
+	return r.execute(chosen.Decision, chosen.execute)
+}
+
+// chosen is a choice that has passed its checks.
+type chosen struct {
+	*trace.Decision
+	execute env.Execute // nil if there is nothing to run
+}
+
+// await returns the first choice that can be taken.
+func (r *Run) await(handoff Handoff) (chosen, error) {
+	for {
+		seen, err := r.observe()
+		if err != nil {
+			return chosen{}, err
+		} else if seen.Done {
+			return chosen{}, ending.Because(ending.EnvironmentTerminal, "the task is done")
+		}
+		if !r.config.Task.Measured {
+			seen.Offers = append(slices.Clip(seen.Offers), action.Action{Name: action.Finish, Description: "End the task as done.", Risk: action.Read})
+		}
+		handoff.Facts, handoff.Offers = seen.Facts, append(action.Offers{}, seen.Offers...)
+		ctx, cancel := context.WithTimeout(r.latch.Armed(), handoffRefresh)
+		choice, made := r.config.Handoff(ctx, handoff)
+		cancel()
+		if !made {
+			continue
+		}
+		checked, err := r.check(choice.Call, seen)
+		err = cmp.Or(context.Cause(r.latch.Armed()), err)
+		if choice.Settle(err); err == nil {
+			return checked, nil
+		}
+	}
+}
+
+// check holds a person's choice to all that the model's is held to, but the gate.
+func (r *Run) check(call action.Call, seen env.Observation) (chosen, error) {
+	c := chosen{Decision: &trace.Decision{}}
+	if call.Action == "" {
+		return c, nil
+	}
+	call, err := seen.Offers.Complete(call)
+	if err == nil && call.Action != action.Finish {
+		c.execute, err = r.recheck(call)
+	}
+	if err != nil {
+		return c, err
+	}
+	offer, _ := seen.Offers.Find(call.Action)
+	c.Decision = &trace.Decision{
+		Asked: trace.Asked{
+			Step: r.steps, State: model.State{Goal: r.config.Task.Goal, Observation: seen.Facts, History: []string{}},
+			Withheld: append([]action.Withheld{}, seen.Withheld...), Answers: model.Answers{},
+		},
+		Call: call, By: trace.ByOperator, Judgments: []gate.Judgment{},
+		Ruling: gate.Ruling{Risk: offer.Risk, Verdict: gate.Run},
+	}
+	if call.Action == action.Finish {
+		c.Verdict = gate.Finish
+	}
+	r.steps++
+	return c, nil
+}
+
+func oddsOf(decision *trace.Decision) []Odds {
+	var odds []Odds
+	for _, option := range decision.Questions[0].Criteria {
+		odds = append(odds, Odds{option.Name, decision.Answers[prompt.NextAction].Probabilities[option.Name]})
+	}
+	slices.SortStableFunc(odds, func(a, b Odds) int { return cmp.Compare(b.Probability, a.Probability) })
+	return odds
+}

@@ -1,0 +1,292 @@
+package supervise
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"s1edge/runtime/action"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/env"
+	"s1edge/runtime/loop"
+	"s1edge/runtime/stop"
+)
+
+// A Verb is what a command asks for.
+type Verb string
+
+// The verbs.
+const (
+	Stop     Verb = "stop"     // now, and latch
+	Reset    Verb = "reset"    // from stopped to idle; moves nothing
+	Start    Verb = "start"    // a Task, or a Goal
+	Pause    Verb = "pause"    // before the next action
+	Resume   Verb = "resume"   // from a pause, or from a handoff by asking the model again
+	Choose   Verb = "choose"   // an Action with its Params, in a handoff
+	Abort    Verb = "abort"    // end the task
+	Remember Verb = "remember" // correct Memory, and confirm the rest
+)
+
+// A Command is one thing asked of a robot. All but a stop need a current Token.
+type Command struct {
+	ID      string        `json:"id,omitempty"`
+	Command Verb          `json:"command"`
+	Token   string        `json:"token,omitempty"`
+	Task    string        `json:"task,omitempty"`
+	Goal    string        `json:"goal,omitempty"`
+	Action  string        `json:"action,omitempty"`
+	Params  action.Fields `json:"params,omitempty"`
+	Memory  action.Fields `json:"memory,omitempty"`
+}
+
+var handlers = map[Verb]func(*Supervisor, Command) error{
+	Reset: (*Supervisor).reset, Start: (*Supervisor).start, Pause: (*Supervisor).askPause,
+	Resume: (*Supervisor).resume, Choose: (*Supervisor).choose, Abort: (*Supervisor).abort,
+	Remember: (*Supervisor).remember,
+}
+
+var (
+	operatorStop = ending.Because(ending.Operator, "an operator stopped the robot")
+	errToken     = errors.New("the token is missing, has expired, or is from before the last change of state; take the one in the latest status")
+)
+
+// Do carries out a command, and returns when it has taken effect.
+func (s *Supervisor) Do(command Command) error {
+	if command.Command == Stop {
+		return confirmed(s.Stop(operatorStop)())
+	}
+	if err := s.admit(command); err != nil {
+		return err
+	}
+	return s.carryOut(command)
+}
+
+func (s *Supervisor) admit(command Command) error {
+	if handlers[command.Command] == nil {
+		return fmt.Errorf("there is no command %.40q; use stop, reset, start, pause, resume, choose, abort or remember", command.Command)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.ids.has(command.ID):
+		return errors.New("that id has been used; give each command a new one")
+	case !s.tokens.accept(command.Token):
+		return errToken
+	}
+	s.ids.add(command.ID)
+	return nil
+}
+
+func (s *Supervisor) carryOut(command Command) error {
+	s.turn <- struct{}{}
+	defer func() { <-s.turn }()
+	return ending.Catch(func() error { return handlers[command.Command](s, command) })
+}
+
+// in runs change if the command is still current, and the robot in one of states.
+// Whatever voids a token takes the same lock, so nothing can come between.
+func (s *Supervisor) in(command Command, change func() error, states ...State) (err error) {
+	s.update(func() {
+		switch {
+		case !s.tokens.accept(command.Token):
+			err = errToken
+		case s.status.State == Stopped && !slices.Contains(states, Stopped):
+			err = fmt.Errorf("the robot is stopped (%s); see that it is safe, and reset it", s.status.Reason)
+		case !slices.Contains(states, s.status.State):
+			err = fmt.Errorf("%s is not for a robot that is %s", command.Command, s.status.State)
+		default:
+			err = change()
+		}
+	})
+	return err
+}
+
+func confirmed(report stop.Report) error {
+	var doubts []string
+	for _, device := range report.Devices {
+		if !device.Confirmed() {
+			doubts = append(doubts, fmt.Sprintf("%s: %v", device.Device, device.Err))
+		}
+	}
+	if len(doubts) > 0 {
+		return fmt.Errorf("the stop was NOT CONFIRMED, so use the power switch (%s)", strings.Join(doubts, "; "))
+	}
+	return nil
+}
+
+func (s *Supervisor) start(command Command) error {
+	task, err := s.taskOf(command)
+	if unsure := s.config.Env.Describe().Unsure; err == nil && unsure != "" {
+		err = fmt.Errorf("memory is unsure: %s; look at the robot, and confirm or correct it with remember", unsure)
+	}
+	err = cmp.Or(err, s.supervised())
+	return s.in(command, func() error {
+		if !s.status.Serving {
+			return errors.New("this robot was started with `run`, for one task; start it with `serve`")
+		} else if err != nil {
+			return err
+		}
+		s.starts <- s.newJob(task) // there is room, since the robot is idle
+		s.enter(Running, ending.Cause{})
+		return nil
+	}, Idle)
+}
+
+func (s *Supervisor) taskOf(command Command) (env.Task, error) {
+	goal := strings.TrimSpace(command.Goal)
+	if goal != "" && command.Task == "" {
+		return env.Task{Goal: goal}, nil
+	} else if command.Goal != "" {
+		return env.Task{}, errors.New("give a task or a goal in words, and not both")
+	}
+	var names []string
+	for _, task := range s.config.Tasks {
+		if command.Task == "" || command.Task == task.Name {
+			return task, nil
+		}
+		names = append(names, task.Name)
+	}
+	return env.Task{}, fmt.Errorf("there is no task %.40q; give a goal, or one of: %s", command.Task, strings.Join(names, ", "))
+}
+
+// reset lifts the latch once the robot is known to have stopped. It moves nothing.
+func (s *Supervisor) reset(command Command) error {
+	var stops int
+	var ended *job
+	if err := s.in(command, func() error { stops, ended = s.stops, s.job; return nil }, Stopped, Idle); err != nil {
+		return err
+	}
+	if ended != nil {
+		<-ended.over
+	}
+	var wait func() stop.Report
+	s.update(func() {
+		if s.status.Unconfirmed || s.stopping != nil {
+			wait = s.beginStop(operatorStop)
+		}
+	})
+	if wait != nil {
+		if err := confirmed(wait()); err != nil {
+			return err
+		}
+	}
+	var err error
+	s.update(func() {
+		if s.stops != stops || s.status.State == Offline {
+			err = errors.New("the robot was stopped again meanwhile")
+		} else if s.status.State == Stopped {
+			s.enter(Idle, ending.Cause{})
+		}
+	})
+	return err
+}
+
+func (s *Supervisor) askPause(command Command) error {
+	return s.in(command, func() error {
+		if s.status.State == Running {
+			s.status.Pausing = true
+			s.voidTokens()
+		}
+		return nil
+	}, Running, Paused)
+}
+
+func (s *Supervisor) resume(command Command) error {
+	var waiting *job
+	err := s.in(command, func() error {
+		switch {
+		case s.status.State == Waiting:
+			waiting = s.job
+		case s.status.State == Paused || s.status.Pausing:
+			s.enter(Running, ending.Cause{})
+		default:
+			return errors.New("the robot is running, and not paused")
+		}
+		return nil
+	}, Waiting, Paused, Running)
+	if waiting == nil {
+		return err
+	}
+	return s.answer(waiting, action.Call{})
+}
+
+func (s *Supervisor) choose(command Command) error {
+	if command.Action == "" {
+		return errors.New("choose needs an action, from the offers in the handoff")
+	}
+	var waiting *job
+	if err := s.in(command, func() error { waiting = s.job; return nil }, Waiting); err != nil {
+		return err
+	}
+	return s.answer(waiting, action.Call{Action: command.Action, Params: command.Params})
+}
+
+// answer hands a choice to the loop, which checks it.
+func (s *Supervisor) answer(j *job, call action.Call) error {
+	settled := make(chan error, 1)
+	settle := func(err error) {
+		s.update(func() {
+			if err == nil && s.status.State == Waiting {
+				s.enter(Running, ending.Cause{})
+			}
+		})
+		settled <- err
+	}
+	select {
+	case j.choices <- loop.Choice{Call: call, Settle: settle}:
+		return <-settled
+	case <-j.over:
+		return errors.New("the run has ended")
+	}
+}
+
+// abort ends the task. In mid-run it is a stop like any other; a robot that was
+// standing still needs no reset afterwards.
+func (s *Supervisor) abort(command Command) error {
+	var wait func() stop.Report
+	var ended *job
+	err := s.in(command, func() error {
+		cause := ending.Because(ending.Operator, "an operator aborted the task")
+		if s.status.State == Waiting { // the first cause is kept
+			cause = ending.Because(s.status.Reason, "%s, and an operator aborted the task", s.status.Detail)
+		}
+		if s.status.State != Running {
+			s.job.aborted = &cause
+		}
+		wait, ended = s.job.run.Stop(cause), s.job
+		return nil
+	}, Running, Paused, Waiting)
+	if err != nil {
+		return err
+	}
+	<-ended.over
+	return confirmed(wait())
+}
+
+// remember holds the turn, so nothing can start or resume while memory changes.
+func (s *Supervisor) remember(command Command) error {
+	if s.config.Remember == nil {
+		return errors.New("this environment has no memory")
+	}
+	var last *job
+	if err := s.in(command, func() error {
+		if s.status.State == Stopped {
+			last = s.job
+		}
+		return nil
+	}, Idle, Stopped, Paused, Waiting); err != nil {
+		return err
+	}
+	if last != nil {
+		<-last.over // its action may have a last word on memory
+	}
+	err := s.config.Remember(command.Memory)
+	s.update(func() {
+		if err == nil && command.ID == "" { // nothing else would tell its replay from itself
+			s.voidTokens()
+		}
+	})
+	return err
+}

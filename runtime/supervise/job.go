@@ -1,0 +1,163 @@
+package supervise
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"s1edge/runtime/action"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/env"
+	"s1edge/runtime/loop"
+	"s1edge/runtime/trace"
+)
+
+// A job is the run in progress.
+type job struct {
+	Job
+	run     *loop.Run
+	choices chan loop.Choice
+	over    chan struct{}
+	aborted *ending.Cause // set by an abort while the robot stood still
+}
+
+// newJob puts a run under supervision. The lock is held.
+func (s *Supervisor) newJob(task env.Task) *job {
+	j := &job{Job: s.config.Prepare(task), choices: make(chan loop.Choice), over: make(chan struct{})}
+	config := j.Config
+	config.Pause = s.pause
+	config.Watch = func(record trace.Record, line []byte) { s.observe(j, record, line) }
+	config.Heartbeat = func() error {
+		if j.Config.Heartbeat != nil {
+			if err := j.Config.Heartbeat(); err != nil {
+				return err
+			}
+		}
+		return s.supervised()
+	}
+	if s.config.Handoff {
+		config.Handoff = func(ctx context.Context, handoff loop.Handoff) (loop.Choice, bool) { return s.handoff(ctx, j, handoff) }
+	}
+	j.run = loop.New(config)
+	s.job = j
+	s.status.Run, s.status.Task, s.status.Goal, s.status.Step = config.ID, task.Name, task.Goal, 0
+	return j
+}
+
+// work runs a job. Only success, or an abort at rest, leaves the robot idle.
+func (s *Supervisor) work(ctx context.Context, j *job) loop.Outcome {
+	if j.Before != nil {
+		j.Before()
+	}
+	outcome := j.run.Run(ctx)
+	if j.After != nil {
+		j.After(outcome)
+	}
+	cause := ending.Cause{Reason: outcome.End.Reason, Detail: outcome.End.Detail}
+	s.update(func() {
+		s.job, s.status.Unconfirmed = nil, !outcome.Stop.Confirmed
+		close(j.over)
+		wellEnded := outcome.End.Status == ending.Completed || j.aborted != nil && *j.aborted == cause
+		switch {
+		case s.status.State == Stopped && wellEnded: // a stop came as it ended, and stands
+		case s.status.State != Stopped && wellEnded && outcome.Stop.Confirmed:
+			s.enter(Idle, cause)
+		default:
+			s.enter(Stopped, cause)
+		}
+	})
+	return outcome
+}
+
+func (s *Supervisor) observe(j *job, record trace.Record, line []byte) {
+	if j.Config.Watch != nil {
+		j.Config.Watch(record, line)
+	}
+	for _, listener := range s.listeners {
+		listener(record, line)
+	}
+	switch record := record.(type) {
+	case *trace.Decision:
+		s.update(func() { s.status.Step = record.Step + 1 })
+	case *trace.Result:
+		s.update(func() {}) // memory may have changed
+	}
+}
+
+// pause is the loop's Pause.
+func (s *Supervisor) pause(ctx context.Context) bool {
+	s.mu.Lock()
+	wanted := s.status.Pausing
+	s.mu.Unlock()
+	if !wanted {
+		return false
+	}
+	s.update(func() {
+		if s.status.Pausing {
+			s.enter(Paused, ending.Cause{})
+		}
+	})
+	for status, changed := s.Status(); status.State == Paused && ctx.Err() == nil; status, changed = s.Status() {
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+	return true
+}
+
+// handoff is the loop's Handoff.
+func (s *Supervisor) handoff(ctx context.Context, j *job, handoff loop.Handoff) (loop.Choice, bool) {
+	shown, _ := s.Status()
+	if was := shown.Handoff; was == nil || !slices.Equal(was.Facts, handoff.Facts) || !sameOffers(was.Offers, handoff.Offers) {
+		s.update(func() {
+			if s.status.State == Running || s.status.State == Waiting && !sameOffers(s.status.Handoff.Offers, handoff.Offers) {
+				s.enter(Waiting, ending.Cause{Reason: handoff.Reason, Detail: handoff.Detail})
+			}
+			if s.status.State == Waiting {
+				s.status.Handoff = &handoff
+			}
+		})
+	}
+	select {
+	case choice := <-j.choices:
+		return choice, true
+	case <-ctx.Done():
+		return loop.Choice{}, false
+	}
+}
+
+func sameOffers(a, b action.Offers) bool {
+	return slices.EqualFunc(a, b, func(a, b action.Action) bool {
+		return a.Name == b.Name && slices.EqualFunc(a.Params, b.Params, func(a, b action.Param) bool {
+			return a.Optional == b.Optional && slices.Equal(a.Options, b.Options)
+		})
+	})
+}
+
+// Heartbeat says that a supervisor is there, now.
+func (s *Supervisor) Heartbeat() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.heard = time.Now()
+}
+
+// supervised returns why a run may not go on for want of a heartbeat, or nil.
+func (s *Supervisor) supervised() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.config.Heartbeat > 0 && (s.heard.IsZero() || time.Since(s.heard) > s.config.Heartbeat) {
+		return ending.Because(ending.SupervisorLost, "no supervisor has sent a heartbeat in the last %s", s.config.Heartbeat)
+	}
+	return nil
+}
+
+// awaitHeartbeat gives a run that starts by itself the time to connect and hear one.
+func (s *Supervisor) awaitHeartbeat() {
+	const toConnect, period = 3 * time.Second, 10 * time.Millisecond
+	for deadline := time.Now().Add(s.config.Heartbeat + toConnect); s.supervised() != nil && time.Now().Before(deadline); time.Sleep(period) {
+		if status, _ := s.Status(); status.State != Running {
+			return
+		}
+	}
+}

@@ -1,0 +1,140 @@
+package supervise
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"s1edge/runtime/action"
+)
+
+const (
+	// MaxCommand bounds a command's size. A long goal takes a tenth of it.
+	MaxCommand = 16 << 10
+	// longestID leaves room for any UUID.
+	longestID = 128
+	// inboxLength is how many good commands may wait. A person sends one at a time.
+	inboxLength = 16
+	// mostAckers bounds the stops that wait to be acknowledged. Those past it still stop.
+	mostAckers = 256
+)
+
+// An Ack answers a command.
+type Ack struct {
+	ID    string `json:"id"`
+	OK    bool   `json:"ok"`
+	Error string `json:"error,omitempty"`
+	// Command lets a transport keep a stop's ack when it must drop others.
+	Command Verb `json:"command,omitempty"`
+}
+
+// Receive takes a command as it came over a network. retained says that it was
+// stored on its way, and may be of any age. Receive never blocks, and a stop has
+// begun by the time that it returns. reply is called once, from any goroutine,
+// and must not block either.
+func (s *Supervisor) Receive(payload []byte, retained bool, reply func(Ack)) {
+	command, err := decode(payload)
+	acknowledge := func(err error) {
+		ack := Ack{ID: command.ID, OK: err == nil}
+		if command.Command == Stop || handlers[command.Command] != nil {
+			ack.Command = command.Command
+		}
+		if err != nil {
+			ack.Error = err.Error()
+		}
+		reply(ack)
+	}
+	if err == nil && command.Command == Stop {
+		cause := operatorStop
+		if retained {
+			cause.Detail += " with a retained command, which will stop it at every connection until it is cleared"
+		}
+		wait := s.Stop(cause)
+		select {
+		case s.ackers <- struct{}{}:
+			go func() { acknowledge(confirmed(wait())); <-s.ackers }()
+		default:
+			acknowledge(errors.New("the robot is stopping, and too many stops are waiting to hear how that went; see its status"))
+		}
+		return
+	}
+	if err == nil && retained {
+		err = errors.New("a retained command may be of any age; send it without the retain flag")
+	}
+	if err == nil {
+		err = s.admit(command)
+	}
+	if err == nil {
+		select {
+		case s.inbox <- func() { acknowledge(s.carryOut(command)) }:
+			return
+		default:
+			err = errors.New("too many commands are waiting; send one at a time")
+		}
+	}
+	acknowledge(err)
+}
+
+func (s *Supervisor) readInbox(over <-chan struct{}) {
+	for {
+		select {
+		case carryOut := <-s.inbox:
+			carryOut()
+		case <-over:
+			return
+		}
+	}
+}
+
+// decode is strict about every command but a stop, which needs only its name.
+// It returns the ID even with an error, if there is one to be found.
+func decode(payload []byte) (Command, error) {
+	var head struct {
+		ID      action.Value `json:"id"`
+		Command Verb         `json:"command"`
+	}
+	var err error
+	if len(payload) <= 16*MaxCommand { // worth reading for its id
+		err = json.Unmarshal(payload, &head)
+	}
+	var command Command
+	if id := head.ID.String(); !head.ID.IsNull() && len(id) <= longestID {
+		command.ID = id
+	}
+	switch {
+	case len(payload) > MaxCommand:
+		return command, fmt.Errorf("the command is %d bytes long; keep it within %d", len(payload), MaxCommand)
+	case err != nil:
+		return command, fmt.Errorf(`the command is not a JSON object like {"command":"stop"}: %.100s`, err.Error())
+	case head.Command == Stop:
+		command.Command = Stop
+		return command, nil
+	case !head.ID.IsNull() && command.ID != head.ID.String():
+		return command, fmt.Errorf("the id is too long; keep it within %d bytes", longestID)
+	}
+	// A misspelt "task" must not start the default one.
+	body := struct {
+		*Command
+		ID action.Value `json:"id"`
+	}{Command: &command}
+	strict := json.NewDecoder(bytes.NewReader(payload))
+	strict.DisallowUnknownFields()
+	if err := strict.Decode(&body); err != nil {
+		return command, fmt.Errorf("%.100s; a command has id, command, token, and task, goal, action, params or memory", err.Error())
+	}
+	return command, nil
+}
+
+// recentIDs holds far more ids than can be admitted in the life of a token.
+type recentIDs []string
+
+func (r recentIDs) has(id string) bool { return id != "" && slices.Contains(r, id) }
+
+func (r *recentIDs) add(id string) {
+	const kept = 1024
+	if *r = append(*r, id); len(*r) > kept {
+		*r = (*r)[1:]
+	}
+}

@@ -1,0 +1,133 @@
+package supervise
+
+import (
+	"crypto/rand"
+	"crypto/subtle"
+	"slices"
+	"time"
+
+	"s1edge/runtime/action"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/gate"
+	"s1edge/runtime/loop"
+)
+
+// A State is what a robot is doing.
+type State string
+
+// The states.
+const (
+	Idle    State = "idle"    // ready for a task
+	Running State = "running" // at work on one
+	Paused  State = "paused"  // between two actions
+	Waiting State = "waiting" // stopped, until a person chooses
+	Stopped State = "stopped" // latched, until a reset
+	Offline State = "offline" // its process has ended, or cannot be heard
+)
+
+// Status is what a supervisor is shown.
+type Status struct {
+	Robot     string `json:"robot"`
+	Instance  string `json:"instance"` // tells two processes of one name apart
+	Simulated bool   `json:"simulated"`
+	Serving   bool   `json:"serving"` // it takes `start`
+
+	State State `json:"state"`
+	// Reason and Detail are the first cause of a stop, the cause of a wait, or
+	// how the last run ended.
+	Reason      ending.Reason `json:"reason"`
+	Detail      string        `json:"detail,omitempty"`
+	Unconfirmed bool          `json:"unconfirmed,omitempty"` // the last stop was not confirmed
+	Token       string        `json:"token"`
+
+	Run     string        `json:"run,omitempty"`
+	Task    string        `json:"task"`
+	Goal    string        `json:"goal"`
+	Step    int           `json:"step"` // decisions so far
+	Pausing bool          `json:"pausing,omitempty"`
+	Handoff *loop.Handoff `json:"handoff,omitempty"`
+
+	Gate        gate.Thresholds   `json:"gate"`
+	Tasks       []string          `json:"tasks"`
+	Goals       map[string]string `json:"goals"` // by task
+	Memory      action.Fields     `json:"memory"`
+	Unsure      string            `json:"memory_unsure,omitempty"`
+	HeartbeatMS float64           `json:"heartbeat_ms,omitempty"`
+	Warning     string            `json:"warning,omitempty"`
+}
+
+const (
+	// TokenLife is how long a token lasts if the state does not change first.
+	TokenLife = 8 * time.Second
+	// tokenPeriod leaves whoever reads a status five seconds at least to use it.
+	tokenPeriod = 3 * time.Second
+)
+
+// tokens prove that a command was made for the robot as it is now.
+type tokens []token // oldest first
+
+type token struct {
+	text    string
+	expires time.Time
+}
+
+// issue adds a token to those that are still good.
+func (t tokens) issue() tokens {
+	now := time.Now()
+	good := slices.DeleteFunc(t, func(old token) bool { return !now.Before(old.expires) })
+	return append(good, token{rand.Text(), now.Add(TokenLife)})
+}
+
+func (t tokens) newest() string { return t[len(t)-1].text }
+
+func (t tokens) accept(text string) bool {
+	return slices.ContainsFunc(t, func(known token) bool {
+		return subtle.ConstantTimeCompare([]byte(known.text), []byte(text)) == 1 && time.Now().Before(known.expires)
+	})
+}
+
+// Status returns the robot's status, and a channel that closes when it changes.
+func (s *Supervisor) Status() (Status, <-chan struct{}) {
+	about := s.config.Env.Describe()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	status := s.status
+	status.Token, status.Memory, status.Unsure = s.tokens.newest(), about.Memory, about.Unsure
+	return status, s.changed
+}
+
+// Warn puts a warning in the status, or takes it out if it is empty.
+func (s *Supervisor) Warn(warning string) {
+	s.update(func() { s.status.Warning = warning })
+}
+
+// update changes the status, and tells those who watch it.
+func (s *Supervisor) update(change func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change()
+	close(s.changed)
+	s.changed = make(chan struct{})
+}
+
+// enter changes the state, and voids every command that was made for the old one.
+func (s *Supervisor) enter(state State, cause ending.Cause) {
+	s.status.State, s.status.Reason, s.status.Detail = state, cause.Reason, cause.Detail
+	s.status.Handoff, s.status.Pausing = nil, false
+	s.voidTokens()
+}
+
+func (s *Supervisor) voidTokens() { s.tokens = tokens(nil).issue() }
+
+func (s *Supervisor) renewTokens(over <-chan struct{}) {
+	ticker := time.NewTicker(tokenPeriod)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			s.update(func() { s.tokens = s.tokens.issue() })
+		case <-over:
+			return
+		}
+	}
+}

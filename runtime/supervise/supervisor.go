@@ -1,0 +1,207 @@
+// Package supervise is a robot as people command it: its state, and the
+// commands that change it. It knows no transport. The terminal, MQTT and any
+// other door all come here.
+package supervise
+
+import (
+	"context"
+	"crypto/rand"
+	"strings"
+	"sync"
+	"time"
+
+	"s1edge/runtime/action"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/env"
+	"s1edge/runtime/gate"
+	"s1edge/runtime/loop"
+	"s1edge/runtime/stop"
+	"s1edge/runtime/trace"
+)
+
+// tendPeriod is how soon a device that is plugged in again is noticed.
+const tendPeriod = 200 * time.Millisecond
+
+// Config is all that a supervisor needs. Env and Prepare are required.
+type Config struct {
+	Env   env.Environment
+	Tasks []env.Task
+	Gate  gate.Thresholds
+	// Prepare sets up one run. It must not block.
+	Prepare func(env.Task) Job
+	// Handoff makes a run wait for a person where it would end for want of one.
+	Handoff bool
+	// Heartbeat, if set, is the longest that a run goes without hearing from a supervisor.
+	Heartbeat time.Duration
+
+	// Remember corrects and confirms memory.
+	Remember func(action.Fields) error
+	// Readings says how the environment stands. It does no I/O.
+	Readings func() env.Readings
+	// Tend looks after the devices between runs: it stops any that has come
+	// back, and watches it again if connect is set.
+	Tend func(ctx context.Context, connect bool)
+}
+
+// A Job is one run, and what surrounds it.
+type Job struct {
+	Config loop.Config
+	Before func()
+	After  func(loop.Outcome)
+}
+
+// A Supervisor owns one robot's state. Call Serve or RunOnce, once.
+type Supervisor struct {
+	config Config
+	starts chan *job
+	turn   chan struct{} // one command at a time; a stop needs no turn
+	inbox  chan func()
+	ackers chan struct{}
+
+	mu        sync.Mutex // never held while waiting
+	status    Status
+	tokens    tokens
+	changed   chan struct{}
+	job       *job // nil between runs
+	stops     int  // counts them, so that a reset cannot undo a later one
+	stopping  func() stop.Report
+	heard     time.Time // the last heartbeat
+	ids       recentIDs
+	listeners []func(trace.Record, []byte)
+}
+
+// New returns the supervisor of an idle robot.
+func New(config Config) *Supervisor {
+	about := config.Env.Describe()
+	s := &Supervisor{
+		config: config, starts: make(chan *job, 1), turn: make(chan struct{}, 1),
+		inbox: make(chan func(), inboxLength), ackers: make(chan struct{}, mostAckers),
+		changed: make(chan struct{}), tokens: tokens(nil).issue(),
+		status: Status{
+			Robot: about.Name, Instance: strings.ToLower(rand.Text()[:10]), Simulated: about.Simulated, State: Idle,
+			Gate: config.Gate, Tasks: []string{}, Goals: map[string]string{}, HeartbeatMS: trace.Milliseconds(config.Heartbeat),
+		},
+	}
+	for _, task := range config.Tasks {
+		s.status.Tasks, s.status.Goals[task.Name] = append(s.status.Tasks, task.Name), task.Goal
+	}
+	return s
+}
+
+// Listen has every record of every run passed to listener, which must not
+// block. It must be called before Serve or RunOnce.
+func (s *Supervisor) Listen(listener func(record trace.Record, line []byte)) {
+	s.listeners = append(s.listeners, listener)
+}
+
+// Readings says how the environment stands.
+func (s *Supervisor) Readings() env.Readings {
+	if s.config.Readings == nil {
+		return env.Readings{}
+	}
+	return s.config.Readings()
+}
+
+// RunOnce carries out one task under supervision, and then goes offline.
+func (s *Supervisor) RunOnce(ctx context.Context, task env.Task) loop.Outcome {
+	defer s.open(ctx)()
+	var j *job
+	s.update(func() {
+		stopped := s.status.State == Stopped
+		if j = s.newJob(task); stopped { // before it could start
+			j.run.Stop(ending.Cause{Reason: s.status.Reason, Detail: s.status.Detail})
+		} else {
+			s.enter(Running, ending.Cause{})
+		}
+	})
+	s.awaitHeartbeat()
+	return s.work(ctx, j)
+}
+
+// Serve takes tasks from supervisors until ctx is done. It then stops the
+// robot, goes offline, and returns how that stop went.
+func (s *Supervisor) Serve(ctx context.Context) *trace.Stop {
+	s.update(func() { s.status.Serving = true })
+	defer s.open(ctx)()
+	ticker := time.NewTicker(tendPeriod)
+	defer ticker.Stop()
+	for ctx.Err() == nil {
+		s.tend(ctx)
+		select {
+		case j := <-s.starts:
+			s.work(ctx, j)
+		case <-ticker.C:
+		case <-ctx.Done():
+		}
+	}
+	return trace.StopOf(s.Stop(ending.Of(context.Cause(ctx), ending.Operator))())
+}
+
+// tend gives way to any change of state, so that it holds up no start.
+func (s *Supervisor) tend(ctx context.Context) {
+	status, changed := s.Status()
+	if s.config.Tend == nil || status.State == Running {
+		return
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		for now := status; now.State == status.State; now, changed = s.Status() {
+			select {
+			case <-changed:
+			case <-ctx.Done():
+				return
+			}
+		}
+		cancel()
+	}()
+	s.config.Tend(ctx, status.State == Idle)
+}
+
+// open starts what runs beside the robot, and returns what ends it.
+func (s *Supervisor) open(ctx context.Context) (end func()) {
+	// The stop does not wait for whatever this goroutine is doing.
+	keep := context.AfterFunc(ctx, func() { s.Stop(ending.Of(context.Cause(ctx), ending.Operator)) })
+	over := make(chan struct{})
+	go s.renewTokens(over)
+	go s.readInbox(over)
+	return func() {
+		keep()
+		close(over)
+		s.update(func() { s.enter(Offline, ending.Cause{Reason: s.status.Reason, Detail: s.status.Detail}) })
+	}
+}
+
+// Stop stops the robot now, in any state, and latches it. It does not block.
+// wait returns when the devices have answered.
+func (s *Supervisor) Stop(cause ending.Cause) (wait func() stop.Report) {
+	s.update(func() {
+		wait = s.beginStop(cause)
+		s.stops++
+		switch s.status.State {
+		case Stopped, Offline:
+			s.voidTokens()
+		default:
+			s.enter(Stopped, cause)
+		}
+	})
+	return wait
+}
+
+// beginStop joins a stop that is under way, since nothing can have moved since it began.
+func (s *Supervisor) beginStop(cause ending.Cause) (wait func() stop.Report) {
+	if s.job != nil {
+		return s.job.run.Stop(cause)
+	}
+	if s.stopping == nil {
+		done := make(chan struct{})
+		var report stop.Report
+		s.stopping = func() stop.Report { <-done; return report }
+		go func() {
+			report = stop.All(cause, s.config.Env.Safety().Targets)
+			s.update(func() { s.stopping, s.status.Unconfirmed = nil, !report.Confirmed() })
+			close(done)
+		}()
+	}
+	return s.stopping
+}
