@@ -1,0 +1,81 @@
+package uplink
+
+import "s1edge/runtime/supervise"
+
+const (
+	// eventRoom is a minute of a busy run, and a few megabytes.
+	eventRoom = 256
+	// stopRoom is well above the number of stops that can await confirmation together.
+	stopRoom = 1024
+	// ackRoom is far more than a supervisor that awaits its acks can fill.
+	ackRoom = 64
+)
+
+// An outbox holds what is to be sent. Adding to it never blocks.
+type outbox struct {
+	events   queue[[]byte]
+	stopAcks queue[supervise.Ack] // apart, so that no flood of other commands crowds them out
+	acks     queue[supervise.Ack]
+	woken    chan struct{}
+}
+
+func newOutbox() *outbox {
+	return &outbox{
+		events: make(queue[[]byte], eventRoom), stopAcks: make(queue[supervise.Ack], stopRoom),
+		acks: make(queue[supervise.Ack], ackRoom), woken: make(chan struct{}, 1),
+	}
+}
+
+func (o *outbox) addEvent(line []byte) {
+	o.events.add(line)
+	o.wake()
+}
+
+func (o *outbox) addAck(ack supervise.Ack) {
+	if ack.Command == supervise.Stop {
+		o.stopAcks.add(ack)
+	} else {
+		o.acks.add(ack)
+	}
+}
+
+// takeAcks returns all that there are, those of stops first.
+func (o *outbox) takeAcks() []supervise.Ack {
+	return append(o.stopAcks.take(stopRoom), o.acks.take(ackRoom)...)
+}
+
+func (o *outbox) empty() bool { return len(o.events)+len(o.stopAcks)+len(o.acks) == 0 }
+
+// wake has the sender look again.
+func (o *outbox) wake() {
+	select {
+	case o.woken <- struct{}{}:
+	default:
+	}
+}
+
+// A queue that is full loses its oldest, since how a run ended matters most.
+type queue[T any] chan T
+
+func (q queue[T]) add(item T) {
+	for {
+		select {
+		case q <- item:
+			return
+		default:
+			q.take(1)
+		}
+	}
+}
+
+func (q queue[T]) take(most int) (items []T) {
+	for range most {
+		select {
+		case item := <-q:
+			items = append(items, item)
+		default:
+			return items
+		}
+	}
+	return items
+}

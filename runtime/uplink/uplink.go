@@ -1,0 +1,119 @@
+// Package uplink puts a robot's supervisor on an MQTT broker. Whatever the robot
+// has to say waits in a bounded queue, so a slow, frozen or absent broker costs
+// messages and never time.
+package uplink
+
+import (
+	"bytes"
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"s1edge/runtime/broker"
+	"s1edge/runtime/supervise"
+	"s1edge/runtime/trace"
+)
+
+// farewellTime is the longest that a broker can hold up a robot's exit.
+const farewellTime = time.Second
+
+// An Uplink is one robot's connection.
+type Uplink struct {
+	supervisor *supervise.Supervisor
+	robot      string
+	tell       func(news string)
+	outbox     *outbox
+	status     *statusTopic
+	unanswered atomic.Int64 // commands whose acks are still to be queued
+
+	mu     sync.Mutex
+	client *broker.Client
+	link   linkState
+
+	closing context.Context
+	close   context.CancelFunc
+	giveUp  context.CancelFunc
+	ended   chan struct{}
+}
+
+type linkState int
+
+const (
+	dialling linkState = iota // for the first time
+	up
+	down
+)
+
+// Connect connects in the background, and fails only on a bad config. Call it
+// before the supervisor's Serve or RunOnce. tell, which must not block, hears of
+// each change in the connection, and of another robot under this one's name.
+func Connect(config broker.Config, supervisor *supervise.Supervisor, tell func(news string)) (*Uplink, error) {
+	status, _ := supervisor.Status()
+	u := &Uplink{supervisor: supervisor, robot: status.Robot, tell: tell, outbox: newOutbox(), ended: make(chan struct{})}
+	u.status = newStatusTopic(supervisor, tell, u.outbox.wake)
+
+	u.mu.Lock() // until there is a client for linkChanged to name
+	defer u.mu.Unlock()
+	var err error
+	u.client, err = broker.Connect(config, broker.Session{
+		Role: "robot", Will: will(status), Changed: u.linkChanged,
+		Subscriptions: map[string]func(broker.Message){
+			broker.Command.Of(u.robot):   u.hearCommand,
+			broker.Heartbeat.Of(u.robot): u.hearHeartbeat,
+			broker.Status.Of(u.robot):    u.status.hear,
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	supervisor.Listen(func(_ trace.Record, line []byte) { u.outbox.addEvent(bytes.TrimSuffix(line, []byte("\n"))) })
+	var sending context.Context
+	sending, u.giveUp = context.WithCancel(context.Background())
+	u.closing, u.close = context.WithCancel(context.Background())
+	go u.send(sending)
+	return u, nil
+}
+
+// Close sends what is queued and a last status, which says offline. It takes
+// about a second at most, and no time if the broker is known to be absent.
+func (u *Uplink) Close() {
+	u.close()
+	defer u.giveUp()
+	defer time.AfterFunc(farewellTime, u.giveUp).Stop()
+	<-u.ended
+	u.client.Close()
+}
+
+func (u *Uplink) hearCommand(m broker.Message) {
+	u.unanswered.Add(1)
+	u.supervisor.Receive(m.Payload, m.Retained, func(ack supervise.Ack) {
+		u.outbox.addAck(ack)
+		u.unanswered.Add(-1)
+		u.outbox.wake()
+	})
+}
+
+func (u *Uplink) hearHeartbeat(m broker.Message) {
+	if !m.Retained { // a stored one says nothing of who is there now
+		u.supervisor.Heartbeat()
+	}
+}
+
+func (u *Uplink) linkChanged(why error) {
+	u.status.spoil() // the broker has our will by now, or nothing at all
+	u.mu.Lock()
+	news := "connected to " + u.client.Address()
+	if u.link = up; why != nil {
+		u.link, news = down, why.Error()
+	}
+	u.mu.Unlock()
+	u.outbox.wake()
+	u.tell(news)
+}
+
+func (u *Uplink) linkIs(state linkState) bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.link == state
+}
