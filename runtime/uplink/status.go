@@ -12,8 +12,13 @@ import (
 	"golang.org/x/time/rate"
 
 	"s1edge/runtime/broker"
+	"s1edge/runtime/ending"
 	"s1edge/runtime/supervise"
 )
+
+// ConnectionLost is the reason in a robot's will. It tells a robot that vanished
+// from one that ended in good order.
+const ConnectionLost ending.Reason = "connection_lost"
 
 // A burst of changes goes out as it happens, and a flood is coalesced.
 const statusesPerSecond, statusBurst = 10, 10
@@ -53,7 +58,7 @@ func will(status supervise.Status) *broker.Message {
 	return new(retained(supervise.Status{
 		Robot: status.Robot, Instance: status.Instance, Simulated: status.Simulated,
 		Gate: status.Gate, Tasks: status.Tasks, Goals: status.Goals, HeartbeatMS: status.HeartbeatMS,
-		State: supervise.Offline, Detail: "the broker lost its connection to the robot, which may still be running",
+		State: supervise.Offline, Reason: ConnectionLost, Detail: "the broker lost the robot, which may still be running",
 	}))
 }
 

@@ -15,9 +15,6 @@ import (
 	"s1edge/runtime/trace"
 )
 
-// farewellTime is the longest that a broker can hold up a robot's exit.
-const farewellTime = time.Second
-
 // An Uplink is one robot's connection.
 type Uplink struct {
 	supervisor *supervise.Supervisor
@@ -31,6 +28,7 @@ type Uplink struct {
 	client *broker.Client
 	link   linkState
 
+	grace   time.Duration // the longest that a broker can hold up the robot's exit
 	closing context.Context
 	close   context.CancelFunc
 	giveUp  context.CancelFunc
@@ -50,7 +48,7 @@ const (
 // each change in the connection, and of another robot under this one's name.
 func Connect(config broker.Config, supervisor *supervise.Supervisor, tell func(news string)) (*Uplink, error) {
 	status, _ := supervisor.Status()
-	u := &Uplink{supervisor: supervisor, robot: status.Robot, tell: tell, outbox: newOutbox(), ended: make(chan struct{})}
+	u := &Uplink{supervisor: supervisor, robot: status.Robot, tell: tell, outbox: newOutbox(), grace: time.Second, ended: make(chan struct{})}
 	u.status = newStatusTopic(supervisor, tell, u.outbox.wake)
 
 	u.mu.Lock() // until there is a client for linkChanged to name
@@ -80,7 +78,7 @@ func Connect(config broker.Config, supervisor *supervise.Supervisor, tell func(n
 func (u *Uplink) Close() {
 	u.close()
 	defer u.giveUp()
-	defer time.AfterFunc(farewellTime, u.giveUp).Stop()
+	defer time.AfterFunc(u.grace, u.giveUp).Stop()
 	<-u.ended
 	u.client.Close()
 }

@@ -1,0 +1,84 @@
+// Package fleet is the supervisor's side of MQTT: it follows the robots on a
+// broker, and commands them. What robots say is passed on as it came, so whoever
+// shows it must keep it text.
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"sync"
+
+	"s1edge/runtime/broker"
+	"s1edge/runtime/env"
+	"s1edge/runtime/supervise"
+)
+
+// Follow says what a Fleet listens to. Any field may be left out. The functions
+// must not block; all but Link are called one at a time, in the order of arrival.
+type Follow struct {
+	Only string // one robot's name, in place of all
+
+	// Link is told nil when the broker is reached, and otherwise why it is not.
+	Link func(error)
+	// Status is told of each status, and when a robot that was not live is heard.
+	Status func(Robot)
+	// Event is told of each line of a trace, which is JSON.
+	Event func(robot string, line []byte)
+	// Readings is told of readings. They also show sooner that a robot is live.
+	Readings func(robot string, readings env.Readings)
+}
+
+// A Fleet is a supervisor's connection. Any goroutine may use it.
+type Fleet struct {
+	client *broker.Client
+	follow Follow
+
+	mu      sync.Mutex
+	robots  map[string]Robot
+	changed chan struct{}
+	awaited map[errand]chan supervise.Ack
+}
+
+// Connect connects in the background, and fails only on a bad config or name.
+func Connect(config broker.Config, follow Follow) (*Fleet, error) {
+	if follow.Only != "" {
+		if err := CheckName(follow.Only); err != nil {
+			return nil, err
+		}
+	}
+	f := &Fleet{follow: follow, robots: map[string]Robot{}, changed: make(chan struct{}), awaited: map[errand]chan supervise.Ack{}}
+	whom := cmp.Or(follow.Only, broker.AnyRobot)
+	subscriptions := map[string]func(broker.Message){broker.Status.Of(whom): f.hearStatus, broker.Ack.Of(whom): f.hearAck}
+	if follow.Event != nil {
+		subscriptions[broker.Events.Of(whom)] = f.hearEvent
+	}
+	if follow.Readings != nil {
+		subscriptions[broker.Readings.Of(whom)] = f.hearReadings
+	}
+	var err error
+	if f.client, err = broker.Connect(config, broker.Session{Role: "supervisor", Subscriptions: subscriptions, Changed: follow.Link}); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// Await returns nil once the broker is reached, or why not when ctx is done.
+func (f *Fleet) Await(ctx context.Context) error { return f.client.Await(ctx) }
+
+// Close disconnects.
+func (f *Fleet) Close() { f.client.Close() }
+
+func (f *Fleet) hearEvent(m broker.Message) {
+	if !m.Retained && json.Valid(m.Payload) {
+		f.follow.Event(broker.RobotOf(m.Topic), m.Payload)
+	}
+}
+
+func (f *Fleet) hearReadings(m broker.Message) {
+	var readings env.Readings
+	if name := broker.RobotOf(m.Topic); !m.Retained && json.Unmarshal(m.Payload, &readings) == nil {
+		f.noteAlive(name)
+		f.follow.Readings(name, readings)
+	}
+}

@@ -1,0 +1,91 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"s1edge/runtime/supervise"
+)
+
+const (
+	// stopPeriod makes up for a stop or an ack that was lost, as in a flood or a reconnect.
+	stopPeriod = 250 * time.Millisecond
+	// stragglerTime is how long a robot may take to return to a broker that has restarted.
+	stragglerTime = 2 * time.Second
+)
+
+// ErrSignedOff is StopAll's word for a robot that needed no stop.
+var ErrSignedOff = errors.New("it had already stopped and exited")
+
+func (f *Fleet) stop(ctx context.Context, robot string) error {
+	message, acks, forget := f.prepare(robot, supervise.Command{Command: supervise.Stop})
+	defer forget()
+	for sent := false; ; {
+		err := f.Await(ctx)
+		if err == nil && f.client.Publish(ctx, message) == nil {
+			sent = true
+		}
+		select {
+		case ack := <-acks:
+			return verdict(ack)
+		case <-time.After(stopPeriod):
+		case <-ctx.Done():
+			if err != nil && !sent {
+				return err
+			}
+			return noAck(robot)
+		}
+	}
+}
+
+// StopAll stops each robot the moment that it has a status, whatever that says,
+// and keeps a short watch for more. report is told what Send would return for
+// each, or ErrSignedOff, one at a time. It fails if the broker cannot be reached.
+func (f *Fleet) StopAll(ctx context.Context, report func(robot string, err error)) error {
+	if err := f.Await(ctx); err != nil {
+		return err
+	}
+	watch, cancel := context.WithTimeout(ctx, stragglerTime)
+	defer cancel()
+	var stops sync.WaitGroup
+	var reporting sync.Mutex
+	for begun := map[string]bool{}; ; {
+		over := watch.Err() != nil
+		robots, changed := f.Robots()
+		for _, robot := range robots {
+			if !begun[robot.Robot] {
+				begun[robot.Robot] = true
+				stops.Go(func() {
+					err := f.stopListed(ctx, watch, robot)
+					reporting.Lock()
+					defer reporting.Unlock()
+					report(robot.Robot, err)
+				})
+			}
+		}
+		if over {
+			stops.Wait()
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-watch.Done():
+		}
+	}
+}
+
+// stopListed tries a robot that has signed off only while the watch lasts, so that
+// old statuses neither hold up every fleet stop nor make it look failed.
+func (f *Fleet) stopListed(ctx, watch context.Context, robot Robot) error {
+	if robot.signedOff() {
+		if err := f.stop(watch, robot.Robot); !errors.Is(err, ErrNoAck) {
+			return err
+		}
+		if now, _ := f.Robot(robot.Robot); now.signedOff() {
+			return ErrSignedOff
+		}
+	}
+	return f.stop(ctx, robot.Robot)
+}
