@@ -122,14 +122,14 @@ func (b *board) asked(poll *protocol.Poll) {
 }
 
 // hearPolled reports the readings in a line of a poll's reply. A value may be as
-// old as its query, so one that took longer than max_age is dropped.
+// old as its query, so it is aged from then, and dropped if that is past max_age.
 func (b *board) hearPolled(asked *request, line string) {
 	var samples []driver.Sample
 	asked.unread = slices.DeleteFunc(asked.unread, func(r *protocol.Reading) bool {
 		value, found := r.Parse(line)
-		if found && time.Since(asked.sentAt) <= r.MaxAge {
+		if age := time.Since(asked.sentAt); found && age <= r.MaxAge {
 			*b.gauges[r] = gauge{request: asked.number}
-			samples = append(samples, driver.Sample{Name: r.Name, Value: value})
+			samples = append(samples, driver.Sample{Name: r.Name, Value: value, Age: age})
 		}
 		return found
 	})
