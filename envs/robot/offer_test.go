@@ -105,7 +105,7 @@ func TestRecheckReadsAfreshAndResolvesEveryStepFirst(t *testing.T) {
 		"cart.bumped is true":        {toA, "bumped", driver.Flag(true)},
 		"uses speed 101":             {toA, "range", driver.Number(101)},
 		"not on offer with to=a":     {toA, "seen", driver.List([]string{"b"})},
-		"not on offer with to=null":  {action.Call{Action: "act"}, "range", driver.Number(1)},
+		"act needs a value for to":   {action.Call{Action: "act"}, "range", driver.Number(1)},
 		"it is disabled":             {action.Call{Action: "off"}, "range", driver.Number(1)},
 		`there is no action "dance"`: {action.Call{Action: "dance"}, "range", driver.Number(1)},
 	} {
