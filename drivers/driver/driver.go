@@ -22,6 +22,7 @@ type Driver struct {
 // A Spec is one configured device, not yet opened.
 type Spec struct {
 	Port       *port.Address // nil if it has no serial port
+	Feed       *Feed         // nil if it listens to no topic
 	Operations []Operation
 	Readings   []Reading
 	Stop       string // what a stop does to it, in a sentence
@@ -31,11 +32,15 @@ type Spec struct {
 	Emulate func(section conf.Node) Emulator
 }
 
-// Host is what the runtime lends to a device. Its functions never block.
+// Host is what the runtime lends to a device. Report and Fault never block.
 type Host struct {
 	Port   *port.Port              // open, if the Spec has one; the runtime closes it
 	Report func(samples ...Sample) // publishes readings that were measured just now
 	Fault  func(error)             // reports a fault, which stops the robot
+	// Subscribe is for the Connect of a device with a Feed, and has a deadline of
+	// its own. hear then gets the messages, one at a time, until the runtime drops
+	// the device. It must not block. What is sent while the broker is away is lost.
+	Subscribe func(ctx context.Context, hear func(Message)) error
 }
 
 // A Device is an open piece of hardware. Its errors say what happened, the

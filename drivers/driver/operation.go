@@ -82,4 +82,6 @@ type Sample struct {
 	Name  string
 	Value Value
 	Age   time.Duration // how long ago it may have been measured, if not just now
+	// Unknown, if set, says why there is no Value. The value before it no longer counts.
+	Unknown string
 }

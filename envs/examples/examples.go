@@ -27,6 +27,7 @@ type Example struct {
 func All() []Example {
 	return []Example{
 		{"arm", "an SO-101 arm that moves blocks between three pads", []string{"arm.yaml", "so101.json"}},
+		{"camera", "the same arm, told where the blocks are by a camera that publishes over MQTT", []string{"camera.yaml", "so101.json"}},
 		{"cart", "a cart whose microcontroller takes a line of text per command", []string{"cart.yaml"}},
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
 	"s1edge/drivers/feetech"
+	"s1edge/drivers/mqtt"
 	"s1edge/drivers/serial"
 	"s1edge/envs/robot/internal/formula"
 	"s1edge/runtime/action"
@@ -26,6 +27,7 @@ func builtIn() []driver.Driver {
 	return []driver.Driver{
 		feetech.Driver(),
 		serial.Driver(),
+		mqtt.Driver(),
 	}
 }
 

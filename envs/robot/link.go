@@ -21,6 +21,8 @@ type link struct {
 	dial  Dial
 	panel *panel
 
+	subscribe subscribe
+
 	mu      sync.Mutex
 	port    *port.Port
 	current *session
@@ -67,6 +69,8 @@ func (l *link) session(willDo func(*session) bool) (*session, error) {
 			}
 		},
 		Fault: func(err error) { l.raise(s, err) },
+
+		Subscribe: l.subscriber(s),
 	})
 	l.current = s
 	return s, nil

@@ -6,6 +6,7 @@ import (
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
 	"s1edge/envs/robot/internal/formula"
+	"s1edge/runtime/broker"
 )
 
 // A device is one entry of `devices`.
@@ -33,6 +34,9 @@ func (l *loader) readDevices(root conf.Node, drivers []driver.Driver) {
 		if d.sound = l.doc.Mistakes() == before; d.sound && d.Emulate != nil {
 			d.Emulate(d.sim) // for its mistakes: a simulation makes its own
 		}
+		if d.Feed != nil && d.Feed.Broker != "" {
+			checkURL(entry.Value.Get("broker"), broker.CheckURL)
+		}
 		for _, operation := range d.Operations {
 			l.operations[d.name+"."+operation.Name] = step{device: d, operation: operation}
 		}
@@ -48,6 +52,9 @@ func (l *loader) readDevices(root conf.Node, drivers []driver.Driver) {
 	}
 	if len(l.devices) > 0 {
 		root.Get("sim").Only(l.deviceNames()...)
+	}
+	if l.doc.Mistakes() == 0 {
+		l.Emulators() // for the mistakes in how they refer to each other
 	}
 }
 
@@ -123,5 +130,6 @@ func (f *File) Emulators() map[string]driver.Emulator {
 			emulators[d.name] = d.Emulate(d.sim)
 		}
 	}
+	introduce(emulators)
 	return emulators
 }

@@ -26,10 +26,11 @@ type panel struct {
 }
 
 type gauge struct {
-	kind   driver.Kind
-	maxAge time.Duration
-	value  action.Value // null if what was reported is no value of its kind
-	at     time.Time    // carries the monotonic clock
+	kind    driver.Kind
+	maxAge  time.Duration
+	value   action.Value // null if what was reported is no value of its kind
+	unknown string       // why the driver gave no value
+	at      time.Time    // carries the monotonic clock
 }
 
 func newPanel(devices []*device) *panel {
@@ -52,6 +53,7 @@ func (p *panel) report(device string, samples []driver.Sample) {
 			if g.at, g.value = now.Add(-sample.Age), formula.FromDriver(sample.Value); sample.Value.Kind != g.kind {
 				g.value = action.Value{}
 			}
+			g.unknown = sample.Unknown
 			p.gauges[ref] = g
 		}
 	})
@@ -104,6 +106,9 @@ func (m moment) value(ref formula.Ref) (action.Value, error) {
 	g := m.gauges[ref]
 	if g.at.IsZero() {
 		return g.value, fmt.Errorf("%s has not been read", ref)
+	}
+	if g.unknown != "" {
+		return action.Value{}, fmt.Errorf("%s is unknown: %s", ref, g.unknown)
 	}
 	if g.value.IsNull() {
 		return g.value, fmt.Errorf("%s was last read as something other than %s", ref, g.kind)

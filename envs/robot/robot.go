@@ -20,6 +20,8 @@ type Options struct {
 	Dial      Dial   // nil opens the ports that the file names
 	Simulated bool   // set if Dial leads to emulators
 	StateDir  string // where memory is kept between runs; empty keeps none
+
+	subscribe subscribe // nil subscribes at the brokers that the file names
 }
 
 // A Robot is a File at work. It implements env.Environment.
@@ -38,9 +40,12 @@ func New(file *File, options Options) *Robot {
 	if options.Dial == nil {
 		options.Dial = func(_ string, address port.Address) (*port.Port, error) { return port.Open(address) }
 	}
+	if options.subscribe == nil {
+		options.subscribe = file.subscribe
+	}
 	r := &Robot{file: file, simulated: options.Simulated, panel: newPanel(file.devices), memory: recall(file, options.StateDir)}
 	for _, d := range file.devices {
-		r.links = append(r.links, &link{device: d, dial: options.Dial, panel: r.panel})
+		r.links = append(r.links, &link{device: d, dial: options.Dial, panel: r.panel, subscribe: options.subscribe})
 	}
 	return r
 }

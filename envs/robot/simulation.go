@@ -8,7 +8,7 @@ import (
 )
 
 // A Simulation puts an emulator behind each of a file's ports, on a
-// pseudo-terminal, so that the real drivers run.
+// pseudo-terminal, and behind each feed, so that the real drivers run.
 type Simulation struct {
 	Emulators map[string]driver.Emulator // by device
 	terminals map[string]*port.PTY
@@ -21,7 +21,7 @@ func Simulate(file *File) (*Simulation, error) {
 		var err error
 		if emulator := s.Emulators[d.name]; emulator == nil {
 			err = fmt.Errorf("%s cannot be simulated, because its driver has no emulator", d.name)
-		} else {
+		} else if d.Feed == nil {
 			s.terminals[d.name], err = port.ServePTY(emulator.Serve)
 		}
 		if err != nil {
@@ -38,7 +38,7 @@ func (s *Simulation) Path(device string) string { return s.terminals[device].Pat
 // Options are those of a robot that runs on the simulation. Its memory is not
 // kept, because the emulated world starts afresh too.
 func (s *Simulation) Options() Options {
-	return Options{Simulated: true, Dial: func(device string, address port.Address) (*port.Port, error) {
+	return Options{Simulated: true, subscribe: s.subscribe, Dial: func(device string, address port.Address) (*port.Port, error) {
 		address.Path = s.Path(device)
 		return port.Open(address)
 	}}

@@ -29,6 +29,22 @@ func (a *Arm) Where(object string) string {
 	return a.objects[object]
 }
 
+// Objects returns what lies at each pose with a surface, and what the jaws hold.
+// It makes the arm a driver.Scene.
+func (a *Arm) Objects() (lying map[string]string, held string) {
+	defer a.lock()()
+	lying = map[string]string{}
+	for _, surface := range a.surfaces {
+		lying[surface] = ""
+	}
+	for object, place := range a.objects {
+		if place != InGripper && place != Dropped {
+			lying[place] = object
+		}
+	}
+	return lying, a.held
+}
+
 // World says where the arm and the objects are.
 func (a *Arm) World() string {
 	defer a.lock()()

@@ -1,0 +1,57 @@
+package robot
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"s1edge/drivers/driver"
+	"s1edge/runtime/broker"
+	"s1edge/runtime/ending"
+)
+
+// brokerPatience is how long a device's broker has to answer at the start.
+const brokerPatience = 5 * time.Second
+
+// subscribe starts the messages of a device's feed, which flow until leave is called.
+type subscribe func(ctx context.Context, d *device, hear func(driver.Message)) (leave func(), err error)
+
+// subscribe uses the broker as it is set by now, which a flag may have changed since Load.
+func (f *File) subscribe(ctx context.Context, d *device, hear func(driver.Message)) (leave func(), err error) {
+	config := f.Broker.For(d.Feed.Broker)
+	if config.URL == "" {
+		return nil, errors.New("it has no broker to listen to; add `broker: mqtt://HOST` to this device or under `supervisor:`, or pass --broker")
+	}
+	session := broker.Session{Role: "sensor", Subscriptions: map[string]func(broker.Message){}}
+	for _, topic := range d.Feed.Topics {
+		session.Subscriptions[topic] = func(message broker.Message) { hear(driver.Message(message)) }
+	}
+	client, err := broker.Connect(config, session)
+	if err != nil {
+		return nil, err
+	}
+	waiting, cancel := context.WithTimeout(ctx, brokerPatience)
+	defer cancel()
+	if err := client.Await(waiting); err != nil {
+		client.Close()
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	return client.Close, nil
+}
+
+// subscriber is a session's Host.Subscribe. Only Connect calls it, so a session
+// that is there to send a stop never touches the network.
+func (l *link) subscriber(s *session) func(context.Context, func(driver.Message)) error {
+	return func(ctx context.Context, hear func(driver.Message)) error {
+		leave, err := l.subscribe(ctx, l.device, func(message driver.Message) {
+			if err := ending.Catch(func() error { hear(message); return nil }); err != nil {
+				l.raise(s, err)
+			}
+		})
+		if err == nil {
+			context.AfterFunc(s.ctx, leave)
+		}
+		return err
+	}
+}
