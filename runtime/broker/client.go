@@ -6,8 +6,11 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	mathrand "math/rand/v2"
 	"net"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -21,10 +24,20 @@ const (
 	answerTime = 2 * time.Second
 	// Reconnects start quick, and stay frequent enough that a stop can get through.
 	firstRetry, lastRetry = 100 * time.Millisecond, 2 * time.Second
+	// partingMS is how long Close waits to say goodbye; without that the will is published.
+	partingMS = 500
 )
 
 // ErrOffline means that there is no connection. Nothing is kept for later.
 var ErrOffline = errors.New("not connected")
+
+var (
+	errLost   = errors.New("the connection was lost")
+	errClosed = fmt.Errorf("%w: the client is closed", ErrOffline)
+)
+
+// ownAddress differs on every attempt, and would make each failure seem new.
+var ownAddress = regexp.MustCompile(`\S+:\d+->`)
 
 // A Message is one MQTT publication.
 type Message struct {
@@ -56,9 +69,14 @@ type Client struct {
 	ended   chan struct{}
 
 	mu      sync.Mutex
-	live    paho.Client // nil while offline
+	live    *connection // nil while offline
 	why     error
 	changed chan struct{}
+}
+
+type connection struct {
+	client paho.Client
+	turn   chan struct{} // held during a write
 }
 
 // Connect returns a client that connects in the background. It fails only on a bad Config.
@@ -85,11 +103,12 @@ func (c *Client) Address() string { return c.access.address }
 
 func (c *Client) stayConnected(ctx context.Context) {
 	defer close(c.ended)
+	defer c.set(nil, errClosed)
 	for retry := firstRetry; ctx.Err() == nil; retry = min(2*retry, lastRetry) {
 		began := time.Now()
 		err := c.serve(ctx)
 		if ctx.Err() == nil {
-			c.set(nil, fmt.Errorf("%w to %s: %s", ErrOffline, c.access.address, explain(err)))
+			c.set(nil, c.offline(err))
 		}
 		if time.Since(began) > 2*lastRetry {
 			retry = firstRetry
@@ -114,15 +133,15 @@ func (c *Client) serve(ctx context.Context) error {
 		options.SetBinaryWill(will.Topic, will.Payload, 0, will.Retained)
 	}
 	live := paho.NewClient(options)
-	if connecting := live.Connect(); await(ctx, connecting) != nil {
-		go func() { connecting.Wait(); live.Disconnect(0) }() // in case it gets through after all
+	if connecting := live.Connect(); await(ctx, nil, connecting) != nil {
+		go func() { connecting.Wait(); live.Disconnect(partingMS) }() // in case it gets through after all
 		return cmp.Or(ctx.Err(), connecting.Error(), context.DeadlineExceeded)
 	}
-	defer live.Disconnect(uint(firstRetry.Milliseconds()))
+	defer live.Disconnect(partingMS)
 	if err := c.subscribe(ctx, live); err != nil {
 		return err
 	}
-	c.set(live, nil)
+	c.set(&connection{client: live, turn: make(chan struct{}, 1)}, nil)
 	select {
 	case err := <-lost:
 		return err
@@ -135,7 +154,7 @@ func (c *Client) subscribe(ctx context.Context, live paho.Client) error {
 	const refused = 0x80
 	for filter, handle := range c.session.Subscriptions {
 		token := live.Subscribe(filter, 0, func(_ paho.Client, m paho.Message) { handle(Message{m.Topic(), m.Payload(), m.Retained()}) })
-		if err := await(ctx, token); err != nil {
+		if err := await(ctx, nil, token); err != nil {
 			return err
 		}
 		if answer, ok := token.(*paho.SubscribeToken); ok {
@@ -150,10 +169,12 @@ func (c *Client) subscribe(ctx context.Context, live paho.Client) error {
 }
 
 // await stands in for the library's Wait, which has no end.
-func await(ctx context.Context, token paho.Token) error {
+func await(ctx context.Context, lost <-chan struct{}, token paho.Token) error {
 	select {
 	case <-token.Done():
 		return token.Error()
+	case <-lost:
+		return errLost
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-time.After(3 * answerTime):
@@ -161,8 +182,12 @@ func await(ctx context.Context, token paho.Token) error {
 	}
 }
 
+func (c *Client) offline(cause error) error {
+	return fmt.Errorf("%w to %s: %s", ErrOffline, c.access.address, explain(cause))
+}
+
 func explain(err error) string {
-	text := err.Error()
+	text := ownAddress.ReplaceAllString(err.Error(), "")
 	switch lower := strings.ToLower(text); {
 	case strings.Contains(lower, "not authorized"), strings.Contains(lower, "bad user"):
 		return text + "; check the user, the password and the broker's ACL"
@@ -173,30 +198,30 @@ func explain(err error) string {
 	}
 }
 
-func (c *Client) set(live paho.Client, why error) {
+func (c *Client) set(live *connection, why error) {
 	c.mu.Lock()
 	news := why == nil || c.why == nil || c.why.Error() != why.Error()
 	c.live, c.why = live, why
 	close(c.changed)
 	c.changed = make(chan struct{})
 	c.mu.Unlock()
-	if news && c.session.Changed != nil {
+	if news && !errors.Is(why, errClosed) && c.session.Changed != nil {
 		c.session.Changed(why)
 	}
 }
 
-func (c *Client) state() (paho.Client, <-chan struct{}, error) {
+func (c *Client) state() (*connection, <-chan struct{}, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.live, c.changed, c.why
 }
 
 // Await returns nil once the client is connected and subscribed. If ctx is done
-// first, it returns why not, as an ErrOffline.
+// first, or the client is closed, it returns why not, as an ErrOffline.
 func (c *Client) Await(ctx context.Context) error {
 	for {
 		_, changed, why := c.state()
-		if why == nil || ctx.Err() != nil {
+		if why == nil || ctx.Err() != nil || errors.Is(why, errClosed) {
 			return why
 		}
 		select {
@@ -206,14 +231,51 @@ func (c *Client) Await(ctx context.Context) error {
 	}
 }
 
-// Publish sends a message now, or fails. It can block for a couple of seconds
-// on a broker that has stopped reading.
+// Publish sends a message now, or fails. On a broker that has stopped reading
+// it blocks until ctx is done, and for a few seconds at most.
 func (c *Client) Publish(ctx context.Context, m Message) error {
-	live, _, why := c.state()
+	return c.write(ctx, func(live paho.Client) paho.Token { return live.Publish(m.Topic, 0, m.Retained, m.Payload) })
+}
+
+// Unsubscribe ends the session's subscriptions on the present connection, so
+// that a client about to close can still publish while it is sent nothing new.
+func (c *Client) Unsubscribe(ctx context.Context) error {
+	if len(c.session.Subscriptions) == 0 {
+		return nil
+	}
+	return c.write(ctx, func(live paho.Client) paho.Token {
+		return live.Unsubscribe(slices.Collect(maps.Keys(c.session.Subscriptions))...)
+	})
+}
+
+// write keeps to ctx, which the library's own calls do not. Writers take turns,
+// so one that gives up in line sends nothing, and none overtakes another.
+func (c *Client) write(ctx context.Context, start func(paho.Client) paho.Token) error {
+	live, changed, why := c.state()
 	if err := cmp.Or(why, ctx.Err()); err != nil {
 		return err
 	}
-	return await(ctx, live.Publish(m.Topic, 0, m.Retained, m.Payload))
+	select {
+	case live.turn <- struct{}{}:
+	case <-changed:
+		return c.offline(errLost)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	written := make(chan error, 1)
+	go func() {
+		written <- await(context.WithoutCancel(ctx), changed, start(live.client))
+		<-live.turn
+	}()
+	select {
+	case err := <-written:
+		if err != nil {
+			return c.offline(err)
+		}
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // Close disconnects in good order, so the will is not published.

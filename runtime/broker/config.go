@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"strconv"
 	"strings"
 )
 
@@ -48,7 +49,13 @@ func parse(text string) (*url.URL, error) {
 	if _, has := parsed.User.Password(); has {
 		return nil, errors.New("a password in the broker's URL would show in the list of processes; put it in " + PasswordVariable + " or in a password file")
 	}
-	parsed.Host = net.JoinHostPort(parsed.Hostname(), cmp.Or(parsed.Port(), map[string]string{"mqtt": "1883", "mqtts": "8883"}[parsed.Scheme]))
+	if port, err := strconv.ParseUint(cmp.Or(parsed.Port(), "1"), 10, 16); err != nil || port == 0 {
+		return nil, errors.New("the port in the broker's URL is not from 1 to 65535; the usual ones are 1883, and 8883 for TLS")
+	}
+	if parsed.RawQuery != "" || parsed.Fragment != "" {
+		return nil, errors.New("the broker's URL takes no options; remove all from its ? or # on")
+	}
+	parsed.Host = net.JoinHostPort(strings.ToLower(parsed.Hostname()), cmp.Or(parsed.Port(), map[string]string{"mqtt": "1883", "mqtts": "8883"}[parsed.Scheme]))
 	return parsed, nil
 }
 
@@ -58,7 +65,7 @@ func (c Config) For(other string) Config {
 	own, ownErr := parse(c.URL)
 	theirs, theirsErr := parse(other)
 	if theirsErr == nil && ownErr == nil {
-		if c.noPassword = own.Host != theirs.Host || own.Scheme != theirs.Scheme; !c.noPassword {
+		if c.noPassword = c.noPassword || own.Host != theirs.Host || own.Scheme != theirs.Scheme; !c.noPassword {
 			c.Username = cmp.Or(own.User.Username(), c.Username)
 		}
 	}
@@ -92,7 +99,7 @@ func (c Config) resolve() (access, error) {
 	}
 	if parsed.Scheme == "mqtts" {
 		a.tls, err = c.tls()
-	} else if (c.CA != "" || c.Cert != "") && !c.noPassword {
+	} else if (c.CA != "" || c.Cert != "" || c.Key != "") && !c.noPassword {
 		err = fmt.Errorf("certificates are given, but %s would not use them; write mqtts://", a.address)
 	}
 	return a, err
