@@ -1,0 +1,158 @@
+// Package mqttmodel asks a model through an MQTT broker. A bridge on the other
+// side holds the key, so that no robot has to.
+package mqttmodel
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"s1edge/runtime/broker"
+	"s1edge/runtime/model"
+)
+
+// A Client is a [model.Model] behind a broker. It is safe for concurrent use.
+type Client struct {
+	broker      *broker.Client
+	robot, name string
+
+	mu      sync.Mutex
+	waiting map[string]chan<- Reply // by the request's ID
+}
+
+// New returns a client that asks on behalf of a robot. An empty name leaves the
+// choice of model to the bridge. The client connects in the background, on a
+// connection of its own, so that no large request stands in front of a stop.
+func New(config broker.Config, robot, name string) (*Client, error) {
+	if robot == "" || strings.ContainsAny(robot, "/+#") || strings.ContainsFunc(robot, unicode.IsControl) {
+		return nil, fmt.Errorf("the robot's name, %q, cannot be part of a topic; use letters, digits, - and _", robot)
+	}
+	c := &Client{robot: robot, name: cmp.Or(name, DefaultModel), waiting: map[string]chan<- Reply{}}
+	var err error
+	c.broker, err = broker.Connect(config, broker.Session{
+		Role:          "model",
+		Subscriptions: map[string]func(broker.Message){broker.ModelReply.Of(robot): c.receive},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Name returns the model's name and the broker's URL, less any user.
+func (c *Client) Name() string {
+	if c.name == DefaultModel {
+		return "the bridge's model at " + c.broker.Address()
+	}
+	return c.name + " at " + c.broker.Address()
+}
+
+// Close disconnects from the broker.
+func (c *Client) Close() { c.broker.Close() }
+
+// Ask implements [model.Model]. It waits for a connection, and then sends the
+// request once: a second copy could be paid for twice.
+//
+// If the deadline passes, the error wraps [context.DeadlineExceeded], and
+// [broker.ErrOffline] too if that is why. A refusal wraps a [*BridgeError].
+func (c *Client) Ask(ctx context.Context, request model.Request) (model.Reply, error) {
+	body, err := model.EncodeRequest(c.name, request)
+	if err != nil {
+		return model.Reply{}, err
+	}
+	var reply model.Reply
+	if body, err = c.exchange(ctx, body); err == nil {
+		reply, err = model.DecodeReply(body)
+	}
+	if err != nil {
+		return model.Reply{}, fmt.Errorf("%s: %w", c.Name(), err)
+	}
+	return reply, nil
+}
+
+func (c *Client) exchange(ctx context.Context, body []byte) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, LongestDeadline)
+	defer cancel()
+	id := rand.Text() // unguessable, so that only a reader of the request can answer it
+	replies := c.expect(id)
+	defer c.forget(id)
+
+	if err := c.send(ctx, id, body); err != nil {
+		return nil, cmp.Or(c.unanswered(ctx), err)
+	}
+	select {
+	case reply := <-replies:
+		if reply.Error != nil {
+			return nil, reply.Error
+		}
+		return reply.Body, nil
+	case <-ctx.Done():
+		return nil, c.unanswered(ctx)
+	}
+}
+
+func (c *Client) send(ctx context.Context, id string, body []byte) error {
+	if err := c.broker.Await(ctx); err != nil {
+		return err
+	}
+	deadline, _ := ctx.Deadline()
+	payload, err := json.Marshal(Request{ID: id, DeadlineMS: new(time.Until(deadline).Milliseconds()), Body: body})
+	if err != nil {
+		return err
+	}
+	if len(payload) > MaxPayload {
+		return fmt.Errorf("the request is over the limit of %d MiB; shorten the instructions, facts and descriptions", MaxPayload>>20)
+	}
+	return c.broker.Publish(ctx, broker.Message{Topic: broker.ModelRequest.Of(c.robot), Payload: payload})
+}
+
+// unanswered is the error for a context that has ended, and otherwise nil.
+func (c *Client) unanswered(ctx context.Context) error {
+	if !errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return ctx.Err()
+	}
+	if offline := c.broker.Await(ctx); offline != nil {
+		return fmt.Errorf("no answer in time (%w): %w", ctx.Err(), offline)
+	}
+	return fmt.Errorf("no answer in time (%w); check that `s1edge bridge` is running on this broker, "+
+		"and that the broker's ACL lets this robot write %s and read %s, or raise model.deadline",
+		ctx.Err(), broker.ModelRequest.Of(c.robot), broker.ModelReply.Of(c.robot))
+}
+
+func (c *Client) expect(id string) <-chan Reply {
+	replies := make(chan Reply, 1)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.waiting[id] = replies
+	return replies
+}
+
+func (c *Client) forget(id string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.waiting, id)
+}
+
+// receive passes on the first sound reply to a request that is waiting.
+func (c *Client) receive(message broker.Message) {
+	var reply Reply
+	if message.Retained || len(message.Payload) > MaxPayload || json.Unmarshal(message.Payload, &reply) != nil {
+		return
+	}
+	if reply.Error == nil && (reply.Body == nil || string(reply.Body) == "null") {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if replies, waiting := c.waiting[reply.ID]; waiting {
+		delete(c.waiting, reply.ID)
+		replies <- reply
+	}
+}
