@@ -1,0 +1,101 @@
+package bridge
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"s1edge/runtime/broker"
+	"s1edge/runtime/model/mqttmodel"
+)
+
+// maxNameBytes bounds a robot's name and a request's ID, both of which are kept.
+const maxNameBytes = 128
+
+// A request is one that can be replied to.
+type request struct {
+	robot, id string
+	deadline  time.Time
+	body      json.RawMessage
+}
+
+// decode says why a message is to be dropped, if it is.
+func decode(message broker.Message, now time.Time) (request, error) {
+	robot := broker.RobotOf(message.Topic)
+	var wire mqttmodel.Request
+	switch {
+	case message.Retained:
+		return request{}, errors.New("the request was retained, so its age is unknown; publish it without the retain flag")
+	case len(robot) > maxNameBytes:
+		return request{}, fmt.Errorf("the name is over %d bytes; shorten it", maxNameBytes)
+	case len(message.Payload) > mqttmodel.MaxPayload:
+		return request{}, fmt.Errorf("the request is over %d MiB; shorten it", mqttmodel.MaxPayload>>20)
+	case json.Unmarshal(message.Payload, &wire) != nil || wire.ID == "" || len(wire.ID) > maxNameBytes || wire.DeadlineMS == nil:
+		return request{}, fmt.Errorf(`the request is malformed; send JSON with an "id" of up to %d bytes, a whole "deadline_ms" and a "request"`, maxNameBytes)
+	case *wire.DeadlineMS <= 0:
+		return request{}, errors.New("the request is past its deadline; raise the robot's model.deadline")
+	}
+	left := time.Duration(min(*wire.DeadlineMS, mqttmodel.LongestDeadline.Milliseconds())) * time.Millisecond
+	return request{robot: robot, id: wire.ID, deadline: now.Add(left), body: wire.Body}, nil
+}
+
+// receive waits for neither the model nor the broker: every robot is in line behind it.
+func (b *Bridge) receive(message broker.Message) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.closing {
+		return
+	}
+	now := time.Now()
+	request, err := decode(message, now)
+	if err != nil {
+		b.log.complain(now, "dropped", broker.RobotOf(message.Topic), err.Error())
+		return
+	}
+	if err := b.limiter.admit(request.robot, now); err != nil {
+		b.log.complain(now, "refused", request.robot, err.Error())
+		select {
+		case b.refusals <- request.reply(nil, failure(http.StatusTooManyRequests, err.Error())):
+		default:
+		}
+		return
+	}
+	b.workers.Go(func() { b.answer(request) })
+}
+
+func (b *Bridge) answer(request request) {
+	ctx, cancel := context.WithDeadline(b.asking, request.deadline)
+	defer cancel()
+	response, failed := b.upstream.ask(ctx, request.body)
+	b.limiter.release(request.robot) // first, since the reply brings the robot's next request
+
+	switch now := time.Now(); {
+	case !now.Before(request.deadline):
+		b.log.complain(now, "late", request.robot, "the model did not answer in time; check its server, or raise the robot's model.deadline")
+		return
+	case failed != nil && b.asking.Err() != nil:
+		failed = failure(http.StatusServiceUnavailable, "the bridge was shut down before the model answered; run again")
+	case failed != nil:
+		b.log.complain(now, "failed", request.robot, failed.Message)
+	}
+	b.send(request.reply(response, failed))
+}
+
+func (r request) reply(response json.RawMessage, failed *mqttmodel.BridgeError) broker.Message {
+	payload, _ := json.Marshal(mqttmodel.Reply{ID: r.id, Body: response, Error: failed}) // the response is known to be JSON
+	if len(payload) > mqttmodel.MaxPayload {
+		return r.reply(nil, failure(http.StatusBadGateway, "the model's reply is too large to pass on; check that the bridge's --model-url is a System One endpoint"))
+	}
+	return broker.Message{Topic: broker.ModelReply.Of(r.robot), Payload: payload}
+}
+
+func (b *Bridge) send(reply broker.Message) {
+	ctx, cancel := context.WithTimeout(context.Background(), sendTime)
+	defer cancel()
+	if err := b.broker.Publish(ctx, reply); err != nil {
+		b.log.complain(time.Now(), "unsent", broker.RobotOf(reply.Topic), "the reply was lost: "+err.Error())
+	}
+}
