@@ -13,72 +13,119 @@ import (
 	"s1edge/runtime/env"
 	"s1edge/runtime/loop"
 	"s1edge/runtime/model"
+	"s1edge/runtime/supervise"
 	"s1edge/runtime/trace"
+	"s1edge/runtime/uplink"
 )
 
-// A cell is a robot wired to its model, its traces and the terminal.
+// A cell is a robot wired to its model, its supervisors, its traces and the terminal.
 type cell struct {
-	file       *robot.File
-	robot      *robot.Robot
-	simulation *robot.Simulation // nil on hardware
-	model      model.Model       // nil for the task's rules
-	traces     string
-	printer    *console.Printer
-	guard      *robot.Guard
+	*settings
+	file      *robot.File
+	state     string
+	tracePath string // empty for the state folder
 
-	settled chan struct{} // closed once current is set, or never will be
-	current *loop.Run
+	printer    *console.Printer
+	model      model.Model // nil for the task's rules
+	guard      *robot.Guard
+	simulation *robot.Simulation // nil on hardware
+	robot      *robot.Robot
+	supervisor *supervise.Supervisor
+	wired      chan struct{} // closed once there is a supervisor, or never will be
+	closers    []func()
 }
 
-func openCell(file *robot.File, s *settings) (*cell, error) {
-	state, err := stateDir()
-	if err != nil {
-		return nil, err
+// openCell wires a cell up. serve is set if it is to take tasks from supervisors.
+func openCell(file *robot.File, s *settings, serve bool) (*cell, error) {
+	c := &cell{settings: s, file: file, wired: make(chan struct{}), printer: console.NewPrinter(os.Stdout, os.Stderr, s.json)}
+	c.closers = []func(){c.printer.Close}
+	var err error
+	for _, step := range []func() error{c.findState, c.connectModel, c.takeControl} {
+		if err == nil {
+			err = step()
+		}
 	}
-	c := &cell{file: file, traces: filepath.Join(state, "traces"), settled: make(chan struct{})}
-	if c.model, err = s.connectModel(file); err != nil {
-		return nil, err
+	if err == nil {
+		err = c.supervise(serve)
 	}
-	c.printer = console.NewPrinter(os.Stdout, os.Stderr, s.json)
-	if err := c.takeControl(s, state); err != nil {
-		close(c.settled)
+	if close(c.wired); err != nil {
 		c.close()
 		return nil, err
 	}
 	return c, nil
 }
 
+func (c *cell) close() {
+	for _, closer := range slices.Backward(c.closers) {
+		closer()
+	}
+}
+
+func (c *cell) findState() (err error) {
+	c.state, err = stateDir()
+	return err
+}
+
 // takeControl claims the robot before it reads its memory, which a run that
 // has it already may be changing.
-func (c *cell) takeControl(s *settings, state string) (err error) {
+func (c *cell) takeControl() (err error) {
 	c.guard, err = robot.NewGuard(c.file, robot.GuardOptions{
-		Simulated: s.sim, StateDir: state, Stop: c.stop,
-		SentinelArgs: []string{"sentinel", fmt.Sprint("--json=", s.json)},
+		Simulated: c.sim, StateDir: c.state, Stop: c.stop,
+		SentinelArgs: []string{"sentinel", fmt.Sprint("--json=", c.json)},
 	})
 	if err != nil {
 		return err
 	}
-	options := robot.Options{StateDir: state, Dial: c.guard.Dial}
-	if s.sim {
+	c.closers = append(c.closers, c.guard.Close)
+	options := robot.Options{StateDir: c.state, Dial: c.guard.Dial}
+	if c.sim {
 		if c.simulation, err = robot.Simulate(c.file); err != nil {
 			return err
 		}
-		options = c.simulation.Options()
+		options, c.closers = c.simulation.Options(), append(c.closers, c.simulation.Close)
 	}
 	c.robot = robot.New(c.file, options)
-	return s.correctMemory(c.file, c.robot)
+	c.closers = append(c.closers, c.robot.Close)
+	return c.correctMemory(c.file, c.robot)
 }
 
 // stop answers `s1edge stop`.
 func (c *cell) stop(cause ending.Cause) *trace.Stop {
-	if <-c.settled; c.current == nil {
+	if <-c.wired; c.supervisor == nil {
 		return &trace.Stop{}
 	}
-	return trace.StopOf(c.current.Stop(cause)())
+	return trace.StopOf(c.supervisor.Stop(cause)())
 }
 
-// run carries out one task. tracePath may be empty.
-func (c *cell) run(ctx context.Context, task env.Task, tracePath string) loop.Outcome {
+func (c *cell) supervise(serve bool) error {
+	c.supervisor = supervise.New(supervise.Config{
+		Env: c.robot, Tasks: c.file.Tasks(), Gate: c.file.Gate, Prepare: c.prepare,
+		Serve: serve, Handoff: serve || c.ask, Heartbeat: c.file.Heartbeat,
+		Remember: c.robot.Remember, Readings: c.robot.Readings, Tend: c.robot.Tend,
+	})
+	if c.file.Broker.URL == "" {
+		return nil
+	}
+	link, err := uplink.Connect(c.file.Broker, c.supervisor, func(news string) { c.printer.Tell("broker", news) })
+	if err == nil {
+		// First to open and last to close but for the printer, so that a slow
+		// broker does not keep the devices from their next controller.
+		c.closers = slices.Insert(c.closers, 1, link.Close)
+	}
+	return err
+}
+
+// attend lets the terminal answer handoffs and give commands, if --ask is set.
+func (c *cell) attend(ctx context.Context) {
+	if c.ask {
+		ctx, leave := context.WithCancel(ctx)
+		left := console.Attend(ctx, c.supervisor, os.Stdin, c.printer, c.file.Broker.URL == "")
+		c.closers = append(c.closers, func() { leave(); <-left })
+	}
+}
+
+// prepare sets up one run.
+func (c *cell) prepare(task env.Task) supervise.Job {
 	config := loop.Config{
 		Env: c.robot, Task: task, Model: c.model, Gate: &c.file.Gate, Limits: c.file.Limits,
 		ID: trace.NewRunID(), Watch: c.printer.Print, Heartbeat: c.guard.Heartbeat,
@@ -92,19 +139,26 @@ func (c *cell) run(ctx context.Context, task env.Task, tracePath string) loop.Ou
 	if !slices.Equal(c.robot.Describe().Memory, c.file.FirstMemory()) {
 		config.Notes = append(config.Notes, "memory differs from the file's; --forget returns to that")
 	}
-	if tracePath == "" {
-		tracePath = filepath.Join(c.traces, config.ID+".jsonl")
-		go trace.Prune(c.traces, trace.FolderCap) //nolint:errcheck // a folder that cannot be pruned fails the trace's own write
+	path := c.tracePath
+	if path == "" {
+		folder := filepath.Join(c.state, "traces")
+		path = filepath.Join(folder, config.ID+".jsonl")
+		go trace.Prune(folder, trace.FolderCap) //nolint:errcheck // a folder that cannot be pruned fails the trace's own write
 	}
-	file := trace.NewFile(tracePath)
+	file := trace.NewFile(path)
 	config.Trace = file
-	c.current = loop.New(config)
-	close(c.settled)
-	c.guard.Begin(task, tracePath)
-	outcome := c.current.Run(ctx)
-	c.guard.Rest()
-	go file.Close() // not waited for, in case the disk hangs
+	return supervise.Job{
+		Config: config,
+		Before: func() { c.guard.Begin(task, path) },
+		After: func(outcome loop.Outcome) {
+			c.guard.Rest()
+			go file.Close() // not waited for, in case the disk hangs
+			c.sumUp(outcome, path)
+		},
+	}
+}
 
+func (c *cell) sumUp(outcome loop.Outcome, tracePath string) {
 	if c.simulation != nil {
 		for _, device := range c.file.Devices() {
 			c.printer.Field("emulated", device.Name+": "+c.simulation.Emulators[device.Name].World())
@@ -113,18 +167,4 @@ func (c *cell) run(ctx context.Context, task env.Task, tracePath string) loop.Ou
 	if outcome.End.Reason != ending.TraceError {
 		c.printer.Field("trace", tracePath)
 	}
-	return outcome
-}
-
-func (c *cell) close() {
-	if c.robot != nil {
-		c.robot.Close()
-	}
-	if c.guard != nil {
-		c.guard.Close()
-	}
-	if c.simulation != nil {
-		c.simulation.Close()
-	}
-	c.printer.Close()
 }

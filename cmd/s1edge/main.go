@@ -53,7 +53,8 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
-	root.AddCommand(runCommand(), stopCommand(), toolsCommand(), initCommand(), versionCommand(), sentinelCommand())
+	root.AddCommand(runCommand(), serveCommand(), stopCommand(), toolsCommand(), initCommand(),
+		ctlCommand(), bridgeCommand(), versionCommand(), sentinelCommand())
 	return root
 }
 

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -45,12 +44,15 @@ func (f *runFlags) run(command *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	cell, err := openCell(file, &f.settings)
+	cell, err := openCell(file, &f.settings, false)
 	if err != nil {
 		return err
 	}
 	defer cell.close()
-	return exitFor(cell.run(untilSignalled(context.Background()), task, f.trace))
+	cell.tracePath = f.trace
+	ctx := untilSignalled(command.Context())
+	cell.attend(ctx)
+	return exitFor(cell.supervisor.RunOnce(ctx, task))
 }
 
 func (f *runFlags) chooseTask(file *robot.File) (env.Task, error) {

@@ -11,11 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"s1edge/cmd/s1edge/internal/console"
 	"s1edge/envs/robot"
-	"s1edge/runtime/action"
 	"s1edge/runtime/gate"
-	"s1edge/runtime/model"
-	"s1edge/runtime/model/httpmodel"
 	"s1edge/runtime/model/rules"
 )
 
@@ -39,25 +37,28 @@ func (g *gateFlag) over(thresholds gate.Thresholds) (gate.Thresholds, error) {
 
 // settings are the flags that go over a robot file.
 type settings struct {
-	sim, json, forget bool
-	model, modelURL   string
-	gate              gateFlag
-	maxSteps          int
-	timeout           time.Duration
-	remember          []string
+	sim, json, forget, ask bool
+	broker                 brokerFlags
+	modelName, modelURL    string
+	gate                   gateFlag
+	maxSteps               int
+	timeout                time.Duration
+	remember               []string
 }
 
 func (s *settings) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.BoolVar(&s.sim, "sim", false, "put an emulator behind every port")
 	flags.BoolVar(&s.json, "json", false, "print the trace's records in place of the lines for people")
-	flags.StringVar(&s.model, "model", "", "the model's `name`, or rules for the task's fixed policy")
-	flags.StringVar(&s.modelURL, "model-url", "", "the `URL` of a System One server")
+	flags.StringVar(&s.modelName, "model", "", "the model's `name`, or rules for the task's fixed policy")
+	flags.StringVar(&s.modelURL, "model-url", "", "the `URL` of a System One server, or of a broker with a bridge")
 	flags.IntVar(&s.maxSteps, "max-steps", 0, "end a run after `N` decisions")
 	flags.DurationVar(&s.timeout, "timeout", 0, "end a run after this long, as in 2m")
 	flags.StringArrayVar(&s.remember, "remember", nil, "correct one `KEY=VALUE` of memory, and confirm the rest")
 	flags.BoolVar(&s.forget, "forget", false, "return memory to the file's values")
+	flags.BoolVar(&s.ask, "ask", false, "where the model gives up, stop and ask in this terminal")
 	s.gate.register(command)
+	s.broker.register(flags)
 }
 
 // load reads a robot file, and puts the flags over it.
@@ -68,7 +69,7 @@ func (s *settings) load(command *cobra.Command, path string) (*robot.File, error
 	if command.Flags().Changed("timeout") && s.timeout <= 0 {
 		return nil, errors.New("--timeout must be above zero, as in 2m")
 	}
-	if s.model == rules.Name && s.modelURL != "" {
+	if s.modelName == rules.Name && s.modelURL != "" {
 		return nil, errors.New("--model rules asks no server; leave out one of --model and --model-url")
 	}
 	file, err := robot.Load(path)
@@ -82,39 +83,29 @@ func (s *settings) load(command *cobra.Command, path string) (*robot.File, error
 			file.Model.Name = ""
 		}
 	}
-	file.Model.Name = cmp.Or(s.model, file.Model.Name)
-	file.Gate, err = s.gate.over(file.Gate)
-	return file, err
-}
-
-// connectModel returns the model to ask, or nil for the task's rules. Only a
-// simulation falls back to them.
-func (s *settings) connectModel(file *robot.File) (model.Model, error) {
-	if file.Model.Name == rules.Name {
-		return nil, nil
-	}
-	client, err := httpmodel.New(file.Model, os.Getenv)
-	switch {
-	case errors.Is(err, httpmodel.ErrNotConfigured) && s.sim && s.model == "":
-		return nil, nil
-	case err != nil:
+	file.Model.Name = cmp.Or(s.modelName, file.Model.Name)
+	if file.Gate, err = s.gate.over(file.Gate); err != nil {
 		return nil, err
 	}
-	return client, nil
+	if file.Broker, err = s.broker.over(file.Broker); err != nil {
+		return nil, err
+	}
+	if file.Broker.URL != "" {
+		return file, file.Broker.Check()
+	} else if file.Heartbeat > 0 {
+		return nil, errors.New("supervisor.heartbeat is set, and there is no broker for one to come through; add --broker or supervisor.broker")
+	}
+	return file, nil
 }
 
 // correctMemory carries out --forget and --remember.
 func (s *settings) correctMemory(file *robot.File, machine *robot.Robot) error {
-	var corrections action.Fields
-	if s.forget {
-		corrections = file.FirstMemory()
+	corrections, err := console.ParseFields(s.remember)
+	if err != nil {
+		return fmt.Errorf("--remember %w, as in gripper=nothing", err)
 	}
-	for _, pair := range s.remember {
-		key, value, found := strings.Cut(pair, "=")
-		if !found {
-			return fmt.Errorf("--remember %q has no value; write KEY=VALUE, as in gripper=nothing", pair)
-		}
-		corrections = append(corrections, action.Field{Name: strings.TrimSpace(key), Value: action.Text(strings.TrimSpace(value))})
+	if s.forget {
+		corrections = append(file.FirstMemory(), corrections...)
 	}
 	if len(corrections) == 0 {
 		return nil

@@ -2,6 +2,7 @@ package robot
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"s1edge/drivers/driver"
@@ -82,8 +83,25 @@ func (v *view) firstToExpire(e *formula.Expr, visited map[string]bool) (first ga
 // its stop. If connect is set, each is then watched, so that its readings flow.
 // Nothing is made live.
 func (r *Robot) Tend(ctx context.Context, connect bool) {
+	// One that is slow to connect must not keep another from its stop, so the
+	// others go on being tended until it is through.
+	const again = 200 * time.Millisecond
+	var firstRounds sync.WaitGroup
+	firstRounds.Add(len(r.links))
+	through := make(chan struct{})
+	go func() { firstRounds.Wait(); close(through) }()
 	var trouble error
-	for err := range r.together(func(l *link) error { return l.tend(ctx, connect) }) {
+	for err := range r.together(func(l *link) error {
+		tend := func() error { return l.tend(ctx, connect) }
+		err := ending.Catch(tend)
+		for firstRounds.Done(); ; err = ending.Catch(tend) {
+			select {
+			case <-through:
+				return err
+			case <-time.After(again):
+			}
+		}
+	}) {
 		if trouble == nil {
 			trouble = err
 		}
@@ -97,7 +115,7 @@ func (l *link) tend(ctx context.Context, connect bool) error {
 	if l.needsStop() {
 		attempt, cancel := context.WithTimeout(ctx, stop.AttemptDeadline)
 		defer cancel()
-		if err := ending.Catch(func() error { return l.stop(attempt) }); err != nil {
+		if err := l.stop(attempt); err != nil {
 			return l.fault(err)
 		}
 	}

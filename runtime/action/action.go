@@ -112,6 +112,15 @@ func (o Offers) Find(name string) (Action, bool) {
 	return o[at], true
 }
 
+// Same reports whether two sets of offers leave the same calls open.
+func (o Offers) Same(other Offers) bool {
+	return slices.EqualFunc(o, other, func(a, b Action) bool {
+		return a.Name == b.Name && slices.EqualFunc(a.Params, b.Params, func(a, b Param) bool {
+			return a.Optional == b.Optional && slices.Equal(a.Options, b.Options)
+		})
+	})
+}
+
 // Match returns the offer that call takes up, or says how it differs from all.
 func (o Offers) Match(call Call) (Action, error) {
 	offer, found := o.Find(call.Action)

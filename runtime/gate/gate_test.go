@@ -205,3 +205,11 @@ func TestThresholdsWith(t *testing.T) {
 		}
 	}
 }
+
+func TestAPersonCanLiftARefusal(t *testing.T) {
+	g := gate.New(gate.Defaults())
+	g.Rule(facts, offers, pick("home", 0.5))
+	if g.Forgive(); g.Rule(facts, offers, pick("home", 1)).Verdict != gate.Run {
+		t.Error("it is still refused")
+	}
+}

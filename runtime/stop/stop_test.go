@@ -220,3 +220,63 @@ func TestADeviceThatBootsGetsThatMuchLonger(t *testing.T) {
 		}
 	})
 }
+
+func TestAHoldStopsTheDevicesUntilItIsLifted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var latch *stop.Latch
+		var stops atomic.Int32
+		latch = stop.NewLatch([]stop.Target{target("arm", func(context.Context) error {
+			if stops.Add(1); latch.Permit().Err() == nil {
+				t.Error("the permit outlived the start of the stop")
+			}
+			return nil
+		})})
+		before := latch.Permit()
+		report, lift := latch.Hold(operator)
+		if !report.Confirmed() || report.Cause != operator || stops.Load() != 1 || latch.Permit().Err() == nil || latch.Armed().Err() != nil {
+			t.Fatalf("%+v after %d stops", report, stops.Load())
+		}
+		if lift(); latch.Permit().Err() != nil || before.Err() == nil {
+			t.Errorf("the new permit: %v; the old: %v", latch.Permit().Err(), before.Err())
+		}
+		latch.Trip(signal)
+		if got := latch.Wait().Cause; got != signal || stops.Load() != 2 {
+			t.Errorf("%v after %d stops", got, stops.Load())
+		}
+	})
+}
+
+func TestLiftingAHoldLiftsNothingElse(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		latch := stop.NewLatch(nil)
+		_, lift := latch.Hold(operator)
+		latch.Trip(signal)
+		if lift(); !errors.Is(context.Cause(latch.Permit()), signal) || latch.Wait().Cause != signal {
+			t.Errorf("the permit: %v", context.Cause(latch.Permit()))
+		}
+		latch = stop.NewLatch([]stop.Target{target("deaf", func(context.Context) error { return open() })})
+		_, lift = latch.Hold(operator)
+		if lift(); latch.Permit().Err() == nil {
+			t.Fatal("a hold that was never confirmed was lifted")
+		}
+		latch.Wait()
+	})
+}
+
+func TestATripDuringAHoldWaitsItsTurnAtTheDevice(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var inside atomic.Int32
+		var latch *stop.Latch
+		latch = stop.NewLatch([]stop.Target{target("arm", func(context.Context) error {
+			defer inside.Add(-1)
+			if inside.Add(1) > 1 {
+				t.Error("two stops at once")
+			}
+			latch.Trip(signal)
+			time.Sleep(time.Millisecond)
+			return nil
+		})})
+		latch.Hold(operator)
+		latch.Wait()
+	})
+}

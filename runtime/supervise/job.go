@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"s1edge/runtime/action"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
 	"s1edge/runtime/loop"
@@ -60,7 +59,9 @@ func (s *Supervisor) work(ctx context.Context, j *job) loop.Outcome {
 		wellEnded := outcome.End.Status == ending.Completed || j.aborted != nil && *j.aborted == cause
 		switch {
 		case s.status.State == Stopped && wellEnded: // a stop came as it ended, and stands
-		case s.status.State != Stopped && wellEnded && outcome.Stop.Confirmed:
+		case s.status.State == Stopped: // no change of state, so a reset that is on its way stays good
+			s.status.Reason, s.status.Detail = cause.Reason, cause.Detail
+		case wellEnded && outcome.Stop.Confirmed:
 			s.enter(Idle, cause)
 		default:
 			s.enter(Stopped, cause)
@@ -109,9 +110,9 @@ func (s *Supervisor) pause(ctx context.Context) bool {
 // handoff is the loop's Handoff.
 func (s *Supervisor) handoff(ctx context.Context, j *job, handoff loop.Handoff) (loop.Choice, bool) {
 	shown, _ := s.Status()
-	if was := shown.Handoff; was == nil || !slices.Equal(was.Facts, handoff.Facts) || !sameOffers(was.Offers, handoff.Offers) {
+	if was := shown.Handoff; was == nil || !slices.Equal(was.Facts, handoff.Facts) || !was.Offers.Same(handoff.Offers) {
 		s.update(func() {
-			if s.status.State == Running || s.status.State == Waiting && !sameOffers(s.status.Handoff.Offers, handoff.Offers) {
+			if s.status.State == Running || s.status.State == Waiting && !s.status.Handoff.Offers.Same(handoff.Offers) {
 				s.enter(Waiting, ending.Cause{Reason: handoff.Reason, Detail: handoff.Detail})
 			}
 			if s.status.State == Waiting {
@@ -125,14 +126,6 @@ func (s *Supervisor) handoff(ctx context.Context, j *job, handoff loop.Handoff) 
 	case <-ctx.Done():
 		return loop.Choice{}, false
 	}
-}
-
-func sameOffers(a, b action.Offers) bool {
-	return slices.EqualFunc(a, b, func(a, b action.Action) bool {
-		return a.Name == b.Name && slices.EqualFunc(a.Params, b.Params, func(a, b action.Param) bool {
-			return a.Optional == b.Optional && slices.Equal(a.Options, b.Options)
-		})
-	})
 }
 
 // Heartbeat says that a supervisor is there, now.

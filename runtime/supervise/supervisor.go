@@ -29,6 +29,8 @@ type Config struct {
 	Gate  gate.Thresholds
 	// Prepare sets up one run. It must not block.
 	Prepare func(env.Task) Job
+	// Serve is set if Serve will be called, and not RunOnce.
+	Serve bool
 	// Handoff makes a run wait for a person where it would end for want of one.
 	Handoff bool
 	// Heartbeat, if set, is the longest that a run goes without hearing from a supervisor.
@@ -78,7 +80,7 @@ func New(config Config) *Supervisor {
 		inbox: make(chan func(), inboxLength), ackers: make(chan struct{}, mostAckers),
 		changed: make(chan struct{}), tokens: tokens(nil).issue(),
 		status: Status{
-			Robot: about.Name, Instance: strings.ToLower(rand.Text()[:10]), Simulated: about.Simulated, State: Idle,
+			Robot: about.Name, Instance: strings.ToLower(rand.Text()[:10]), Simulated: about.Simulated, State: Idle, Serving: config.Serve,
 			Gate: config.Gate, Tasks: []string{}, Goals: map[string]string{}, HeartbeatMS: trace.Milliseconds(config.Heartbeat),
 		},
 	}
@@ -121,7 +123,6 @@ func (s *Supervisor) RunOnce(ctx context.Context, task env.Task) loop.Outcome {
 // Serve takes tasks from supervisors until ctx is done. It then stops the
 // robot, goes offline, and returns how that stop went.
 func (s *Supervisor) Serve(ctx context.Context) *trace.Stop {
-	s.update(func() { s.status.Serving = true })
 	defer s.open(ctx)()
 	ticker := time.NewTicker(tendPeriod)
 	defer ticker.Stop()
@@ -134,7 +135,10 @@ func (s *Supervisor) Serve(ctx context.Context) *trace.Stop {
 		case <-ctx.Done():
 		}
 	}
-	return trace.StopOf(s.Stop(ending.Of(context.Cause(ctx), ending.Operator))())
+	cause := ending.Of(context.Cause(ctx), ending.Operator)
+	report := s.Stop(cause)()
+	report.Cause = cause // even if it joined another stop
+	return trace.StopOf(report)
 }
 
 // tend gives way to any change of state, so that it holds up no start.

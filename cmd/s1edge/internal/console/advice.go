@@ -4,8 +4,8 @@ import "s1edge/runtime/ending"
 
 // advice says what to do after each ending that is not a success.
 var advice = map[ending.Reason]string{
-	ending.EscalationRequested: "look at the robot, and at the facts in the trace's last decision; put right what is wrong, and run again",
-	ending.NoConfidentAction:   "make the goal, the facts and the actions' descriptions say more plainly what to do; the trace has the model's odds",
+	ending.EscalationRequested: "look at the robot, and at the facts in the trace's last decision; put right what is wrong, and run again, with --ask to take over in the terminal",
+	ending.NoConfidentAction:   "make the goal, the facts and the actions' descriptions say more plainly what to do; the trace has the model's odds, and --ask lets you choose",
 	ending.NoActionOffered:     "check the robot and its memory against those conditions; `s1edge tools FILE` lists them all",
 	ending.RepeatedAction:      "add a fact that shows what the action changes, or allow it more turns with `repeats: N`",
 	ending.FinishUnconfirmed:   "check whether the goal was reached; a task with `done:` measures that, and needs no judgment",
@@ -19,6 +19,7 @@ var advice = map[ending.Reason]string{
 	ending.TraceError:          "free some space, or give --trace a path that can be written",
 	ending.InternalError:       "check the robot; unless something killed a process of s1edge, this is a bug, so please report it with the trace",
 	ending.RuntimeLost:         "check the robot, and find what killed or froze s1edge (see dmesg); on a board that is merely slow, raise sentinel.heartbeat",
+	ending.SupervisorLost:      "check the broker and the supervisor; `s1edge ctl watch ROBOT --heartbeat` supplies one",
 	ending.Signal:              "check the robot, and run again when it is safe",
 	ending.Operator:            "check the robot, and run again when it is safe",
 	ending.Interlock:           "make the robot safe, and run again when the interlock holds",

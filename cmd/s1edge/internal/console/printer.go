@@ -35,6 +35,18 @@ func (p *Printer) Field(label, text string) {
 	}
 }
 
+// Tell prints a labelled line that a person should see even beside JSON.
+func (p *Printer) Tell(label, text string) { p.Ask(field(label, text)) }
+
+// Ask prints text that is safe already. Beside JSON it goes to standard error.
+func (p *Printer) Ask(text string) {
+	if p.json {
+		p.alarms.add(text)
+	} else {
+		p.out.add(text)
+	}
+}
+
 // Show is Print for a record that has no line yet.
 func (p *Printer) Show(record trace.Record) {
 	line, _ := trace.Encode(record) // stops and ends always encode
@@ -61,6 +73,8 @@ func describe(record trace.Record) string {
 		return describeDecision(record)
 	case *trace.Unanswered:
 		return fmt.Sprintf("%d  no usable answer  %.0f ms\n", record.Step, record.LatencyMS)
+	case *trace.Resumed:
+		return fmt.Sprintf("   resumed after a %s of %.0f s\n", Line(record.After), record.WaitedMS/1000)
 	case *trace.Result:
 		verdict := map[bool]string{true: "ok", false: "NOT OK"}[record.OK]
 		return fmt.Sprintf("   %s after %.1f s: %s\n", verdict, record.DurationMS/1000, Line(record.Text))
@@ -97,6 +111,9 @@ func pairs(fields action.Fields) string {
 }
 
 func describeDecision(decision *trace.Decision) string {
+	if len(decision.Judgments) == 0 {
+		return fmt.Sprintf("%d  %s  chosen by the %s\n", decision.Step, Line(decision.Call.String()), Line(decision.By))
+	}
 	text := fmt.Sprintf("%d  %s  p=%s weakest=%s needs=%s  %.0f ms\n", decision.Step, Line(decision.String()),
 		probability(decision.Judgments[0].Probability), probability(decision.Weakest), probability(decision.Threshold), decision.LatencyMS)
 	if decision.Verdict == gate.Refused {

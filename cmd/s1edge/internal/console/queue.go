@@ -3,6 +3,7 @@ package console
 import (
 	"fmt"
 	"io"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -20,6 +21,9 @@ type queue struct {
 	texts    chan string
 	progress chan struct{} // closed when all is written
 	dropped  atomic.Int64
+
+	mu     sync.Mutex
+	closed bool // news can come after the end
 }
 
 func newQueue(out, complaints io.Writer) *queue {
@@ -41,6 +45,11 @@ func newQueue(out, complaints io.Writer) *queue {
 }
 
 func (q *queue) add(text string) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.closed {
+		return
+	}
 	select {
 	case q.texts <- text:
 	default:
@@ -49,7 +58,10 @@ func (q *queue) add(text string) {
 }
 
 func (q *queue) close() {
+	q.mu.Lock()
+	q.closed = true
 	close(q.texts)
+	q.mu.Unlock()
 	for writing := true; writing; {
 		select {
 		case _, writing = <-q.progress:

@@ -1,0 +1,199 @@
+package supervise_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"s1edge/runtime/action"
+	"s1edge/runtime/env"
+	"s1edge/runtime/loop"
+	"s1edge/runtime/model"
+	"s1edge/runtime/model/modeltest"
+	"s1edge/runtime/stop"
+	"s1edge/runtime/supervise"
+	"s1edge/runtime/trace"
+)
+
+// A cell is a served robot that takes a second over each step, and is done
+// after two. Its model takes a tenth of one. It logs what its motor is told.
+type cell struct {
+	*supervise.Supervisor
+	t *testing.T
+
+	mu sync.Mutex
+	world
+	motor   []string
+	records []trace.Record
+}
+
+// world is what a test can change.
+type world struct {
+	place       int
+	answer      string
+	probability float64
+	blocked     bool // shows only in the recheck
+	narrow      bool // takes one value off the offer
+	doorOpen    bool
+	deaf        bool
+	unsure      string
+}
+
+// serve runs test on a cell in virtual time.
+func serve(t *testing.T, test func(*cell), adjust ...func(*supervise.Config)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		c := newCell(t, adjust...)
+		ctx, cancel := context.WithCancel(t.Context())
+		var served sync.WaitGroup
+		served.Go(func() { c.Serve(ctx) })
+		defer time.Sleep(time.Second) // for a model that is still thinking
+		defer served.Wait()
+		defer cancel()
+		test(c)
+	})
+}
+
+func newCell(t *testing.T, adjust ...func(*supervise.Config)) *cell {
+	c := &cell{t: t, world: world{answer: "step", probability: 1}}
+	config := supervise.Config{
+		Env: c, Serve: true, Handoff: true, Tasks: []env.Task{{Name: "go", Goal: "Get there.", Measured: true}},
+		Prepare: func(task env.Task) supervise.Job {
+			return supervise.Job{Config: loop.Config{Env: c, Model: c, Task: task}}
+		},
+		Remember: func(action.Fields) error { c.set(func(w *world) { w.unsure = "" }); return nil },
+	}
+	for _, change := range adjust {
+		change(&config)
+	}
+	c.Supervisor = supervise.New(config)
+	c.Listen(func(record trace.Record, _ []byte) { c.set(func(*world) { c.records = append(c.records, record) }) })
+	return c
+}
+
+func (c *cell) set(change func(*world)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	change(&c.world)
+}
+
+func (c *cell) now() (w world) {
+	c.set(func(current *world) { w = *current })
+	return w
+}
+
+func (c *cell) tell(what string) { c.set(func(*world) { c.motor = append(c.motor, what) }) }
+
+func (c *cell) status() supervise.Status {
+	status, _ := c.Status()
+	return status
+}
+
+// send sends a command with the current token, and returns the error in its ack.
+func (c *cell) send(verb supervise.Verb, more ...string) string {
+	return c.raw(fmt.Sprintf(`{"command":%q,"token":%q%s}`, verb, c.status().Token, strings.Join(append([]string{""}, more...), ",")), false).Error
+}
+
+func (c *cell) raw(payload string, retained bool) supervise.Ack {
+	acks := make(chan supervise.Ack, 1)
+	c.Receive([]byte(payload), retained, func(ack supervise.Ack) { acks <- ack })
+	return <-acks
+}
+
+func (c *cell) must(verb supervise.Verb, more ...string) {
+	c.t.Helper()
+	if refusal := c.send(verb, more...); refusal != "" {
+		c.t.Fatalf("%s: %s", verb, refusal)
+	}
+}
+
+func (c *cell) refuses(why string, verb supervise.Verb, more ...string) {
+	c.t.Helper()
+	if refusal := c.send(verb, more...); refusal == "" || !strings.Contains(refusal, why) {
+		c.t.Errorf("%s: %q, want a refusal about %q", verb, refusal, why)
+	}
+}
+
+// settles lets a minute pass, and checks the state and all that the motor was told.
+func (c *cell) settles(state, motor string) {
+	c.t.Helper()
+	time.Sleep(time.Minute)
+	status := c.status()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if got := strings.TrimSpace(fmt.Sprintf("%s %s", status.State, status.Reason)); got != state || strings.Join(c.motor, " ") != motor {
+		c.t.Fatalf("%q after %q, want %q after %q", got, c.motor, state, motor)
+	}
+}
+
+func (c *cell) traced() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	text, _ := json.Marshal(c.records)
+	return string(text)
+}
+
+func (c *cell) Describe() env.Description {
+	return env.Description{Name: "cell", Unsure: c.now().unsure}
+}
+func (c *cell) Begin(context.Context, env.Task) error { return nil }
+func (c *cell) Enable(context.Context) error          { return nil }
+func (c *cell) Name() string                          { return "the script" }
+func (c *cell) Notify(func())                         {}
+
+func (c *cell) Check() error {
+	if c.now().doorOpen {
+		return errors.New("the door is open")
+	}
+	return nil
+}
+
+func (c *cell) Safety() env.Safety {
+	return env.Safety{Interlocks: c, Targets: []stop.Target{{Name: "motor", Stop: func(context.Context) error {
+		if time.Sleep(10 * time.Millisecond); c.now().deaf {
+			return errors.New("no reply")
+		}
+		c.tell("halt")
+		return nil
+	}}}}
+}
+
+func (c *cell) Observe(context.Context) (env.Observation, error) {
+	now := c.now()
+	speeds := []action.Option{{Value: action.Number(20)}, {Value: action.Number(60)}}
+	if now.narrow {
+		speeds = speeds[:1]
+	}
+	return env.Observation{
+		Facts: action.Fields{{Name: "place", Value: action.Number(float64(now.place))}}, Done: now.place == 2,
+		Offers: action.Offers{{Name: "step", Risk: action.Destructive, Params: []action.Param{{Name: "speed", Options: speeds}}}},
+	}, nil
+}
+
+func (c *cell) Recheck(_ context.Context, call action.Call) (env.Execute, error) {
+	if time.Sleep(10 * time.Millisecond); c.now().blocked {
+		return nil, env.Unmet("the way is blocked")
+	}
+	return func(ctx context.Context) (env.Result, error) {
+		c.tell(fmt.Sprint("step", call.Params.Get("speed").Native().(float64)))
+		select {
+		case <-time.After(time.Second):
+			c.set(func(w *world) { w.place++ })
+			return env.Result{OK: true}, nil
+		case <-ctx.Done():
+			return env.Result{}, ctx.Err()
+		}
+	}, nil
+}
+
+func (c *cell) Ask(_ context.Context, request model.Request) (model.Reply, error) {
+	time.Sleep(100 * time.Millisecond)
+	now := c.now()
+	return model.Reply{Answers: modeltest.Answers(request.Questions, map[string]string{"next_action": now.answer}, now.probability)}, nil
+}
