@@ -36,18 +36,24 @@ const heldPort = "port "
 
 // NewGuard claims a robot and starts its sentinel. It opens no device.
 func NewGuard(file *File, options GuardOptions) (*Guard, error) {
+	// A guard that fails waits for its answers, and its caller cannot give one until it has returned.
+	var err error
+	settled := make(chan struct{})
 	g := &Guard{claims: newClaims(func() claim.Answer {
+		if <-settled; err != nil {
+			return claim.Answer{Simulated: options.Simulated}
+		}
 		return claim.Answer{Simulated: options.Simulated, Stop: *options.Stop(stopCommand)}
 	})}
 	g.claims.share = g.hand
-	err := g.postSentinel(file, options)
+	err = g.postSentinel(file, options)
 	if err == nil && !options.Simulated {
 		err = g.claims.hardware(file, options.StateDir)
 	}
 	if err == nil {
 		err = g.claims.file(file.Path)
 	}
-	if err != nil {
+	if close(settled); err != nil {
 		g.Close()
 		return nil, err
 	}

@@ -20,27 +20,33 @@ import (
 // reading it. Its other devices are then stopped through whoever controls their
 // ports, or else directly. It fails only if it can find nothing to stop.
 func Stop(path string, more ...driver.Driver) (*trace.Stop, error) {
-	answers := askRuntimes(absolute(path)) // before anything that needs the disk
-	if len(answers) == 0 {
-		answers = askRuntimes(resolved(path))
+	var live runtimes
+	live.askAll(absolute(path)) // before anything that needs the disk
+	if target := resolved(path); target != absolute(path) {
+		live.askAll(target)
 	}
 	record := &trace.Stop{Cause: stopCommand.Reason, Detail: stopCommand.Detail}
-	simulated := false
-	for _, answer := range answers {
+	simulated, onHardware := false, false
+	for _, answer := range live.answers {
 		simulated = simulated || answer.Simulated
+		onHardware = onHardware || !answer.Simulated && len(answer.Stop.Devices) > 0
 		for _, device := range answer.Stop.Devices {
 			if answer.Simulated {
 				device.Device += " (simulated)"
 			}
-			if !answer.Simulated || device.Outcome != trace.NotOpened {
+			// A runtime's sentinel may repeat its answer under the file's other name.
+			if (!answer.Simulated || device.Outcome != trace.NotOpened) && !slices.Contains(record.Devices, device) {
 				record.Devices = append(record.Devices, device)
 			}
 		}
 	}
 
 	file, mistakes := loadDevices(path, conf.ReadFile, more)
-	if len(file.devices) == 0 && len(answers) == 0 {
-		return nil, mistakes
+	if len(file.devices) == 0 {
+		if !simulated && !onHardware && len(live.silent) == 0 {
+			return nil, mistakes
+		}
+		record.Devices = append(record.Devices, live.silent...) // nothing else leads to their devices
 	}
 	var rest []*device
 	for _, d := range file.devices {
@@ -50,8 +56,8 @@ func Stop(path string, more ...driver.Driver) (*trace.Stop, error) {
 		case at >= 0 && record.Devices[at].Outcome == trace.NotOpened:
 			record.Devices, rest = slices.Delete(record.Devices, at, at+1), append(rest, d)
 		case at >= 0: // its runtime has spoken for it
-		case len(answers) > 0 && !d.sound: // the file was broken after that runtime read it
-		case simulated && !present: // there is only the simulation
+		case onHardware && len(live.silent) == 0 && !d.sound: // the file was broken after that runtime read it
+		case simulated && len(live.silent) == 0 && !present: // there is only the simulation
 		default:
 			rest = append(rest, d)
 		}
@@ -71,35 +77,51 @@ func inDoubt(device trace.DeviceStop) bool { return device.Outcome != trace.Conf
 
 var stopCommand = ending.Because(ending.Operator, "`s1edge stop` was run")
 
-// askRuntimes stops every runtime of a file at once, and returns their answers.
-func askRuntimes(path string) []claim.Answer {
+// runtimes is what came of asking those that were started on a file.
+type runtimes struct {
+	asked   []int // by pid, since one that was started through a link has two names
+	answers []claim.Answer
+	silent  []trace.DeviceStop // one for each that gave no answer
+}
+
+// askAll stops at once every runtime of a file that has not been asked yet.
+func (r *runtimes) askAll(path string) {
 	var mu sync.Mutex
-	var answers []claim.Answer
 	var asking sync.WaitGroup
+	earlier := r.asked
 	for slot := range fileSlots {
-		if holder, found := claim.Find(fileKey(path, slot)); found {
-			asking.Go(func() {
-				if answer, answered := ask(holder, fileKey(path, slot)); answered {
-					mu.Lock()
-					defer mu.Unlock()
-					answers = append(answers, answer)
-				}
-			})
+		holder, found := claim.Find(fileKey(path, slot))
+		if !found {
+			continue
 		}
+		if holder.PID > 0 && slices.Contains(earlier, holder.PID) {
+			holder.Close()
+			continue
+		}
+		r.asked = append(r.asked, holder.PID)
+		asking.Go(func() {
+			answer, err := ask(holder, fileKey(path, slot))
+			mu.Lock()
+			defer mu.Unlock()
+			if err != nil {
+				r.silent = append(r.silent, trace.DeviceStop{Device: "the runtime", Outcome: trace.Unconfirmed, Attempts: 1, Error: err.Error()})
+			} else {
+				r.answers = append(r.answers, answer)
+			}
+		})
 	}
 	asking.Wait()
-	return answers
 }
 
 // ask tries a second time, since a runtime that dies leaves its claims to its sentinel.
-func ask(holder *claim.Holder, key string) (claim.Answer, bool) {
+func ask(holder *claim.Holder, key string) (claim.Answer, error) {
 	answer, err := holder.Stop()
 	if err != nil {
 		if heir, found := claim.Find(key); found {
 			answer, err = heir.Stop()
 		}
 	}
-	return answer, err == nil
+	return answer, err
 }
 
 func (d *device) identity() (string, bool) {
@@ -115,7 +137,7 @@ func stopDevice(d *device, mistakes error) trace.DeviceStop {
 		// Its controller was started on another file, where it may have another
 		// name. So all of that robot has to confirm.
 		began := time.Now()
-		if answer, answered := ask(holder, key); answered && len(answer.Stop.Devices) > 0 && !slices.ContainsFunc(answer.Stop.Devices, inDoubt) {
+		if answer, err := ask(holder, key); err == nil && len(answer.Stop.Devices) > 0 && !slices.ContainsFunc(answer.Stop.Devices, inDoubt) {
 			return trace.DeviceStop{Device: d.name, Outcome: trace.Confirmed, Attempts: 1, LatencyMS: trace.Milliseconds(time.Since(began))}
 		}
 	}

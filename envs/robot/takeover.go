@@ -57,7 +57,8 @@ func KeepWatch(watch func(trace.Record), more ...driver.Driver) error {
 	if loss == nil {
 		return nil
 	}
-	stopped := takeOver(file, loss, orders.Simulated)
+	stopped, letGo := takeOver(file, loss, orders.Simulated)
+	defer letGo() // last: closing a port that has hung can take half a minute
 	watch(new(*stopped))
 	if loss.Trace == "" {
 		return nil
@@ -77,15 +78,12 @@ func KeepWatch(watch func(trace.Record), more ...driver.Driver) error {
 }
 
 // takeOver stops the devices that the runtime had opened. It keeps their claims
-// until it is done, so that no new run starts on top of the stop.
-func takeOver(file *File, loss *sentinel.Loss, simulated bool) *trace.Stop {
+// until letGo, so that no new run starts on top of the stop or of its record.
+func takeOver(file *File, loss *sentinel.Loss, simulated bool) (stopped *trace.Stop, letGo func()) {
 	var targets []stop.Target
 	stopAll := sync.OnceValue(func() trace.Stop { return *trace.StopOf(stop.All(loss.Cause, targets)) })
 	held := newClaims(func() claim.Answer { return claim.Answer{Simulated: simulated, Stop: stopAll()} })
-	defer held.close()
-
 	r := New(file, Options{Dial: held.dial})
-	defer r.Close()
 	for _, l := range r.links {
 		if open, dialled := loss.Held[heldPort+l.name]; open != nil {
 			l.takeOn(port.Adopt(l.Port.Path, open))
@@ -99,5 +97,8 @@ func takeOver(file *File, loss *sentinel.Loss, simulated bool) *trace.Stop {
 			held.inherit(name, descriptor)
 		}
 	}
-	return new(stopAll())
+	return new(stopAll()), func() {
+		held.close()
+		r.Close()
+	}
 }

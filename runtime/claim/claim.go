@@ -19,6 +19,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"s1edge/runtime/trace"
 )
 
@@ -45,6 +47,7 @@ func (e HeldError) Error() string { return fmt.Sprintf("it is held by pid %d", e
 // A Claim is held until it is released, or its process ends.
 type Claim struct {
 	listener *net.UnixListener
+	stop     Stopper
 	serving  sync.WaitGroup
 }
 
@@ -81,6 +84,8 @@ func Inherit(file *os.File, stop Stopper) (*Claim, error) {
 	if !ok {
 		return nil, errors.Join(errors.New("the file is not a claim"), listener.Close())
 	}
+	// Callers are told the pid of whoever listened last, and may kill it.
+	control(local, func(fd int) { _ = unix.Listen(fd, unix.SOMAXCONN) })
 	return serve(local, stop), nil
 }
 
@@ -88,14 +93,32 @@ func Inherit(file *os.File, stop Stopper) (*Claim, error) {
 // keeps the claim alive when this one dies.
 func (c *Claim) SyscallConn() (syscall.RawConn, error) { return c.listener.SyscallConn() }
 
-// Release gives the claim up.
-func (c *Claim) Release() { _ = c.listener.Close() }
+// Release gives the claim up. Those who have called already still get their answer.
+func (c *Claim) Release() {
+	control(c.listener, func(fd int) {
+		for {
+			waiting, _, err := unix.Accept4(fd, unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK)
+			if err != nil {
+				return
+			}
+			c.serving.Go(func() { answer(os.NewFile(uintptr(waiting), "caller"), c.stop) })
+		}
+	})
+	_ = c.listener.Close()
+}
+
+// control does nothing with a socket that is closed.
+func control(socket syscall.Conn, use func(fd int)) {
+	if raw, err := socket.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { use(int(fd)) })
+	}
+}
 
 // Wait follows Release, and waits for the answers that are still under way.
 func (c *Claim) Wait() { c.serving.Wait() }
 
 func serve(listener *net.UnixListener, stop Stopper) *Claim {
-	c := &Claim{listener: listener}
+	c := &Claim{listener: listener, stop: stop}
 	c.serving.Go(func() {
 		for {
 			conn, err := listener.Accept()
@@ -112,7 +135,13 @@ func serve(listener *net.UnixListener, stop Stopper) *Claim {
 	return c
 }
 
-func answer(conn net.Conn, stop Stopper) {
+// A caller is a connection, as a net.Conn or as an os.File.
+type caller interface {
+	io.ReadWriteCloser
+	SetReadDeadline(time.Time) error
+}
+
+func answer(conn caller, stop Stopper) {
 	defer conn.Close()
 	_ = conn.SetReadDeadline(time.Now().Add(signOfLife))
 	// One who only wants to know the pid says nothing.

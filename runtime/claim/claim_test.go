@@ -77,3 +77,27 @@ func TestAnHeirKeepsTheClaimAndAnswersForIt(t *testing.T) {
 		t.Errorf("%d stops", stops.Load())
 	}
 }
+
+func TestCallersWhoWaitAreAnsweredByAnHeirThatLeavesAtOnce(t *testing.T) {
+	key := t.TempDir()
+	var stops atomic.Int32
+	first := take(t, key, nil)
+	raw, _ := first.SyscallConn()
+	var copied int
+	if err := raw.Control(func(fd uintptr) { copied, _ = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) }); err != nil {
+		t.Fatal(err)
+	}
+	first.Release()
+	holder, found := claim.Find(key)
+	if !found {
+		t.Fatal("nobody holds it")
+	}
+	heir, err := claim.Inherit(os.NewFile(uintptr(copied), "claim"), answering("heir", &stops))
+	if err != nil {
+		t.Fatal(err)
+	}
+	heir.Release()
+	if answer, err := holder.Stop(); err != nil || answer.Stop.Detail != "heir" {
+		t.Errorf("%+v, %v; want an answer from the heir", answer, err)
+	}
+}

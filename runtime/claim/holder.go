@@ -34,13 +34,11 @@ func Find(key string) (*Holder, bool) {
 		return nil, false
 	}
 	holder := &Holder{conn: conn}
-	if raw, err := conn.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) {
-			if peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
-				holder.PID = int(peer.Pid)
-			}
-		})
-	}
+	control(conn, func(fd int) {
+		if peer, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
+			holder.PID = int(peer.Pid)
+		}
+	})
 	return holder, true
 }
 
@@ -51,6 +49,9 @@ func (h *Holder) Close() { _ = h.conn.Close() }
 // killed, so that it cannot wake and drive on; its sentinel then answers.
 func (h *Holder) Stop() (Answer, error) {
 	defer h.Close()
+	// On Linux this holds the process itself, so that a pid reused during the wait is not killed.
+	process, _ := os.FindProcess(h.PID) // it never fails there
+	defer process.Release()             //nolint:errcheck // nor does this
 	var answer Answer
 	reader := bufio.NewReader(io.LimitReader(h.conn, 1<<20))
 	_ = h.conn.SetDeadline(time.Now().Add(signOfLife))
@@ -59,7 +60,7 @@ func (h *Holder) Stop() (Answer, error) {
 		_, err = reader.ReadString('\n')
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) && h.PID > 0 {
-		if err := unix.Kill(h.PID, unix.SIGKILL); err != nil {
+		if err := process.Kill(); err != nil && !errors.Is(err, os.ErrProcessDone) {
 			return answer, fmt.Errorf("pid %d does not answer, and cannot be killed: %w", h.PID, err)
 		}
 		_ = h.conn.SetDeadline(time.Now().Add(signOfLife))

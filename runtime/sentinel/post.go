@@ -91,7 +91,7 @@ func (p *Post) Watch() *Loss {
 			}
 			held[m.Name] = descriptors
 		case begin:
-			loss.Trace, loss.Measured = m.Name, m.Measured
+			loss.Trace, loss.Measured = string(m.Trace), m.Measured
 		case rest:
 			loss.Trace, reply = "", ""
 			_ = p.wire.SetReadDeadline(time.Time{})

@@ -43,6 +43,7 @@ type Sentinel struct {
 	replies chan struct{}
 	ended   chan struct{}
 	alarm   atomic.Pointer[ending.Cause]
+	lost    atomic.Bool               // dead or frozen; one that was only signalled is still at its post
 	owed    atomic.Pointer[time.Time] // when the oldest unanswered beat was sent
 }
 
@@ -67,7 +68,8 @@ func Start(config Config) (*Sentinel, error) {
 		Stdin: bytes.NewReader(input), Stdout: os.Stdout, Stderr: os.Stderr,
 		ExtraFiles: []*os.File{theirs},
 		// A session of its own: what a shell does to our job does not reach it.
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+		// If it has been suspended all the same, our death wakes it.
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGCONT},
 	}
 	if err := errors.Join(s.process.Start(), theirs.Close()); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot start the sentinel: %w", err), ours.Close())
@@ -85,7 +87,7 @@ func (s *Sentinel) listen() {
 		m, _, err := s.wire.receive()
 		switch {
 		case err != nil:
-			s.raise(ending.InternalError, "the sentinel (pid %d) has died, so nothing would stop the robot after a crash", s.process.Process.Pid)
+			s.lose("has died")
 			_ = s.process.Wait()
 			close(s.ended)
 			return
@@ -106,8 +108,9 @@ func (s *Sentinel) raise(reason ending.Reason, format string, args ...any) {
 	s.alarm.CompareAndSwap(nil, new(ending.Because(reason, format, args...)))
 }
 
-func (s *Sentinel) frozen() {
-	s.raise(ending.InternalError, "the sentinel (pid %d) does not answer, so nothing would stop the robot after a crash", s.process.Process.Pid)
+func (s *Sentinel) lose(how string) {
+	s.raise(ending.InternalError, "the sentinel (pid %d) %s, so nothing would stop the robot after a crash", s.process.Process.Pid, how)
+	s.lost.Store(true)
 }
 
 // Err says why the sentinel cannot be relied on any more, or is nil.
@@ -124,7 +127,7 @@ func (s *Sentinel) Beat() error {
 	now := time.Now()
 	s.owed.CompareAndSwap(nil, &now)
 	if since := s.owed.Load(); since != nil && now.Sub(*since) > replyDeadline {
-		s.frozen()
+		s.lose("does not answer")
 	}
 	_ = s.wire.send(message{Kind: beat}) // a failure shows as no answer
 	return s.Err()
@@ -149,7 +152,10 @@ func (s *Sentinel) Hold(name string, file syscall.Conn) error {
 // measured says whether the run's task has a `done`.
 func (s *Sentinel) Begin(tracePath string, measured bool) {
 	s.owed.Store(nil)
-	_ = s.ask(message{Kind: begin, Name: tracePath, Measured: measured}) // the first Beat returns any failure
+	if len(tracePath) >= unix.PathMax {
+		tracePath = "" // it fits in no message, and names no file
+	}
+	_ = s.ask(message{Kind: begin, Trace: []byte(tracePath), Measured: measured}) // the first Beat returns any failure
 }
 
 // Rest says that the run is over, and that no beat is due until the next.
@@ -171,8 +177,8 @@ func (s *Sentinel) Dismiss() {
 func (s *Sentinel) ask(m message, descriptors ...int) error {
 	s.asking.Lock()
 	defer s.asking.Unlock()
-	if err := s.Err(); err != nil {
-		return err
+	if s.lost.Load() {
+		return s.Err()
 	}
 	_ = s.wire.send(m, descriptors...) // a failure shows as no answer
 	return s.await(replyDeadline)
@@ -183,7 +189,7 @@ func (s *Sentinel) await(deadline time.Duration) error {
 	case <-s.replies:
 	case <-s.ended:
 	case <-time.After(deadline):
-		s.frozen()
+		s.lose("does not answer")
 	}
 	return s.Err()
 }

@@ -32,7 +32,7 @@ const (
 	// From the runtime.
 	beat    kind = "beat"
 	hold    kind = "hold"    // keep the descriptor that comes with this under Name, or drop it if none does
-	begin   kind = "begin"   // a run starts, with its trace at Name
+	begin   kind = "begin"   // a run starts, with its trace at Trace
 	rest    kind = "rest"    // the run is over, and no beat is due
 	dismiss kind = "dismiss" // the runtime is leaving in good order
 
@@ -44,6 +44,7 @@ const (
 type message struct {
 	Kind     kind   `json:"kind"`
 	Name     string `json:"name,omitempty"`
+	Trace    []byte `json:"trace,omitempty"` // as a string, JSON would change a path that is not UTF-8
 	Measured bool   `json:"measured,omitempty"`
 }
 
