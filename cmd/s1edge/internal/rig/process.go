@@ -7,6 +7,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"golang.org/x/sys/unix"
 )
 
 // A Process is an s1edge that has been started. It is killed when the test
@@ -96,4 +98,12 @@ func (p *Process) AwaitLine(text string) string {
 func (p *Process) AwaitRecord(recordType string) Trace {
 	p.t.Helper()
 	return ParseTrace(p.t, p.AwaitLine(`{"type":"`+recordType+`",`))
+}
+
+// Freeze sends SIGSTOP, and returns once every thread has stopped.
+func (p *Process) Freeze() {
+	p.t.Helper()
+	p.Signal(syscall.SIGSTOP)
+	var stopped unix.Siginfo
+	must(p.t, unix.Waitid(unix.P_PID, p.Pid(), &stopped, unix.WSTOPPED|unix.WEXITED|unix.WNOWAIT, nil))
 }

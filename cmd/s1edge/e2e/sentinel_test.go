@@ -1,0 +1,201 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"s1edge/cmd/s1edge/internal/rig"
+	"s1edge/drivers/feetech/feetechsim"
+	"s1edge/drivers/serial/serialsim"
+	"s1edge/runtime/ending"
+)
+
+var losses = map[string]struct {
+	inflict func(*rig.Process)
+	detail  string
+}{
+	"killed":           {func(p *rig.Process) { p.Signal(syscall.SIGKILL) }, "died"},
+	"its group killed": {func(p *rig.Process) { _ = syscall.Kill(-p.Pid(), syscall.SIGKILL) }, "died"},
+	"frozen":           {func(p *rig.Process) { p.Signal(syscall.SIGSTOP) }, "missed its heartbeat of 500ms"},
+}
+
+func TestLostRuntimeLeavesTheArmHolding(t *testing.T) {
+	t.Parallel()
+	for name, loss := range losses {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := newCell(t)
+			var jaws feetechsim.JointState
+			wantCode(t, c.carry(func(process *rig.Process) {
+				jaws = c.arm.Joint("gripper")
+				loss.inflict(process)
+			}).Wait(), -1)
+			c.wantStoppedOnTheWay()
+			c.robot.Unplug("arm") // the observer has returned
+			if now := c.arm.Joint("gripper"); now.Goal != jaws.Goal {
+				t.Errorf("the jaws' goal went from %.1f to %.1f", jaws.Goal, now.Goal)
+			}
+			trace := c.LastTrace()
+			wantEnded(t, trace, ending.RuntimeLost, loss.detail)
+			if trace.End.Steps != 2 || trace.End.Executed != 2 || trace.Stop.Devices[0].Outcome != "confirmed" {
+				t.Errorf("the end is %+v, after %+v", trace.End, trace.Stop)
+			}
+
+			// The claims are free, and the interrupted action is not forgotten.
+			c.robot.Plug("arm")
+			c.wantEnd(c.run("--model", "rules"), ending.MemoryUnsure)
+		})
+	}
+}
+
+func TestLostRuntimeLeavesTheCartStopped(t *testing.T) {
+	t.Parallel()
+	for name, loss := range losses {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := newEndlessCart(t)
+			process := c.drive()
+			sentinel := process.Sentinel()
+			loss.inflict(process)
+			exit := process.Wait()
+			sentinel.Wait()
+			wantCode(t, exit, -1)
+			c.wantStopped()
+			wantEnded(t, c.LastTrace(), ending.RuntimeLost, loss.detail)
+			wantText(t, exit.Stdout, "base confirmed", "stopped (runtime_lost)")
+		})
+	}
+}
+
+func TestSentinelIsAtItsPostBeforeAnythingIsLive(t *testing.T) {
+	t.Parallel()
+	c := newCell(t, keyedModel(serve(t, hang)))
+	c.Setenv("CELL_KEY", key)
+	c.Setenv("TYPESAFE_API_KEY", key)
+	live, looked := make(chan struct{}), make(chan struct{})
+	var once sync.Once
+	t.Cleanup(c.arm.Observe(func(packet feetechsim.Packet) {
+		if packet.Actuates {
+			once.Do(func() { close(live); <-looked })
+		}
+	}))
+	resume := sync.OnceFunc(func() { close(looked) })
+	defer resume()
+	process := c.start()
+	rig.Await(t, "the first actuation", live)
+	sentinel := process.Sentinel()
+	open := rig.OpenFiles(sentinel.Pid)
+	resume()
+
+	if terminal, err := os.Readlink(c.robot.Port("arm")); err != nil || !slices.Contains(open, terminal) {
+		t.Errorf("the sentinel has %q open, want %s among them (%v)", open, terminal, err)
+	}
+	if group, err := syscall.Getpgid(sentinel.Pid); err != nil || group == process.Pid() {
+		t.Errorf("the sentinel is in group %d (%v), and the runtime in %d", group, err, process.Pid())
+	}
+	for _, given := range []string{"environ", "cmdline"} {
+		if text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", sentinel.Pid, given)); err != nil || strings.Contains(string(text), key) {
+			t.Errorf("the sentinel's %s is %q (%v)", given, text, err)
+		}
+	}
+	process.Signal(syscall.SIGINT)
+	wantCode(t, process.Wait(), 1)
+	sentinel.Wait()
+}
+
+func TestSentinelNeedsNoFileAndOpensNoPort(t *testing.T) {
+	t.Parallel()
+	c := newCell(t)
+	c.carry(func(process *rig.Process) {
+		for _, path := range []string{c.Path("arm.yaml"), c.Path("so101.json"), c.robot.Port("arm")} {
+			if err := os.Rename(path, path+".gone"); err != nil {
+				t.Error(err)
+			}
+		}
+		process.Signal(syscall.SIGKILL)
+	}).Wait()
+	check(t, os.Rename(c.robot.Port("arm")+".gone", c.robot.Port("arm")))
+	wantEnded(t, c.LastTrace(), ending.RuntimeLost)
+	c.wantStoppedOnTheWay()
+}
+
+func TestLostSentinelStopsTheRun(t *testing.T) {
+	t.Parallel()
+	for signal, want := range map[syscall.Signal]struct {
+		reason ending.Reason
+		detail string
+	}{
+		syscall.SIGKILL: {ending.InternalError, "has died"},
+		syscall.SIGTERM: {ending.Signal, "the sentinel received SIGTERM"},
+		syscall.SIGSTOP: {ending.InternalError, "does not answer"},
+	} {
+		t.Run(signal.String(), func(t *testing.T) {
+			t.Parallel()
+			c := newEndlessCart(t)
+			process := c.drive()
+			sentinel := process.Sentinel()
+			sentinel.Signal(signal)
+			wantCode(t, process.Wait(), 1)
+			sentinel.Wait()
+			c.wantStopped()
+			wantEnded(t, c.LastTrace(), want.reason, want.detail)
+		})
+	}
+}
+
+func TestSuspendedSentinelWakesWhenTheRuntimeDies(t *testing.T) {
+	t.Parallel()
+	c := newEndlessCart(t)
+	process := c.drive()
+	sentinel := process.Sentinel()
+	sentinel.Signal(syscall.SIGSTOP)
+	process.Signal(syscall.SIGKILL)
+	sentinel.Wait()
+	c.wantStopped()
+	wantEnded(t, c.LastTrace(), ending.RuntimeLost)
+}
+
+func TestSentinelIsLoudAndKeepsTheDeviceWhileItIsUnconfirmed(t *testing.T) {
+	t.Parallel()
+	c := newEndlessCart(t)
+	process := c.drive()
+	sentinel := process.Sentinel()
+	stopping := next(t, c.board, serialsim.Stop)
+	c.board.Silence(true)
+	process.Signal(syscall.SIGKILL)
+	rig.Await(t, "the sentinel's stop", stopping)
+
+	second := c.Run("run", c.robot.File, "--model", "rules")
+	wantCode(t, second, 2)
+	wantText(t, second.Stderr, fmt.Sprintf("pid %d;", sentinel.Pid))
+
+	wantText(t, process.Wait().Stderr, "STOP NOT CONFIRMED")
+	c.wantStopped()
+	if trace := c.LastTrace(); trace.End.Reason != ending.RuntimeLost || trace.Stop.Confirmed {
+		t.Errorf("the run ended %+v after %+v", trace.End, trace.Stop)
+	}
+}
+
+func TestSentinelEndsATraceWhoseNameIsNotUTF8(t *testing.T) {
+	t.Parallel()
+	const name = "caf\xe9.jsonl"
+	c := newEndlessCart(t)
+	process := c.drive("--trace", name)
+	process.Signal(syscall.SIGKILL)
+	process.Wait()
+	wantEnded(t, rig.ParseTrace(t, c.Read(name)), ending.RuntimeLost)
+}
+
+func TestOverlongTracePathIsATraceError(t *testing.T) {
+	t.Parallel()
+	c := newCart(t)
+	exit := c.Run("run", c.robot.File, "--model", "rules", "--trace", strings.Repeat("x", 9000))
+	wantCode(t, exit, 1)
+	wantText(t, exit.Stdout, "trace_error")
+	c.wantCommands()
+}
