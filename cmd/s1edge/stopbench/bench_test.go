@@ -1,0 +1,143 @@
+package stopbench
+
+import (
+	"fmt"
+	"math"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"s1edge/cmd/s1edge/internal/rig"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/sentinel"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
+
+// The targets that do not depend on the trigger.
+const (
+	mostTimesBare = 3
+	mostTravel    = 5 // degrees
+)
+
+type trigger struct {
+	name   string
+	signal syscall.Signal // none trips an interlock
+	reason ending.Reason
+	within time.Duration // for the p99; with none, the median is held against the bare program's
+}
+
+var triggers = []trigger{
+	{"signal", syscall.SIGINT, ending.Signal, 0},
+	{"interlock", 0, ending.Interlock, 0},
+	{"kill", syscall.SIGKILL, ending.RuntimeLost, 50 * time.Millisecond},
+	{"frozen", syscall.SIGSTOP, ending.RuntimeLost, sentinel.DefaultHeartbeat + 50*time.Millisecond},
+}
+
+type programs struct{ s1edge, bare string }
+
+func BenchmarkStop(b *testing.B) {
+	built := programs{rig.CrossBuild(b), filepath.Join(b.TempDir(), "bare")}
+	build := exec.Command("go", "build", "-buildvcs=false", "-trimpath", "-ldflags=-s -w", "-o", built.bare, "./testdata/bare")
+	if output, err := build.CombinedOutput(); err != nil {
+		b.Fatalf("go build: %v\n%s", err, output)
+	}
+	for _, load := range []string{"idle", "busy"} {
+		for _, kind := range []robotKind{cartKind, armKind} {
+			for _, trigger := range triggers {
+				b.Run(fmt.Sprintf("%s/%s/%s", load, kind.example, trigger.name), func(b *testing.B) {
+					if load == "busy" {
+						occupyCores(b, built.bare)
+					}
+					report(b, trigger, runTrials(b, built, kind, trigger))
+				})
+			}
+		}
+	}
+}
+
+func occupyCores(b *testing.B, bare string) {
+	for range runtime.NumCPU() {
+		spinner := exec.Command(bare)
+		spinner.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+		check(b, spinner.Start())
+		b.Cleanup(func() {
+			if spinner.Process.Kill() != nil || spinner.Wait() == nil {
+				b.Error("a core was not kept busy")
+			}
+		})
+	}
+}
+
+func runTrials(b *testing.B, built programs, kind robotKind, trigger trigger) []result {
+	overlap := kind.overlap
+	if trigger.signal == syscall.SIGSTOP {
+		overlap = 10
+	}
+	results := make([]result, b.N)
+	var taken atomic.Int64
+	var quiet sync.RWMutex
+	var stations sync.WaitGroup
+	for range min(overlap, b.N) {
+		s := newStation(b, built, kind, &quiet)
+		stations.Go(func() {
+			for i := taken.Add(1) - 1; i < int64(b.N) && !b.Failed(); i = taken.Add(1) - 1 {
+				results[i] = s.trial(trigger)
+			}
+		})
+	}
+	if stations.Wait(); b.Failed() {
+		b.FailNow()
+	}
+	return results
+}
+
+// report only logs a target that is missed, since that depends on the machine.
+func report(b *testing.B, trigger trigger, results []result) {
+	figure := func(unit string, value, target float64) {
+		if b.ReportMetric(value, unit); value > target && b.N > 1 {
+			b.Logf("MISSED: %s is %.2f, and the target is %g", unit, value, target)
+		}
+	}
+	none := math.Inf(1)
+	latency := func(r result) float64 { return milliseconds(r.latency) }
+	bare := func(r result) float64 { return milliseconds(r.bare) }
+	b.ReportMetric(0, "ns/op") // it would be mostly the wait for motion
+	figure("p50-ms", percentile(results, 50, latency), none)
+	if trigger.within > 0 {
+		figure("p99-ms", percentile(results, 99, latency), milliseconds(trigger.within))
+	} else {
+		figure("p99-ms", percentile(results, 99, latency), none)
+		figure("bare-p50-ms", percentile(results, 50, bare), none)
+		figure("bare-p99-ms", percentile(results, 99, bare), none)
+		figure("x-bare", percentile(results, 50, latency)/percentile(results, 50, bare), mostTimesBare)
+	}
+	if travel := percentile(results, 100, func(r result) float64 { return r.travel }); travel > 0 {
+		figure("travel-deg", travel, mostTravel)
+	}
+}
+
+// percentile goes by nearest rank.
+func percentile(results []result, percent int, of func(result) float64) float64 {
+	values := make([]float64, len(results))
+	for i, r := range results {
+		values[i] = of(r)
+	}
+	slices.Sort(values)
+	return values[(len(values)*percent+99)/100-1]
+}
+
+func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
+
+func check(b *testing.B, err error) {
+	b.Helper()
+	if err != nil {
+		b.Fatal(err)
+	}
+}
