@@ -58,16 +58,16 @@ func (a arm) offend(sending func()) {
 	})
 }
 
-// stopAfter knows the hold by its goal: each setpoint of the swing is beyond
-// the last, and the joint, which lags them, is not.
+// stopAfter knows the hold by its goal: the swing's setpoints only advance,
+// and the joint lags them.
 func (a arm) stopAfter(trigger time.Time) (stop, bool) {
 	packets := a.Packets()
-	last := feetechsim.Degrees(fullSpeedFrom)
+	last := feetechsim.Degrees(-180)
 	for i, packet := range packets {
 		goal, sent := packet.Goals[swinging]
 		switch {
-		case !sent || goal < fullSpeedFrom:
-		case packet.At.After(trigger) && goal <= last:
+		case !sent:
+		case packet.At.After(trigger) && goal < last:
 			return holdAfter(packets[i-1], packet), !packets[i-1].Writes && last < fullSpeedTo
 		default:
 			last = goal

@@ -10,7 +10,7 @@ import (
 )
 
 var cartKind = robotKind{
-	example: "cart", device: "base", overlap: 1,
+	example: "cart", device: "base", overlap: 2,
 	edits: []rig.Edit{{Old: "lasts: 3s", New: "lasts: 1m"}, {Old: "start: 200,", New: "start: 20000,"}},
 	watch: func(emulator driver.Emulator) subject { return cart{emulator.(*serialsim.Board)} },
 }

@@ -83,6 +83,7 @@ func (s *station) trial(trigger trigger) (measured result) {
 	s.robot.Plug(s.kind.device)
 	device := s.kind.watch(emulator.Emulator)
 	process := s.setOff(device)
+	time.Sleep(rand.N(20 * time.Millisecond)) // the trigger falls anywhere in the runtime's cycles
 	if trigger.signal != syscall.SIGSTOP {
 		s.quiet.Lock()
 		defer s.quiet.Unlock()
@@ -129,8 +130,8 @@ func (s *station) setOff(device subject) (process *rig.Process) {
 	return process
 }
 
-// settle lets a process go idle, and puts the trigger anywhere in its 20 ms cycles.
-func settle() { time.Sleep(2*time.Millisecond + rand.N(20*time.Millisecond)) }
+// settle lets the machine go idle after what came before.
+func settle() { time.Sleep(3 * time.Millisecond) }
 
 // travelUntil returns the furthest that any joint gets from where it was.
 func travelUntil(over <-chan struct{}, device subject, from map[string]float64) (furthest float64) {
