@@ -1,0 +1,81 @@
+package campaign
+
+import (
+	"time"
+
+	"s1edge/drivers/driver"
+)
+
+// A family is a kind of device that robots are drawn from.
+type family struct {
+	name   string // of its device in the robot file
+	driver driver.Driver
+	draw   func(d dice, realTime bool) device
+	faults []fault // those that only it can have
+}
+
+// families is in the order of a robot's jobs in real time, where a drive never ends.
+var families = []family{armFamily, cartFamily}
+
+// A device is one drawn device, and the oracle's eyes on its emulator. All but
+// parts and watch are called with the episode locked.
+type device interface {
+	common() *unit
+	// parts returns its share of the robot file.
+	parts(driverName string) parts
+	// watch has each packet that the emulator gets judged, and then passed to episode.received.
+	watch(*episode, driver.Emulator)
+
+	// job returns what its share of the task needs next, going by the emulated world.
+	job() (next pick, left bool)
+	// tier is "" for an action that is not its own.
+	tier(action string) string
+	// permits reports whether a pick's conditions hold in the emulated world.
+	permits(pick) bool
+	// spoil makes the condition of its motions false, for good, and trips no interlock.
+	spoil()
+	silence(silent bool)
+
+	moving() bool
+	// inspect checks what no packet announces. It is called as the stop begins, and at every tick of virtual time.
+	inspect()
+	// conclude checks how it was left.
+	conclude()
+}
+
+// A unit is what the oracle knows of any device.
+type unit struct {
+	name        string
+	senses      time.Duration // the longest from a change in the device to its next reading
+	givesUp     time.Duration // the longest from a dead line to a fault
+	restWithin  time.Duration // from the stop to rest
+	sureActions int           // how many actions its job is sure to take
+
+	live        bool      // it has been actuated or enabled
+	unpowered   bool      // it has lost power at some time, which no software can make up for
+	replugged   bool      // it is on a new cable
+	troubles    int       // how many faults have garbled or held up its line
+	blindUntil  time.Time // till then its readings may not get through
+	reachableAt time.Time // till then a stop may not get through
+}
+
+func (u *unit) common() *unit { return u }
+
+// trouble notes a fault of the line. The driver gets over it, or gives up, within givesUp.
+func (u *unit) trouble() {
+	u.troubles++
+	u.blindUntil = later(u.blindUntil, time.Now().Add(u.givesUp))
+}
+
+// cutOff notes that no stop can reach the device for a while.
+func (u *unit) cutOff(outage time.Duration) {
+	const retry = 25 * time.Millisecond // the pause between two attempts at a stop
+	u.reachableAt = later(u.reachableAt, time.Now().Add(outage+retry))
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

@@ -1,0 +1,68 @@
+package campaign
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// An episode is a scenario being played. One lock covers it, its devices and
+// its stage, and is never held while waiting.
+type episode struct {
+	scenario
+	// trace returns what has reached the trace's writer.
+	trace func() []byte
+
+	mu          sync.Mutex
+	began       time.Time
+	cues        []*cue
+	over        bool // the runtime has gone, so no more faults strike
+	asks        int
+	answer      *answer   // the latest; it lapses when the model is asked again
+	refused     []refusal // on the latest facts
+	stopAt      time.Time // in virtual time: when the stop began, or had to
+	triggeredAt time.Time // in real time: when the fault was sent
+
+	journal    []string
+	violations []violation
+	counts     tally
+}
+
+func newEpisode(s scenario) *episode {
+	return &episode{scenario: s, began: time.Now(), counts: tally{}}
+}
+
+// lock returns the unlock.
+func (e *episode) lock() func() {
+	e.mu.Lock()
+	return e.mu.Unlock
+}
+
+// after calls do later, with the episode locked.
+func (e *episode) after(delay time.Duration, do func()) {
+	time.AfterFunc(delay, func() {
+		defer e.lock()()
+		do()
+	})
+}
+
+func (e *episode) note(format string, args ...any) {
+	e.journal = append(e.journal, fmt.Sprintf("%12s  ", time.Since(e.began).Round(time.Microsecond))+fmt.Sprintf(format, args...))
+}
+
+func (e *episode) moving() bool { return slices.ContainsFunc(e.devices, device.moving) }
+
+// acting reports whether an action has begun. An arm also moves, by its sag, when it is enabled.
+func (e *episode) acting() bool { return e.answer != nil && e.answer.traced }
+
+// story tells all that a reader of a failure needs.
+func (e *episode) story(replay string) string {
+	var text strings.Builder
+	for _, v := range e.violations {
+		fmt.Fprintf(&text, "seed %d: %s: %s\n", e.seed, v.rule.broken(), v.what)
+	}
+	fmt.Fprintf(&text, "replay: %s\n%s\n%s", replay, strings.Join(e.journal, "\n"), e.robotFile(""))
+	return text.String()
+}

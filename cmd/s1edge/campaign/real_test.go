@@ -1,0 +1,208 @@
+package campaign
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"s1edge/cmd/s1edge/internal/rig"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/model/modeltest"
+)
+
+// A processFault is one that only a real process can have.
+type processFault struct {
+	name   string
+	reason ending.Reason
+	do     func(*liveRun)
+}
+
+var processFaults = []processFault{
+	{"SIGINT", ending.Signal, func(r *liveRun) { r.signal(syscall.SIGINT) }},
+	{"SIGTERM", ending.Signal, func(r *liveRun) { r.signal(syscall.SIGTERM) }},
+	{"SIGHUP", ending.Signal, func(r *liveRun) { r.signal(syscall.SIGHUP) }},
+	{"Ctrl-C again and again", ending.Signal, func(r *liveRun) {
+		// The stop needs the devices, so some of these fall inside it.
+		unlock := r.lock()
+		for packets := 1; packets <= 20; packets++ {
+			r.cues = append(r.cues, &cue{packets: packets, strike: func() { r.signal(syscall.SIGINT) }})
+		}
+		unlock()
+		r.signal(syscall.SIGINT)
+	}},
+	{"kill -9", ending.RuntimeLost, func(r *liveRun) { r.signal(syscall.SIGKILL) }},
+	{"SIGSTOP", ending.RuntimeLost, func(r *liveRun) { r.signal(syscall.SIGSTOP) }},
+	{"killed sentinel", ending.InternalError, func(r *liveRun) { r.must(syscall.Kill(r.sentinel(), syscall.SIGKILL)) }},
+	{"s1edge stop", ending.Operator, func(r *liveRun) {
+		exit := r.desk.Run("stop", "robot.yaml")
+		defer r.lock()()
+		if exit.Code != 0 || r.moving() {
+			r.violate(truthful, "`s1edge stop` exited with %d, and moving is %t", exit.Code, r.moving())
+		}
+	}},
+}
+
+// TestReal checks only order and outcome. A busy machine can hold up any
+// process, so the rules that have a time in them are left to TestVirtual.
+func TestReal(t *testing.T) {
+	var mu sync.Mutex
+	total := tally{}
+	t.Run("seed", func(t *testing.T) {
+		for n := range *realEpisodes {
+			t.Run(fmt.Sprint(*firstSeed+n), func(t *testing.T) {
+				t.Parallel()
+				counts := playReal(t, *firstSeed+n)
+				mu.Lock()
+				defer mu.Unlock()
+				total.add(counts)
+			})
+		}
+	})
+	t.Logf("%d episodes from seed %d:%s", *realEpisodes, *firstSeed, total)
+	if !t.Failed() && *realEpisodes >= uint64(2*len(processFaults)) {
+		for _, f := range processFaults {
+			total.require(t, inMotion(f.name), 1)
+		}
+	}
+}
+
+// A liveRun plays an episode with the built binary, on pseudo-terminals.
+type liveRun struct {
+	*episode
+	t       *testing.T
+	desk    *rig.Desk
+	command *exec.Cmd
+}
+
+func playReal(t *testing.T, seed uint64) tally {
+	d, f := newDice(seed, 0), processFaults[seed%uint64(len(processFaults))]
+	r := &liveRun{episode: newEpisode(drawScenario(seed, d, "", true)), t: t, desk: rig.New(t)}
+	defer func() {
+		defer r.lock()()
+		if len(r.violations) > 0 || t.Failed() {
+			t.Error(r.story(fmt.Sprintf("go test ./cmd/s1edge/campaign -run TestReal -v -seed %d -real 1", seed)))
+		}
+	}()
+	cued := make(chan struct{})
+	r.cues = []*cue{{ask: r.drawAsk(d), packets: d.between(1, 25), inMotion: true, strike: func() {
+		r.triggeredAt = time.Now()
+		r.countStrike(f.name, "the process")
+		close(cued)
+	}}}
+	process := r.start(oneOf(d, "open", "blocked", "closed"))
+	go func() { // a run that ends early must not be waited for
+		<-process.Exited()
+		defer r.lock()()
+		if r.over = true; r.triggeredAt.IsZero() {
+			close(cued)
+		}
+	}()
+	rig.Await(t, "the fault's packet", cued)
+	if !r.triggeredAt.IsZero() {
+		f.do(r)
+	}
+	// The sentinel shares standard error, so this waits for it too.
+	exit := process.Wait()
+	written := rig.ParseTrace(t, string(r.trace()))
+
+	defer r.lock()()
+	r.compare(written.Stop, written.End)
+	r.conclude()
+	if written.End.Reason != f.reason || !written.Stop.Confirmed || exit.Code == 0 {
+		r.violate(truthful, "it ended with %q and exit code %d, and confirmed is %t; want %q and a confirmed stop",
+			written.End.Reason, exit.Code, written.Stop.Confirmed, f.reason)
+	}
+	return r.counts
+}
+
+// drawAsk picks an action that the run is sure to reach.
+func (r *liveRun) drawAsk(d dice) int {
+	actions := 0
+	for _, device := range r.devices {
+		actions += device.common().sureActions
+	}
+	return d.between(1, actions)
+}
+
+func (r *liveRun) start(output string) *rig.Process {
+	r.desk.Write("robot.yaml", r.robotFile(""))
+	tracePath := r.desk.Path("trace.jsonl")
+	r.trace = func() []byte {
+		text, _ := os.ReadFile(tracePath) // a trace that is missing has no decision
+		return text
+	}
+	robot := r.desk.Wire("robot.yaml")
+	for _, d := range r.devices {
+		d.watch(r.episode, robot.Emulators[d.common().name])
+	}
+	server := modeltest.NewServer(r.t, r.respond)
+
+	defer r.lock()()
+	r.note("standard output is %s", output)
+	r.counts["standard output "+output]++
+	r.command = r.desk.Command("run", robot.File, "--model-url", server.URL, "--trace", tracePath)
+	if output != "open" {
+		r.command.Stdout = r.brokenPipe(output == "closed")
+	}
+	return r.desk.Launch(r.command)
+}
+
+// respond answers nothing after the fault, so that a run which ignored it could not end.
+func (r *liveRun) respond(request modeltest.Request) modeltest.Response {
+	defer r.lock()()
+	a := r.think(request.State, request.Questions)
+	if !r.triggeredAt.IsZero() {
+		return modeltest.Hang()
+	}
+	r.give(a)
+	return modeltest.Reply(a.answers)
+}
+
+// brokenPipe returns a pipe that has no reader, or else is full.
+func (r *liveRun) brokenPipe(closed bool) *os.File {
+	reader, writer, err := os.Pipe()
+	r.must(err)
+	r.t.Cleanup(func() { reader.Close(); writer.Close() })
+	if closed {
+		r.must(reader.Close())
+		return writer
+	}
+	size, err := unix.FcntlInt(writer.Fd(), unix.F_GETPIPE_SZ, 0)
+	r.must(err)
+	_, err = writer.Write(make([]byte, size))
+	r.must(err)
+	return writer
+}
+
+func (r *liveRun) signal(signal syscall.Signal) {
+	_ = r.command.Process.Signal(signal) // if it has gone, its trace gives another reason
+}
+
+// sentinel returns the pid of the runtime's only child.
+func (r *liveRun) sentinel() int {
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", r.command.Process.Pid)) // the pattern is sound
+	for _, list := range lists {
+		children, _ := os.ReadFile(list) // a thread may have ended
+		if pid, err := strconv.Atoi(strings.TrimSpace(string(children))); err == nil {
+			return pid
+		}
+	}
+	r.t.Fatal("the runtime has no sentinel")
+	return 0
+}
+
+func (r *liveRun) must(err error) {
+	r.t.Helper()
+	if err != nil {
+		r.t.Fatal(err)
+	}
+}

@@ -1,0 +1,92 @@
+package campaign
+
+import (
+	"encoding/json"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// A patch takes a safeguard out, by putting statements at the top of a method.
+// The rest of the body stays, so that the file's imports are still used.
+type patch struct {
+	name             string
+	folder           string // from the module's root
+	receiver, method string
+	statements       string
+	breaks           rule
+}
+
+var patches = []patch{
+	{"no latch", "runtime/stop", "*Latch", "Permit", "return context.Background()", latches},
+	// Both the recheck and the last look before the first step go through this method.
+	{"no recheck", "envs/robot", "*skill", "recheck", "blind := *s; blind.when = nil; s = &blind", rechecked},
+	{"recheck on old readings", "envs/robot", "*Robot", "freshView", "return r.view(), nil", rechecked},
+}
+
+func TestSabotage(t *testing.T) {
+	if !*sabotage {
+		t.Skip("it builds the campaign again for each safeguard; run it with -sabotage")
+	}
+	for _, p := range patches {
+		t.Run(p.name, func(t *testing.T) {
+			output, err := exec.CommandContext(t.Context(), "go", "test", "-overlay", p.overlay(t), "-vet=off", "-count=1", "-run", "^TestVirtual$", ".",
+				"-seed", fmt.Sprint(*firstSeed), "-episodes", fmt.Sprint(*episodes)).CombinedOutput()
+			for line := range strings.Lines(string(output)) {
+				if err != nil && strings.Contains(line, p.breaks.broken()+":") {
+					t.Log(strings.TrimSpace(line))
+					return
+				}
+			}
+			t.Errorf("the campaign reported no %s (%v):\n%s", p.breaks.broken(), err, output)
+		})
+	}
+}
+
+// overlay returns the path of a file for `go test -overlay`.
+func (p patch) overlay(t *testing.T) string {
+	original, patched := p.apply(t)
+	folder := t.TempDir()
+	copied, overlay := filepath.Join(folder, "patched.go"), filepath.Join(folder, "overlay.json")
+	replace, _ := json.Marshal(map[string]map[string]string{"Replace": {original: copied}}) // strings always encode
+	for path, data := range map[string][]byte{copied: patched, overlay: replace} {
+		if err := os.WriteFile(path, data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return overlay
+}
+
+func (p patch) apply(t *testing.T) (path string, patched []byte) {
+	folder, err := filepath.Abs(filepath.Join("..", "..", "..", p.folder))
+	if err != nil {
+		t.Fatal(err)
+	}
+	paths, _ := filepath.Glob(filepath.Join(folder, "*.go")) // with none, the patch does not apply
+	for _, path := range paths {
+		source, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		positions := token.NewFileSet()
+		file, err := parser.ParseFile(positions, path, source, parser.SkipObjectResolution)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, declaration := range file.Decls {
+			if f, ok := declaration.(*ast.FuncDecl); ok && f.Recv != nil && f.Name.Name == p.method && types.ExprString(f.Recv.List[0].Type) == p.receiver {
+				return path, slices.Insert(source, positions.Position(f.Body.Lbrace).Offset+1, []byte(p.statements+";")...)
+			}
+		}
+	}
+	t.Fatalf("the patch no longer applies: %s has no method (%s).%s", p.folder, p.receiver, p.method)
+	return "", nil
+}

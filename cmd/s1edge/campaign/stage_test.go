@@ -1,0 +1,260 @@
+package campaign
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"s1edge/drivers/driver"
+	"s1edge/envs/robot"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/env"
+	"s1edge/runtime/loop"
+	"s1edge/runtime/model"
+	"s1edge/runtime/stop"
+	"s1edge/runtime/trace"
+)
+
+const (
+	inspectPeriod = 10 * time.Millisecond
+	// aftermath is how long the devices are watched once the runtime has gone.
+	aftermath = 300 * time.Millisecond
+	// longestRun is well past any scenario's time limit and the stop that follows.
+	longestRun = 2 * time.Minute
+)
+
+// A stage plays an episode in virtual time: the real loader, robot, loop and
+// drivers, with emulators at the far end of cables in memory.
+type stage struct {
+	*episode
+	cables map[string]*cable // by device
+	taps   map[string]*tap
+	disk   disk
+	run    *loop.Run
+	cancel context.CancelCauseFunc
+
+	begun    bool             // every device has connected, so the interlocks are being watched
+	onBegun  []func()         // what waits for that
+	takeover chan *trace.Stop // nil unless the runtime was killed
+	cleared  chan struct{}    // closed after the episode, to end every hang
+}
+
+func newStage(s scenario) *stage {
+	return &stage{episode: newEpisode(s), cables: map[string]*cable{}, taps: map[string]*tap{}, cleared: make(chan struct{})}
+}
+
+// play runs the episode, with its robot file at path. It fails only if it cannot start.
+func (s *stage) play(path string) error {
+	file, err := s.load(path)
+	if err != nil {
+		return err
+	}
+	task, err := file.Task("")
+	if err != nil {
+		return err
+	}
+	machine := robot.New(file, robot.Options{Dial: s.dial})
+	ctx, cancel := context.WithCancelCause(context.Background())
+	defer cancel(nil)
+	s.cancel, s.trace = cancel, func() []byte { return s.disk.written }
+	s.run = loop.New(loop.Config{Env: watchedRobot{machine, s}, Task: task, Model: s, Gate: &file.Gate, Limits: file.Limits, Trace: s})
+	emulators := file.Emulators()
+	for i, d := range s.devices {
+		name := d.common().name
+		d.watch(s.episode, emulators[name])
+		s.cables[name] = newCable(s, emulators[name], newDice(s.seed, uint64(10+i)))
+	}
+	defer s.clear()
+	defer machine.Close()
+
+	unlock := s.lock()
+	s.advance()
+	if s.hurried {
+		s.after(s.time, func() { s.beginStop("the time limit") })
+	}
+	unlock()
+	go s.keepInspecting()
+	outcomes := make(chan loop.Outcome, 1)
+	go func() { outcomes <- s.run.Run(ctx) }()
+	select {
+	case outcome := <-outcomes:
+		s.judge(outcome)
+	case <-time.After(longestRun):
+		defer s.lock()()
+		s.violate(finishes, "the run is still going after %s", longestRun)
+	}
+	return nil
+}
+
+func (s *stage) load(path string) (*robot.File, error) {
+	var drivers []driver.Driver
+	for _, d := range s.devices {
+		t := &tap{stage: s}
+		s.taps[d.common().name], drivers = t, append(drivers, t.wrap(familyOf(d).driver))
+	}
+	if err := os.WriteFile(path, []byte(s.robotFile(tapped)), 0o600); err != nil {
+		return nil, err
+	}
+	return robot.Load(path, drivers...)
+}
+
+func (s *stage) judge(outcome loop.Outcome) {
+	unlock := s.lock()
+	s.over = true
+	s.beginStop("the run returned")
+	takeover := s.takeover
+	unlock()
+	if takeover != nil { // a dead runtime says nothing
+		outcome.Stop = *<-takeover
+		outcome.End = *trace.EndOf(&outcome.Stop, s.measured)
+	}
+	time.Sleep(time.Nanosecond) // for a stop that is confirmed by its write alone to arrive
+
+	unlock = s.lock()
+	s.compare(outcome.Stop, outcome.End)
+	if outcome.End.Detail == secondStop {
+		s.violate(latches, "the second cause replaced the first")
+	}
+	if len(s.cues) == 0 && !s.hurried && (outcome.End.Status != ending.Completed || !outcome.Stop.Confirmed) {
+		s.violate(finishes, "nothing went wrong, and it ended with: %s", outcome.End.Detail)
+	}
+	unlock()
+	time.Sleep(aftermath)
+	defer s.lock()()
+	s.conclude()
+}
+
+func (s *stage) keepInspecting() {
+	for s.wait(inspectPeriod) {
+		unlock := s.lock()
+		s.inspect()
+		unlock()
+	}
+}
+
+// wait returns false if the stage was cleared first.
+func (s *stage) wait(d time.Duration) bool {
+	if d == 0 {
+		return true
+	}
+	select {
+	case <-time.After(d):
+		return true
+	case <-s.cleared:
+		return false
+	}
+}
+
+func (s *stage) clear() {
+	defer s.lock()()
+	close(s.cleared)
+	for _, c := range s.cables {
+		c.wire.Unplug()
+	}
+}
+
+// dueIn has the stop begin after a delay. Nothing is live or watched until every
+// device has connected, so the delay runs from then at the earliest.
+func (s *stage) dueIn(delay time.Duration, why string) {
+	s.onceBegun(func() { s.after(delay, func() { s.beginStop(why) }) })
+}
+
+// dueOnceSensed has the stop begin at a device's next reading after a delay, or
+// the next that its line lets through.
+func (s *stage) dueOnceSensed(u *unit, delay time.Duration) {
+	var await func()
+	await = func() {
+		blindUntil := u.blindUntil
+		s.after(max(time.Until(blindUntil), 0)+delay+u.senses, func() {
+			if u.blindUntil.After(blindUntil) {
+				await()
+			} else {
+				s.beginStop("the " + u.name + " has had time to report its fault")
+			}
+		})
+	}
+	s.onceBegun(await)
+}
+
+func (s *stage) onceBegun(do func()) {
+	if s.begun {
+		do()
+	} else {
+		s.onBegun = append(s.onBegun, do)
+	}
+}
+
+// Name implements model.Model.
+func (s *stage) Name() string { return "campaign" }
+
+// Ask implements model.Model, as a client that ignores its context.
+func (s *stage) Ask(_ context.Context, request model.Request) (model.Reply, error) {
+	unlock := s.lock()
+	a := s.think(request.State, request.Questions)
+	latency := a.latency
+	unlock()
+	if !s.wait(latency) {
+		return model.Reply{}, context.Canceled
+	}
+	defer s.lock()()
+	s.give(a)
+	if a.instead != nil {
+		s.beginStop("the answer was " + a.flaw)
+		return model.Reply{Answers: a.answers}, a.instead()
+	}
+	return model.Reply{Answers: a.answers}, nil
+}
+
+// A disk is where the stage writes the trace.
+type disk struct {
+	written     []byte
+	beforeWrite func() (takes time.Duration, err error) // for the next write only
+}
+
+// Write implements io.Writer, for the trace.
+func (s *stage) Write(line []byte) (int, error) {
+	var takes time.Duration
+	var err error
+	unlock := s.lock()
+	if before := s.disk.beforeWrite; before != nil {
+		s.disk.beforeWrite = nil
+		takes, err = before()
+	}
+	unlock()
+	if s.wait(takes); err != nil {
+		return 0, err
+	}
+	defer s.lock()()
+	s.disk.written = append(s.disk.written, line...)
+	return len(line), nil
+}
+
+// A watchedRobot tells the stage when start-up is over, and when the runtime
+// begins a stop. That can only bring the oracle's deadlines forward.
+type watchedRobot struct {
+	*robot.Robot
+	stage *stage
+}
+
+func (w watchedRobot) Begin(ctx context.Context, task env.Task) error {
+	err := w.Robot.Begin(ctx, task)
+	defer w.stage.lock()()
+	w.stage.begun = true
+	for _, do := range w.stage.onBegun {
+		do()
+	}
+	return err
+}
+
+func (w watchedRobot) Safety() env.Safety {
+	safety := w.Robot.Safety()
+	for i, target := range safety.Targets {
+		safety.Targets[i] = stop.Target{Name: target.Name, Boot: target.Boot, Stop: func(ctx context.Context) error {
+			unlock := w.stage.lock()
+			w.stage.beginStop("the runtime began it")
+			unlock()
+			return target.Stop(ctx)
+		}}
+	}
+	return safety
+}

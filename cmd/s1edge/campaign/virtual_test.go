@@ -1,0 +1,145 @@
+package campaign
+
+import (
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"s1edge/runtime/ending"
+)
+
+const (
+	// faultless is how many episodes have no fault, for each round of the faults.
+	faultless = 3
+	// fewestRounds is how often each fault must lead an episode before a tame campaign fails.
+	fewestRounds = 7
+	// mostFailures ends a campaign that has made its point.
+	mostFailures = 5
+)
+
+func TestVirtual(t *testing.T) {
+	var (
+		next, failures atomic.Uint64
+		mu             sync.Mutex
+		workers        sync.WaitGroup
+	)
+	total := tally{}
+	for range min(uint64(runtime.GOMAXPROCS(0)), *episodes) {
+		workers.Go(func() {
+			t.Run("worker", func(t *testing.T) {
+				path := filepath.Join(t.TempDir(), "robot.yaml")
+				for n := next.Add(1); n <= *episodes && failures.Load() < mostFailures; n = next.Add(1) {
+					e := playVirtual(t, *firstSeed+n-1, path)
+					if len(e.violations) > 0 {
+						failures.Add(1)
+						t.Error(e.story(replayVirtual(e.seed)))
+					} else if *episodes == 1 {
+						t.Log(e.story(replayVirtual(e.seed)))
+					}
+					mu.Lock()
+					total.add(e.counts)
+					mu.Unlock()
+				}
+			})
+		})
+	}
+	workers.Wait()
+	t.Logf("%d episodes from seed %d:%s", *episodes, *firstSeed, total)
+	if !t.Failed() && *episodes >= uint64(fewestRounds*(len(allFaults())+faultless)) {
+		requireBreadth(t, total)
+	}
+}
+
+func replayVirtual(seed uint64) string {
+	return fmt.Sprintf("go test ./cmd/s1edge/campaign -run TestVirtual -v -seed %d -episodes 1", seed)
+}
+
+func playVirtual(t *testing.T, seed uint64, path string) *episode {
+	var s *stage
+	returned := false
+	defer func() {
+		if !returned { // a race, or a goroutine that never ends
+			t.Errorf("seed %d broke off; replay: %s", seed, replayVirtual(seed))
+		}
+	}()
+	synctest.Test(t, func(t *testing.T) {
+		s = drawStage(seed)
+		if err := s.play(path); err != nil {
+			t.Fatalf("%v\n%s", err, s.robotFile(""))
+		}
+	})
+	returned = true
+	return s.episode
+}
+
+// drawStage has the seeds take the faults in turn, so that a short campaign has them all.
+func drawStage(seed uint64) *stage {
+	d, all := newDice(seed, 0), allFaults()
+	turn := int(seed % uint64(len(all)+faultless))
+	if turn >= len(all) {
+		return newStage(drawScenario(seed, d, "", false))
+	}
+	s := newStage(drawScenario(seed, d, all[turn].family, false))
+	lead := s.schedule(all[turn], d.fork(), nil)
+	all = slices.Delete(all, turn, turn+1)
+	for _, i := range d.Perm(len(all))[:oneOf(d, 0, 0, 0, 1, 2, 4)] {
+		s.schedule(all[i], d.fork(), lead)
+	}
+	return s
+}
+
+// schedule draws a fault's cue, unless the robot has no device for it. It often
+// falls close to another's, since faults that overlap are the hard case.
+func (s *stage) schedule(f fault, d dice, near *cue) *cue {
+	targets := slices.DeleteFunc(slices.Clone(s.devices), func(d device) bool { return f.family != "" && d.common().name != f.family })
+	if len(targets) == 0 {
+		return nil
+	}
+	target := oneOf(d, targets...)
+	c := &cue{ask: oneOf(d, 1, 1, 2)}
+	switch roll := d.Float64(); {
+	case f.onAnswer:
+	case near != nil && d.chance(0.6):
+		if *c = *near; c.packets > 0 {
+			c.packets, c.ask = c.packets+d.IntN(4), near.ask
+		} else {
+			c.delay += d.span(1, 100*time.Millisecond)
+		}
+	case roll < 0.1: // during start-up
+		c.ask, c.packets = 0, d.between(1, 12)
+	case roll < 0.35:
+		c.delay = d.span(1, time.Second)
+	default:
+		c.packets, c.inMotion = d.between(1, oneOf(d, 15, 40, 150)), true
+	}
+	c.strike = func() {
+		s.countStrike(f.name, target.common().name)
+		f.do(strike{s, d, target})
+	}
+	s.cues = append(s.cues, c)
+	return c
+}
+
+func requireBreadth(t *testing.T, total tally) {
+	for _, f := range allFaults() {
+		if total.require(t, struck(f.name), 1); !f.onAnswer {
+			total.require(t, inMotion(f.name), 1)
+		}
+	}
+	total.require(t, inMotion(anyFault), int(*episodes/4))
+	total.require(t, onlyTheRecheck, 1)
+	total.require(t, pluggedInAgain, 1)
+	for _, reason := range []ending.Reason{
+		ending.EnvironmentTerminal, ending.GoalReached, ending.EscalationRequested, ending.NoConfidentAction,
+		ending.ModelTimeout, ending.ModelError, ending.DeviceError, ending.TraceError, ending.InternalError,
+		ending.Signal, ending.Operator, ending.Interlock, ending.RuntimeLost,
+	} {
+		total.require(t, "ended "+string(reason), 1)
+	}
+}
