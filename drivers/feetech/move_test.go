@@ -223,3 +223,24 @@ func TestDoRefusesWhatItCannotDo(t *testing.T) {
 		wantNoWrites(t, writes())
 	})
 }
+
+// The worst case: a loaded joint overshoots its last setpoint by its sag, and
+// sags again from the hold that a new process sends it just before it rests.
+func TestADeadHostLeavesLittleTravelOnTheWayDown(t *testing.T) {
+	for _, takeover := range []time.Duration{20 * time.Millisecond, 50 * time.Millisecond, time.Second} {
+		for _, past := range []feetechsim.Degrees{-20, 0, 20} {
+			withLiveRig(t, func(t *testing.T, r *rig) {
+				cancel, _ := r.begin("move far")
+				_, err := r.sim.Await(t.Context(), func(p feetechsim.Packet) bool { goal, set := p.Goals["lift"]; return set && goal > past })
+				r.must(err)
+				before := r.sim.Joints()
+				cancel()
+				r.pass(takeover)
+				r.restart()
+				r.must(r.stop())
+				r.pass(time.Second)
+				r.wantWithin(5, before)
+			}, "speed: 90", "speed: 300", "far: {pan: 100, lift: 50, elbow: -60}", "far: {pan: 0, lift: 80, elbow: 20}")
+		}
+	}
+}
