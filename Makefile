@@ -26,15 +26,16 @@ lint: $(LINTER)
 	go vet ./...
 	$(LINTER) run
 
-campaign:
+campaign: packages
 	go test ./cmd/s1edge/campaign -count=1 -timeout 60m -v -episodes 10000
 
 mutate:
 	go run ./runtime/internal/mutate ./runtime/gate ./runtime/stop
 	go test ./cmd/s1edge/campaign -count=1 -run Sabotage -sabotage
 
-bench:
+bench: packages
 	go test ./cmd/s1edge/stopbench -run '^$$' -bench . -benchtime 200x -timeout 60m
+	go test ./runtime/bridge -run '^$$' -bench Fleet -benchtime 1x
 
 packages:
 	@.ci/packages gcc:gcc qemu-aarch64-static:qemu-user-static qemu-arm-static:qemu-user-static \

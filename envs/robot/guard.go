@@ -1,6 +1,7 @@
 package robot
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"syscall"
@@ -36,18 +37,24 @@ const heldPort = "port "
 
 // NewGuard claims a robot and starts its sentinel. It opens no device.
 func NewGuard(file *File, options GuardOptions) (*Guard, error) {
+	// A guard that fails waits for its answers, and its caller cannot give one until it has returned.
+	var err error
+	settled := make(chan struct{})
 	g := &Guard{claims: newClaims(func() claim.Answer {
+		if <-settled; err != nil {
+			return claim.Answer{Simulated: options.Simulated}
+		}
 		return claim.Answer{Simulated: options.Simulated, Stop: *options.Stop(stopCommand)}
 	})}
 	g.claims.share = g.hand
-	err := g.postSentinel(file, options)
+	err = g.postSentinel(file, options)
 	if err == nil && !options.Simulated {
 		err = g.claims.hardware(file, options.StateDir)
 	}
 	if err == nil {
 		err = g.claims.file(file.Path)
 	}
-	if err != nil {
+	if close(settled); err != nil {
 		g.Close()
 		return nil, err
 	}
@@ -104,6 +111,24 @@ func (g *Guard) Rest() {
 	if g.sentinel != nil {
 		g.sentinel.Rest()
 	}
+}
+
+// WhileGuarded returns a context that also ends if the sentinel is lost, for a
+// robot that stays up between runs, when there is no heartbeat to say so.
+func (g *Guard) WhileGuarded(parent context.Context) context.Context {
+	if g.sentinel == nil {
+		return parent
+	}
+	ctx, cancel := context.WithCancelCause(parent)
+	go func() {
+		select {
+		case <-g.sentinel.Alarmed():
+			cancel(g.sentinel.Err())
+		case <-parent.Done():
+			cancel(context.Cause(parent))
+		}
+	}()
+	return ctx
 }
 
 // Close dismisses the sentinel and gives up the claims. The robot must have stopped.
