@@ -189,7 +189,9 @@ func TestAStopFromOutsideCallsNoBroker(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, stopped := range []*trace.Stop{byCommand, takeOver(file, &sentinel.Loss{Cause: stopCommand}, false)} {
+	bySentinel, letGo := takeOver(file, &sentinel.Loss{Cause: stopCommand}, false)
+	letGo()
+	for _, stopped := range []*trace.Stop{byCommand, bySentinel} {
 		if len(stopped.Devices) != 1 || stopped.Devices[0].Outcome != trace.Confirmed {
 			t.Errorf("the stop: %+v", stopped)
 		}

@@ -22,21 +22,14 @@ var asFlags = strings.NewReplacer(
 )
 
 // An upstream is the HTTP model behind a bridge.
-type upstream struct {
-	*httpmodel.Client
-	defaultModel string
-}
+type upstream struct{ *httpmodel.Client }
 
 func newUpstream(config httpmodel.Config, getenv func(string) string) (upstream, error) {
 	client, err := httpmodel.New(config, getenv)
 	if err != nil {
 		return upstream{}, errors.New(asFlags.Replace(err.Error()))
 	}
-	name := config.Name
-	if name == "" { // each provider has a default of its own
-		name, _, _ = strings.Cut(client.Name(), " at ")
-	}
-	return upstream{client, name}, nil
+	return upstream{client}, nil
 }
 
 // ask returns the response's body, or an error with no key in it.
@@ -51,7 +44,7 @@ func (u upstream) ask(ctx context.Context, body json.RawMessage) (json.RawMessag
 		return nil, failure(http.StatusBadRequest, `"request" is no System One body; send an object with "model", "state" and "questions"`)
 	}
 	if request.Model == "" || request.Model == mqttmodel.DefaultModel {
-		request.Model = u.defaultModel
+		request.Model = u.Model()
 	}
 	body, _ = json.Marshal(request) // what was just decoded encodes
 

@@ -206,3 +206,14 @@ func TestAFrozenOrAbsentBrokerDoesNotHoldUpARun(t *testing.T) {
 		})
 	}
 }
+
+func TestAServedRobotEndsWithoutItsSentinel(t *testing.T) {
+	t.Parallel()
+	c := newCell(t)
+	process, _ := c.atKeyboard("serve", "--model", "rules")
+	process.AwaitLine("start [TASK]")
+	process.Sentinel().Signal(syscall.SIGKILL)
+	exit := process.Wait()
+	wantCode(t, exit, 1)
+	wantText(t, exit.Stdout, "the sentinel", "has died")
+}

@@ -22,32 +22,32 @@ func TestMain(m *testing.M) { rig.Main(m) }
 
 // The targets that do not depend on the trigger.
 const (
-	mostTimesBare = 3
-	mostTravel    = 5 // degrees
+	mostTimesBare       = 3
+	mostTimesBareRemote = 2
+	mostTravel          = 5 // degrees
 )
 
 type trigger struct {
 	name   string
-	signal syscall.Signal // none trips an interlock
+	signal syscall.Signal // with none, it is an interlock or an operator
 	reason ending.Reason
 	within time.Duration // for the p99; with none, the median is held against the bare program's
 }
 
+func (t trigger) remote() bool { return t.reason == ending.Operator }
+
 var triggers = []trigger{
 	{"signal", syscall.SIGINT, ending.Signal, 0},
 	{"interlock", 0, ending.Interlock, 0},
+	{"remote", 0, ending.Operator, 0},
 	{"kill", syscall.SIGKILL, ending.RuntimeLost, 50 * time.Millisecond},
 	{"frozen", syscall.SIGSTOP, ending.RuntimeLost, sentinel.DefaultHeartbeat + 50*time.Millisecond},
 }
 
-type programs struct{ s1edge, bare string }
+type programs struct{ s1edge, bare, subscriber string }
 
 func BenchmarkStop(b *testing.B) {
-	built := programs{rig.CrossBuild(b), filepath.Join(b.TempDir(), "bare")}
-	build := exec.Command("go", "build", "-buildvcs=false", "-trimpath", "-ldflags=-s -w", "-o", built.bare, "./testdata/bare")
-	if output, err := build.CombinedOutput(); err != nil {
-		b.Fatalf("go build: %v\n%s", err, output)
-	}
+	built := programs{rig.CrossBuild(b), build(b, "bare"), build(b, "subscriber")}
 	for _, load := range []string{"idle", "busy"} {
 		for _, kind := range []robotKind{cartKind, armKind} {
 			for _, trigger := range triggers {
@@ -60,6 +60,15 @@ func BenchmarkStop(b *testing.B) {
 			}
 		}
 	}
+}
+
+func build(b *testing.B, name string) string {
+	path := filepath.Join(b.TempDir(), name)
+	command := exec.Command("go", "build", "-buildvcs=false", "-trimpath", "-ldflags=-s -w", "-o", path, "./testdata/"+name)
+	if output, err := command.CombinedOutput(); err != nil {
+		b.Fatalf("go build: %v\n%s", err, output)
+	}
+	return path
 }
 
 func occupyCores(b *testing.B, bare string) {
@@ -86,6 +95,9 @@ func runTrials(b *testing.B, built programs, kind robotKind, trigger trigger) []
 	var stations sync.WaitGroup
 	for range min(overlap, b.N) {
 		s := newStation(b, built, kind, &quiet)
+		if trigger.remote() {
+			s.remote, s.bare = newRemote(b, kind.example), built.subscriber
+		}
 		stations.Go(func() {
 			for i := taken.Add(1) - 1; i < int64(b.N) && !b.Failed(); i = taken.Add(1) - 1 {
 				results[i] = s.trial(trigger)
@@ -116,7 +128,8 @@ func report(b *testing.B, trigger trigger, results []result) {
 		figure("p99-ms", percentile(results, 99, latency), none)
 		figure("bare-p50-ms", percentile(results, 50, bare), none)
 		figure("bare-p99-ms", percentile(results, 99, bare), none)
-		figure("x-bare", percentile(results, 50, latency)/percentile(results, 50, bare), mostTimesBare)
+		most := map[bool]float64{false: mostTimesBare, true: mostTimesBareRemote}[trigger.remote()]
+		figure("x-bare", percentile(results, 50, latency)/percentile(results, 50, bare), most)
 	}
 	if travel := percentile(results, 100, func(r result) float64 { return r.travel }); travel > 0 {
 		figure("travel-deg", travel, mostTravel)

@@ -12,6 +12,8 @@
 //
 // After each trial of a signal or an interlock, a bare Go program is signalled
 // to repeat that stop's bytes on the same port. x-bare is the ratio of the medians.
+// A remote stop is timed from just before its publication on Mosquitto, and its
+// bare program is a subscriber on the same broker.
 //
 // A pseudo-terminal has no baud rate, so the time on the wire and in a USB
 // adapter is not in the figures. Trials overlap while they wait for full speed or

@@ -18,6 +18,7 @@ import (
 	"s1edge/cmd/s1edge/internal/rig"
 	"s1edge/drivers/driver"
 	"s1edge/envs/robot"
+	"s1edge/runtime/ending"
 )
 
 // A robotKind is an example, edited to make one long motion.
@@ -58,12 +59,13 @@ type result struct {
 // A station runs one trial after another, each on a new emulator.
 type station struct {
 	*rig.Desk
-	b     *testing.B
-	bare  string
-	kind  robotKind
-	robot *rig.Robot
-	file  *robot.File
-	quiet *sync.RWMutex // held for a measurement, and shared for the noise of a start
+	b      *testing.B
+	bare   string
+	kind   robotKind
+	robot  *rig.Robot
+	file   *robot.File
+	remote *remote       // nil without a broker
+	quiet  *sync.RWMutex // held for a measurement, and shared for the noise of a start
 }
 
 func newStation(b *testing.B, built programs, kind robotKind, quiet *sync.RWMutex) *station {
@@ -96,11 +98,11 @@ func (s *station) trial(trigger trigger) (measured result) {
 	}
 	pulled := make(chan moment, 1)
 	mark := func() { pulled <- moment{device.angles(), time.Now()} }
-	if trigger.signal == 0 {
+	if trigger.reason == ending.Interlock {
 		device.offend(func() { emulator.beforeWrite.Store(&mark) })
 	} else {
 		mark()
-		process.Signal(trigger.signal)
+		s.pull(process, trigger.signal)
 	}
 	start := rig.Await(s.b, "the trigger", pulled)
 	measured.travel = travelUntil(process.Exited(), device, start.angles)
@@ -123,11 +125,21 @@ func (s *station) setOff(device subject) (process *rig.Process) {
 	func() {
 		s.quiet.RLock()
 		defer s.quiet.RUnlock()
-		process = s.Start("run", s.robot.File, "--model", "rules", "--json")
+		process = s.Start(append([]string{"run", s.robot.File, "--model", "rules", "--json"}, s.remote.flags()...)...)
+		s.remote.awaitRun()
 		rig.Await(s.b, "the first command", heard)
 	}()
 	rig.Await(s.b, "full speed", cruising)
 	return process
+}
+
+// pull sends the stop command if there is a broker, and otherwise a signal.
+func (s *station) pull(process *rig.Process, signal syscall.Signal) {
+	if s.remote != nil {
+		s.remote.stop()
+	} else {
+		process.Signal(signal)
+	}
 }
 
 // settle lets the machine go idle after what came before.
@@ -154,13 +166,17 @@ func travelUntil(over <-chan struct{}, device subject, from map[string]float64) 
 // repeatBare times the bare program at the I/O of a stop.
 func (s *station) repeatBare(device subject, like stop) time.Duration {
 	path := s.robot.Port(s.kind.device)
-	process := s.Launch(exec.Command(s.bare, path, hex.EncodeToString(like.query), strconv.Itoa(like.replyLength), hex.EncodeToString(like.command)))
+	args := []string{path, hex.EncodeToString(like.query), strconv.Itoa(like.replyLength), hex.EncodeToString(like.command)}
+	if s.remote != nil {
+		args = append(args, s.remote.url, s.remote.commands)
+	}
+	process := s.Launch(exec.Command(s.bare, args...))
 	process.AwaitLine("ready")
 	settle()
 	s.discardReplies(path)
 	arrived := device.arrival(like.command)
 	start := time.Now()
-	process.Signal(syscall.SIGINT)
+	s.pull(process, syscall.SIGINT)
 	took := rig.Await(s.b, "the bare program's stop", arrived).Sub(start)
 	if exit := process.Wait(); exit.Code != 0 {
 		s.b.Fatalf("the bare program failed: %s", exit.Stderr)

@@ -35,10 +35,12 @@ func New(config Config, getenv func(string) string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConnsPerHost = transport.MaxIdleConns // a bridge asks for many robots at once
 	return &Client{
 		endpoint: endpoint,
 		http: &http.Client{
-			Transport: http.DefaultTransport.(*http.Transport).Clone(),
+			Transport: transport,
 			// A redirect would take the key and the state where nobody chose to send them.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
@@ -53,6 +55,9 @@ func (c *Client) Name() string {
 	public := url.URL{Scheme: address.Scheme, Host: address.Host, Path: address.Path}
 	return c.endpoint.name + " at " + public.String()
 }
+
+// Model returns the model's name alone, which is the provider's default if none was set.
+func (c *Client) Model() string { return c.endpoint.name }
 
 // Close drops the connections that are kept alive between decisions.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
