@@ -95,7 +95,7 @@ func drawArm(d dice, _ bool) device {
 			fmt.Sprintf("above_%s: {pan: %d, lift: %d%s}", pad, pan, lift-d.between(10, 30), rest))
 	}
 	// Some start high up: a long fall of a loaded joint is the hardest move to stop.
-	home := fmt.Sprintf("pan: %d, lift: %d", d.between(-60, 60), d.between(-100, -20))
+	home := fmt.Sprintf("pan: %d, lift: %d", d.between(-60, 60), d.between(-140, -40))
 	for _, joint := range a.joints[2:] {
 		home += fmt.Sprintf(", %s: 0", joint)
 	}

@@ -3,6 +3,7 @@ package campaign
 import (
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"s1edge/drivers/driver"
@@ -32,21 +33,41 @@ func newCable(s *stage, emulator driver.Emulator, d dice) *cable {
 
 func (c *cable) plugIn() {
 	c.wire, c.unplugged = porttest.NewWire(), false
-	go c.emulator.Serve(laggingEnd{c.wire.Device(), c}) //nolint:errcheck // it ends when the wire is unplugged
+	const room = 1000 // more than a device says while one reply is late
+	end := laggingEnd{c.wire.Device(), c, make(chan reply, room)}
+	go end.deliver()
+	go func() {
+		defer close(end.underWay)
+		_ = c.emulator.Serve(end) // it ends when the wire is unplugged
+	}()
 }
 
+// A laggingEnd delays replies, in order, without making the device deaf meanwhile.
 type laggingEnd struct {
 	io.ReadWriter
-	cable *cable
+	cable    *cable
+	underWay chan reply
 }
 
-func (l laggingEnd) Write(reply []byte) (int, error) {
+type reply struct {
+	data    []byte
+	arrives time.Time
+}
+
+func (l laggingEnd) Write(data []byte) (int, error) {
 	unlock := l.cable.stage.lock()
 	delay := l.cable.lag + l.cable.late
 	l.cable.late = 0
 	unlock()
-	l.cable.stage.wait(delay)
-	return l.ReadWriter.Write(reply)
+	l.underWay <- reply{slices.Clone(data), time.Now().Add(delay)}
+	return len(data), nil
+}
+
+func (l laggingEnd) deliver() {
+	for r := range l.underWay {
+		l.cable.stage.wait(max(time.Until(r.arrives), 0))
+		_, _ = l.ReadWriter.Write(r.data) // an unplug loses it
+	}
 }
 
 func (c *cable) open(path string) (*port.Port, error) {
