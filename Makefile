@@ -6,7 +6,7 @@ RACE    ?= -race
 LINTER_VERSION = v2.15.0
 LINTER   = bin/tools/golangci-lint-$(LINTER_VERSION)
 
-.PHONY: build cross test lint campaign mutate bench packages clean
+.PHONY: build cross test lint campaign mutate fuzz bench packages clean
 
 build:
 	$(BUILD) -o bin/s1edge ./cmd/s1edge
@@ -32,6 +32,12 @@ campaign: packages
 mutate:
 	go run ./runtime/internal/mutate ./runtime/gate ./runtime/stop
 	go test ./cmd/s1edge/campaign -count=1 -run Sabotage -sabotage
+
+FUZZTIME ?= 20s
+fuzz:
+	@grep -ro --include='*_test.go' '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ name; do \
+		go test "$$(dirname "$$file")" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) || exit 1; \
+	done
 
 bench: packages
 	go test ./cmd/s1edge/stopbench -run '^$$' -bench . -benchtime 200x -timeout 60m
