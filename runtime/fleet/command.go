@@ -45,9 +45,7 @@ func (f *Fleet) Send(ctx context.Context, robot string, command supervise.Comman
 	}
 	message, acks, forget := f.prepare(robot, command)
 	defer forget()
-	if err := f.client.Publish(ctx, message); err != nil {
-		return err
-	}
+	_ = f.client.Publish(ctx, message) // one that fails may still have left; only the ack tells
 	select {
 	case ack := <-acks:
 		return verdict(ack)

@@ -24,15 +24,15 @@ func (f *Fleet) stop(ctx context.Context, robot string) error {
 	defer forget()
 	for sent := false; ; {
 		err := f.Await(ctx)
-		if err == nil && f.client.Publish(ctx, message) == nil {
-			sent = true
+		if err == nil {
+			_, sent = f.client.Publish(ctx, message), true
 		}
 		select {
 		case ack := <-acks:
 			return verdict(ack)
 		case <-time.After(stopPeriod):
 		case <-ctx.Done():
-			if err != nil && !sent {
+			if !sent {
 				return err
 			}
 			return noAck(robot)

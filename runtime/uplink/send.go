@@ -69,13 +69,13 @@ func (u *Uplink) sendReadings(ctx context.Context) {
 // one, and for the ack of the very stop that ended the run.
 func (u *Uplink) sendLast(ctx context.Context) {
 	for ctx.Err() == nil && !u.linkIs(down) {
+		u.sendRound(ctx)
 		if u.linkIs(up) && u.unanswered.Load() == 0 && u.outbox.empty() {
 			u.status.publishLast(ctx, u.client)
 			return
 		}
 		select {
 		case <-u.outbox.woken:
-			u.sendRound(ctx)
 		case <-ctx.Done():
 		}
 	}
