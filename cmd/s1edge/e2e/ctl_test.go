@@ -1,0 +1,236 @@
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"s1edge/cmd/s1edge/internal/rig"
+	"s1edge/runtime/broker"
+	"s1edge/runtime/broker/brokertest"
+	"s1edge/runtime/ending"
+)
+
+// A remote is ctl on an operator's desk.
+type remote struct {
+	*rig.Desk
+	t     *testing.T
+	flags []string
+}
+
+func newRemote(t *testing.T, url string, flags ...string) *remote {
+	t.Helper()
+	return &remote{rig.New(t), t, append([]string{"ctl", "--broker", url, "--timeout", brokertest.Patience.String()}, flags...)}
+}
+
+func (r *remote) begin(args ...string) *rig.Process {
+	r.t.Helper()
+	return r.Start(append(r.flags[:len(r.flags):len(r.flags)], args...)...)
+}
+
+// want runs a command, and returns all that it printed.
+func (r *remote) want(code int, command string, text ...string) string {
+	r.t.Helper()
+	exit := r.begin(strings.Fields(command)...).Wait()
+	wantCode(r.t, exit, code)
+	wantText(r.t, exit.Stdout+exit.Stderr, text...)
+	return exit.Stdout + exit.Stderr
+}
+
+// watch returns once the robot is heard to be idle.
+func (r *remote) watch(robot string, flags ...string) *rig.Process {
+	r.t.Helper()
+	watching := r.begin(append([]string{"watch", robot}, flags...)...)
+	watching.AwaitLine("idle")
+	return watching
+}
+
+func (c *cell) serveOn(url string, flags ...string) *rig.Process {
+	c.t.Helper()
+	return c.Start(append([]string{"serve", c.robot.File, "--broker", url}, flags...)...)
+}
+
+// recipe returns the shell block of docs/mqtt.md that holds text.
+func recipe(t *testing.T, text string) string {
+	t.Helper()
+	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(shipped(t, "docs/mqtt.md"), -1) {
+		if strings.Contains(block[1], text) {
+			return block[1]
+		}
+	}
+	t.Fatalf("docs/mqtt.md has no recipe with %q", text)
+	return ""
+}
+
+func shipped(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join("..", "..", "..", path))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+// runScript fails the test if any of the script's commands does.
+func runScript(t *testing.T, desk *rig.Desk, script string, variables ...string) rig.Exit {
+	t.Helper()
+	shell := exec.Command("sh", "-ec", script)
+	shell.Dir, shell.Env = desk.Dir, append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + desk.Dir}, variables...)
+	exit := desk.Launch(shell).Wait()
+	wantCode(t, exit, 0)
+	return exit
+}
+
+func TestCtlTakesARobotThroughAHandoff(t *testing.T) {
+	t.Parallel()
+	c, url := newCell(t, fast, patient), brokertest.Start(t).URL
+	c.serveOn(url, "--model-url", serve(t, afterPick(escalate)))
+	ctl := newRemote(t, url)
+	watch := ctl.watch("arm")
+	ctl.want(0, "list", "ROBOT", "arm", "idle")
+	ctl.want(1, "start arm swop", "start refused", "move_red, swap")
+	ctl.want(1, "pause arm", "pause refused", "idle")
+	c.wantNoActuation(0)
+
+	ctl.want(0, "start arm move_red", "start ok")
+	watch.AwaitLine("pick(pad=left)")
+	watch.AwaitLine("place pad=left|middle")
+	ctl.want(0, "resume arm", "resume ok")
+	watch.AwaitLine("resumed after a handoff")
+	watch.AwaitLine("place pad=left|middle")
+	ctl.want(1, "choose arm place pad=right", "not on offer")
+	ctl.want(0, "abort arm", "abort ok; it is idle")
+
+	ctl.want(0, "remember arm right=nothing", "remember ok")
+	ctl.want(0, "list --json", `"live":true`, `"right":"nothing"`)
+	watch.Signal(syscall.SIGINT)
+	wantCode(t, watch.Wait(), 0)
+}
+
+func TestCtlChoosesForARobot(t *testing.T) {
+	t.Parallel()
+	c, url := newCell(t, fast, patient), brokertest.Start(t).URL
+	c.serveOn(url, "--model-url", serve(t, afterPick(escalate)))
+	ctl := newRemote(t, url)
+	watch := ctl.watch("arm", "--json")
+	ctl.want(0, "start arm --goal Tidy")
+	wantText(t, watch.AwaitLine(`"state":"waiting"`), `{"type":"status","live":true,`, `"goal":"Tidy"`)
+	ctl.want(0, "choose arm place pad=middle", "choose ok")
+	watch.AwaitLine(`"by":"operator"`)
+	watch.AwaitRecord("result")
+	c.wantBlock(red, "middle")
+}
+
+func TestCtlStopsARunAndHearsOfItBeforeItExits(t *testing.T) {
+	t.Parallel()
+	c, url := newCell(t, fast, patient), brokertest.Start(t).URL
+	run := c.start("--broker", url, "--model-url", serve(t, hang))
+	ctl := newRemote(t, url)
+	ctl.begin("watch", "arm").AwaitLine("running")
+	ctl.want(0, "stop arm", "arm: stop confirmed")
+	c.wantEnd(run.Wait(), ending.Operator)
+	ctl.want(0, "list", "offline", "an operator stopped the robot")
+	ctl.want(1, "start arm", "not sent", "arm is offline")
+	ctl.want(0, "stop --all", "arm: it had already stopped")
+}
+
+func TestCtlStopsAFleetAndSaysWhoDidNotConfirm(t *testing.T) {
+	t.Parallel()
+	url := brokertest.Start(t).URL
+	ctl := newRemote(t, url)
+	ctl.want(3, "stop --all", "no robot has a status")
+	one, two := newCell(t), newCell(t, rig.Edit{Old: "name: arm", New: "name: second"})
+	one.serveOn(url, "--model", "rules")
+	doomed := two.serveOn(url, "--model", "rules")
+	ctl.watch("arm")
+	watch := ctl.watch("second")
+	ctl.want(0, "stop --all", "arm: stop confirmed", "second: stop confirmed", "2 of 2")
+	ctl.want(1, "start arm", "the robot is stopped")
+	ctl.want(0, "reset arm", "it is idle")
+
+	doomed.Signal(syscall.SIGKILL)
+	watch.AwaitLine("offline (connection_lost")
+	ctl.want(3, "stop --all --timeout 5s", "second: STOP NOT CONFIRMED: no ack", "POWER SWITCH")
+}
+
+func TestCtlDoesNotTakeAStoredStatusForARobot(t *testing.T) {
+	t.Parallel()
+	url := brokertest.Start(t).URL
+	ghost := brokertest.Join(t, broker.Config{URL: url}, broker.Status.Of("ghost"))
+	if err := ghost.Publish(t.Context(), broker.Message{Topic: broker.Status.Of("ghost"), Payload: []byte(`{"state":"running"}`), Retained: true}); err != nil {
+		t.Fatal(err)
+	}
+	ghost.Next(func(broker.Message) bool { return true })
+	newRemote(t, url).want(0, "list", "ghost  unheard")
+}
+
+func TestCtlWithNoBroker(t *testing.T) {
+	t.Parallel()
+	mosquitto := brokertest.Start(t)
+	mosquitto.Freeze() // and not killed, so that no other test's broker gets its port
+	ctl := newRemote(t, mosquitto.URL, "--timeout", "200ms")
+	ctl.want(1, "list", "not connected to "+mosquitto.URL)
+	ctl.want(1, "start arm", "not connected")
+	ctl.want(3, "stop arm", "STOP NOT CONFIRMED: not connected", "POWER SWITCH")
+	ctl.want(3, "stop --all", "STOP NOT CONFIRMED: not connected", "POWER SWITCH")
+}
+
+func TestCtlWatchSuppliesAHeartbeat(t *testing.T) {
+	t.Parallel()
+	c := newCell(t, rig.Edit{Old: "model: {deadline: 2s}", New: "model: {deadline: 100s}\nsupervisor: {heartbeat: 3s}"})
+	url := brokertest.Start(t).URL
+	c.serveOn(url, "--model-url", serve(t, hang))
+	ctl := newRemote(t, url)
+	watch := ctl.watch("arm")
+	ctl.want(1, "start arm", "heartbeat")
+
+	heartbeats := brokertest.Join(t, broker.Config{URL: url}, broker.Heartbeat.Of("arm"))
+	beating := ctl.watch("arm", "--heartbeat")
+	heartbeats.Next(func(broker.Message) bool { return true })
+	ctl.want(0, "start arm")
+	ctl.want(0, "pause arm", "pause ok")
+	beating.Signal(syscall.SIGINT)
+	watch.AwaitLine("stopped (supervisor_lost")
+}
+
+func TestCtlUsage(t *testing.T) {
+	t.Parallel()
+	ctl := newRemote(t, brokertest.Start(t).URL)
+	for command, message := range map[string]string{
+		"":                           "needs a command",
+		"halt arm":                   `no command "halt"`,
+		"stop":                       "stop ROBOT | --all",
+		"stop arm --all":             "leave out",
+		"stop +":                     "cannot name a robot",
+		"start arm/model":            "cannot name a robot",
+		"watch #":                    "cannot name a robot",
+		"start arm swap --goal Tidy": "leave out one",
+		"choose arm":                 "choose ROBOT ACTION",
+		"choose arm pick left":       "NAME=VALUE",
+		"list --timeout 0s":          "above zero",
+		"list --broker hub":          "mqtt://",
+	} {
+		ctl.want(2, command, message)
+	}
+	wantText(t, ctl.begin("start", "arm", "").Wait().Stderr, "the task is empty")
+	wantText(t, ctl.Run("ctl", "list").Stderr, "add --broker")
+}
+
+func TestTheShellClientInTheDocs(t *testing.T) {
+	t.Parallel()
+	rig.Need(t, "mosquitto_sub")
+	c, mosquitto := newCell(t, fast), brokertest.Start(t)
+	c.serveOn(mosquitto.URL, "--model", "rules")
+	newRemote(t, mosquitto.URL).watch("arm")
+	exit := runScript(t, c.Desk, recipe(t, "send()"), "MQTT=-h 127.0.0.1 -p "+strconv.Itoa(mosquitto.Port))
+	if strings.Count(exit.Stdout, `"ok":true`) != 3 {
+		t.Error("the three commands were not all carried out")
+	}
+	wantText(t, exit.Stdout, `"reason":"environment_terminal"`)
+	c.wantBlock(red, "middle")
+}
