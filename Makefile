@@ -45,7 +45,7 @@ bench: packages
 
 packages:
 	@.ci/packages gcc:gcc qemu-aarch64-static:qemu-user-static qemu-arm-static:qemu-user-static \
-		mosquitto:mosquitto mosquitto_pub:mosquitto-clients
+		mosquitto:mosquitto mosquitto_pub:mosquitto-clients openssl:openssl
 
 $(LINTER):
 	GOBIN=$(CURDIR)/bin/tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)

@@ -183,16 +183,18 @@ func await(ctx context.Context, lost <-chan struct{}, token paho.Token) error {
 }
 
 func (c *Client) offline(cause error) error {
-	return fmt.Errorf("%w to %s: %s", ErrOffline, c.access.address, explain(cause))
+	return fmt.Errorf("%w to %s: %s", ErrOffline, c.access.address, explain(cause, c.access.tls != nil))
 }
 
-func explain(err error) string {
+func explain(err error, overTLS bool) string {
 	text := ownAddress.ReplaceAllString(err.Error(), "")
 	switch lower := strings.ToLower(text); {
 	case strings.Contains(lower, "not authorized"), strings.Contains(lower, "bad user"):
 		return text + "; check the user, the password and the broker's ACL"
 	case strings.Contains(lower, "certificate"), strings.Contains(lower, "tls:"):
 		return text + "; check the CA, the client certificate, the host's name and this board's clock"
+	case overTLS: // a broker that refuses a certificate may just hang up
+		return text + "; check the URL, the network, that the broker is running, and the client certificate if it wants one"
 	default:
 		return text + "; check the URL, the network and that the broker is running"
 	}

@@ -205,8 +205,8 @@ func TestBadCredentialsSayWhatToDo(t *testing.T) {
 		"a wrong password":    {newRemote(t, h.url("operator"), h.flags("viewer")...), 1, "check the user, the password"},
 		"no user":             {newRemote(t, strings.Replace(h.url(""), "@", "", 1), ca...), 1, "check the user, the password"},
 		"a wrong CA":          {newRemote(t, h.url("operator"), append(h.flags("operator"), "--broker-ca", stranger.Path("ca.crt"))...), 1, "check the CA"},
-		"no certificate":      {newRemote(t, h.signedURL(), ca...), 1, "not connected to"},
-		"a foreign one":       {newRemote(t, h.signedURL(), append(ca, "--broker-cert", stranger.Path("arm.crt"), "--broker-key", stranger.Path("arm.key"))...), 1, "not connected to"},
+		"no certificate":      {newRemote(t, h.signedURL(), ca...), 1, "the client certificate"},
+		"a foreign one":       {newRemote(t, h.signedURL(), append(ca, "--broker-cert", stranger.Path("arm.crt"), "--broker-key", stranger.Path("arm.key"))...), 1, "the client certificate"},
 		"a password in a URL": {newRemote(t, h.url("operator:"+passwordOf("operator")), ca...), 2, broker.PasswordVariable},
 	} {
 		t.Log(name)

@@ -112,7 +112,7 @@ func pairs(fields action.Fields) string {
 
 func describeDecision(decision *trace.Decision) string {
 	if len(decision.Judgments) == 0 {
-		return fmt.Sprintf("%d  %s  chosen by the %s\n", decision.Step, Line(decision.Call.String()), Line(decision.By))
+		return fmt.Sprintf("%d  %s  chosen by the %s\n", decision.Step, Line(decision.String()), Line(decision.By))
 	}
 	text := fmt.Sprintf("%d  %s  p=%s weakest=%s needs=%s  %.0f ms\n", decision.Step, Line(decision.String()),
 		probability(decision.Judgments[0].Probability), probability(decision.Weakest), probability(decision.Threshold), decision.LatencyMS)
