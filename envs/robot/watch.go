@@ -112,6 +112,9 @@ func (r *Robot) Tend(ctx context.Context, connect bool) {
 }
 
 func (l *link) tend(ctx context.Context, connect bool) error {
+	if err := ctx.Err(); err != nil { // a stop may have the device now, and its session must be left alone
+		return err
+	}
 	if l.needsStop() {
 		attempt, cancel := context.WithTimeout(ctx, stop.AttemptDeadline)
 		defer cancel()

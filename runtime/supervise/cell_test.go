@@ -42,6 +42,7 @@ type world struct {
 	narrow      bool // takes one value off the offer
 	doorOpen    bool
 	deaf        bool
+	looking     time.Duration // how long an observation takes
 	unsure      string
 }
 
@@ -165,6 +166,7 @@ func (c *cell) Safety() env.Safety {
 }
 
 func (c *cell) Observe(context.Context) (env.Observation, error) {
+	time.Sleep(c.now().looking)
 	now := c.now()
 	speeds := []action.Option{{Value: action.Number(20)}, {Value: action.Number(60)}}
 	if now.narrow {

@@ -49,6 +49,7 @@ var handlers = map[Verb]func(*Supervisor, Command) error{
 
 var (
 	operatorStop = ending.Because(ending.Operator, "an operator stopped the robot")
+	errOneTask   = errors.New("this robot was started with `run`, for one task; start it with `serve`")
 	errToken     = errors.New("the token is missing, has expired, or is from before the last change of state; take the one in the latest status")
 )
 
@@ -75,7 +76,10 @@ func (s *Supervisor) admit(command Command) error {
 	case !s.tokens.accept(command.Token):
 		return errToken
 	}
-	s.ids.add(command.ID)
+	if s.ids.add(command.ID) {
+		s.voidTokens()
+		s.announce()
+	}
 	return nil
 }
 
@@ -124,7 +128,7 @@ func (s *Supervisor) start(command Command) error {
 	err = cmp.Or(err, s.supervised())
 	return s.in(command, func() error {
 		if !s.status.Serving {
-			return errors.New("this robot was started with `run`, for one task; start it with `serve`")
+			return errOneTask
 		} else if err != nil {
 			return err
 		}
@@ -155,7 +159,13 @@ func (s *Supervisor) taskOf(command Command) (env.Task, error) {
 func (s *Supervisor) reset(command Command) error {
 	var stops int
 	var ended *job
-	if err := s.in(command, func() error { stops, ended = s.stops, s.job; return nil }, Stopped, Idle); err != nil {
+	if err := s.in(command, func() error {
+		if !s.status.Serving { // or a task that was stopped before it began would begin
+			return errOneTask
+		}
+		stops, ended = s.stops, s.job
+		return nil
+	}, Stopped, Idle); err != nil {
 		return err
 	}
 	if ended != nil {
@@ -174,9 +184,12 @@ func (s *Supervisor) reset(command Command) error {
 	}
 	var err error
 	s.update(func() {
-		if s.stops != stops || s.status.State == Offline {
+		switch {
+		case s.leaving:
+			err = errors.New("the robot's program is ending")
+		case s.stops != stops:
 			err = errors.New("the robot was stopped again meanwhile")
-		} else if s.status.State == Stopped {
+		case s.status.State == Stopped:
 			s.enter(Idle, ending.Cause{})
 		}
 	})
@@ -209,7 +222,7 @@ func (s *Supervisor) resume(command Command) error {
 	if waiting == nil {
 		return err
 	}
-	return s.answer(waiting, action.Call{})
+	return s.answer(waiting, command.Token, action.Call{})
 }
 
 func (s *Supervisor) choose(command Command) error {
@@ -220,11 +233,11 @@ func (s *Supervisor) choose(command Command) error {
 	if err := s.in(command, func() error { waiting = s.job; return nil }, Waiting); err != nil {
 		return err
 	}
-	return s.answer(waiting, action.Call{Action: command.Action, Params: command.Params})
+	return s.answer(waiting, command.Token, action.Call{Action: command.Action, Params: command.Params})
 }
 
 // answer hands a choice to the loop, which checks it.
-func (s *Supervisor) answer(j *job, call action.Call) error {
+func (s *Supervisor) answer(j *job, token string, call action.Call) error {
 	settled := make(chan error, 1)
 	settle := func(err error) {
 		s.update(func() {
@@ -235,7 +248,7 @@ func (s *Supervisor) answer(j *job, call action.Call) error {
 		settled <- err
 	}
 	select {
-	case j.choices <- loop.Choice{Call: call, Settle: settle}:
+	case j.choices <- choice{loop.Choice{Call: call, Settle: settle}, token}:
 		return <-settled
 	case <-j.over:
 		return errors.New("the run has ended")

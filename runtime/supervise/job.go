@@ -15,14 +15,20 @@ import (
 type job struct {
 	Job
 	run     *loop.Run
-	choices chan loop.Choice
+	choices chan choice
 	over    chan struct{}
 	aborted *ending.Cause // set by an abort while the robot stood still
 }
 
+// A choice keeps its token, since the question can change before the loop takes it.
+type choice struct {
+	loop.Choice
+	token string
+}
+
 // newJob puts a run under supervision. The lock is held.
 func (s *Supervisor) newJob(task env.Task) *job {
-	j := &job{Job: s.config.Prepare(task), choices: make(chan loop.Choice), over: make(chan struct{})}
+	j := &job{Job: s.config.Prepare(task), choices: make(chan choice), over: make(chan struct{})}
 	config := j.Config
 	config.Pause = s.pause
 	config.Watch = func(record trace.Record, line []byte) { s.observe(j, record, line) }
@@ -104,6 +110,12 @@ func (s *Supervisor) pause(ctx context.Context) bool {
 		case <-ctx.Done():
 		}
 	}
+	s.update(func() {
+		// A stop can take seconds to end, and there is nothing to resume meanwhile.
+		if ctx.Err() != nil && s.status.State == Paused && s.job.aborted == nil {
+			s.enter(Stopped, ending.Of(context.Cause(ctx), ending.InternalError))
+		}
+	})
 	return true
 }
 
@@ -121,11 +133,14 @@ func (s *Supervisor) handoff(ctx context.Context, j *job, handoff loop.Handoff) 
 		})
 	}
 	select {
-	case choice := <-j.choices:
-		return choice, true
+	case made := <-j.choices:
+		if s.accepts(made.token) {
+			return made.Choice, true
+		}
+		made.Settle(errToken)
 	case <-ctx.Done():
-		return loop.Choice{}, false
 	}
+	return loop.Choice{}, false
 }
 
 // Heartbeat says that a supervisor is there, now.

@@ -127,14 +127,23 @@ func decode(payload []byte) (Command, error) {
 	return command, nil
 }
 
-// recentIDs holds far more ids than can be admitted in the life of a token.
-type recentIDs []string
+// recentIDs holds the ids of the latest commands, in two batches.
+type recentIDs struct{ older, newer []string }
 
-func (r recentIDs) has(id string) bool { return id != "" && slices.Contains(r, id) }
+func (r *recentIDs) has(id string) bool {
+	return slices.Contains(r.newer, id) || slices.Contains(r.older, id)
+}
 
-func (r *recentIDs) add(id string) {
-	const kept = 1024
-	if *r = append(*r, id); len(*r) > kept {
-		*r = (*r)[1:]
+// add reports whether it began a new batch. The tokens must then be voided, so
+// that no id is forgotten while the token that came with it is good.
+func (r *recentIDs) add(id string) (turned bool) {
+	const batch = 512
+	if id == "" {
+		return false
 	}
+	if r.newer = append(r.newer, id); len(r.newer) < batch {
+		return false
+	}
+	r.older, r.newer = r.newer, nil
+	return true
 }

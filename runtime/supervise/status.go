@@ -106,6 +106,10 @@ func (s *Supervisor) update(change func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	change()
+	s.announce()
+}
+
+func (s *Supervisor) announce() {
 	close(s.changed)
 	s.changed = make(chan struct{})
 }
@@ -115,6 +119,12 @@ func (s *Supervisor) enter(state State, cause ending.Cause) {
 	s.status.State, s.status.Reason, s.status.Detail = state, cause.Reason, cause.Detail
 	s.status.Handoff, s.status.Pausing = nil, false
 	s.voidTokens()
+}
+
+func (s *Supervisor) accepts(token string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.tokens.accept(token)
 }
 
 func (s *Supervisor) voidTokens() { s.tokens = tokens(nil).issue() }

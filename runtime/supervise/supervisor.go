@@ -67,6 +67,7 @@ type Supervisor struct {
 	job       *job // nil between runs
 	stops     int  // counts them, so that a reset cannot undo a later one
 	stopping  func() stop.Report
+	leaving   bool      // Serve is ending, so its stop is the last word
 	heard     time.Time // the last heartbeat
 	ids       recentIDs
 	listeners []func(trace.Record, []byte)
@@ -136,21 +137,29 @@ func (s *Supervisor) Serve(ctx context.Context) *trace.Stop {
 		}
 	}
 	cause := ending.Of(context.Cause(ctx), ending.Operator)
-	report := s.Stop(cause)()
+	s.update(func() { s.leaving = true })
+	wait := s.Stop(cause)
+	select {
+	case j := <-s.starts: // it is stopped already, and commands may be waiting for its end
+		s.work(ctx, j)
+	default:
+	}
+	report := wait()
 	report.Cause = cause // even if it joined another stop
 	return trace.StopOf(report)
 }
 
-// tend gives way to any change of state, so that it holds up no start.
+// tend gives way to a start, so as not to hold it up, and to a stop, which must
+// have the devices to itself.
 func (s *Supervisor) tend(ctx context.Context) {
-	status, changed := s.Status()
-	if s.config.Tend == nil || status.State == Running {
+	state, free, changed := s.atRest()
+	if s.config.Tend == nil || !free {
 		return
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go func() {
-		for now := status; now.State == status.State; now, changed = s.Status() {
+		for now := state; free && now == state; now, free, changed = s.atRest() {
 			select {
 			case <-changed:
 			case <-ctx.Done():
@@ -159,7 +168,14 @@ func (s *Supervisor) tend(ctx context.Context) {
 		}
 		cancel()
 	}()
-	s.config.Tend(ctx, status.State == Idle)
+	s.config.Tend(ctx, state == Idle)
+}
+
+// atRest reports whether neither a run nor a stop has the devices.
+func (s *Supervisor) atRest() (state State, free bool, changed <-chan struct{}) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.status.State, s.job == nil && s.stopping == nil, s.changed
 }
 
 // open starts what runs beside the robot, and returns what ends it.
