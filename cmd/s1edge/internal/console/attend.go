@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"strings"
 
 	"s1edge/runtime/supervise"
@@ -58,14 +59,16 @@ func Attend(ctx context.Context, supervisor *supervise.Supervisor, input io.Read
 // so that one typed ahead cannot answer a question that came later.
 func (a *attendant) read(input io.Reader, typed chan<- supervise.Command) {
 	defer close(typed)
-	for lines := bufio.NewScanner(input); lines.Scan(); {
+	lines := bufio.NewScanner(input)
+	lines.Buffer(nil, math.MaxInt) // a long paste must not leave the terminal deaf to a stop
+	for lines.Scan() {
 		status, _ := a.supervisor.Status()
 		command, err := parseCommand(lines.Text())
 		switch command.Token = status.Token; {
 		case err != nil:
 			a.printer.Tell("refused", err.Error())
-		case command.Command == supervise.Stop: // it waits behind nothing
-			go a.do(command)
+		case command.Command == supervise.Stop:
+			a.stop()
 		case command.Command != "":
 			select {
 			case typed <- command:
@@ -74,6 +77,15 @@ func (a *attendant) read(input io.Reader, typed chan<- supervise.Command) {
 			}
 		}
 	}
+}
+
+// stop waits behind nothing, and has begun before the next line is read.
+func (a *attendant) stop() {
+	a.supervisor.Receive([]byte(`{"command":"stop"}`), false, func(ack supervise.Ack) {
+		if !ack.OK {
+			a.printer.Tell("refused", "stop: "+ack.Error)
+		}
+	})
 }
 
 func (a *attendant) do(command supervise.Command) {
