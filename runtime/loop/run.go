@@ -2,6 +2,7 @@ package loop
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"s1edge/runtime/ending"
@@ -25,6 +26,7 @@ type Run struct {
 	gate       *gate.Gate
 	recorder   recorder
 	endMonitor func()
+	yielded    sync.Once
 
 	history  prompt.History
 	recent   repeats
@@ -112,6 +114,7 @@ func (r *Run) enable() error {
 // cause that came first.
 func (r *Run) fail(err error, fallback ending.Reason) ending.Cause {
 	r.latch.Trip(ending.Of(err, fallback))
+	r.yielded.Do(func() { time.Sleep(stop.HeadStart) })
 	return ending.Of(context.Cause(r.latch.Armed()), fallback)
 }
 

@@ -6,6 +6,7 @@ package stop
 
 import (
 	"context"
+	"runtime"
 	"sync"
 
 	"s1edge/runtime/ending"
@@ -62,6 +63,8 @@ func (l *Latch) Trip(cause ending.Cause) {
 			l.report = l.stopAll(cause)
 			close(l.stopped)
 		}()
+		// The stop goes next on this core, ahead of all that the caller will wake.
+		runtime.Gosched()
 	})
 }
 

@@ -88,6 +88,7 @@ func New(config Config) *Supervisor {
 	for _, task := range config.Tasks {
 		s.status.Tasks, s.status.Goals[task.Name] = append(s.status.Tasks, task.Name), task.Goal
 	}
+	_, _ = decode([]byte(`{"command":"stop"}`)) // so that a real stop does not pay for the first decoding
 	return s
 }
 

@@ -23,8 +23,8 @@ var swaps = map[token.Token][]string{
 
 var opposites = map[string]string{"true": "false", "false": "true", "min": "max", "max": "min"}
 
-// tidying frees a timer early, which nothing can observe.
-var tidying = []string{"defer cancel()", "defer ticker.Stop()"}
+// unobservable frees a timer early, or hints to the scheduler.
+var unobservable = []string{"defer cancel()", "defer ticker.Stop()", "runtime.Gosched()"}
 
 func mutantsOf(path string) ([]mutant, error) {
 	source, err := os.ReadFile(path)
@@ -52,7 +52,7 @@ func mutantsOf(path string) ([]mutant, error) {
 		for _, statement := range statements {
 			switch statement.(type) {
 			case *ast.ExprStmt, *ast.AssignStmt, *ast.IncDecStmt, *ast.SendStmt, *ast.GoStmt, *ast.DeferStmt, *ast.ReturnStmt:
-				if !slices.Contains(tidying, text(statement)) {
+				if !slices.Contains(unobservable, text(statement)) {
 					replace(statement.Pos(), text(statement), "if false { "+text(statement)+" }")
 				}
 			}
