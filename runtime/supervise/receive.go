@@ -83,6 +83,9 @@ func (s *Supervisor) readInbox(over <-chan struct{}) {
 		case carryOut := <-s.inbox:
 			carryOut()
 		case <-over:
+			for len(s.inbox) > 0 { // each is refused, and so is not left without an ack
+				(<-s.inbox)()
+			}
 			return
 		}
 	}
