@@ -161,7 +161,7 @@ func (c *cell) prepare(task env.Task) supervise.Job {
 func (c *cell) sumUp(outcome loop.Outcome, tracePath string) {
 	if c.simulation != nil {
 		for _, device := range c.file.Devices() {
-			c.printer.Field("emulated", device.Name+": "+c.simulation.Emulators[device.Name].World())
+			c.printer.Field("emulated", device.Name+": "+c.simulation.World(device.Name))
 		}
 	}
 	if outcome.End.Reason != ending.TraceError {

@@ -7,6 +7,8 @@ import (
 	"context"
 	"io"
 
+	"s1edge/boards"
+	"s1edge/boards/boardsim"
 	"s1edge/drivers/conf"
 	"s1edge/drivers/port"
 )
@@ -23,6 +25,7 @@ type Driver struct {
 type Spec struct {
 	Port       *port.Address // nil if it has no serial port
 	Feed       *Feed         // nil if it listens to no topic
+	Wiring     Wiring        // what it uses of the board
 	Operations []Operation
 	Readings   []Reading
 	Stop       string // what a stop does to it, in a sentence
@@ -30,11 +33,15 @@ type Spec struct {
 	New func(Host) Device
 	// Emulate reads the device's section of `sim:`, which may be absent.
 	Emulate func(section conf.Node) Emulator
+	// Attach is Emulate for a device with Wiring. It wires the emulator to a
+	// board, and names any quantity that it provides DEVICE.something.
+	Attach func(section conf.Node, board *boardsim.Board, device string) Attachment
 }
 
 // Host is what the runtime lends to a device. Report and Fault never block.
 type Host struct {
 	Port   *port.Port              // open, if the Spec has one; the runtime closes it
+	Header *boards.Header          // the way to the Spec's Wiring; the runtime closes it
 	Report func(samples ...Sample) // publishes readings that were measured just now
 	Fault  func(error)             // reports a fault, which stops the robot
 	// Subscribe is for the Connect of a device with a Feed, and has a deadline of

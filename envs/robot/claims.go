@@ -79,11 +79,26 @@ func (c *claims) close() {
 // port claims the port that is at a path now, if there is one.
 func (c *claims) port(device, path string) error {
 	key, _ := port.Identity(path)
-	err := c.set("device "+device, key)
+	return explainClaim(path, c.set("device "+device, key))
+}
+
+// parts claims a device's pins and addresses.
+func (c *claims) parts(d *device) error {
+	for _, part := range d.parts {
+		if err := explainClaim(part, c.set(partKey(part), partKey(part))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func partKey(part string) string { return "board " + part }
+
+func explainClaim(what string, err error) error {
 	if held, ok := errors.AsType[claim.HeldError](err); ok {
-		return fmt.Errorf("%s is controlled by another s1edge, pid %d; let it finish, or end it with `s1edge stop FILE`", path, held.PID)
+		return fmt.Errorf("%s is controlled by another s1edge, pid %d; let it finish, or end it with `s1edge stop FILE`", what, held.PID)
 	} else if err != nil {
-		return fmt.Errorf("cannot claim %s: %w", path, err)
+		return fmt.Errorf("cannot claim %s: %w", what, err)
 	}
 	return nil
 }
@@ -96,10 +111,13 @@ func (c *claims) dial(device string, address port.Address) (*port.Port, error) {
 	return port.Open(address)
 }
 
-// hardware claims a robot's ports and its memory.
+// hardware claims a robot's ports, its parts of the board and its memory.
 func (c *claims) hardware(file *File, stateDir string) error {
 	owners := map[string]string{}
 	for _, d := range file.devices {
+		if err := c.parts(d); err != nil {
+			return fmt.Errorf("%s: %w", d.name, err)
+		}
 		if d.Port == nil {
 			continue
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"s1edge/boards"
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
 	"s1edge/drivers/feetech"
@@ -46,6 +47,7 @@ type File struct {
 	sources           map[string][]byte // every file that was read, for the sentinel
 	sentinelHeartbeat time.Duration
 	instructions      string
+	board             boards.Board
 	devices           []*device
 	memory            action.Fields
 	facts             []named
@@ -66,8 +68,11 @@ type loader struct {
 	*File
 	doc        *conf.Document
 	scope      formula.Scope
-	operations map[string]step // by the name that a step uses
-	cost       float64         // of trying every combination of every action
+	operations map[string]step   // by the name that a step uses
+	parts      map[string]string // who uses each pin and address
+	onI2CPins  []conf.Node
+	usesI2C    bool
+	cost       float64 // of trying every combination of every action
 }
 
 // Load reads a robot file, with the built-in drivers and any more that are
@@ -83,7 +88,7 @@ func newLoader(path string, read conf.ReadFunc) *loader {
 		file.sources[path] = data
 		return data, err
 	})
-	return &loader{File: file, doc: doc, scope: formula.NewScope(), operations: map[string]step{}}
+	return &loader{File: file, doc: doc, scope: formula.NewScope(), operations: map[string]step{}, parts: map[string]string{}}
 }
 
 // loadDevices reads only what a stop needs. It returns what it could read, even with an error.
@@ -108,7 +113,6 @@ func load(path string, read conf.ReadFunc, more []driver.Driver) (*File, error) 
 	}
 	root.Only("version", "name", "board", "instructions", "devices", "memory", "facts", "interlocks",
 		"actions", "tasks", "on_stop", "gate", "limits", "model", "sentinel", "supervisor", "sim")
-	root.Get("board").OneOf("auto")
 
 	l.readName(root.Get("name"))
 	l.instructions = prose(root.Get("instructions"))

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"s1edge/boards"
 	"s1edge/drivers/driver"
 	"s1edge/drivers/port"
 	"s1edge/runtime/ending"
@@ -18,10 +19,10 @@ import (
 // it works, because each opening resets an Arduino.
 type link struct {
 	*device
-	dial  Dial
-	panel *panel
-
+	dial      Dial
+	header    *boards.Header
 	subscribe subscribe
+	panel     *panel
 
 	mu      sync.Mutex
 	port    *port.Port
@@ -62,7 +63,7 @@ func (l *link) session(willDo func(*session) bool) (*session, error) {
 	s := &session{}
 	s.ctx, s.retire = context.WithCancel(context.Background())
 	s.Device = l.New(driver.Host{
-		Port: l.port,
+		Port: l.port, Header: l.header,
 		Report: func(samples ...driver.Sample) {
 			if s.ctx.Err() == nil {
 				l.panel.report(l.name, samples)
@@ -207,4 +208,5 @@ func (l *link) close() {
 	defer l.mu.Unlock()
 	l.owed = false
 	l.drop(true)
+	_ = l.header.Close() // nothing is left to send
 }

@@ -15,12 +15,14 @@ type device struct {
 	name   string
 	driver string
 	sim    conf.Node
-	sound  bool // false if its section has a mistake, which others need not repeat
+	parts  []string // of the board, as its claims name them
+	sound  bool     // false if its section has a mistake, which others need not repeat
 }
 
 func (l *loader) readDevices(root conf.Node, drivers []driver.Driver) {
 	driverNames := namesOf(drivers, func(d driver.Driver) string { return d.Name })
 	owners := map[string]string{} // by port
+	l.readBoard(root.Get("board"))
 	const most = 32
 	for _, entry := range counted(root.Need("devices", "{arm: {driver: feetech, …}}"), "devices", most) {
 		d := &device{name: l.claimName(entry.Key, "a device"), sim: root.Get("sim").Get(entry.Name)}
@@ -31,6 +33,7 @@ func (l *loader) readDevices(root conf.Node, drivers []driver.Driver) {
 		}
 		before := l.doc.Mistakes()
 		d.Spec = drivers[slices.Index(driverNames, d.driver)].Configure(entry.Value)
+		l.readWiring(d)
 		if d.sound = l.doc.Mistakes() == before; d.sound && d.Emulate != nil {
 			d.Emulate(d.sim) // for its mistakes: a simulation makes its own
 		}
@@ -50,11 +53,12 @@ func (l *loader) readDevices(root conf.Node, drivers []driver.Driver) {
 			owners[d.Port.Path] = d.name
 		}
 	}
-	if len(l.devices) > 0 {
+	if l.checkI2CPins(); len(l.devices) > 0 {
 		root.Get("sim").Only(l.deviceNames()...)
 	}
 	if l.doc.Mistakes() == 0 {
 		l.Emulators() // for the mistakes in how they refer to each other
+		l.EmulatedBoard()
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"s1edge/boards"
 	"s1edge/drivers/driver"
 	"s1edge/drivers/port"
 	"s1edge/envs/robot/internal/formula"
@@ -17,9 +18,10 @@ type Dial func(device string, address port.Address) (*port.Port, error)
 
 // Options say where a robot's devices and memory are.
 type Options struct {
-	Dial      Dial   // nil opens the ports that the file names
-	Simulated bool   // set if Dial leads to emulators
-	StateDir  string // where memory is kept between runs; empty keeps none
+	Dial      Dial            // nil opens the ports that the file names
+	Hardware  boards.Hardware // nil is this computer's own pins and buses
+	Simulated bool            // set if Dial leads to emulators
+	StateDir  string          // where memory is kept between runs; empty keeps none
 
 	subscribe subscribe // nil subscribes at the brokers that the file names
 }
@@ -40,12 +42,18 @@ func New(file *File, options Options) *Robot {
 	if options.Dial == nil {
 		options.Dial = func(_ string, address port.Address) (*port.Port, error) { return port.Open(address) }
 	}
+	if options.Hardware == nil {
+		options.Hardware = boards.Linux(file.board)
+	}
 	if options.subscribe == nil {
 		options.subscribe = file.subscribe
 	}
 	r := &Robot{file: file, simulated: options.Simulated, panel: newPanel(file.devices), memory: recall(file, options.StateDir)}
 	for _, d := range file.devices {
-		r.links = append(r.links, &link{device: d, dial: options.Dial, panel: r.panel, subscribe: options.subscribe})
+		r.links = append(r.links, &link{
+			device: d, dial: options.Dial, panel: r.panel, subscribe: options.subscribe,
+			header: boards.NewHeader(file.board, options.Hardware),
+		})
 	}
 	return r
 }

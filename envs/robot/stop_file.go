@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"s1edge/boards"
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
 	"s1edge/drivers/port"
@@ -65,7 +66,7 @@ func Stop(path string, more ...driver.Driver) (*trace.Stop, error) {
 	outcomes := make([]trace.DeviceStop, len(rest))
 	var stops sync.WaitGroup
 	for i, d := range rest {
-		stops.Go(func() { outcomes[i] = stopDevice(d, mistakes) })
+		stops.Go(func() { outcomes[i] = stopDevice(file, d, mistakes) })
 	}
 	stops.Wait()
 	record.Devices = append(record.Devices, outcomes...)
@@ -124,14 +125,18 @@ func ask(holder *claim.Holder, key string) (claim.Answer, error) {
 	return answer, err
 }
 
+// identity returns the key of the device's claim, and whether this computer can have the device.
 func (d *device) identity() (string, bool) {
+	if len(d.parts) > 0 {
+		return partKey(d.parts[0]), len(boards.Detect().Pins) > 0
+	}
 	if d.Port == nil {
 		return "", false
 	}
 	return port.Identity(d.Port.Path)
 }
 
-func stopDevice(d *device, mistakes error) trace.DeviceStop {
+func stopDevice(file *File, d *device, mistakes error) trace.DeviceStop {
 	key, present := d.identity()
 	if holder, found := claim.Find(key); present && found {
 		// Its controller was started on another file, where it may have another
@@ -148,11 +153,12 @@ func stopDevice(d *device, mistakes error) trace.DeviceStop {
 	stopIt := sync.OnceValue(func() trace.Stop { return *trace.StopOf(stop.All(stopCommand, r.Safety().Targets)) })
 	held := newClaims(func() claim.Answer { return claim.Answer{Stop: stopIt()} })
 	defer held.close()
-	r = New(&File{devices: []*device{d}}, Options{Dial: func(device string, address port.Address) (*port.Port, error) {
+	r = New(&File{board: file.board, devices: []*device{d}}, Options{Dial: func(device string, address port.Address) (*port.Port, error) {
 		_ = held.port(device, address.Path) // a stop always counts, even against a holder that could not give it
 		return port.Open(address)
 	}})
 	defer r.Close()
 	r.links[0].takeOn(nil)
+	_ = held.parts(d) // as with a port
 	return stopIt().Devices[0]
 }

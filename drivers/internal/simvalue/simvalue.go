@@ -1,0 +1,46 @@
+// Package simvalue is a number in an emulated sensor's world: a fixed one, or
+// one that follows another device, as a range shrinks when the wheels turn.
+package simvalue
+
+import (
+	"math"
+	"sync/atomic"
+
+	"s1edge/boards/boardsim"
+	"s1edge/drivers/conf"
+)
+
+// A Value is start, plus times the quantity that it follows.
+type Value struct {
+	start, times float64
+	follows      string
+	board        *boardsim.Board
+	forced       atomic.Pointer[float64]
+}
+
+// Read reads `12`, or `{start: 200, follows: wheels.forward_cm, times: -1}`. Absent, it is fallback.
+func Read(node conf.Node, board *boardsim.Board, fallback float64) *Value {
+	const most = math.MaxFloat32
+	if !node.IsMap() {
+		return &Value{board: board, start: node.NumberIn(-most, most, fallback)}
+	}
+	node.Only("start", "follows", "times")
+	follows := node.Need("follows", "wheels.forward_cm")
+	v := &Value{board: board, follows: follows.Text(), start: node.Get("start").NumberIn(-most, most, 0), times: node.Get("times").NumberIn(-most, most, 1)}
+	board.Require(v.follows, func(provided []string) {
+		follows.Errorf("no emulated device has a %q; %s", v.follows, conf.Suggest(v.follows, provided))
+	})
+	return v
+}
+
+// Force replaces the value from now on.
+func (v *Value) Force(value float64) { v.forced.Store(&value) }
+
+// Now returns the value.
+func (v *Value) Now() float64 {
+	if forced := v.forced.Load(); forced != nil {
+		return *forced
+	}
+	followed, _ := v.board.Quantity(v.follows)
+	return v.start + v.times*followed
+}
