@@ -1,0 +1,80 @@
+package gpio
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"s1edge/boards"
+	"s1edge/drivers/driver"
+	"s1edge/drivers/internal/turn"
+)
+
+const (
+	samplePeriod = 5 * time.Millisecond
+	// A report costs far more than a sample, since it has every interlock checked.
+	reportPeriod = 50 * time.Millisecond
+	switchMaxAge = 300 * time.Millisecond
+)
+
+// A contact is a switch. Its debouncing is one-sided: the first sample that finds
+// it tripped counts, and it is clear only once it has stayed so. Gobot's button
+// driver has no debouncing, and tells of changes through events that can block.
+type contact struct {
+	switchConfig
+	host driver.Host
+
+	turn       turn.Lock // guards the rest
+	tripped    bool
+	clearSince time.Time // zero if the last sample found it tripped
+	reportedAt time.Time
+}
+
+func (c *contact) Connect(ctx context.Context) error {
+	pull := boards.PulledUp
+	if c.pulledDown {
+		pull = boards.PulledDown
+	}
+	if err := c.host.Header.Input(c.pin, pull); err != nil {
+		return unreachable("make its pin an input", err)
+	}
+	time.Sleep(samplePeriod) // the weak pull has a cable to charge
+	return c.Refresh(ctx)
+}
+
+func (c *contact) Watch(ctx context.Context) error {
+	return poll(ctx, samplePeriod, func(ctx context.Context) error { return c.sample(ctx, reportPeriod) })
+}
+
+func (c *contact) Refresh(ctx context.Context) error { return c.sample(ctx, 0) }
+
+// sample reads the pin. It reports a change, and no change if the last report is that old.
+func (c *contact) sample(ctx context.Context, repeatAfter time.Duration) error {
+	return c.turn.Do(ctx, func() error {
+		level, err := c.host.Header.DigitalRead(c.pin)
+		if err != nil {
+			return unreachable("read it", err)
+		}
+		now, before := time.Now(), c.tripped
+		if closed := level == c.closedLevel(); closed != c.normallyClosed {
+			c.tripped, c.clearSince = true, time.Time{}
+		} else if c.clearSince.IsZero() {
+			c.clearSince = now
+		} else if now.Sub(c.clearSince) >= c.debounce {
+			c.tripped = false
+		}
+		if c.tripped != before || now.Sub(c.reportedAt) >= repeatAfter {
+			c.reportedAt = now
+			c.host.Report(driver.Sample{Name: "tripped", Value: driver.Flag(c.tripped)})
+		}
+		return nil
+	})
+}
+
+func (c *contact) Enable(context.Context) error { return nil }
+
+func (c *contact) Stop(context.Context) error { return nil }
+
+func (c *contact) Do(_ context.Context, operation string, _ driver.Args) error {
+	return fmt.Errorf("a switch only reads, and cannot %s", operation)
+}
