@@ -19,6 +19,8 @@ type Board struct {
 	I2CFix string
 	// TakenI2C lists the addresses that the board uses itself.
 	TakenI2C []I2CAddress
+
+	fixedPulls bool // its pull resistors are set at boot, and a program cannot change them
 }
 
 // A Pin is one pin of a header.

@@ -31,6 +31,15 @@ const (
 	DrivenHigh
 )
 
+func (m Mode) driven() bool { return m == DrivenLow || m == DrivenHigh }
+
+func (m Mode) level() int {
+	if m == DrivenHigh {
+		return 1
+	}
+	return 0
+}
+
 // A Line is a GPIO that has been taken.
 type Line interface {
 	Read() (int, error) // never changes its direction
@@ -61,6 +70,13 @@ type Header struct {
 type takenLine struct {
 	Line
 	mode Mode
+}
+
+// driveInPlace makes the line an output without letting go of it, if its kernel
+// can. Some kernels make a line float as soon as it is let go.
+func (t takenLine) driveInPlace(mode Mode) bool {
+	line, able := t.Line.(interface{ drive(level int) error })
+	return able && line.drive(mode.level()) == nil
 }
 
 // MotorPeriod is the period of PwmWrite: 1 kHz, which an L298N can follow.
@@ -96,6 +112,9 @@ func (h *Header) line(text string, mode Mode, willDo func(Mode) bool) (Line, err
 	}
 	if taken, found := h.lines[pin.Number]; found && willDo(taken.mode) {
 		return taken, nil
+	} else if found && mode.driven() && taken.driveInPlace(mode) {
+		h.lines[pin.Number] = takenLine{taken.Line, mode}
+		return taken, nil
 	} else if found {
 		delete(h.lines, pin.Number)
 		_ = taken.Close() // if it is still held, taking it says so
@@ -116,11 +135,11 @@ func (h *Header) DigitalWrite(pin string, level byte) error {
 	if level != 0 {
 		mode = DrivenHigh
 	}
-	line, err := h.line(pin, mode, func(taken Mode) bool { return taken == DrivenLow || taken == DrivenHigh })
+	line, err := h.line(pin, mode, Mode.driven)
 	if err != nil {
 		return err
 	}
-	return line.Write(int(min(level, 1)))
+	return line.Write(mode.level())
 }
 
 // DigitalRead implements gpio.DigitalReader. It reads a pin as it is, so it

@@ -21,7 +21,7 @@ func raspberryPis() []Board {
 
 func raspberryPi(name, title, chip, pwmDevice string, pwmChannels map[int]int) Board {
 	const addLine = "add the line `%s` to /boot/firmware/config.txt, and reboot"
-	board := Board{Name: name, Title: title, I2CBus: 1, I2CFix: fmt.Sprintf(addLine, "dtparam=i2c_arm=on")}
+	board := Board{Name: name, Title: title, I2CBus: 1, I2CFix: fmt.Sprintf(addLine, "dtparam=i2c_arm=on") + ", with `i2c-dev` in /etc/modules"}
 	for _, place := range piHeader {
 		gpio := place[1]
 		pin := Pin{Number: place[0], Name: fmt.Sprint("GPIO", gpio), Chip: chip, Line: gpio}
