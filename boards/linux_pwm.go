@@ -112,7 +112,7 @@ func (p *sysfsPWM) SetPulse(width, period time.Duration) error {
 		return err
 	}
 	newPeriod := now.period != uint32(period)
-	// Each write takes effect by itself. In this order, none puts out more than the old pulse or the new.
+	// Each write takes effect by itself. In this order, none puts out a mix of the old pulse and the new.
 	for _, step := range []struct {
 		needed bool
 		write  func() error

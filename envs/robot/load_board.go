@@ -31,6 +31,9 @@ func (l *loader) readWiring(d *device) {
 		l.parts[part], d.parts = d.name, append(d.parts, part)
 	}
 	for _, wanted := range d.Wiring.Pins {
+		if wanted.At.IsList() || wanted.At.IsMap() {
+			continue // reading it has said so
+		}
 		find := l.board.Pin
 		if wanted.PWM {
 			find = l.board.PWMPin
