@@ -26,6 +26,7 @@ type Spec struct {
 	Port       *port.Address // nil if it has no serial port
 	Feed       *Feed         // nil if it listens to no topic
 	Wiring     Wiring        // what it uses of the board
+	Start      *Start        // nil if it can tell where it is
 	Operations []Operation
 	Readings   []Reading
 	Stop       string // what a stop does to it, in a sentence
@@ -38,12 +39,23 @@ type Spec struct {
 	Attach func(section conf.Node, board *boardsim.Board, device string) Attachment
 }
 
+// A Start is for a device that cannot tell where it is, so that a person must say.
+type Start struct {
+	Poses []string // what they may say; one at least
+	// Emulated reads from the device's section of `sim:` where its emulator starts.
+	Emulated func(section conf.Node) string
+}
+
 // Host is what the runtime lends to a device. Report and Fault never block.
 type Host struct {
 	Port   *port.Port              // open, if the Spec has one; the runtime closes it
 	Header *boards.Header          // the way to the Spec's Wiring; the runtime closes it
 	Report func(samples ...Sample) // publishes readings that were measured just now
 	Fault  func(error)             // reports a fault, which stops the robot
+	// StartPose is for the Enable of a device with a Start. It returns the pose
+	// that a person has just said it is at, once only. Its error reads on from
+	// "put it at a pose, and".
+	StartPose func() (string, error)
 	// Subscribe is for the Connect of a device with a Feed, and has a deadline of
 	// its own. hear then gets the messages, one at a time, until the runtime drops
 	// the device. It must not block. What is sent while the broker is away is lost.

@@ -39,6 +39,8 @@ type Operation struct {
 	Lasts time.Duration
 	// Check, if set, refuses arguments that fit Args and are still wrong.
 	Check func(Args) error
+	// Note, if set, is added to an action's result, to say what its success does not show.
+	Note string
 }
 
 // An Arg is one argument of an operation.

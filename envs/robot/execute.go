@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"s1edge/drivers/driver"
@@ -58,7 +59,7 @@ func (r *Robot) perform(ctx context.Context, s *skill, call action.Call, command
 	if holds, err := s.expect.Holds(source); err != nil {
 		return env.Result{}, nil, ending.Because(ending.DeviceError, "cannot tell whether %s worked: %v", call, err)
 	} else if !holds {
-		return env.Result{Text: fmt.Sprintf("afterwards %v", s.expect.Require(source))}, nil, nil
+		return env.Result{Text: fmt.Sprintf("afterwards %v", s.expect.Require(source)) + notesOf(commands)}, nil, nil
 	}
 	learned := make(action.Fields, len(s.remember))
 	for i, n := range s.remember {
@@ -67,9 +68,22 @@ func (r *Robot) perform(ctx context.Context, s *skill, call action.Call, command
 		}
 	}
 	if s.expect == nil {
-		return env.Result{OK: true, Text: "every step ended well"}, learned, nil
+		return env.Result{OK: true, Text: "every step ended well" + notesOf(commands)}, learned, nil
 	}
-	return env.Result{OK: true, Text: fmt.Sprintf("afterwards `%s` holds", s.expect)}, learned, nil
+	return env.Result{OK: true, Text: fmt.Sprintf("afterwards `%s` holds", s.expect) + notesOf(commands)}, learned, nil
+}
+
+// notesOf returns what the operations have to add to a result, each once.
+func notesOf(commands []command) (text string) {
+	for _, c := range commands {
+		if c.operation.Note == "" {
+			continue
+		}
+		if note := fmt.Sprintf(" (%s: %s)", c.device.name, c.operation.Note); !strings.Contains(text, note) {
+			text += note
+		}
+	}
+	return text
 }
 
 // The two ways in which a step is ended well from outside.

@@ -23,6 +23,7 @@ type link struct {
 	header    *boards.Header
 	subscribe subscribe
 	panel     *panel
+	startPose *startPose
 
 	mu      sync.Mutex
 	port    *port.Port
@@ -71,7 +72,7 @@ func (l *link) session(willDo func(*session) bool) (*session, error) {
 		},
 		Fault: func(err error) { l.raise(s, err) },
 
-		Subscribe: l.subscriber(s),
+		Subscribe: l.subscriber(s), StartPose: l.startPose.take,
 	})
 	l.current = s
 	return s, nil
@@ -91,6 +92,7 @@ func (l *link) drop(portToo bool) {
 func (l *link) raise(s *session, err error) {
 	if s.faulted.Store(true); s.ctx.Err() == nil {
 		l.adrift.Store(true)
+		l.startPose.void()
 		l.panel.raise(l.fault(err))
 	}
 }

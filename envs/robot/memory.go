@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -150,13 +151,26 @@ func fits(given, kept driver.Kind) bool {
 }
 
 // Remember is a person's word on memory: it corrects these values, and
-// confirms the rest. It must not be called while an action is running.
+// confirms the rest. A starting pose, as DEVICE.pose, confirms nothing else.
+// It must not be called while an action is running.
 func (r *Robot) Remember(corrections action.Fields) error {
+	rest, confirmPoses, err := r.splitStartPoses(corrections)
+	if err == nil && (len(rest) > 0 || len(corrections) == 0) {
+		err = r.correctMemory(rest)
+	}
+	if err == nil {
+		confirmPoses()
+	}
+	return err
+}
+
+func (r *Robot) correctMemory(corrections action.Fields) error {
 	known := r.memory.initial
 	for _, field := range corrections {
 		slot := action.Field{Name: field.Name, Value: known.Get(field.Name)}
 		if slot.Value.IsNull() {
-			return fmt.Errorf("memory has no %q; %s", field.Name, conf.Suggest(field.Name, fieldNames(known)))
+			keys := append(fieldNames(known), slices.Sorted(maps.Keys(r.startPoses()))...)
+			return fmt.Errorf("memory has no %q; %s", field.Name, conf.Suggest(field.Name, keys))
 		}
 		if _, err := sameKind(slot, field.Value); err != nil {
 			return err

@@ -52,7 +52,8 @@ func New(file *File, options Options) *Robot {
 	for _, d := range file.devices {
 		r.links = append(r.links, &link{
 			device: d, dial: options.Dial, panel: r.panel, subscribe: options.subscribe,
-			header: boards.NewHeader(file.board, options.Hardware),
+			startPose: newStartPose(d, options.Simulated),
+			header:    boards.NewHeader(file.board, options.Hardware),
 		})
 	}
 	return r

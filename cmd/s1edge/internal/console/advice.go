@@ -9,7 +9,7 @@ var advice = map[ending.Reason]string{
 	ending.NoActionOffered:     "check the robot and its memory against those conditions; `s1edge tools FILE` lists them all",
 	ending.RepeatedAction:      "add a fact that shows what the action changes, or allow it more turns with `repeats: N`",
 	ending.FinishUnconfirmed:   "check whether the goal was reached; a task with `done:` measures that, and needs no judgment",
-	ending.MemoryUnsure:        "compare the robot with the memory above, then run with --remember KEY=VALUE to confirm or correct it, or --forget for the file's values",
+	ending.MemoryUnsure:        "give the starting pose, if one is asked for; otherwise compare the robot with the memory above, then run with --remember KEY=VALUE to confirm or correct it, or --forget for the file's values",
 	ending.MaxSteps:            "if the run was making progress, raise --max-steps or limits.steps",
 	ending.Timeout:             "if the run was making progress, raise --timeout or limits.time",
 	ending.ModelTimeout:        "check the network and the model server, or raise model.deadline",
