@@ -1,0 +1,68 @@
+// Package servo drives hobby servos on a board's hardware PWM pins and on a
+// PCA9685. Its manual is docs/servos.md. Three traits of the servos shape it:
+//
+//   - They tell nothing. All that can be read is the pulse that they are sent.
+//   - They go to a pulse's angle at full speed. So each pulse is near the one
+//     before, and the first is where a person says that the joint is.
+//   - Without pulses they may go limp. So nothing here ever ends a pulse.
+package servo
+
+import (
+	"slices"
+	"time"
+
+	"s1edge/drivers/conf"
+	"s1edge/drivers/driver"
+	"s1edge/drivers/internal/motion"
+)
+
+const (
+	maxAge = time.Second
+	// uncommanded is what the pose and the grip read while there are no pulses.
+	uncommanded = "none"
+)
+
+// Driver returns the driver named "servos".
+func Driver() driver.Driver {
+	return driver.Driver{Name: "servos", Configure: func(section conf.Node) driver.Spec {
+		c := readConfig(section)
+		return driver.Spec{
+			Wiring:     c.wiring,
+			Operations: c.operations(),
+			Readings:   c.readings(),
+			Start:      &driver.Start{Poses: c.poseNames, Emulated: c.emulatedStart},
+			Stop: "Sends no more setpoints and leaves the pulses on, so each servo holds and a limp one stays limp; " +
+				"the servos give no feedback, so only the pulses are confirmed.",
+			New:    func(host driver.Host) driver.Device { return newArm(c, host) },
+			Attach: c.attach,
+		}
+	}}
+}
+
+func (c *config) operations() []driver.Operation {
+	operation := func(name string, args ...driver.Arg) driver.Operation {
+		return driver.Operation{Name: name, Effect: driver.Moves, Args: args, Note: "its servos give no feedback, so the motion was commanded, not measured"}
+	}
+	operations := []driver.Operation{operation("move", driver.Arg{Name: "pose", Kind: driver.KindText, OneOf: c.poseNames})}
+	if c.retreatTo != nil {
+		operations = append(operations, operation("retreat"))
+	}
+	if c.jaws != nil {
+		operations = append(operations, operation("grip"), operation("release"))
+	}
+	return operations
+}
+
+func (c *config) readings() []driver.Reading {
+	oneOf := func(name string, names ...string) driver.Reading {
+		return driver.Reading{Name: name, Kind: driver.KindText, OneOf: slices.Concat(names, []string{motion.Between, uncommanded}), MaxAge: maxAge}
+	}
+	readings := []driver.Reading{oneOf("commanded_pose", c.poseNames...)}
+	if c.jaws != nil {
+		readings = append(readings, oneOf("commanded_grip", jawNames...))
+	}
+	for _, j := range c.joints {
+		readings = append(readings, driver.Reading{Name: j.reading(), Kind: driver.KindNumber, Unit: "°", MaxAge: maxAge})
+	}
+	return readings
+}

@@ -1,0 +1,98 @@
+package servosim
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"s1edge/drivers/internal/motion"
+)
+
+// Where an object can be, other than at a pose.
+const (
+	InGripper = "in the gripper"
+	Dropped   = "dropped"
+)
+
+const (
+	// objectWidth is the share of the jaws' travel that an object takes up.
+	objectWidth = 0.25
+	// reach is how near to a pose every joint must be for the jaws to be there.
+	reach Degrees = 4
+)
+
+// Where returns the pose at which an object lies, InGripper or Dropped.
+// It is "" for an object that does not exist.
+func (a *Arm) Where(object string) string {
+	defer a.lock()()
+	return a.objects[object]
+}
+
+// World says where the arm and the objects are.
+func (a *Arm) World() string {
+	defer a.lock()()
+	parts := []string{"arm between poses"}
+	if pose := a.pose(); pose != motion.Between {
+		parts[0] = "arm at " + pose
+	}
+	for _, object := range slices.Sorted(maps.Keys(a.objects)) {
+		place := a.objects[object]
+		if place != InGripper && place != Dropped {
+			place = "at " + place
+		}
+		parts = append(parts, object+" "+place)
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (a *Arm) pose() string {
+	return motion.Poses(a.config.Poses).At(a.angles, slices.Sorted(maps.Keys(a.config.Poses)), reach)
+}
+
+// lyingAt returns the object at a pose, or "".
+func (a *Arm) lyingAt(pose string) string {
+	for object, place := range a.objects {
+		if place == pose {
+			return object
+		}
+	}
+	return ""
+}
+
+// touch is the angle at which the jaws meet an object.
+func (g Gripper) touch() Degrees { return g.Closed + objectWidth*(g.Open-g.Closed) }
+
+// narrower reports whether jaws at an angle leave no room for an object.
+func (g Gripper) narrower(angle Degrees) bool { return (angle-g.touch())*(g.Open-g.Closed) < 0 }
+
+// squeezing reports whether the jaws are driven to less than an object's width.
+func (a *Arm) squeezing() bool {
+	aim, driven := a.aims[a.config.Gripper.Name]
+	return driven && a.config.Gripper.narrower(aim)
+}
+
+// reachable is a servo's aim, or as far as an object lets the jaws close. Jaws
+// that come down already shut get nothing.
+func (a *Arm) reachable(name string) Degrees {
+	jaws := a.config.Gripper
+	if name == jaws.Name && a.squeezing() && !jaws.narrower(a.angles[name]) && (a.held != "" || a.lyingAt(a.pose()) != "") {
+		return jaws.touch()
+	}
+	return a.aims[name]
+}
+
+func (a *Arm) updateGrip() {
+	jaws := a.config.Gripper
+	switch gripping := a.squeezing() && a.angles[jaws.Name] == jaws.touch(); {
+	case gripping && a.held == "":
+		if a.held = a.lyingAt(a.pose()); a.held != "" {
+			a.objects[a.held] = InGripper
+		}
+	case !gripping && a.held != "":
+		place := a.pose()
+		if place == motion.Between || slices.Contains(a.config.Aloft, place) || a.lyingAt(place) != "" {
+			place = Dropped
+		}
+		a.objects[a.held], a.held = place, ""
+	}
+}
