@@ -12,9 +12,6 @@ import (
 	"s1edge/boards"
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
-	"s1edge/drivers/feetech"
-	"s1edge/drivers/mqtt"
-	"s1edge/drivers/serial"
 	"s1edge/envs/robot/internal/formula"
 	"s1edge/runtime/action"
 	"s1edge/runtime/broker"
@@ -22,15 +19,6 @@ import (
 	"s1edge/runtime/loop"
 	"s1edge/runtime/model/httpmodel"
 )
-
-// builtIn lists the drivers that every robot file can name.
-func builtIn() []driver.Driver {
-	return []driver.Driver{
-		feetech.Driver(),
-		serial.Driver(),
-		mqtt.Driver(),
-	}
-}
 
 // A File is a robot file that has been read and checked in full.
 type File struct {

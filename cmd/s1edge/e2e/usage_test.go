@@ -52,7 +52,7 @@ func TestBadFlagsOpenNothing(t *testing.T) {
 		{[]string{"--max-steps", "many"}, "--max-steps"},
 		{[]string{"--timeout", "-1s"}, "above zero"},
 		{[]string{"--timeout", "5"}, "unit"},
-		{[]string{"--remember", "gripper"}, "KEY=VALUE"},
+		{[]string{"--remember", "gripper"}, "NAME=VALUE"},
 		{[]string{"--remember", "griper=nothing"}, `"gripper"`},
 		{[]string{"--model-url", "no-scheme"}, "http://"},
 		{[]string{"--model", "rules", "--model-url", "no-scheme"}, "leave out one"},
