@@ -27,7 +27,7 @@ func (l *linux) Line(pin Pin, mode Mode) (Line, error) {
 		return nil, err
 	}
 	if l.board.fixedPulls && (mode == PulledUp || mode == PulledDown) {
-		return nil, fmt.Errorf("a %s cannot switch on a pull resistor; fit a real one, and set `pull: none`", l.board.Title)
+		mode = Floating // its kernel refuses or ignores a pull, so the resistor has to be a real one
 	}
 	chip, err := l.findChip(pin.Chip)
 	if err != nil {

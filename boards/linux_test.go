@@ -121,13 +121,13 @@ func TestGPIOErrorsNameTheFix(t *testing.T) {
 	}
 }
 
-func TestJetsonRefusesAPullThatItWouldIgnore(t *testing.T) {
-	hardware := newRoot(t, "Nano", "nvidia,jetson-nano").withChips("jetson-nano", map[string]*fakeChip{"gpiochip0": {name: "tegra-gpio"}})
-	pin := pinOf(t, hardware.board, "11")
-	_, err := hardware.Line(pin, PulledUp)
-	wantError(t, err, "fit a real one")
-	_, err = hardware.Line(pin, Floating)
-	must(t, err)
+func TestJetsonIsNotAskedForAPull(t *testing.T) {
+	chip := &fakeChip{name: "tegra-gpio"}
+	hardware := newRoot(t, "Nano", "nvidia,jetson-nano").withChips("jetson-nano", map[string]*fakeChip{"gpiochip0": chip})
+	_, err := hardware.Line(pinOf(t, hardware.board, "11"), PulledUp)
+	if must(t, err); chip.taken[50] != Floating {
+		t.Errorf("the line was taken as %v", chip.taken)
+	}
 }
 
 func TestI2CErrorsNameTheFix(t *testing.T) {

@@ -104,7 +104,7 @@ func TestSMBusCallsReachAChipWhileItIsPlugged(t *testing.T) {
 	block := make([]byte, 5)
 	word, wordErr := bus.ReadWordData(3)
 	must(t, wordErr, bus.ReadBlockData(0, block))
-	if fmt.Sprint(block) != "[1 2 3 4 5]" || word != 0x0504 {
+	if !slices.Equal(block, []byte{1, 2, 3, 4, 5}) || word != 0x0504 {
 		t.Errorf("it read %v and %#x", block, word)
 	}
 	if events := board.Events(); len(events) != 3 || events[0].I2C != address || address.Bus != 1 {
