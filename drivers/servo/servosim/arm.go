@@ -15,11 +15,11 @@ import (
 	"s1edge/drivers/internal/motion"
 )
 
-// Angles and poses, as in a robot file.
-type (
-	Degrees = motion.Degrees
-	Pose    = motion.Pose
-)
+// Degrees is an angle, as in a robot file.
+type Degrees = motion.Degrees
+
+// A Pose gives joints their angles, by name.
+type Pose = motion.Pose
 
 const (
 	// A servo turns by stride in each tick, which is 400 degrees a second.
