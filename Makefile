@@ -5,8 +5,10 @@ RACE    ?= -race
 # Outside go.mod, so that its dependencies are not the product's.
 LINTER_VERSION = v2.15.0
 LINTER   = bin/tools/golangci-lint-$(LINTER_VERSION)
+# Where the emulated Raspberry Pi's kernel is kept between runs.
+BOARD_KERNEL ?= bin/board-kernel
 
-.PHONY: build cross test lint campaign mutate fuzz bench packages clean
+.PHONY: build cross test test-board lint campaign mutate fuzz bench packages clean
 
 build:
 	$(BUILD) -o bin/s1edge ./cmd/s1edge
@@ -20,6 +22,11 @@ cross:
 # -count=1, because the test cache does not see the binary that the tests build.
 test: packages
 	S1EDGE_REQUIRE_PROGRAMS=1 go test $(RACE) -count=1 ./...
+
+test-board:
+	@.ci/packages qemu-system-aarch64:qemu-system-arm
+	@.ci/board-kernel $(BOARD_KERNEL)
+	go test ./cmd/s1edge/boardtest -count=1 -timeout 8m -v -kernel $(abspath $(BOARD_KERNEL))
 
 lint: $(LINTER)
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
