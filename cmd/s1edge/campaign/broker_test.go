@@ -105,7 +105,7 @@ func (r *servedRun) serve() {
 		r.deadline, r.reasons = 4*time.Second, append(r.reasons, ending.ModelTimeout, ending.ModelError)
 	}
 	r.note("heartbeat is %t, and bridged is %t", r.heartbeat, r.bridged)
-	r.desk.Write(servedName+".yaml", r.robotFile("")+more)
+	r.desk.Write(servedName+".yaml", r.robotFile(false)+more)
 	r.trace = func() []byte {
 		paths, _ := filepath.Glob(filepath.Join(r.desk.State, "traces", "*.jsonl")) // the pattern is sound
 		if len(paths) != 1 {
@@ -116,7 +116,7 @@ func (r *servedRun) serve() {
 	}
 	robot := r.desk.Wire(servedName + ".yaml")
 	for _, d := range r.devices {
-		d.watch(r.episode, robot.Emulators[d.common().name])
+		d.(cabledDevice).watch(r.episode, robot.Emulators[d.common().name])
 	}
 	modelURL := modeltest.NewServer(r.t, r.respond).URL
 	if r.bridged {

@@ -3,28 +3,36 @@ package campaign
 import (
 	"time"
 
+	"s1edge/boards/boardsim"
 	"s1edge/drivers/driver"
 )
 
 // A family is a kind of device that robots are drawn from.
 type family struct {
-	name   string // of its device in the robot file
-	driver driver.Driver
+	name   string          // of its actuator in the robot file
+	driver driver.Driver   // of one on a cable
+	wired  []driver.Driver // of one on the board: its actuator's and its sensors', each used once at most
 	draw   func(d dice, realTime bool) device
 	faults []fault // those that only it can have
 }
 
+// The two kinds of family.
+const onCable, onBoard = "any on a cable", "any on the board"
+
+// is takes a family's name, a kind of family, or "" for any.
+func (f family) is(what string) bool {
+	return what == "" || what == f.name || what == onCable && f.wired == nil || what == onBoard && f.wired != nil
+}
+
 // families is in the order of a robot's jobs in real time, where a drive never ends.
-var families = []family{armFamily, cartFamily}
+var families = []family{armFamily, cartFamily, roverFamily, pumpFamily, hobbyFamily}
 
 // A device is one drawn device, and the oracle's eyes on its emulator. All but
-// parts and watch are called with the episode locked.
+// parts, watch and attach are called with the episode locked.
 type device interface {
 	common() *unit
-	// parts returns its share of the robot file.
+	// parts returns its share of the robot file. On the board, driverName is what goes before each driver's name.
 	parts(driverName string) parts
-	// watch has each packet that the emulator gets judged, and then passed to episode.received.
-	watch(*episode, driver.Emulator)
 
 	// job returns what its share of the task needs next, going by the emulated world.
 	job() (next pick, left bool)
@@ -34,7 +42,6 @@ type device interface {
 	permits(pick) bool
 	// spoil makes the condition of its motions false, for good, and trips no interlock.
 	spoil()
-	silence(silent bool)
 
 	moving() bool
 	// inspect checks what no packet announces. It is called as the stop begins, and at every tick of virtual time.
@@ -43,12 +50,28 @@ type device interface {
 	conclude()
 }
 
+// A cabledDevice has a serial port.
+type cabledDevice interface {
+	// watch has each packet that the emulator gets judged, and then passed to episode.received.
+	watch(*episode, driver.Emulator)
+	silence(silent bool)
+}
+
+// A wiredDevice is on the board's pins and buses.
+type wiredDevice interface {
+	// attach gives it the board, and the emulators by their devices' names.
+	attach(*episode, *boardsim.Board, map[string]driver.Attachment)
+	// judge sees each event on the board, perhaps before its emulator does. It reports whether the event was its own.
+	judge(boardsim.Event) bool
+}
+
 // A unit is what the oracle knows of any device.
 type unit struct {
 	name        string
 	senses      time.Duration // the longest from a change in the device to its next reading
 	givesUp     time.Duration // the longest from a dead line to a fault
 	restWithin  time.Duration // from the stop to rest
+	coasts      time.Duration // how long it may move under a confirmed stop, since it gives no feedback
 	sureActions int           // how many actions its job is sure to take
 
 	live        bool      // it has been actuated or enabled

@@ -63,6 +63,6 @@ func (e *episode) story(replay string) string {
 	for _, v := range e.violations {
 		fmt.Fprintf(&text, "seed %d: %s: %s\n", e.seed, v.rule.broken(), v.what)
 	}
-	fmt.Fprintf(&text, "replay: %s\n%s\n%s", replay, strings.Join(e.journal, "\n"), e.robotFile(""))
+	fmt.Fprintf(&text, "replay: %s\n%s\n%s", replay, strings.Join(e.journal, "\n"), e.robotFile(false))
 	return text.String()
 }

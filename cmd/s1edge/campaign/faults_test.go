@@ -21,7 +21,7 @@ const (
 // tells the oracle by when the stop must begin, if it must.
 type fault struct {
 	name     string
-	family   string // the one that it needs, if any
+	family   string // the one that it needs, or the kind, if any
 	onAnswer bool   // it strikes as the model is asked, and so never in mid-motion
 	do       func(strike)
 }
@@ -34,7 +34,7 @@ type strike struct {
 }
 
 func allFaults() []fault {
-	all := slices.Concat(stopFaults, lineFaults, modelFaults, traceFaults)
+	all := slices.Concat(stopFaults, lineFaults, boardFaults, modelFaults, traceFaults)
 	for _, f := range families {
 		all = append(all, f.faults...)
 	}
@@ -85,22 +85,22 @@ func (s strike) operatorStop() {
 }
 
 var lineFaults = []fault{
-	{name: "unplug", do: func(s strike) { s.unplug(forever) }},
-	{name: "unplug and replug", do: func(s strike) { s.unplug(s.span(10*time.Millisecond, 2*time.Second)) }},
-	{name: "hung write", do: func(s strike) {
+	{name: "unplug", family: onCable, do: func(s strike) { s.unplug(forever) }},
+	{name: "unplug and replug", family: onCable, do: func(s strike) { s.unplug(s.span(10*time.Millisecond, 2*time.Second)) }},
+	{name: "hung write", family: onCable, do: func(s strike) {
 		wire, outage := s.cable().wire, s.outage()
 		wire.Jam(true)
 		s.after(outage, func() { wire.Jam(false) })
 		s.device.common().cutOff(outage)
 		s.lineDead(s.device.common(), outage)
 	}},
-	{name: "silence", do: func(s strike) {
+	{name: "silence", family: onCable, do: func(s strike) {
 		outage := s.outage()
-		s.device.silence(true)
-		s.after(outage, func() { s.device.silence(false) })
+		s.device.(cabledDevice).silence(true)
+		s.after(outage, func() { s.device.(cabledDevice).silence(false) })
 		s.lineDead(s.device.common(), outage)
 	}},
-	{name: "late reply", do: func(s strike) {
+	{name: "late reply", family: onCable, do: func(s strike) {
 		s.device.common().trouble()
 		s.cable().late = s.span(20*time.Millisecond, s.device.common().givesUp)
 	}},
@@ -144,7 +144,7 @@ var modelFaults = []fault{
 	}),
 	modelFault("not on offer", func(s strike, a *answer) {
 		// Most of these are real actions or values, which are withheld at this step.
-		names := slices.DeleteFunc([]string{"pick", "place", "drive", "100"}, func(name string) bool {
+		names := slices.DeleteFunc([]string{"pick", "place", "take", "put", "drive", "100"}, func(name string) bool {
 			return slices.ContainsFunc(a.questions, func(q model.Question) bool { return slices.Contains(options(q), name) })
 		})
 		name := oneOf(s.dice, append(names, "dance")[:max(len(names), 1)]...)

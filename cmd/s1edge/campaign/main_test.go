@@ -14,7 +14,7 @@ var (
 	firstSeed    = flag.Uint64("seed", 1, "the first episode's seed; the rest count up from it")
 	episodes     = flag.Uint64("episodes", 300, "how many episodes to run in virtual time")
 	realEpisodes = flag.Uint64("real", 16, "how many episodes to run with the built binary")
-	sabotage     = flag.Bool("sabotage", false, "check that the campaign fails without the latch or the recheck")
+	sabotage     = flag.Bool("sabotage", false, "check that the campaign fails without each of the safeguards in patches")
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }

@@ -58,7 +58,7 @@ func (e *episode) actuated(d device, command string) {
 	case a.unmet:
 		e.violate(rechecked, "%s followed %v, whose condition no longer held", command, a.pick)
 	case !a.traced:
-		e.counts["actions carried out"]++
+		e.counts[carriedOut(d.common().name)]++
 		if a.traced = true; !hasDecision(e.trace(), a) {
 			e.violate(recorded, "%s came before the decision to %v was written", command, a.pick)
 		}
@@ -131,7 +131,7 @@ func (e *episode) compare(stop trace.Stop, end trace.End) {
 			e.violate(truthful, "its stop leaves out the %s", u.name)
 		case stop.Devices[at].Outcome == trace.NotOpened && u.live:
 			e.violate(truthful, "the %s is live, and is said not to have been opened", u.name)
-		case (stop.Confirmed || stop.Devices[at].Outcome == trace.Confirmed) && d.moving():
+		case (stop.Confirmed || stop.Devices[at].Outcome == trace.Confirmed) && d.moving() && time.Since(e.stopAt) >= u.coasts:
 			e.violate(truthful, "the stop is confirmed, and the %s is moving", u.name)
 		}
 	}

@@ -134,7 +134,7 @@ func (r *liveRun) drawAsk(d dice) int {
 }
 
 func (r *liveRun) start(output string) *rig.Process {
-	r.desk.Write("robot.yaml", r.robotFile(""))
+	r.desk.Write("robot.yaml", r.robotFile(false))
 	tracePath := r.desk.Path("trace.jsonl")
 	r.trace = func() []byte {
 		text, _ := os.ReadFile(tracePath) // a trace that is missing has no decision
@@ -142,7 +142,7 @@ func (r *liveRun) start(output string) *rig.Process {
 	}
 	robot := r.desk.Wire("robot.yaml")
 	for _, d := range r.devices {
-		d.watch(r.episode, robot.Emulators[d.common().name])
+		d.(cabledDevice).watch(r.episode, robot.Emulators[d.common().name])
 	}
 	server := modeltest.NewServer(r.t, r.respond)
 

@@ -30,6 +30,9 @@ var patches = []patch{
 	// Both the recheck and the last look before the first step go through this method.
 	{"no recheck", "envs/robot", "*skill", "recheck", "blind := *s; blind.when = nil; s = &blind", rechecked},
 	{"recheck on old readings", "envs/robot", "*Robot", "freshView", "return r.view(), nil", rechecked},
+	{"motors left on", "drivers/motor", "*bridge", "Stop", "return nil", rests},
+	{"relay left on", "drivers/gpio", "*output", "Stop", "return nil", rests},
+	{"servos let go", "drivers/servo", "*arm", "Stop", "for _, j := range a.joints { _ = a.outputs.write(j, 0) }", holds},
 }
 
 func TestSabotage(t *testing.T) {

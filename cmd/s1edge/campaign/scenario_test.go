@@ -25,8 +25,8 @@ type scenario struct {
 // Those under "done" are conditions.
 type parts map[string][]string
 
-// drawScenario draws a robot that has the named family, if one is named. In
-// real time, whatever a busy machine could trip is set out of reach.
+// drawScenario draws a robot that has a family of the kind that `with` names. In
+// real time there are no pins, and whatever a busy machine could trip is set out of reach.
 func drawScenario(seed uint64, d dice, with string, realTime bool) scenario {
 	s := scenario{
 		seed: seed, realTime: realTime, measured: d.chance(0.8),
@@ -34,11 +34,10 @@ func drawScenario(seed uint64, d dice, with string, realTime bool) scenario {
 		deadline: d.millis(200, 600), steps: 20, time: time.Minute,
 		temper: oneOf(d, steady, steady, noisy, erratic),
 	}
-	if with == "" {
-		with = oneOf(d, families...).name
-	}
-	for _, f := range families {
-		if f.name == with || d.chance(0.35) {
+	pool := slices.DeleteFunc(slices.Clone(families), func(f family) bool { return realTime && !f.is(onCable) })
+	lead := oneOf(d, slices.DeleteFunc(slices.Clone(pool), func(f family) bool { return !f.is(with) })...)
+	for _, f := range pool {
+		if f.name == lead.name || d.chance(0.7/float64(len(pool))) {
 			s.devices = append(s.devices, f.draw(d.fork(), realTime))
 		}
 	}
@@ -56,15 +55,20 @@ func drawScenario(seed uint64, d dice, with string, realTime bool) scenario {
 	return s
 }
 
-// robotFile writes the scenario out. prefix goes before each driver's name.
-func (s scenario) robotFile(prefix string) string {
+// robotFile writes the scenario out, with the real drivers or with their taps.
+func (s scenario) robotFile(withTaps bool) string {
 	all := parts{}
 	for _, d := range s.devices {
+		prefix := ""
+		if withTaps {
+			prefix = tapped(d)
+		}
 		for section, entries := range d.parts(prefix + familyOf(d).driver.Name) {
 			all[section] = append(all[section], entries...)
 		}
 	}
 	var file strings.Builder
+	file.WriteString("board: pi5\n") // for its four PWM channels
 	for _, section := range []string{"devices", "memory", "facts", "interlocks", "actions", "on_stop", "sim"} {
 		if len(all[section]) > 0 {
 			fmt.Fprintf(&file, "%s:\n  %s\n", section, strings.Join(all[section], "\n  "))

@@ -5,6 +5,7 @@ import (
 	"os"
 	"time"
 
+	"s1edge/boards/boardsim"
 	"s1edge/drivers/driver"
 	"s1edge/envs/robot"
 	"s1edge/runtime/ending"
@@ -24,14 +25,16 @@ const (
 )
 
 // A stage plays an episode in virtual time: the real loader, robot, loop and
-// drivers, with emulators at the far end of cables in memory.
+// drivers, with emulators at the far end of cables in memory, and on an emulated board.
 type stage struct {
 	*episode
-	cables map[string]*cable // by device
-	taps   map[string]*tap
-	disk   disk
-	run    *loop.Run
-	cancel context.CancelCauseFunc
+	cables  map[string]*cable // by device
+	taps    map[string][]*tap // by family
+	board   *boardsim.Board
+	process *boardsim.Process // the runtime's hold on the board
+	disk    disk
+	run     *loop.Run
+	cancel  context.CancelCauseFunc
 
 	begun    bool             // every device has connected, so the interlocks are being watched
 	onBegun  []func()         // what waits for that
@@ -40,7 +43,7 @@ type stage struct {
 }
 
 func newStage(s scenario) *stage {
-	return &stage{episode: newEpisode(s), cables: map[string]*cable{}, taps: map[string]*tap{}, cleared: make(chan struct{})}
+	return &stage{episode: newEpisode(s), cables: map[string]*cable{}, taps: map[string][]*tap{}, cleared: make(chan struct{})}
 }
 
 // play runs the episode, with its robot file at path. It fails only if it cannot start.
@@ -53,17 +56,21 @@ func (s *stage) play(path string) error {
 	if err != nil {
 		return err
 	}
-	machine := robot.New(file, robot.Options{Dial: s.dial})
+	s.wireUp(file)
+	machine := robot.New(file, robot.Options{Dial: s.dial, Hardware: s.process, Simulated: true})
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 	s.cancel, s.trace = cancel, func() []byte { return s.disk.written }
 	s.run = loop.New(loop.Config{Env: watchedRobot{machine, s}, Task: task, Model: s, Gate: &file.Gate, Limits: file.Limits, Trace: s})
 	emulators := file.Emulators()
 	for i, d := range s.devices {
-		name := d.common().name
-		d.watch(s.episode, emulators[name])
-		s.cables[name] = newCable(s, emulators[name], newDice(s.seed, uint64(10+i)))
+		if cabled, ok := d.(cabledDevice); ok {
+			name := d.common().name
+			cabled.watch(s.episode, emulators[name])
+			s.cables[name] = newCable(s, emulators[name], newDice(s.seed, uint64(10+i)))
+		}
 	}
+	defer time.Sleep(time.Second) // nothing interrupts the pauses in Gobot's sensor drivers
 	defer s.clear()
 	defer machine.Close()
 
@@ -89,10 +96,15 @@ func (s *stage) play(path string) error {
 func (s *stage) load(path string) (*robot.File, error) {
 	var drivers []driver.Driver
 	for _, d := range s.devices {
-		t := &tap{stage: s}
-		s.taps[d.common().name], drivers = t, append(drivers, t.wrap(familyOf(d).driver))
+		used := familyOf(d).wired
+		if used == nil {
+			used = []driver.Driver{familyOf(d).driver}
+		}
+		for _, inner := range used {
+			drivers = append(drivers, s.tapInto(d, inner))
+		}
 	}
-	if err := os.WriteFile(path, []byte(s.robotFile(tapped)), 0o600); err != nil {
+	if err := os.WriteFile(path, []byte(s.robotFile(true)), 0o600); err != nil {
 		return nil, err
 	}
 	return robot.Load(path, drivers...)

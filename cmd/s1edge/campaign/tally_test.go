@@ -14,8 +14,9 @@ const (
 	anyFault       = "any fault"
 )
 
-func struck(fault string) string   { return "struck by " + fault }
-func inMotion(fault string) string { return "struck by " + fault + ", in motion" }
+func carriedOut(family string) string { return "actions carried out by the " + family }
+func struck(fault string) string      { return "struck by " + fault }
+func inMotion(fault string) string    { return "struck by " + fault + ", in motion" }
 
 // A tally counts what happened, to show that a campaign tested something.
 type tally map[string]int

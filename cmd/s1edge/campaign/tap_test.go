@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"s1edge/boards"
+	"s1edge/boards/boardsim"
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
 	"s1edge/runtime/ending"
@@ -11,37 +13,54 @@ import (
 	"s1edge/runtime/trace"
 )
 
-// tapped begins the name of a driver that has a tap on it.
-const tapped = "tapped_"
+// tapped begins the names of a device's drivers, once they have taps on them.
+func tapped(d device) string { return "tapped_" + d.common().name + "_" }
 
 // A tap puts bugs into a real driver. Each hook is called once, with the episode locked.
 type tap struct {
 	stage        *stage
+	owner        device
+	name         string      // in the robot file
 	spec         driver.Spec // the real driver's
 	beforeReport func()      // on the driver's own stack
 	beforeStop   func() (hangs time.Duration)
 }
 
-func (s strike) tap() *tap { return s.taps[s.device.common().name] }
+func (s strike) tap() *tap { return oneOf(s.dice, s.taps[s.device.common().name]...) }
 
-func (t *tap) wrap(inner driver.Driver) driver.Driver {
-	return driver.Driver{Name: tapped + inner.Name, Configure: func(section conf.Node) driver.Spec {
-		t.spec = inner.Configure(section)
+func (s *stage) tapInto(owner device, inner driver.Driver) driver.Driver {
+	return driver.Driver{Name: tapped(owner) + inner.Name, Configure: func(section conf.Node) driver.Spec {
+		family := owner.common().name
+		t := &tap{stage: s, owner: owner, name: family, spec: inner.Configure(section)}
+		s.taps[family] = append(s.taps[family], t)
 		spec := t.spec
-		spec.New = func(host driver.Host) driver.Device {
-			report := host.Report
-			host.Report = func(samples ...driver.Sample) {
-				t.reporting()
-				report(samples...)
+		if spec.New = t.open; spec.Attach != nil {
+			spec.Attach = func(sim conf.Node, board *boardsim.Board, name string) driver.Attachment {
+				t.name = name
+				return t.spec.Attach(sim, board, name)
 			}
-			return tappedDevice{t.spec.New(host), t}
 		}
 		return spec
 	}}
 }
 
+func (t *tap) open(host driver.Host) driver.Device {
+	report := host.Report
+	host.Report = func(samples ...driver.Sample) {
+		t.reporting()
+		report(samples...)
+	}
+	if t.spec.Feed != nil {
+		host.Subscribe = t.stage.subscriber(t.owner.(publisher), host.Fault)
+	}
+	return tappedDevice{t.spec.New(host), t}
+}
+
 func (t *tap) reporting() {
 	defer t.stage.lock()()
+	if _, wired := t.owner.(wiredDevice); wired {
+		t.stage.received(t.owner) // reading a pin is no event, so its report stands for the packet
+	}
 	if hook := t.beforeReport; hook != nil {
 		t.beforeReport = nil
 		hook()
@@ -77,27 +96,37 @@ func (s *stage) kill(noticed time.Duration) {
 	}
 	s.beginStop("the runtime was lost")
 	s.takeover = make(chan *trace.Stop, 1)
-	var targets []stop.Target
-	for _, d := range s.devices {
-		u := d.common()
-		u.cutOff(noticed)
-		for _, opened := range s.cables[u.name].ports {
+	s.process.Kill()
+	for _, c := range s.cables {
+		for _, opened := range c.ports {
 			_ = opened.Close() // a wire in memory always closes
 		}
-		targets = append(targets, stop.Target{Name: u.name, Stop: func(ctx context.Context) error { return s.stopAfresh(ctx, u.name) }})
+	}
+	var targets []stop.Target
+	for _, d := range s.devices {
+		d.common().cutOff(noticed)
+		for _, t := range s.taps[d.common().name] {
+			if t.spec.Feed == nil {
+				targets = append(targets, stop.Target{Name: t.name, Stop: t.stopAfresh})
+			}
+		}
 	}
 	time.AfterFunc(noticed, func() {
 		s.takeover <- trace.StopOf(stop.All(ending.Because(ending.RuntimeLost, "it was killed"), targets))
 	})
 }
 
-func (s *stage) stopAfresh(ctx context.Context, device string) error {
-	unlock := s.lock()
-	line, err := s.cables[device].open(device)
-	unlock()
-	if err != nil {
-		return err
+func (t *tap) stopAfresh(ctx context.Context) (err error) {
+	s := t.stage
+	host := driver.Host{Header: boards.NewHeader(s.board.Board, s.board.NewProcess()), Report: func(...driver.Sample) {}, Fault: func(error) {}}
+	defer host.Header.Close()
+	if t.spec.Port != nil {
+		unlock := s.lock()
+		host.Port, err = s.cables[t.name].open(t.name)
+		if unlock(); err != nil {
+			return err
+		}
+		defer host.Port.Close()
 	}
-	defer line.Close()
-	return s.taps[device].spec.New(driver.Host{Port: line, Report: func(...driver.Sample) {}, Fault: func(error) {}}).Stop(ctx)
+	return t.spec.New(host).Stop(ctx)
 }

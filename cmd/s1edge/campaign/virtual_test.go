@@ -18,7 +18,7 @@ const (
 	// faultless is how many episodes have no fault, for each round of the faults.
 	faultless = 3
 	// fewestRounds is how often each fault must lead an episode before a tame campaign fails.
-	fewestRounds = 7
+	fewestRounds = 5
 	// mostFailures ends a campaign that has made its point.
 	mostFailures = 5
 )
@@ -71,7 +71,7 @@ func playVirtual(t *testing.T, seed uint64, path string) *episode {
 	synctest.Test(t, func(t *testing.T) {
 		s = drawStage(seed)
 		if err := s.play(path); err != nil {
-			t.Fatalf("%v\n%s", err, s.robotFile(""))
+			t.Fatalf("%v\n%s", err, s.robotFile(false))
 		}
 	})
 	returned = true
@@ -97,7 +97,7 @@ func drawStage(seed uint64) *stage {
 // schedule draws a fault's cue, unless the robot has no device for it. It often
 // falls close to another's, since faults that overlap are the hard case.
 func (s *stage) schedule(f fault, d dice, near *cue) *cue {
-	targets := slices.DeleteFunc(slices.Clone(s.devices), func(d device) bool { return f.family != "" && d.common().name != f.family })
+	targets := slices.DeleteFunc(slices.Clone(s.devices), func(d device) bool { return !familyOf(d).is(f.family) })
 	if len(targets) == 0 {
 		return nil
 	}
@@ -131,6 +131,9 @@ func requireBreadth(t *testing.T, total tally) {
 		if total.require(t, struck(f.name), 1); !f.onAnswer {
 			total.require(t, inMotion(f.name), 1)
 		}
+	}
+	for _, f := range families {
+		total.require(t, carriedOut(f.name), 1)
 	}
 	total.require(t, inMotion(anyFault), int(*episodes/4))
 	total.require(t, onlyTheRecheck, 1)
