@@ -1,0 +1,146 @@
+package grbl
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+const (
+	longestLine = 256
+	mostReplies = 500 // to one line
+)
+
+// A status is the latest report, with what earlier ones add to it.
+type status struct {
+	query    int // the number of the one that it answers
+	state    string
+	position point
+	located  bool   // false while the work offset is needed and unknown
+	offset   *point // as reported
+	enabled  bool   // the spindle's, when last reported
+	spinning bool
+}
+
+func (m *machine) hear(data []byte) {
+	for _, b := range data {
+		if b == '\n' || b == '\r' {
+			line := string(m.partial)
+			m.partial = m.partial[:0]
+			m.interpret(line)
+		} else if len(m.partial) < longestLine {
+			m.partial = append(m.partial, b)
+		}
+	}
+}
+
+func (m *machine) interpret(line string) {
+	kind, code, _ := strings.Cut(line, ":")
+	switch r, isReport := parseReport(line); {
+	case isReport:
+		m.hearReport(r)
+	case line == "ok":
+		m.acknowledge(nil)
+	case kind == "error":
+		m.acknowledge(explainRefusal(m.exchange.line, code))
+	case kind == "ALARM":
+		m.hearAlarm(code)
+	case strings.HasPrefix(line, "Grbl"):
+		m.hearBanner()
+	case strings.HasPrefix(line, ">"): // a startup line has run
+		if m.halt != nil && code == "ok" && !inertLine.MatchString(kind[1:]) {
+			m.halt.keepHeld()
+		}
+	case line != "" && !m.exchange.answered && len(m.exchange.replies) < mostReplies:
+		m.exchange.replies = append(m.exchange.replies, line)
+	}
+}
+
+func (m *machine) acknowledge(refusal error) {
+	if !m.exchange.answered {
+		m.exchange.answered, m.exchange.refusal = true, refusal
+		m.endHoming()
+	}
+}
+
+func (m *machine) endHoming() {
+	if m.homing {
+		m.homing = false
+		m.queries.forget()
+	}
+}
+
+func (m *machine) hearAlarm(code string) {
+	m.endHoming()
+	m.status.state = alarm
+	m.loseHome()
+	if byTheStop := code == "3" || code == "6" || code == "7"; m.halt == nil || !byTheStop {
+		m.fail(explainAlarm(code))
+	}
+}
+
+func (m *machine) hearBanner() {
+	m.endHoming()
+	m.queries.forget()
+	m.started, m.status.offset, m.status.enabled = true, nil, false
+	switch {
+	case m.halt != nil:
+		m.halt.restarted(m.queries.asked)
+	case m.connected:
+		m.loseHome()
+		m.fail(errors.New("it has restarted, so its queue and its position are gone; check its power and the USB cable, and home it"))
+	}
+}
+
+func (m *machine) hearReport(r report) {
+	s, before := &m.status, m.status.state
+	var age time.Duration
+	if s.query, age = m.queries.answer(); m.homing { // so it dates from before
+		return
+	}
+	if r.offset != nil {
+		s.offset = r.offset
+	}
+	if r.overrides {
+		s.enabled = r.enabled
+	}
+	s.state, s.spinning, s.located = r.state, s.enabled || r.rpm > 0, !r.inWork || s.offset != nil
+	for i, at := range r.position {
+		if r.inWork && s.located {
+			at += s.offset[i]
+		}
+		s.position[i] = at * m.settings.mmPerUnit
+	}
+	if states[s.state] == "locked" {
+		m.homed = false
+	}
+	if !m.connected {
+		return
+	}
+	if m.halt == nil {
+		if err := m.surprise(before); err != nil {
+			m.fail(err)
+		}
+	}
+	m.publish(age)
+}
+
+// surprise says what is wrong with a status that no stop accounts for.
+func (m *machine) surprise(before string) error {
+	switch s := m.status; {
+	case s.state == alarm && before != alarm:
+		return errors.New("it has locked itself with an alarm; check its limit switches and its power, and home it")
+	case strings.HasPrefix(s.state, "Hold"):
+		return errors.New("it is in a feed hold, so its hold button was probably pressed; s1edge never resumes, so start the task again")
+	case strings.HasPrefix(s.state, "Door"):
+		return errors.New("its safety door has opened; close it, and start the task again")
+	case s.state != idle && s.state != alarm && (s.state != jogging || !m.sentMoving):
+		m.homed = false
+		return fmt.Errorf("it reports %s, which s1edge did not ask for; close any other sender, and unplug any pendant", s.state)
+	case m.homed && s.located && m.outside(s.position, m.settings.slack) != "":
+		m.homed = false
+		return fmt.Errorf("it reports %s; close any other sender, and home it", m.outside(s.position, m.settings.slack))
+	}
+	return nil
+}

@@ -1,0 +1,182 @@
+package grbl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"s1edge/drivers/driver"
+)
+
+// The real-time bytes, which GRBL acts on wherever they stand.
+const (
+	statusQuery = "?"
+	doorStop    = "\x84"
+	softReset   = "\x18"
+)
+
+// tick bounds how late a waiting call finds that its time has come.
+const tick = 25 * time.Millisecond
+
+// A machine is the driver.Device.
+type machine struct {
+	*config
+	host driver.Host
+
+	// Turns are channels, so that a context can end the wait for one.
+	reading, stopping chan struct{}
+	buffer            [512]byte // goes with the turn to read
+
+	mu        sync.Mutex    // guards the rest; never held while waiting
+	changed   chan struct{} // closed and replaced when something has been heard
+	partial   []byte        // of the line being heard
+	started   bool          // a banner has been heard
+	connected bool
+	settings  settings
+	queries   queries
+	status    status
+	exchange  *exchange // the latest
+	halt      *halt     // nil unless a stop is unfinished
+	fault     error     // the first since Enable
+
+	homed        bool      // its position can be trusted
+	homing       bool      // so it answers no query
+	sentMoving   bool      // a move of ours may be under way
+	spindleUntil time.Time // zero unless we have switched it on
+}
+
+// An exchange is a line that was sent, and what came back.
+type exchange struct {
+	line     string
+	replies  []string
+	answered bool
+	refusal  error
+}
+
+func newMachine(c *config, host driver.Host) *machine {
+	return &machine{
+		config: c, host: host, exchange: &exchange{answered: true},
+		reading: make(chan struct{}, 1), stopping: make(chan struct{}, 1), changed: make(chan struct{}),
+	}
+}
+
+// locked runs work under the mutex, and lets go of it even if the host panics.
+func (m *machine) locked(work func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	work()
+}
+
+// fail notes a fault. Until Connect is through, that call alone reports it.
+func (m *machine) fail(err error) {
+	if m.fault == nil {
+		if m.fault = err; m.connected {
+			m.host.Fault(err)
+		}
+	}
+}
+
+// A step looks at the machine, under the mutex, and says what to send or that it is done.
+type step func() (send string, done bool, err error)
+
+// follow takes a step whenever something has been heard, and at every tick.
+func (m *machine) follow(ctx context.Context, next step) (err error) {
+	for ctx.Err() == nil {
+		var send string
+		var done bool
+		var changed chan struct{}
+		m.locked(func() {
+			send, done, err = next()
+			changed = m.changed
+		})
+		if done || err != nil {
+			return err
+		}
+		if send != "" {
+			err = m.write(ctx, send)
+		}
+		if err == nil {
+			err = m.listen(ctx, changed)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// await polls the status until done holds, or there is a fault.
+func (m *machine) await(ctx context.Context, period time.Duration, done func() (bool, error)) error {
+	return m.follow(ctx, func() (string, bool, error) {
+		if m.fault != nil {
+			return "", false, m.fault
+		}
+		if finished, err := done(); finished || err != nil {
+			return "", finished, err
+		}
+		return m.poll(period), false, nil
+	})
+}
+
+// poll returns a status query if one is due, and notes a silence that has lasted too long.
+func (m *machine) poll(period time.Duration) string {
+	if m.homing || m.halt != nil && m.halt.phase == resetting {
+		return ""
+	}
+	if m.halt == nil && m.queries.silence() > m.timeout {
+		m.homed = false
+		m.fail(m.silent())
+	}
+	if m.queries.ask(period) {
+		return statusQuery
+	}
+	return ""
+}
+
+func (m *machine) silent() error {
+	return fmt.Errorf("no GRBL 1.1 answers on %s; check its power, the cable, `baud` and `boot` "+
+		"(after a limit alarm it is silent until `s1edge stop FILE` resets it)", m.host.Port.Path())
+}
+
+func (m *machine) write(ctx context.Context, text string) error {
+	limited, cancel := context.WithTimeout(ctx, m.timeout)
+	defer cancel()
+	_, err := m.host.Port.Write(limited, []byte(text))
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		return fmt.Errorf("%s has taken nothing for %s; its USB adapter has probably hung, so plug it in again", m.host.Port.Path(), m.timeout)
+	}
+	return err
+}
+
+// listen returns when something has been heard, by this call or another, or after a tick.
+func (m *machine) listen(ctx context.Context, changed <-chan struct{}) error {
+	ctx, cancel := context.WithTimeout(ctx, tick)
+	defer cancel()
+	select {
+	case m.reading <- struct{}{}:
+		defer func() { <-m.reading }()
+	case <-changed:
+	case <-ctx.Done():
+	}
+	select {
+	case <-changed:
+		return nil
+	case <-ctx.Done():
+		return nil
+	default: // so the turn is ours
+	}
+	n, err := m.host.Port.Read(ctx, m.buffer[:])
+	if n > 0 {
+		m.locked(func() {
+			close(m.changed)
+			m.changed = make(chan struct{})
+			m.hear(m.buffer[:n])
+		})
+	}
+	if errors.Is(err, ctx.Err()) {
+		return nil
+	}
+	return err
+}
