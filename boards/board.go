@@ -20,7 +20,7 @@ type Board struct {
 	// TakenI2C lists the addresses that the board uses itself.
 	TakenI2C []I2CAddress
 
-	fixedPulls bool // its pull resistors are set at boot, and a program cannot change them
+	FixedPulls bool // its pull resistors are set at boot, and a program cannot change them
 }
 
 // A Pin is one pin of a header.

@@ -35,7 +35,7 @@ func jetsons() []Board {
 }
 
 func jetson(name, title, chip string, bus int, header []jetsonPin, pwms map[int]PWMChannel) Board {
-	board := Board{Name: name, Title: title, I2CBus: bus, I2CFix: "run `sudo modprobe i2c-dev`", fixedPulls: true}
+	board := Board{Name: name, Title: title, I2CBus: bus, I2CFix: "run `sudo modprobe i2c-dev`", FixedPulls: true}
 	for _, place := range header {
 		pin := Pin{Number: place.number, Name: place.name, Chip: chip, Line: place.line, PWM: pwms[place.number]}
 		if pin.PWM.Device != "" {

@@ -26,7 +26,7 @@ func (l *linux) Line(pin Pin, mode Mode) (Line, error) {
 	if err := l.mismatch(); err != nil {
 		return nil, err
 	}
-	if l.board.fixedPulls && (mode == PulledUp || mode == PulledDown) {
+	if l.board.FixedPulls && (mode == PulledUp || mode == PulledDown) {
 		mode = Floating // its kernel refuses or ignores a pull, so the resistor has to be a real one
 	}
 	chip, err := l.findChip(pin.Chip)

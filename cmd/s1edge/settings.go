@@ -48,7 +48,7 @@ type settings struct {
 
 func (s *settings) register(command *cobra.Command) {
 	flags := command.Flags()
-	flags.BoolVar(&s.sim, "sim", false, "put an emulator behind every port")
+	flags.BoolVar(&s.sim, "sim", false, "put an emulator behind every port and pin")
 	flags.BoolVar(&s.json, "json", false, "print the trace's records in place of the lines for people")
 	flags.StringVar(&s.modelName, "model", "", "the model's `name`, or rules for the task's fixed policy")
 	flags.StringVar(&s.modelURL, "model-url", "", "the `URL` of a System One server, or of a broker with a bridge")

@@ -14,8 +14,9 @@ type Wiring struct {
 
 // A PinUse is one pin that a device uses.
 type PinUse struct {
-	At  conf.Node // holds the pin, as it was written
-	PWM bool
+	At     conf.Node // holds the pin, as it was written
+	PWM    bool
+	Pulled bool // it relies on the board's own pull resistor
 }
 
 // An I2CUse is one address that a device uses. A negative bus is the board's own.
@@ -29,6 +30,9 @@ func (w *Wiring) Pin(node conf.Node) string { return w.add(PinUse{At: node}) }
 
 // PWMPin is Pin for one that needs hardware PWM.
 func (w *Wiring) PWMPin(node conf.Node) string { return w.add(PinUse{At: node, PWM: true}) }
+
+// PulledPin is Pin for an input that has no pull resistor but the board's.
+func (w *Wiring) PulledPin(node conf.Node) string { return w.add(PinUse{At: node, Pulled: true}) }
 
 func (w *Wiring) add(use PinUse) string {
 	if use.At.Exists() {

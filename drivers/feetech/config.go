@@ -52,7 +52,7 @@ func readConfig(section conf.Node) *config {
 	if c.joints == nil {
 		c.guessJoints()
 	}
-	c.readRetreats(section.Get("retreat_to"))
+	c.retreatTo = motion.ReadRetreats(section.Get("retreat_to"), c.poseNames)
 	return c
 }
 
@@ -107,27 +107,4 @@ func (c *config) guessJoints() {
 	for _, name := range slices.Sorted(maps.Keys(names)) {
 		c.joints = append(c.joints, joint{name: name, travel: fullTurn})
 	}
-}
-
-func (c *config) readRetreats(list conf.Node) {
-	if !list.Exists() {
-		return
-	}
-	c.retreatTo = []string{}
-	items := list.Items()
-	if list.IsList() && len(items) == 0 {
-		list.Errorf("retreat_to is empty; list the poses that are clear of everything, or remove it")
-	}
-	for _, item := range items {
-		c.retreatTo = append(c.retreatTo, c.readPoseName(item, "retreat_to"))
-	}
-}
-
-// readPoseName reads a reference to a pose. user says what makes it.
-func (c *config) readPoseName(node conf.Node, user string) string {
-	name := node.Text()
-	if _, known := c.poses[name]; !known && !node.IsMap() && !node.IsList() {
-		node.Errorf("%s uses pose %q, which the arm does not have; %s", user, name, conf.Suggest(name, c.poseNames))
-	}
-	return name
 }

@@ -4,6 +4,7 @@ import (
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
 	"s1edge/drivers/feetech/feetechsim"
+	"s1edge/drivers/internal/motion"
 )
 
 // emulate builds the arm that the robot file describes, from its `sim:` section.
@@ -20,13 +21,13 @@ func (c *config) emulate(section conf.Node) driver.Emulator {
 		world.Calibration[joint.name] = c.emulateJoint(joint)
 	}
 	if start := section.Get("start"); start.Exists() {
-		world.Start = c.readPoseName(start, "start")
+		world.Start = motion.ReadPoseName(start, "start", c.poseNames)
 	} else if len(c.poseNames) > 0 {
 		world.Start = c.poseNames[0]
 	}
 	occupants := map[string]string{}
 	for _, object := range section.Get("objects").Entries() {
-		pose := c.readPoseName(object.Value, object.Name)
+		pose := motion.ReadPoseName(object.Value, object.Name, c.poseNames)
 		if other, taken := occupants[pose]; taken {
 			object.Value.Errorf("%s and %s both lie at %q; give each object a pose of its own", other, object.Name, pose)
 		}

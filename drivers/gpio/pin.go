@@ -23,5 +23,5 @@ func poll(ctx context.Context, period time.Duration, look func(context.Context) 
 }
 
 func unreachable(attempt string, err error) error {
-	return fmt.Errorf("cannot %s: %w; check that `board:` is right, and that no other program or overlay has the pin", attempt, err)
+	return fmt.Errorf("cannot %s: %w", attempt, err)
 }

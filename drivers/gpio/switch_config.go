@@ -23,10 +23,14 @@ type switchConfig struct {
 }
 
 func configureSwitch(section conf.Node) driver.Spec {
-	section.Only("driver", "pin", "pull", "normally_closed", "debounce")
+	section.Only("driver", "pin", "pull", "resistor", "normally_closed", "debounce")
 	var wiring driver.Wiring
+	usePin := wiring.PulledPin
+	if section.Get("resistor").Flag() {
+		usePin = wiring.Pin
+	}
 	c := switchConfig{
-		pin:            wiring.Pin(section.Need("pin", "13")),
+		pin:            usePin(section.Need("pin", "13")),
 		pulledDown:     section.Get("pull").OneOf("up", "down") == "down",
 		normallyClosed: section.Get("normally_closed").Flag(),
 		debounce:       section.Get("debounce").Duration(50 * time.Millisecond),

@@ -9,8 +9,6 @@ import (
 	"time"
 
 	"s1edge/boards/boardsim"
-	"s1edge/drivers/gpio"
-	"s1edge/drivers/servo"
 	"s1edge/drivers/servo/servosim"
 	"s1edge/envs/robot"
 	"s1edge/runtime/action"
@@ -30,7 +28,7 @@ type cell struct {
 }
 
 func withCell(t *testing.T, test func(*cell)) {
-	file, err := robot.Load("../../envs/examples/servo-arm.yaml", servo.Driver(), gpio.Switch())
+	file, err := robot.Load("../../envs/examples/servo-arm.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -31,6 +31,7 @@ func All() []Example {
 		{"cart", "a cart whose microcontroller takes a line of text per command", []string{"cart.yaml"}},
 		{"rover", "a rover on a Pi's pins, with two motors, a bumper and I2C sensors", []string{"rover.yaml"}},
 		{"servo-arm", "an arm of hobby servos", []string{"servo-arm.yaml"}},
+		{"gantry", "a machine that runs GRBL", []string{"gantry.yaml"}},
 	}
 }
 

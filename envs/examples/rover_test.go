@@ -9,11 +9,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"s1edge/drivers/gpio"
 	"s1edge/drivers/gpio/gpiosim"
-	"s1edge/drivers/motor"
 	"s1edge/drivers/motor/motorsim"
-	"s1edge/drivers/sensor"
 	"s1edge/envs/robot"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/loop"
@@ -61,7 +58,7 @@ func TestRoverAsItsEmulatedWorldSeesIt(t *testing.T) {
 }
 
 func runRover(t *testing.T, mishap func(roverWorld)) (loop.Outcome, roverWorld) {
-	file, err := robot.Load("rover.yaml", gpio.Output(), gpio.Switch(), motor.Drive(), sensor.LIDARLite(), sensor.ADS1115(), sensor.MPU6050())
+	file, err := robot.Load("rover.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,6 +1,7 @@
 package robot
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -84,6 +85,18 @@ func TestWiringMistakes(t *testing.T) {
 		}
 		if err == nil || c.want == "" || !strings.HasPrefix(err.Error(), "r.yaml:"+c.want) || strings.Count(err.Error(), "r.yaml:") != 1 {
 			t.Errorf("%q on %s:\n got %v\nwant %s", c.devices, c.board, err, c.want)
+		}
+	}
+}
+
+func TestAJetsonsSwitchNeedsARealResistor(t *testing.T) {
+	const file = "board: %s\ndevices: {door: {driver: switch, pin: 11, resistor: %t}}\nactions: {rest: {do: [wait: 1s]}}"
+	for _, board := range boards.All() {
+		for _, resistor := range []bool{false, true} {
+			_, err := loadText(fmt.Sprintf(file, board.Name, resistor))
+			if refused := strings.Contains(fmt.Sprint(err), "add `resistor: true`"); refused != (strings.Contains(board.Title, "Jetson") && !resistor) {
+				t.Errorf("%s, with resistor %t: %v", board.Name, resistor, err)
+			}
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"s1edge/drivers/driver"
 	"s1edge/drivers/feetech"
 	"s1edge/drivers/gpio"
+	"s1edge/drivers/grbl"
 	"s1edge/drivers/motor"
 	"s1edge/drivers/mqtt"
 	"s1edge/drivers/sensor"
@@ -16,6 +17,7 @@ func builtIn() []driver.Driver {
 	return []driver.Driver{
 		feetech.Driver(),
 		serial.Driver(),
+		grbl.Driver(),
 		mqtt.Driver(),
 		gpio.Output(),
 		gpio.Switch(),

@@ -43,6 +43,9 @@ func (l *loader) readWiring(d *device) {
 			wanted.At.Errorf("%v", err)
 			continue
 		}
+		if wanted.Pulled && l.board.FixedPulls {
+			wanted.At.Errorf("a %s cannot switch on its pull resistors, so %s would read at random; fit a resistor of 4.7 kΩ, and add `resistor: true`", l.board.Title, pin)
+		}
 		before := l.doc.Mistakes()
 		if use(wanted.At, pin.String(), "give each its own pin"); wanted.PWM && l.doc.Mistakes() == before {
 			use(wanted.At, fmt.Sprintf("channel %d of %s", pin.PWM.Channel, pin.PWM.Device), "these two pins share one PWM channel, so use another")

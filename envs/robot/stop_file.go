@@ -137,8 +137,8 @@ func (d *device) identity() (string, bool) {
 }
 
 func stopDevice(file *File, d *device, mistakes error) trace.DeviceStop {
-	key, present := d.identity()
-	if holder, found := claim.Find(key); present && found {
+	key, _ := d.identity() // nobody holds an empty one
+	if holder, found := claim.Find(key); found {
 		// Its controller was started on another file, where it may have another
 		// name. So all of that robot has to confirm.
 		began := time.Now()
