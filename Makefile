@@ -4,6 +4,7 @@ BUILD    = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.release=$(VE
 RACE    ?= -race
 # Outside go.mod, so that its dependencies are not the product's.
 LINTER_VERSION = v2.15.0
+TYPESCRIPT_VERSION = 5.9.3
 LINTER   = bin/tools/golangci-lint-$(LINTER_VERSION)
 # Where the emulated Raspberry Pi's kernel is kept between runs.
 BOARD_KERNEL ?= bin/board-kernel
@@ -32,6 +33,8 @@ lint: $(LINTER)
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
 	go vet ./...
 	$(LINTER) run
+	@.ci/packages npm:npm
+	npm exec --yes --package typescript@$(TYPESCRIPT_VERSION) -- tsc -p runtime/dashboard/web
 
 campaign: packages
 	go test ./cmd/s1edge/campaign -count=1 -timeout 60m -v -episodes 10000
@@ -52,7 +55,7 @@ bench: packages
 
 packages:
 	@.ci/packages gcc:gcc qemu-aarch64-static:qemu-user-static qemu-arm-static:qemu-user-static \
-		mosquitto:mosquitto mosquitto_pub:mosquitto-clients openssl:openssl
+		mosquitto:mosquitto mosquitto_pub:mosquitto-clients openssl:openssl chromium:chromium
 
 $(LINTER):
 	GOBIN=$(CURDIR)/bin/tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)

@@ -9,6 +9,7 @@ import (
 
 	"s1edge/cmd/s1edge/internal/console"
 	"s1edge/envs/robot"
+	"s1edge/runtime/dashboard"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
 	"s1edge/runtime/loop"
@@ -103,23 +104,35 @@ func (c *cell) supervise(serve bool) error {
 		Serve: serve, Handoff: serve || c.ask, Heartbeat: c.file.Heartbeat,
 		Remember: c.robot.Remember, Readings: c.robot.Readings, Tend: c.robot.Tend,
 	})
+	if c.page.Listen != "" {
+		server, err := dashboard.ForRobot(c.page.Config, c.supervisor, c.traces())
+		if err != nil {
+			return err
+		}
+		c.closeLate(server.Close)
+		c.printer.Tell("dashboard", server.URL)
+	}
 	if c.file.Broker.URL == "" {
 		return nil
 	}
 	link, err := uplink.Connect(c.file.Broker, c.supervisor, func(news string) { c.printer.Tell("broker", news) })
 	if err == nil {
-		// First to open and last to close but for the printer, so that a slow
-		// broker does not keep the devices from their next controller.
-		c.closers = slices.Insert(c.closers, 1, link.Close)
+		c.closeLate(link.Close)
 	}
 	return err
 }
+
+// closeLate closes after all but the printer, so that a slow network does not
+// keep the devices from their next controller.
+func (c *cell) closeLate(closer func()) { c.closers = slices.Insert(c.closers, 1, closer) }
+
+func (c *cell) traces() string { return filepath.Join(c.state, "traces") }
 
 // attend lets the terminal answer handoffs and give commands, if --ask is set.
 func (c *cell) attend(ctx context.Context) {
 	if c.ask {
 		ctx, leave := context.WithCancel(ctx)
-		left := console.Attend(ctx, c.supervisor, os.Stdin, c.printer, c.file.Broker.URL == "")
+		left := console.Attend(ctx, c.supervisor, os.Stdin, c.printer, c.file.Broker.URL == "" && !c.page.commands())
 		c.closers = append(c.closers, func() { leave(); <-left })
 	}
 }
@@ -141,9 +154,8 @@ func (c *cell) prepare(task env.Task) supervise.Job {
 	}
 	path := c.tracePath
 	if path == "" {
-		folder := filepath.Join(c.state, "traces")
-		path = filepath.Join(folder, config.ID+".jsonl")
-		go trace.Prune(folder, trace.FolderCap) //nolint:errcheck // a folder that cannot be pruned fails the trace's own write
+		path = filepath.Join(c.traces(), config.ID+".jsonl")
+		go trace.Prune(c.traces(), trace.FolderCap) //nolint:errcheck // a folder that cannot be pruned fails the trace's own write
 	}
 	file := trace.NewFile(path)
 	config.Trace = file

@@ -54,7 +54,7 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
 	root.AddCommand(runCommand(), serveCommand(), stopCommand(), toolsCommand(), initCommand(),
-		ctlCommand(), bridgeCommand(), versionCommand(), sentinelCommand())
+		ctlCommand(), bridgeCommand(), dashboardCommand(), versionCommand(), sentinelCommand())
 	return root
 }
 

@@ -13,9 +13,9 @@ func serveCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "serve FILE",
 		Short: "Stay up, idle, and take tasks from a supervisor",
-		Long: `Stay up, idle, and take tasks from a supervisor: over a broker, or with --ask from
-this terminal. Where the model gives up, the robot stops and waits for a person.
-A signal stops the robot and ends the program.
+		Long: `Stay up, idle, and take tasks from a supervisor: on the dashboard with --listen,
+over a broker, or with --ask from this terminal. Where the model gives up, the
+robot stops and waits for a person. A signal stops the robot and ends the program.
 
 Exit codes: 0 ended by a signal; 1 the sentinel was lost; 2 bad usage or a bad
 file, and nothing was opened; 3 the last stop was not confirmed.`,
@@ -25,8 +25,8 @@ file, and nothing was opened; 3 the last stop was not confirmed.`,
 			if err != nil {
 				return err
 			}
-			if file.Broker.URL == "" && !flags.ask {
-				return errors.New("nobody could give this robot a task; add --broker mqtt://HOST, or --ask to use this terminal")
+			if file.Broker.URL == "" && !flags.ask && !flags.page.commands() {
+				return errors.New("nobody could give this robot a task; add --listen 8470 for the dashboard, --broker mqtt://HOST, or --ask to use this terminal")
 			}
 			cell, err := openCell(file, &flags, true)
 			if err != nil {

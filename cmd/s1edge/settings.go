@@ -40,6 +40,7 @@ type settings struct {
 	sim, json, forget, ask bool
 	broker                 brokerFlags
 	modelName, modelURL    string
+	page                   pageFlags
 	gate                   gateFlag
 	maxSteps               int
 	timeout                time.Duration
@@ -59,6 +60,7 @@ func (s *settings) register(command *cobra.Command) {
 	flags.BoolVar(&s.ask, "ask", false, "where the model gives up, stop and ask in this terminal")
 	s.gate.register(command)
 	s.broker.register(flags)
+	s.page.register(flags, "")
 }
 
 // load reads a robot file, and puts the flags over it.
@@ -71,6 +73,9 @@ func (s *settings) load(command *cobra.Command, path string) (*robot.File, error
 	}
 	if s.modelName == rules.Name && s.modelURL != "" {
 		return nil, errors.New("--model rules asks no server; leave out one of --model and --model-url")
+	}
+	if err := s.page.resolve(); err != nil {
+		return nil, err
 	}
 	file, err := robot.Load(path)
 	if err != nil {
@@ -92,8 +97,8 @@ func (s *settings) load(command *cobra.Command, path string) (*robot.File, error
 	}
 	if file.Broker.URL != "" {
 		return file, file.Broker.Check()
-	} else if file.Heartbeat > 0 {
-		return nil, errors.New("supervisor.heartbeat is set, and there is no broker for one to come through; add --broker or supervisor.broker")
+	} else if file.Heartbeat > 0 && !s.page.commands() {
+		return nil, errors.New("supervisor.heartbeat is set, and nobody could send one; add --broker, or --listen for the dashboard")
 	}
 	return file, nil
 }

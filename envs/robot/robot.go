@@ -68,9 +68,13 @@ func (r *Robot) Close() {
 
 // Describe implements env.Environment.
 func (r *Robot) Describe() env.Description {
+	poses := map[string][]string{}
+	for key, start := range r.startPoses() {
+		poses[key] = start.Start.Poses
+	}
 	return env.Description{
 		Name: r.file.Name, Instructions: r.file.instructions, Simulated: r.simulated,
-		Actions: r.file.Actions(), Memory: r.memory.values(), Unsure: r.memory.doubt(),
+		Actions: r.file.Actions(), Memory: r.memory.values(), Unsure: r.memory.doubt(), StartPoses: poses,
 	}
 }
 

@@ -43,7 +43,9 @@ type Description struct {
 	Simulated    bool
 	Actions      []action.Action
 	Memory       action.Fields
-	Unsure       string // why memory cannot be trusted, if so
+	// StartPoses lists, by its key in `remember`, where each device that cannot tell may be said to be.
+	StartPoses map[string][]string
+	Unsure     string // why memory cannot be trusted, if so
 }
 
 // Safety is how an environment is watched and stopped.

@@ -47,13 +47,14 @@ type Status struct {
 	Pausing bool          `json:"pausing,omitempty"`
 	Handoff *loop.Handoff `json:"handoff,omitempty"`
 
-	Gate        gate.Thresholds   `json:"gate"`
-	Tasks       []string          `json:"tasks"`
-	Goals       map[string]string `json:"goals"` // by task
-	Memory      action.Fields     `json:"memory"`
-	Unsure      string            `json:"memory_unsure,omitempty"`
-	HeartbeatMS float64           `json:"heartbeat_ms,omitempty"`
-	Warning     string            `json:"warning,omitempty"`
+	Gate        gate.Thresholds     `json:"gate"`
+	Tasks       []string            `json:"tasks"`
+	Goals       map[string]string   `json:"goals"` // by task
+	Memory      action.Fields       `json:"memory"`
+	Unsure      string              `json:"memory_unsure,omitempty"`
+	StartPoses  map[string][]string `json:"start_poses,omitempty"`
+	HeartbeatMS float64             `json:"heartbeat_ms,omitempty"`
+	Warning     string              `json:"warning,omitempty"`
 }
 
 const (

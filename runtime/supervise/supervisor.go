@@ -82,7 +82,7 @@ func New(config Config) *Supervisor {
 		changed: make(chan struct{}), tokens: tokens(nil).issue(),
 		status: Status{
 			Robot: about.Name, Instance: strings.ToLower(rand.Text()[:10]), Simulated: about.Simulated, State: Idle, Serving: config.Serve,
-			Gate: config.Gate, Tasks: []string{}, Goals: map[string]string{}, HeartbeatMS: trace.Milliseconds(config.Heartbeat),
+			StartPoses: about.StartPoses, Gate: config.Gate, Tasks: []string{}, Goals: map[string]string{}, HeartbeatMS: trace.Milliseconds(config.Heartbeat),
 		},
 	}
 	for _, task := range config.Tasks {

@@ -1,0 +1,74 @@
+package dashboard
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"s1edge/runtime/stop"
+	"s1edge/runtime/supervise"
+)
+
+// answerTime outlasts a robot's own patience with a stop, so that it can say how that went.
+const answerTime = stop.Patience + 3*time.Second
+
+// An answer is how one robot took a command.
+type answer struct {
+	Robot string `json:"robot,omitempty"`
+	OK    bool   `json:"ok"`
+	Error string `json:"error,omitempty"`
+}
+
+func answerOf(robot string, err error) answer {
+	if err != nil {
+		return answer{Robot: robot, Error: err.Error()}
+	}
+	return answer{Robot: robot, OK: true}
+}
+
+func reply[T any](w http.ResponseWriter, status int, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // the browser may have gone
+}
+
+func refuse(w http.ResponseWriter, status int, why error) { reply(w, status, answerOf("", why)) }
+
+func (s *Server) serveCommand(w http.ResponseWriter, r *http.Request) {
+	var command supervise.Command
+	body := json.NewDecoder(http.MaxBytesReader(w, r.Body, supervise.MaxCommand))
+	body.DisallowUnknownFields()
+	err := body.Decode(&command)
+	switch {
+	case err != nil:
+		refuse(w, http.StatusBadRequest, fmt.Errorf("that is no command of up to %d bytes: %.100s", supervise.MaxCommand, err.Error()))
+	case command.Command != supervise.Stop && s.config.ViewOnly:
+		refuse(w, http.StatusForbidden, errors.New("this dashboard is view-only: it can stop a robot, and nothing else"))
+	case command.Command != supervise.Stop && command.Token == "":
+		refuse(w, http.StatusBadRequest, errors.New("the command has no token; give that of the status which it answers"))
+	default:
+		// Not the request's context: closing the page must not call off a stop.
+		ctx, cancel := context.WithTimeout(context.Background(), answerTime)
+		defer cancel()
+		robot := r.PathValue("robot")
+		reply(w, http.StatusOK, answerOf(robot, s.source.send(ctx, robot, command)))
+	}
+}
+
+func (s *Server) serveStopAll(w http.ResponseWriter, _ *http.Request) {
+	ctx, cancel := context.WithTimeout(context.Background(), answerTime)
+	defer cancel()
+	var all struct {
+		answer
+		Robots []answer `json:"robots"`
+	}
+	err := s.source.stopAll(ctx, func(robot string, err error) { all.Robots = append(all.Robots, answerOf(robot, err)) })
+	all.answer = answerOf("", err)
+	for _, one := range all.Robots {
+		all.OK = all.OK && one.OK
+	}
+	reply(w, http.StatusOK, all)
+}

@@ -1,0 +1,181 @@
+package dashboard
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/gorilla/websocket"
+
+	"s1edge/runtime/env"
+	"s1edge/runtime/trace"
+)
+
+const (
+	mostBrowsers = 64
+	framePeriod  = 100 * time.Millisecond
+	// slowest is how long a browser may take over a frame before it is dropped.
+	slowest = 5 * time.Second
+	// freshEcho is how soon a frame must be echoed for that to count as a heartbeat.
+	freshEcho = 5 * framePeriod
+	// tokenRefused is the close code that makes the page ask for a token.
+	tokenRefused = 4001
+)
+
+// hello is what a page needs to know once.
+type hello struct {
+	Local    string `json:"local,omitempty"` // the one robot's name, if there is no broker
+	Runs     bool   `json:"runs"`
+	ViewOnly bool   `json:"view_only"`
+}
+
+// A frame is what is new since the last. One comes even if nothing is, so that
+// the page can tell a quiet robot from a dead link.
+type frame struct {
+	Sent     int64             `json:"sent"` // milliseconds into the stream
+	Hello    *hello            `json:"hello,omitempty"`
+	Broker   string            `json:"broker,omitempty"` // why it cannot be reached
+	Robots   []json.RawMessage `json:"robots,omitempty"`
+	Gone     []string          `json:"gone,omitempty"`
+	Focus    string            `json:"focus,omitempty"` // whose the records and readings are
+	Anew     bool              `json:"anew,omitempty"`  // the records replace those sent before
+	Records  []json.RawMessage `json:"records,omitempty"`
+	Readings *env.Readings     `json:"readings,omitempty"`
+	AgeMS    float64           `json:"age_ms,omitempty"` // of the readings, when they were sent
+}
+
+// An echo is the page's answer to a frame. Its script has to be running to send
+// one, so a page that is frozen supplies no heartbeat, and nor does a backlog.
+type echo struct {
+	Token   string   `json:"token"` // in the first only, which answers nothing
+	Sent    int64    `json:"sent"`
+	Focus   string   `json:"focus"`
+	Control []string `json:"control"` // the robots that it is in control of
+}
+
+// A stream is one browser's. It is a WebSocket because browsers allow only six
+// plain connections to a host, and open tabs must not use up the stop's.
+type stream struct {
+	*Server
+	conn  *websocket.Conn
+	began time.Time
+
+	mu     sync.Mutex
+	wanted string // the robot that the page has open
+
+	statuses     map[string][]byte // as last sent
+	focus        string
+	lastRecord   int
+	lastReadings time.Time
+}
+
+func (s *Server) serveStream(w http.ResponseWriter, r *http.Request) {
+	s.streams.Add(1)
+	defer s.streams.Done()
+	conn, err := (&websocket.Upgrader{}).Upgrade(w, r, nil)
+	if err != nil {
+		return // it has said why
+	}
+	defer conn.Close()
+	conn.SetReadLimit(64 << 10)
+	var first echo
+	if _ = conn.SetReadDeadline(time.Now().Add(slowest)); conn.ReadJSON(&first) != nil {
+		return
+	}
+	if !s.accepts(first.Token) {
+		hangUp(conn, tokenRefused, errToken)
+		return
+	}
+	select {
+	case s.seats <- struct{}{}:
+		defer func() { <-s.seats }()
+	default:
+		hangUp(conn, websocket.CloseTryAgainLater, errors.New("too many pages are open on this dashboard; close some"))
+		return
+	}
+	ctx, cancel := context.WithCancel(s.closing)
+	defer cancel()
+	page := &stream{Server: s, conn: conn, began: time.Now(), wanted: first.Focus, statuses: map[string][]byte{}}
+	go func() { page.hear(ctx); cancel() }()
+	page.tell(ctx)
+}
+
+func hangUp(conn *websocket.Conn, code int, why error) {
+	_ = conn.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(code, why.Error()), time.Now().Add(slowest))
+}
+
+func (s *stream) hear(ctx context.Context) {
+	for last := int64(-1); ; {
+		var heard echo
+		if _ = s.conn.SetReadDeadline(time.Now().Add(slowest)); s.conn.ReadJSON(&heard) != nil {
+			return
+		}
+		s.mu.Lock()
+		s.wanted = heard.Focus
+		s.mu.Unlock()
+		for _, robot := range heard.Control {
+			age := time.Since(s.began) - time.Duration(heard.Sent)*time.Millisecond
+			if !s.config.ViewOnly && heard.Sent > last && age >= 0 && age <= freshEcho {
+				s.source.heartbeat(ctx, robot)
+			}
+		}
+		last = max(last, heard.Sent)
+	}
+}
+
+// tell sends one more frame after ctx is done, so that a page sees how a run ended.
+func (s *stream) tell(ctx context.Context) {
+	ticker := time.NewTicker(framePeriod)
+	defer ticker.Stop()
+	for greeting := &s.hello; ; greeting = nil {
+		last := ctx.Err() != nil
+		next := s.next()
+		next.Hello = greeting
+		if _ = s.conn.SetWriteDeadline(time.Now().Add(slowest)); s.conn.WriteJSON(next) != nil || last {
+			return
+		}
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (s *stream) next() frame {
+	next := frame{Sent: time.Since(s.began).Milliseconds()}
+	robots, link := s.source.robots()
+	if link != nil {
+		next.Broker = link.Error()
+	}
+	statuses := make(map[string][]byte, len(robots))
+	for _, one := range robots {
+		statuses[one.Robot], _ = json.Marshal(one) // it was decoded from JSON, or checked at load
+		if !bytes.Equal(statuses[one.Robot], s.statuses[one.Robot]) {
+			next.Robots = append(next.Robots, statuses[one.Robot])
+		}
+	}
+	for name := range s.statuses {
+		if statuses[name] == nil {
+			next.Gone = append(next.Gone, name)
+		}
+	}
+	s.statuses = statuses
+
+	s.mu.Lock()
+	next.Focus = s.wanted
+	s.mu.Unlock()
+	if next.Anew = next.Focus != s.focus; next.Anew {
+		s.focus, s.lastRecord, s.lastReadings = next.Focus, 0, time.Time{}
+	}
+	if statuses[s.focus] != nil {
+		next.Records, s.lastRecord = s.journals.after(s.focus, s.lastRecord)
+		if readings, at := s.source.readings(s.focus); at.After(s.lastReadings) {
+			next.Readings, next.AgeMS, s.lastReadings = &readings, trace.Milliseconds(time.Since(at)), at
+		}
+	}
+	return next
+}

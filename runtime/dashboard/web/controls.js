@@ -1,0 +1,103 @@
+// What a person can do with a robot in its present state.
+
+import { h, submitted } from "./dom.js";
+import { reasonText, sentence, show } from "./format.js";
+import { handoff } from "./handoff.js";
+import { give } from "./link.js";
+import { badge, icon, notice, panel } from "./parts.js";
+import { mayCommand, store } from "./store.js";
+
+/** @param {Robot} robot */
+export function controls(robot) {
+  return [
+    robot.warning && notice("warn", "alert", sentence(robot.warning)),
+    store.hello?.view_only && notice("calm", "person", "This page is view-only. It can still stop the robot."),
+    !!robot.heartbeat_ms && robot.state !== "offline" && !store.hello?.view_only && heartbeat(robot),
+    robot.state === "waiting" && robot.handoff && handoff(robot, robot.handoff),
+    robot.state === "stopped" && reset(robot),
+    (robot.state === "idle" || robot.state === "stopped") && robot.serving && startPoses(robot),
+    robot.state === "idle" && robot.serving && start(robot),
+    (robot.state === "running" || robot.state === "paused") && running(robot),
+  ];
+}
+
+/** Disables all of its controls together. @param {Robot} robot @param {...(import("./dom.js").Maybe | import("./dom.js").Maybe[])} content */
+const enabled = (robot, ...content) => h("fieldset", { disabled: !mayCommand(robot) }, ...content);
+
+/** @param {Robot} robot */
+function heartbeat(robot) {
+  const mine = store.controlled.has(robot.robot);
+  const toggle = () => store.controlled.delete(robot.robot) || store.controlled.add(robot.robot);
+  return panel("Heartbeat", h("div.split", {},
+    h("p", {}, mine
+      ? "This page supplies the heartbeat. If it closes or freezes, the robot stops."
+      : "This robot runs only while a supervisor sends a heartbeat."),
+    h("button", { id: "control", type: "button", class: !mine && "primary", onclick: toggle }, icon(mine ? "tick" : "person"), mine ? "Give up control" : "Take control")));
+}
+
+/** @param {Robot} robot */
+function start(robot) {
+  const giveGoal = submitted(async ({ goal }, form) => (await give(robot, { command: "start", goal })) && form.reset());
+  return panel("Start", enabled(robot,
+    h("ul.tasks", {}, (robot.tasks ?? []).map((task) => h("li", { key: task },
+      h("button.choice", { type: "button", "data-task": task, onclick: () => give(robot, { command: "start", task }) },
+        icon("play"), h("span", {}, h("strong", {}, task), h("small", {}, show(robot.goals?.[task]))))))),
+    h("form.split", { onsubmit: giveGoal },
+      h("input", { id: "goal", name: "goal", required: true, pattern: ".*\\S.*", maxlength: 2000, autocomplete: "off", placeholder: "Or type a goal", "aria-label": "A goal, in words" }),
+      h("button", {}, "Start"))));
+}
+
+/** For devices that cannot tell where they are. @param {Robot} robot */
+function startPoses(robot) {
+  const devices = Object.entries(robot.start_poses ?? {});
+  return devices.length > 0 && panel("Starting pose",
+    h("p", {}, "Servos that have had no power cannot tell where they are, and jump to the pose that you give. Put them there by hand first."),
+    devices.map(([key, poses]) => {
+      const said = `${robot.robot} ${robot.run} ${key}`;
+      const confirm = submitted(async (fields) => (await give(robot, { command: "remember", memory: fields })) && (store.poseGiven = said));
+      return h("form", { key, onsubmit: confirm }, enabled(robot, h("div.buttons", {},
+        h("select", { name: key, required: true, "aria-label": key },
+          h("option", { value: "" }, `${key} is…`), poses.map((pose) => h("option", { key: pose, value: pose }, pose))),
+        h("button", {}, "Confirm pose"),
+        store.poseGiven === said && badge("good", "tick", "Given; it counts for 3 minutes"))));
+    }));
+}
+
+/** @param {Robot} robot */
+function running(robot) {
+  const held = robot.state === "paused" || robot.pausing;
+  return panel("Task", h("div.split", {},
+    h("p.goal", {}, robot.goal),
+    enabled(robot, h("div.buttons", {},
+      // Two elements, so that a press meant for one can never land on the other.
+      h("button", { key: "pause", id: "pause", type: "button", disabled: held, onclick: () => give(robot, { command: "pause" }) }, icon("pause"), "Pause"),
+      h("button", { key: "resume", id: "resume", type: "button", disabled: !held, class: held && "primary", onclick: () => give(robot, { command: "resume" }) }, icon("play"), "Resume"),
+      h("button", { key: "abort", id: "abort", type: "button", onclick: () => give(robot, { command: "abort" }) }, icon("cross"), "Abort")))));
+}
+
+/** A reset takes two steps, and is nowhere near STOP. @param {Robot} robot */
+function reset(robot) {
+  return h("section.panel.bad", { key: "stopped", "aria-label": "Stopped" },
+    h("h2", {}, "Stopped"),
+    h("p.lead", {}, reasonText(robot.reason)),
+    robot.detail && h("p.quiet", {}, sentence(robot.detail)),
+    robot.serving && h("form", { onsubmit: submitted((_, form) => give(robot, { command: "reset" }).then(() => form.reset())) },
+      enabled(robot, h("div.split.ruled", {},
+        h("label.check", {}, h("input", { id: "checked", type: "checkbox", required: true }), "I have looked at the robot, and it is safe. A reset moves nothing."),
+        h("button", { id: "reset" }, "Reset")))));
+}
+
+/** @param {Robot} robot */
+export function memory(robot) {
+  const entries = Object.entries(robot.memory ?? {});
+  // While an action runs, memory is marked unsure in case it is interrupted.
+  const unsure = robot.state !== "running" && robot.memory_unsure;
+  const confirm = submitted((fields) => give(robot, { command: "remember", memory: fields }));
+  return entries.length > 0 && panel("Memory",
+    unsure && notice("warn", "alert", `Unsure: ${unsure}. Look at the robot, then correct and confirm.`),
+    h("form", { onsubmit: confirm }, h("fieldset", { disabled: !mayCommand(robot) || robot.state === "running" || robot.state === "offline" },
+      // Keyed by value, so that a change on the robot replaces what was typed.
+      h("div.fields", {}, entries.map(([name, value]) => h("label", { key: `${name}=${value}` },
+        h("span", {}, name), h("input", { name, value: String(value), autocomplete: "off" })))),
+      h("div.buttons.end", {}, h("button", { id: "remember", class: unsure && "primary" }, "Confirm memory")))));
+}

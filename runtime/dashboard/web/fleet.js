@@ -1,0 +1,53 @@
+// A card for each robot, with those that need a person first.
+
+import { causeOf } from "./bar.js";
+import { h } from "./dom.js";
+import { count } from "./format.js";
+import { badge, simulatedMark, stateOf } from "./parts.js";
+import { addressOf, isCurrent, store } from "./store.js";
+
+const NEEDS_A_PERSON = 5;
+
+/** Lower is more urgent. @param {Robot} robot */
+function urgency(robot) {
+  if (robot.unconfirmed) return 0;
+  if (robot.state === "offline") return robot.reason === "connection_lost" ? 3 : 9;
+  if (!isCurrent(robot)) return 3;
+  if (robot.state === "waiting") return 1;
+  if (robot.state === "stopped") return 2;
+  if (robot.warning || (robot.memory_unsure && robot.state !== "running")) return 4;
+  return robot.state === "idle" ? 8 : 6;
+}
+
+const byName = new Intl.Collator(undefined, { numeric: true });
+
+export function fleet() {
+  const robots = [...store.robots.values()].sort((a, b) => urgency(a) - urgency(b) || byName.compare(a.robot, b.robot));
+  if (robots.length === 0) {
+    return h("div.empty", {}, h("h2", {}, "No robots yet"), h("p", {}, "Start one with ", h("code", {}, "s1edge serve FILE --broker URL"), "."));
+  }
+  const needy = robots.filter((robot) => urgency(robot) < NEEDS_A_PERSON);
+  const others = robots.slice(needy.length);
+  // One list, so that a card keeps the keyboard's focus when its group changes.
+  return h("div.cards", {},
+    needy.length > 0 && h("h2", { key: "needy" }, "Need a person"),
+    needy.map(card),
+    others.length > 0 && h("h2", { key: "others" }, needy.length ? "The others" : "Robots"),
+    others.map(card));
+}
+
+/** @param {Robot} robot */
+function card(robot) {
+  const state = stateOf(robot);
+  const busy = ["running", "paused", "waiting"].includes(robot.state);
+  const unsure = robot.memory_unsure && robot.state !== "running";
+  return h(`a.card.${state[0]}`, { key: robot.robot, href: addressOf(robot.robot) },
+    h("div.title", {}, h("h3", {}, robot.robot), badge(...state)),
+    h("p", {}, causeOf(robot)),
+    h("div.foot", {},
+      robot.simulated && simulatedMark(),
+      busy && h("span", {}, count(robot.step, "step")),
+      unsure && h("span", {}, "Memory is unsure"),
+      robot.warning && h("span", {}, "Two robots have this name"),
+      store.controlled.has(robot.robot) && h("span", {}, "In your control")));
+}

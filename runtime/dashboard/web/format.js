@@ -1,0 +1,52 @@
+// Values as people read them.
+
+/** @param {Value | undefined} value @returns {string} */
+export function show(value) {
+  if (value === null || value === undefined) return "unknown";
+  if (Array.isArray(value)) return value.length ? value.map(show).join(", ") : "none";
+  if (typeof value === "number") return String(Number(value.toPrecision(6)));
+  return typeof value === "object" ? JSON.stringify(value) : String(value);
+}
+
+/** Never rounds up, so that a refused 0.899 does not read as 0.90. @param {number} p */
+export const probability = (p) => (Math.floor(p * 1000 + 1e-9) / 1000).toFixed(3).replace(/0$/, "");
+
+/** @param {number} ms */
+export function duration(ms) {
+  if (ms < 1000) return `${ms < 10 ? ms.toFixed(1) : Math.round(ms)} ms`;
+  return ms < 120_000 ? `${(ms / 1000).toFixed(1)} s` : `${Math.round(ms / 60_000)} min`;
+}
+
+/** @param {Call} call */
+export function callText({ action, params }) {
+  const pairs = Object.entries(params ?? {}).map(([name, value]) => `${name}=${show(value)}`);
+  return pairs.length ? `${action}(${pairs.join(", ")})` : action;
+}
+
+/** @param {string} text */
+export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** @type {Record<string, string>} */
+const reasons = {
+  environment_terminal: "Task done",
+  goal_reached: "Goal judged reached",
+  escalation_requested: "The model asked for a person",
+  no_confident_action: "The model is not sure enough",
+  finish_unconfirmed: "The model is not sure that it has finished",
+  no_action_offered: "No action is on offer",
+  repeated_action: "Going round in circles",
+  memory_unsure: "Memory is unsure",
+  max_steps: "Out of steps",
+  timeout: "Out of time",
+  model_timeout: "The model did not answer",
+  device_error: "Device fault",
+  operator: "Stopped by an operator",
+  signal: "Ended by a signal",
+  supervisor_lost: "Heartbeat lost",
+};
+
+/** @param {string} reason */
+export const reasonText = (reason) => (Object.hasOwn(reasons, reason) ? reasons[reason] : sentence(String(reason).replaceAll("_", " ")));
+
+/** @param {number} n @param {string} noun */
+export const count = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;

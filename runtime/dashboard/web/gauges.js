@@ -1,0 +1,64 @@
+// Interlocks, facts and readings, with their ages.
+
+import { h } from "./dom.js";
+import { duration, sentence, show } from "./format.js";
+import { badge, icon, notice, panel } from "./parts.js";
+import { store } from "./store.js";
+
+/** Readings come five times a second, so a brief one must not be greyed between two. */
+const DELIVERY_MS = 1000;
+
+const sinceHeard = () => performance.now() - store.focus.readingsAt;
+
+/** @param {Gauge} gauge */
+export function isStale(gauge) {
+  return gauge.value === null || (sinceHeard() > DELIVERY_MS && gauge.age_ms + sinceHeard() > (gauge.max_age_ms ?? 0));
+}
+
+/** In tenths of a second, so that the page stays calm. @param {Gauge} gauge */
+function age(gauge) {
+  const ms = gauge.age_ms + sinceHeard();
+  if (gauge.value === null && !gauge.age_ms) return "no value";
+  if (isStale(gauge)) return `stale, ${ms < 1000 ? "<1 s" : duration(ms)}`;
+  if (!gauge.max_age_ms) return "";
+  return ms < 1000 ? `${(Math.ceil(ms / 100) / 10).toFixed(1)} s` : duration(ms);
+}
+
+/** @param {Gauge} gauge @param {import("./dom.js").View} value @param {import("./dom.js").Maybe} [last] */
+const row = (gauge, value, last) =>
+  h("tr", { key: gauge.name, class: isStale(gauge) && "stale", title: gauge.why, "data-gauge": gauge.name },
+    h("th", { scope: "row" }, gauge.name), h("td.value", {}, value), h("td.age", {}, age(gauge)), last);
+
+/** @param {Gauge} gauge */
+const plain = (gauge) => show(gauge.value) + (gauge.unit && gauge.value !== null ? ` ${gauge.unit}` : "");
+
+/** @param {string} title @param {import("./dom.js").View[]} rows @param {...import("./dom.js").Maybe} more */
+const table = (title, rows, ...more) => rows.length > 0 && panel(title, h("table.gauges", {}, h("tbody", {}, rows)), ...more);
+
+/** @param {Readings} all */
+export function interlocks(all) {
+  const gauges = all.interlocks ?? [];
+  /** @param {Gauge} gauge */
+  const verdict = (gauge) => {
+    if (isStale(gauge)) return badge("calm", "ask", "Unknown");
+    return gauge.value ? badge("good", "tick", "Holds") : badge("bad", "cross", "Fails");
+  };
+  return [
+    all.fault && notice("bad", "alert", sentence(all.fault)),
+    table("Interlocks", gauges.map((gauge) => row(gauge, verdict(gauge))), ...gauges.map((gauge) => gauge.why && h("p.quiet", {}, gauge.why))),
+  ];
+}
+
+/** @param {Readings} all */
+export const facts = (all) => table("Facts", (all.facts ?? []).map((gauge) => row(gauge, plain(gauge))));
+
+/** @param {Readings} all */
+export function readings(all) {
+  /** @param {string} name */
+  const plotButton = (name) => h("button.toggle", {
+    type: "button", "aria-label": `Plot ${name}`, title: "Plot", "aria-pressed": String(store.plotted.has(name)),
+    onclick: () => store.plotted.delete(name) || store.plotted.add(name),
+  }, icon(store.plotted.has(name) ? "tick" : "plot"));
+  return table("Readings", (all.readings ?? []).map((gauge) =>
+    row(gauge, plain(gauge), h("td.plot", {}, store.focus.history.has(gauge.name) && plotButton(gauge.name)))));
+}

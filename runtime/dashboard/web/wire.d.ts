@@ -1,0 +1,176 @@
+// What the server sends. docs/mqtt.md and docs/running.md describe the fields.
+
+type Value = string | number | boolean | null | Value[] | { [key: string]: Value };
+type Fields = Record<string, Value>;
+type RobotState = "idle" | "running" | "paused" | "waiting" | "stopped" | "offline";
+
+interface Param {
+  name: string;
+  options?: { value: Value; meaning?: string }[];
+  optional?: boolean;
+  default?: Value;
+}
+
+interface Offer {
+  name: string;
+  description: string;
+  risk: string;
+  params?: Param[];
+}
+
+interface Call {
+  action: string;
+  params: Fields | null;
+}
+
+interface Handoff {
+  reason: string;
+  detail: string;
+  step: number;
+  pick: Call;
+  odds: { action: string; p: number }[] | null;
+  facts: Fields | null;
+  offers: Offer[] | null;
+}
+
+interface Robot {
+  robot: string;
+  live: boolean;
+  simulated: boolean;
+  serving: boolean;
+  state: RobotState;
+  reason: string;
+  detail?: string;
+  unconfirmed?: boolean;
+  token: string;
+  run?: string;
+  goal: string;
+  step: number;
+  pausing?: boolean;
+  handoff?: Handoff;
+  tasks: string[] | null;
+  goals: Record<string, string> | null;
+  memory: Fields | null;
+  memory_unsure?: string;
+  start_poses?: Record<string, string[]>;
+  heartbeat_ms?: number;
+  warning?: string;
+}
+
+interface Gauge {
+  name: string;
+  value: Value;
+  unit?: string;
+  age_ms: number;
+  max_age_ms?: number;
+  why?: string;
+}
+
+interface Readings {
+  readings: Gauge[] | null;
+  facts: Gauge[] | null;
+  interlocks: Gauge[] | null;
+  fault?: string;
+}
+
+interface HeaderRecord {
+  type: "header";
+  time: string;
+  run: string;
+  goal: string;
+  model: string;
+  simulated: boolean;
+  notes?: string[];
+}
+
+interface DecisionRecord extends Call {
+  type: "decision";
+  step: number;
+  state: { observation: Fields | null };
+  answers: Record<string, { probabilities?: Record<string, number> }> | null;
+  judgments: { of: string; p: number }[] | null;
+  withheld: { action: string; param?: string; value?: Value; why: string }[] | null;
+  risk: string;
+  weakest: number;
+  threshold: number;
+  verdict: "run" | "refused" | "finish" | "escalate";
+  why?: string;
+  by?: string;
+  latency_ms: number;
+}
+
+interface ResultRecord {
+  type: "result";
+  step: number;
+  ok: boolean;
+  text: string;
+  duration_ms: number;
+}
+
+interface StopRecord {
+  type: "stop";
+  cause: string;
+  confirmed: boolean;
+  devices: { device: string; outcome: string; latency_ms: number; error?: string }[];
+}
+
+interface EndRecord {
+  type: "end";
+  status: string;
+  reason: string;
+  detail: string;
+  steps: number;
+}
+
+type TraceRecord =
+  | HeaderRecord
+  | DecisionRecord
+  | ResultRecord
+  | StopRecord
+  | EndRecord
+  | { type: "unanswered"; step: number; error: string }
+  | { type: "resumed"; after: string };
+
+interface Hello {
+  local?: string;
+  runs: boolean;
+  view_only: boolean;
+}
+
+interface Frame {
+  sent: number;
+  hello?: Hello;
+  broker?: string;
+  robots?: Robot[];
+  gone?: string[];
+  focus?: string;
+  anew?: boolean;
+  records?: TraceRecord[];
+  readings?: Readings;
+  age_ms?: number;
+}
+
+interface Command {
+  command: "stop" | "reset" | "start" | "pause" | "resume" | "choose" | "abort" | "remember";
+  token?: string;
+  task?: string;
+  goal?: string;
+  action?: string;
+  params?: Fields;
+  memory?: Fields;
+}
+
+interface Answer {
+  robot?: string;
+  ok: boolean;
+  error?: string;
+  robots?: Answer[] | null;
+}
+
+interface RunSummary {
+  id: string;
+  time: string;
+  goal: string;
+  simulated: boolean;
+  end?: EndRecord;
+}
