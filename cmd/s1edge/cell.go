@@ -8,12 +8,13 @@ import (
 	"slices"
 
 	"s1edge/cmd/s1edge/internal/console"
-	"s1edge/envs/robot"
+	"s1edge/envs/settings"
 	"s1edge/runtime/dashboard"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
 	"s1edge/runtime/loop"
 	"s1edge/runtime/model"
+	"s1edge/runtime/sentinel"
 	"s1edge/runtime/supervise"
 	"s1edge/runtime/trace"
 	"s1edge/runtime/uplink"
@@ -21,33 +22,36 @@ import (
 
 // A cell is a robot wired to its model, its supervisors, its traces and the terminal.
 type cell struct {
-	*settings
-	file      *robot.File
+	*options
+	plant     plant
+	file      *settings.Settings // the plant's
+	serve     bool               // it takes tasks from supervisors
 	state     string
 	tracePath string // empty for the state folder
 
 	printer    *console.Printer
 	model      model.Model // nil for the task's rules
-	guard      *robot.Guard
-	simulation *robot.Simulation // nil on hardware
-	robot      *robot.Robot
+	env        env.Environment
+	sentinel   *sentinel.Sentinel // nil where there is none
 	supervisor *supervise.Supervisor
 	wired      chan struct{} // closed once there is a supervisor, or never will be
 	closers    []func()
 }
 
 // openCell wires a cell up. serve is set if it is to take tasks from supervisors.
-func openCell(file *robot.File, s *settings, serve bool) (*cell, error) {
-	c := &cell{settings: s, file: file, wired: make(chan struct{}), printer: console.NewPrinter(os.Stdout, os.Stderr, s.json)}
+func openCell(ctx context.Context, p plant, o *options, serve bool) (*cell, error) {
+	c := &cell{options: o, plant: p, file: p.settings(), serve: serve, wired: make(chan struct{}), printer: console.NewPrinter(os.Stdout, os.Stderr, o.json)}
 	c.closers = []func(){c.printer.Close}
+	var config supervise.Config
 	var err error
-	for _, step := range []func() error{c.findState, c.connectModel, c.takeControl} {
-		if err == nil {
-			err = step()
-		}
+	if c.state, err = stateDir(); err == nil {
+		err = c.connectModel()
 	}
 	if err == nil {
-		err = c.supervise(serve)
+		config, c.sentinel, err = p.open(ctx, c)
+	}
+	if err == nil {
+		err = c.supervise(config)
 	}
 	if close(c.wired); err != nil {
 		c.close()
@@ -62,32 +66,19 @@ func (c *cell) close() {
 	}
 }
 
-func (c *cell) findState() (err error) {
-	c.state, err = stateDir()
-	return err
-}
+// closeNext closes before all that is open so far.
+func (c *cell) closeNext(closer func()) { c.closers = append(c.closers, closer) }
 
-// takeControl claims the robot before it reads its memory, which a run that
-// has it already may be changing.
-func (c *cell) takeControl() (err error) {
-	c.guard, err = robot.NewGuard(c.file, robot.GuardOptions{
-		Simulated: c.sim, StateDir: c.state, Stop: c.stop,
-		SentinelArgs: []string{"sentinel", fmt.Sprint("--json=", c.json)},
-	})
-	if err != nil {
-		return err
+func (c *cell) sentinelArgs() []string { return []string{"sentinel", fmt.Sprint("--json=", c.json)} }
+
+// unlessServing leaves a failure to the one run, whose trace will say so. A
+// server would only go on failing, so it ends.
+func (c *cell) unlessServing(failure error) error {
+	if !c.serve {
+		return nil
 	}
-	c.closers = append(c.closers, c.guard.Close)
-	options := robot.Options{StateDir: c.state, Dial: c.guard.Dial}
-	if c.sim {
-		if c.simulation, err = robot.Simulate(c.file); err != nil {
-			return err
-		}
-		options, c.closers = c.simulation.Options(), append(c.closers, c.simulation.Close)
-	}
-	c.robot = robot.New(c.file, options)
-	c.closers = append(c.closers, c.robot.Close)
-	return c.correctMemory(c.file, c.robot)
+	c.printer.Aside("error", failure.Error())
+	return exitNotCompleted
 }
 
 // stop answers `s1edge stop`.
@@ -98,12 +89,10 @@ func (c *cell) stop(cause ending.Cause) *trace.Stop {
 	return trace.StopOf(c.supervisor.Stop(cause)())
 }
 
-func (c *cell) supervise(serve bool) error {
-	c.supervisor = supervise.New(supervise.Config{
-		Env: c.robot, Tasks: c.file.Tasks(), Gate: c.file.Gate, Prepare: c.prepare,
-		Serve: serve, Handoff: serve || c.ask, Heartbeat: c.file.Heartbeat,
-		Remember: c.robot.Remember, Readings: c.robot.Readings, Tend: c.robot.Tend,
-	})
+func (c *cell) supervise(config supervise.Config) error {
+	config.Gate, config.Prepare, config.Heartbeat = c.file.Gate, c.prepare, c.file.Heartbeat
+	config.Serve, config.Handoff = c.serve, c.serve || c.ask
+	c.env, c.supervisor = config.Env, supervise.New(config)
 	if c.page.Listen != "" {
 		server, err := dashboard.ForRobot(c.page.Config, c.supervisor, c.traces())
 		if err != nil {
@@ -133,24 +122,21 @@ func (c *cell) attend(ctx context.Context) {
 	if c.ask {
 		ctx, leave := context.WithCancel(ctx)
 		left := console.Attend(ctx, c.supervisor, os.Stdin, c.printer, c.file.Broker.URL == "" && !c.page.commands())
-		c.closers = append(c.closers, func() { leave(); <-left })
+		c.closeNext(func() { leave(); <-left })
 	}
 }
 
 // prepare sets up one run.
 func (c *cell) prepare(task env.Task) supervise.Job {
 	config := loop.Config{
-		Env: c.robot, Task: task, Model: c.model, Gate: &c.file.Gate, Limits: c.file.Limits,
-		ID: trace.NewRunID(), Watch: c.printer.Print, Heartbeat: c.guard.Heartbeat,
+		Env: c.env, Notes: c.plant.notes(), Task: task, Model: c.model, Gate: &c.file.Gate, Limits: c.file.Limits,
+		ID: trace.NewRunID(), Watch: c.printer.Print, Heartbeat: c.sentinel.Beat,
 	}
 	if c.model == nil {
-		policy := c.file.Rules(task)
+		policy := c.plant.rules(task)
 		if config.Model = policy; len(policy) == 0 {
 			config.Notes = append(config.Notes, "this task has no rules, so they can only escalate; set up a model")
 		}
-	}
-	if !slices.Equal(c.robot.Describe().Memory, c.file.FirstMemory()) {
-		config.Notes = append(config.Notes, "memory differs from the file's; --forget returns to that")
 	}
 	path := c.tracePath
 	if path == "" {
@@ -161,9 +147,9 @@ func (c *cell) prepare(task env.Task) supervise.Job {
 	config.Trace = file
 	return supervise.Job{
 		Config: config,
-		Before: func() { c.guard.Begin(task, path) },
+		Before: func() { c.sentinel.Begin(path, task.Measured) },
 		After: func(outcome loop.Outcome) {
-			c.guard.Rest()
+			c.sentinel.Rest()
 			go file.Close() // not waited for, in case the disk hangs
 			c.sumUp(outcome, path)
 		},
@@ -171,10 +157,8 @@ func (c *cell) prepare(task env.Task) supervise.Job {
 }
 
 func (c *cell) sumUp(outcome loop.Outcome, tracePath string) {
-	if c.simulation != nil {
-		for _, device := range c.file.Devices() {
-			c.printer.Field("emulated", device.Name+": "+c.simulation.World(device.Name))
-		}
+	for _, world := range c.plant.worlds() {
+		c.printer.Field("emulated", world)
 	}
 	if outcome.End.Reason != ending.TraceError {
 		c.printer.Field("trace", tracePath)

@@ -27,7 +27,7 @@ func (c *cell) connectModel() error {
 	client, err := httpmodel.New(wanted, os.Getenv)
 	if err == nil {
 		c.model = client
-	} else if errors.Is(err, httpmodel.ErrNotConfigured) && c.sim && c.modelName == "" {
+	} else if errors.Is(err, httpmodel.ErrNotConfigured) && c.plant.simulated() && c.modelName == "" {
 		return nil
 	}
 	return err

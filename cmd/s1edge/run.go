@@ -5,14 +5,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"s1edge/envs/robot"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
 	"s1edge/runtime/loop"
 )
 
 type runFlags struct {
-	settings
+	options
 	task, goal, trace string
 }
 
@@ -25,8 +24,8 @@ func runCommand() *cobra.Command {
 
 Exit codes: 0 completed; 1 not completed; 2 bad usage or a bad file, and nothing
 was opened; 3 a stop was not confirmed.`,
-		Args: oneArgument("one robot file"),
-		RunE: func(command *cobra.Command, args []string) error { return flags.run(command, args[0]) },
+		Args: flags.plant.checkArguments,
+		RunE: func(command *cobra.Command, args []string) error { return flags.run(command, args) },
 	}
 	flags.register(command)
 	command.Flags().StringVar(&flags.task, "task", "", "the task's `name` (default: the file's first)")
@@ -35,30 +34,30 @@ was opened; 3 a stop was not confirmed.`,
 	return command
 }
 
-func (f *runFlags) run(command *cobra.Command, path string) error {
-	file, err := f.load(command, path)
+func (f *runFlags) run(command *cobra.Command, args []string) error {
+	p, err := f.load(command, args)
 	if err != nil {
 		return err
 	}
-	task, err := f.chooseTask(file)
+	task, err := f.chooseTask(p)
 	if err != nil {
 		return err
 	}
-	cell, err := openCell(file, &f.settings, false)
+	ctx := untilSignalled(command.Context())
+	cell, err := openCell(ctx, p, &f.options, false)
 	if err != nil {
 		return err
 	}
 	defer cell.close()
 	cell.tracePath = f.trace
-	ctx := untilSignalled(command.Context())
 	cell.attend(ctx)
 	return exitFor(cell.supervisor.RunOnce(ctx, task))
 }
 
-func (f *runFlags) chooseTask(file *robot.File) (env.Task, error) {
+func (f *runFlags) chooseTask(p plant) (env.Task, error) {
 	switch {
 	case f.goal == "":
-		return file.Task(f.task)
+		return p.task(f.task)
 	case f.task != "":
 		return env.Task{}, errors.New("--goal replaces the task; leave out one of --goal and --task")
 	}

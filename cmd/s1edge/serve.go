@@ -9,7 +9,7 @@ import (
 )
 
 func serveCommand() *cobra.Command {
-	var flags settings
+	var flags options
 	command := &cobra.Command{
 		Use:   "serve FILE",
 		Short: "Stay up, idle, and take tasks from a supervisor",
@@ -19,21 +19,23 @@ robot stops and waits for a person. A signal stops the robot and ends the progra
 
 Exit codes: 0 ended by a signal; 1 the sentinel was lost; 2 bad usage or a bad
 file, and nothing was opened; 3 the last stop was not confirmed.`,
-		Args: oneArgument("one robot file"),
+		Args: flags.plant.checkArguments,
 		RunE: func(command *cobra.Command, args []string) error {
-			file, err := flags.load(command, args[0])
+			p, err := flags.load(command, args)
 			if err != nil {
 				return err
 			}
+			file := p.settings()
 			if file.Broker.URL == "" && !flags.ask && !flags.page.commands() {
 				return errors.New("nobody could give this robot a task; add --listen 8470 for the dashboard, --broker mqtt://HOST, or --ask to use this terminal")
 			}
-			cell, err := openCell(file, &flags, true)
+			ctx := untilSignalled(command.Context())
+			cell, err := openCell(ctx, p, &flags, true)
 			if err != nil {
 				return err
 			}
 			defer cell.close()
-			ctx := cell.guard.WhileGuarded(untilSignalled(command.Context()))
+			ctx = cell.sentinel.WhileSound(ctx)
 			cell.printer.Tell("serving", file.Name+" is idle, and waits for a task")
 			cell.attend(ctx)
 			stopped := cell.supervisor.Serve(ctx)

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"s1edge/cmd/s1edge/internal/console"
+	"s1edge/envs/outside"
 	"s1edge/envs/robot"
 )
 
@@ -40,7 +41,7 @@ no device; 3 a device did not confirm.`,
 
 // sentinelCommand is what a runtime starts as its sentinel.
 func sentinelCommand() *cobra.Command {
-	var asJSON bool
+	var asJSON, isOutside bool
 	command := &cobra.Command{
 		Use:    "sentinel",
 		Hidden: true,
@@ -48,9 +49,13 @@ func sentinelCommand() *cobra.Command {
 		RunE: func(*cobra.Command, []string) error {
 			printer := console.NewPrinter(os.Stdout, os.Stderr, asJSON)
 			defer printer.Close()
+			if isOutside {
+				return outside.KeepWatch(takeovers, printer.Show)
+			}
 			return robot.KeepWatch(printer.Show)
 		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print records")
+	command.Flags().BoolVar(&isOutside, "outside", false, "watch over an outside environment")
 	return command
 }

@@ -2,39 +2,45 @@ package main
 
 import (
 	"encoding/json"
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"s1edge/cmd/s1edge/internal/console"
-	"s1edge/envs/robot"
 )
 
 func toolsCommand() *cobra.Command {
-	var asJSON bool
-	var thresholds gateFlag
+	var flags options
 	command := &cobra.Command{
 		Use:   "tools FILE",
 		Short: "Print the compiled action space; opens no device",
-		Args:  oneArgument("one robot file"),
-		RunE: func(_ *cobra.Command, args []string) error {
-			file, err := robot.Load(args[0])
+		Args:  flags.plant.checkArguments,
+		RunE: func(command *cobra.Command, args []string) error {
+			p, err := flags.loadPlant(args)
 			if err != nil {
 				return err
 			}
-			if file.Gate, err = thresholds.over(file.Gate); err != nil {
+			if p.settings().Gate, err = flags.gate.over(p.settings().Gate); err != nil {
 				return err
 			}
-			if !asJSON {
-				return console.ToolsOf(file).Print(os.Stdout)
-			}
-			encoder := json.NewEncoder(os.Stdout)
-			encoder.SetIndent("", "  ")
-			encoder.SetEscapeHTML(false)
-			return encoder.Encode(console.ToolsOf(file))
+			printer := console.NewPrinter(os.Stdout, os.Stderr, flags.json)
+			defer printer.Close()
+			return p.printTools(untilSignalled(command.Context()), printer, flags.json)
 		},
 	}
-	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	thresholds.register(command)
+	command.Flags().BoolVar(&flags.json, "json", false, "print JSON")
+	flags.gate.register(command)
+	flags.plant.register(command.Flags())
 	return command
+}
+
+func printTools(tools interface{ Print(io.Writer) error }, asJSON bool) error {
+	if !asJSON {
+		return tools.Print(os.Stdout)
+	}
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(tools)
 }

@@ -5,44 +5,30 @@ package robot
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"time"
 
 	"s1edge/boards"
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
 	"s1edge/envs/robot/internal/formula"
+	"s1edge/envs/settings"
 	"s1edge/runtime/action"
-	"s1edge/runtime/broker"
-	"s1edge/runtime/gate"
-	"s1edge/runtime/loop"
-	"s1edge/runtime/model/httpmodel"
 )
 
 // A File is a robot file that has been read and checked in full.
 type File struct {
-	Path   string
-	Name   string
-	Gate   gate.Thresholds
-	Limits loop.Limits
-	Model  httpmodel.Config
-	// Broker is the supervisors' broker, whose URL may be empty, and the robot's credentials.
-	Broker broker.Config
-	// Heartbeat, if set, is the longest that a run goes without hearing from a supervisor.
-	Heartbeat time.Duration
+	Path string
+	settings.Settings
 
-	sources           map[string][]byte // every file that was read, for the sentinel
-	sentinelHeartbeat time.Duration
-	instructions      string
-	board             boards.Board
-	devices           []*device
-	memory            action.Fields
-	facts             []named
-	interlocks        []named
-	skills            []*skill
-	onStop            []step
-	tasks             []task
+	sources    map[string][]byte // every file that was read, for the sentinel
+	board      boards.Board
+	devices    []*device
+	memory     action.Fields
+	facts      []named
+	interlocks []named
+	skills     []*skill
+	onStop     []step
+	tasks      []task
 }
 
 // named is a fact or an interlock.
@@ -99,14 +85,9 @@ func load(path string, read conf.ReadFunc, more []driver.Driver) (*File, error) 
 		version.Errorf("this s1edge reads version 1 of the robot file, not %s; write `version: 1`, or update s1edge", version.Text())
 		return nil, doc.Err()
 	}
-	root.Only("version", "name", "board", "instructions", "devices", "memory", "facts", "interlocks",
-		"actions", "tasks", "on_stop", "gate", "limits", "model", "sentinel", "supervisor", "sim")
+	root.Only(append([]string{"version", "board", "devices", "memory", "facts", "interlocks", "actions", "tasks", "on_stop", "sim"}, settings.Keys...)...)
 
-	l.readName(root.Get("name"))
-	l.instructions = prose(root.Get("instructions"))
-	l.readSettings(root)
-	l.readSentinel(root.Get("sentinel"))
-	l.readSupervisor(root.Get("supervisor"))
+	l.Settings = settings.Read(root, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
 	l.readMemory(root.Get("memory"))
 	l.readDevices(root, append(builtIn(), more...))
 	if len(l.devices) == 0 {
@@ -121,28 +102,6 @@ func load(path string, read conf.ReadFunc, more []driver.Driver) (*File, error) 
 		return nil, err
 	}
 	return l.File, nil
-}
-
-// A robot's name is part of a file's name, and must be fit for a topic too.
-var robotName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_. -]{0,49}$`)
-
-func (l *loader) readName(node conf.Node) {
-	if l.Name = node.Text(); !node.Exists() {
-		l.Name = strings.TrimSuffix(filepath.Base(l.Path), filepath.Ext(l.Path))
-	}
-	if !robotName.MatchString(l.Name) {
-		node.Errorf("%q cannot name a robot; set `name:` to at most 50 letters, digits, spaces, dots, dashes and underscores", l.Name)
-	}
-}
-
-// prose reads text that is meant for the model.
-func prose(node conf.Node) string {
-	const longest = 8000
-	text := strings.TrimSpace(node.Text())
-	if len(text) > longest {
-		node.Errorf("this text is %d bytes long; keep it under %d, since the model reads it at every step", len(text), longest)
-	}
-	return text
 }
 
 // Actions returns the compiled action space.

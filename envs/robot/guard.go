@@ -1,7 +1,6 @@
 package robot
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"syscall"
@@ -9,7 +8,6 @@ import (
 	"s1edge/drivers/port"
 	"s1edge/runtime/claim"
 	"s1edge/runtime/ending"
-	"s1edge/runtime/env"
 	"s1edge/runtime/sentinel"
 	"s1edge/runtime/trace"
 )
@@ -63,7 +61,7 @@ func NewGuard(file *File, options GuardOptions) (*Guard, error) {
 
 func (g *Guard) postSentinel(file *File, options GuardOptions) (err error) {
 	encoded, _ := json.Marshal(plan{file.Path, file.sources, options.Simulated}) // strings and bytes always encode
-	g.sentinel, err = sentinel.Start(sentinel.Config{Args: options.SentinelArgs, Plan: encoded, Heartbeat: file.sentinelHeartbeat})
+	g.sentinel, err = sentinel.Start(sentinel.Config{Args: options.SentinelArgs, Plan: encoded, Heartbeat: file.SentinelHeartbeat})
 	if options.Simulated && errors.Is(err, syscall.ENOEXEC) {
 		return nil // under qemu-user a program cannot start itself, and nothing here can move
 	}
@@ -90,51 +88,11 @@ func (g *Guard) Dial(device string, address port.Address) (*port.Port, error) {
 	return opened, err
 }
 
-// Begin puts a run under the sentinel, which ends the trace at tracePath if
-// this process is lost.
-func (g *Guard) Begin(task env.Task, tracePath string) {
-	if g.sentinel != nil {
-		g.sentinel.Begin(tracePath, task.Measured)
-	}
-}
-
-// Heartbeat is that run's loop.Config.Heartbeat.
-func (g *Guard) Heartbeat() error {
-	if g.sentinel == nil {
-		return nil
-	}
-	return g.sentinel.Beat()
-}
-
-// Rest says that the run is over.
-func (g *Guard) Rest() {
-	if g.sentinel != nil {
-		g.sentinel.Rest()
-	}
-}
-
-// WhileGuarded returns a context that also ends if the sentinel is lost, for a
-// robot that stays up between runs, when there is no heartbeat to say so.
-func (g *Guard) WhileGuarded(parent context.Context) context.Context {
-	if g.sentinel == nil {
-		return parent
-	}
-	ctx, cancel := context.WithCancelCause(parent)
-	go func() {
-		select {
-		case <-g.sentinel.Alarmed():
-			cancel(g.sentinel.Err())
-		case <-parent.Done():
-			cancel(context.Cause(parent))
-		}
-	}()
-	return ctx
-}
+// Sentinel returns the sentinel, for each run's Begin, Beat and Rest.
+func (g *Guard) Sentinel() *sentinel.Sentinel { return g.sentinel }
 
 // Close dismisses the sentinel and gives up the claims. The robot must have stopped.
 func (g *Guard) Close() {
-	if g.sentinel != nil {
-		g.sentinel.Dismiss()
-	}
+	g.sentinel.Dismiss()
 	g.claims.close()
 }

@@ -9,6 +9,7 @@ import (
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
 	"s1edge/envs/robot/internal/formula"
+	"s1edge/envs/settings"
 	"s1edge/runtime/action"
 )
 
@@ -18,7 +19,7 @@ var actionName = regexp.MustCompile(`^[\pL\pM\pN]+([_-][\pL\pM\pN]+)*$`)
 func (l *loader) readActions(root conf.Node) {
 	section := root.Need("actions", "{name: {description: …, do: […]}}")
 	const mostInAll = 255
-	enabled, questions := 0, 2
+	enabled, questions := 0, 2+len(l.Guards)
 	for _, entry := range counted(section, "actions", mostInAll) {
 		s := l.readAction(entry)
 		l.skills = append(l.skills, s)
@@ -46,7 +47,7 @@ func (l *loader) readAction(entry conf.Entry) *skill {
 	section.Only("description", "when", "params", "do", "expect", "remember", "risk", "gate", "repeats", "disabled")
 	s := &skill{Action: action.Action{
 		Name:        entry.Name,
-		Description: prose(section.Get("description")),
+		Description: settings.Prose(section.Get("description")),
 		Repeats:     section.Get("repeats").IntIn(1, 1e9, 1),
 		Disabled:    section.Get("disabled").Flag(),
 	}}

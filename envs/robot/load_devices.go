@@ -6,6 +6,7 @@ import (
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
 	"s1edge/envs/robot/internal/formula"
+	"s1edge/envs/settings"
 	"s1edge/runtime/broker"
 )
 
@@ -38,7 +39,7 @@ func (l *loader) readDevices(root conf.Node, drivers []driver.Driver) {
 			d.Emulate(d.sim) // for its mistakes: a simulation makes its own
 		}
 		if d.Feed != nil && d.Feed.Broker != "" {
-			checkURL(entry.Value.Get("broker"), broker.CheckURL)
+			settings.CheckURL(entry.Value.Get("broker"), broker.CheckURL)
 		}
 		for _, operation := range d.Operations {
 			l.operations[d.name+"."+operation.Name] = step{device: d, operation: operation}

@@ -7,6 +7,7 @@ import (
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
 	"s1edge/envs/robot/internal/formula"
+	"s1edge/envs/settings"
 	"s1edge/runtime/action"
 )
 
@@ -64,7 +65,7 @@ func (l *loader) readParam(entry conf.Entry) (param action.Param, from *formula.
 			"the model picks from a list and cannot write free text, so write `choices: [a, b]`", param.Name)
 		return param, nil
 	}
-	param.Kind, param.Instructions = kinds[0], prose(section.Get("instructions"))
+	param.Kind, param.Instructions = kinds[0], settings.Prose(section.Get("instructions"))
 	switch node := section.Get(string(param.Kind)); param.Kind {
 	case action.KindFlag:
 		param.Options = []action.Option{{Value: action.Flag(false)}, {Value: action.Flag(true)}}
@@ -101,7 +102,7 @@ func readOptions(node conf.Node, fewest, most int, fix string) []action.Option {
 	}
 	var options []action.Option
 	for _, entry := range entries {
-		option := action.Option{Value: formula.Literal(entry.Key), Meaning: prose(entry.Value)}
+		option := action.Option{Value: formula.Literal(entry.Key), Meaning: settings.Prose(entry.Value)}
 		if option.Value.IsNull() || option.Value.String() == "" {
 			entry.Key.Errorf("a value here is empty; give it a name, in quotes if that is null or ~")
 		} else if _, twice := optionNamed(options, option.Value); twice {

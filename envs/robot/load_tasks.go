@@ -8,6 +8,7 @@ import (
 
 	"s1edge/drivers/conf"
 	"s1edge/envs/robot/internal/formula"
+	"s1edge/envs/settings"
 	"s1edge/runtime/action"
 	"s1edge/runtime/env"
 	"s1edge/runtime/model/rules"
@@ -27,7 +28,7 @@ func (l *loader) readTasks(section conf.Node) {
 		entry.Value.Only("goal", "done", "rules")
 		t := task{done: condition(l.scope, entry.Value, "done")}
 		goal := entry.Value.Need("goal", "what to achieve, in a sentence")
-		t.Task = env.Task{Name: entry.Name, Goal: prose(goal), Measured: entry.Value.Get("done").Exists()}
+		t.Task = env.Task{Name: entry.Name, Goal: settings.Prose(goal), Measured: entry.Value.Get("done").Exists()}
 		if t.Goal == "" {
 			goal.Errorf("task %q has an empty goal; say what to achieve, in a sentence", t.Name)
 		}

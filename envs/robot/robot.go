@@ -73,7 +73,7 @@ func (r *Robot) Describe() env.Description {
 		poses[key] = start.Start.Poses
 	}
 	return env.Description{
-		Name: r.file.Name, Instructions: r.file.instructions, Simulated: r.simulated,
+		Name: r.file.Name, Instructions: r.file.Instructions, Guards: r.file.Guards, Simulated: r.simulated,
 		Actions: r.file.Actions(), Memory: r.memory.values(), Unsure: r.memory.doubt(), StartPoses: poses,
 	}
 }

@@ -2,12 +2,9 @@ package robot
 
 import (
 	"encoding/json"
-	"errors"
-	"fmt"
 	"io/fs"
 	"strings"
 	"sync"
-	"time"
 
 	"s1edge/drivers/driver"
 	"s1edge/drivers/port"
@@ -31,9 +28,6 @@ func (p plan) read(path string) ([]byte, error) {
 	}
 	return nil, fs.ErrNotExist
 }
-
-// concludeDeadline keeps a sentinel from waiting for ever on a hung disk.
-const concludeDeadline = 10 * time.Second
 
 // KeepWatch is the whole life of a sentinel. It returns nil when it is
 // dismissed. If the runtime is lost, it stops the devices, ends the trace, and
@@ -59,22 +53,7 @@ func KeepWatch(watch func(trace.Record), more ...driver.Driver) error {
 	}
 	stopped, letGo := takeOver(file, loss, orders.Simulated)
 	defer letGo() // last: closing a port that has hung can take half a minute
-	watch(new(*stopped))
-	if loss.Trace == "" {
-		return nil
-	}
-	end, concluded := trace.EndOf(stopped, loss.Measured), make(chan error, 1)
-	go func() { concluded <- trace.Conclude(loss.Trace, stopped, end) }()
-	select {
-	case err = <-concluded:
-		watch(end)
-	case <-time.After(concludeDeadline):
-		err = errors.New("the disk does not answer")
-	}
-	if err != nil {
-		return fmt.Errorf("the sentinel cannot end the trace %s: %w", loss.Trace, err)
-	}
-	return nil
+	return loss.Report(stopped, watch)
 }
 
 // takeOver stops the devices that the runtime had opened. It keeps their claims

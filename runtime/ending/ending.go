@@ -44,6 +44,7 @@ const (
 	Signal         Reason = "signal"
 	Operator       Reason = "operator"
 	Interlock      Reason = "interlock"
+	Guard          Reason = "guard"
 	SupervisorLost Reason = "supervisor_lost"
 	RuntimeLost    Reason = "runtime_lost"
 )
@@ -56,7 +57,7 @@ func (r Reason) Status() Status {
 	case EscalationRequested, NoConfidentAction, NoActionOffered, RepeatedAction,
 		FinishUnconfirmed, MemoryUnsure, MaxSteps, Timeout:
 		return Incomplete
-	case Signal, Operator, Interlock, SupervisorLost, RuntimeLost:
+	case Signal, Operator, Interlock, Guard, SupervisorLost, RuntimeLost:
 		return Stopped
 	default:
 		return Failed

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"s1edge/runtime/action"
+	"s1edge/runtime/model"
 	"s1edge/runtime/stop"
 )
 
@@ -42,10 +43,20 @@ type Description struct {
 	Instructions string // for the model
 	Simulated    bool
 	Actions      []action.Action
+	Guards       []Guard
+	NoEscalate   bool     // leaves escalate out of the model's options
+	Notes        []string // for every run's header
 	Memory       action.Fields
 	// StartPoses lists, by its key in `remember`, where each device that cannot tell may be said to be.
 	StartPoses map[string][]string
 	Unsure     string // why memory cannot be trusted, if so
+}
+
+// A Guard is a question that the model is asked at every step, beside the action.
+type Guard struct {
+	model.Question
+	// StopAbove, if set, ends the run when the probability of yes passes it.
+	StopAbove *float64
 }
 
 // Safety is how an environment is watched and stopped.
@@ -71,6 +82,7 @@ type Observation struct {
 	Offers   action.Offers
 	Withheld []action.Withheld
 	Done     bool
+	GoalMet  *bool // the environment's own verdict, if it gives one apart from Done
 }
 
 // A Result is how an action went. One that is not OK is news for the model;

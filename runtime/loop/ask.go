@@ -12,6 +12,7 @@ import (
 	"s1edge/runtime/gate"
 	"s1edge/runtime/internal/prompt"
 	"s1edge/runtime/model"
+	"s1edge/runtime/model/rules"
 	"s1edge/runtime/trace"
 )
 
@@ -55,6 +56,13 @@ func (r *Run) compile(seen env.Observation) (model.Request, []trace.Cut, error) 
 	state, stateCuts, err := prompt.Fit(state, r.history, r.config.Limits.StateTokens)
 	offers, offerCuts := prompt.Trim(seen.Offers, r.config.Limits.Options)
 	request := model.Request{State: state, Questions: prompt.Questions(offers, !r.config.Task.Measured), Offers: offers}
+	// A question needs two options, and the rules have no other way to give up.
+	if next := &request.Questions[0]; r.about.NoEscalate && len(next.Criteria) > 2 && r.config.Model.Name() != rules.Name {
+		next.Criteria = next.Criteria[1:]
+	}
+	for _, guard := range r.about.Guards {
+		request.Questions = append(request.Questions, guard.Question)
+	}
 	return request, append(stateCuts, offerCuts...), err
 }
 
@@ -76,4 +84,14 @@ func (r *Run) askInTime(request model.Request) (model.Reply, error) {
 		return reply, ending.Because(ending.ModelTimeout, "the model gave no answer within %s: %v", deadline, err)
 	}
 	return reply, err
+}
+
+// alarm returns the cause if a guard's answer calls for a stop. The answers have been checked.
+func (r *Run) alarm(answers model.Answers) (ending.Cause, bool) {
+	for _, guard := range r.about.Guards {
+		if yes := answers[guard.ID].Noul; guard.StopAbove != nil && *yes > *guard.StopAbove {
+			return ending.Because(ending.Guard, "guard %s is at %g, above %g: %s", guard.ID, *yes, *guard.StopAbove, guard.Instructions), true
+		}
+	}
+	return ending.Cause{}, false
 }

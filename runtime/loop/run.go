@@ -1,7 +1,9 @@
 package loop
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -33,6 +35,7 @@ type Run struct {
 	steps    int
 	executed int
 	refusals int
+	goalMet  *bool
 }
 
 // An Outcome is how a run ended, and how the robot took the stop.
@@ -123,10 +126,13 @@ func (r *Run) header() *trace.Header {
 		Format: trace.Format, Run: r.config.ID, Robot: r.about.Name,
 		Task: r.config.Task.Name, Goal: r.config.Task.Goal,
 		Model: r.config.Model.Name(), Simulated: r.about.Simulated, Gate: *r.config.Gate,
-		Memory: r.about.Memory, Actions: r.about.Actions, Notes: r.config.Notes,
+		Memory: r.about.Memory, Actions: r.about.Actions, Notes: slices.Concat(r.about.Notes, r.config.Notes),
 	}
 	if header.Model == rules.Name {
 		header.Notes = append([]string{"the rules are a fixed policy, not a model: their certainty measures nothing"}, header.Notes...)
+		if len(r.about.Guards) > 0 {
+			header.Notes = append(header.Notes, "the rules answer no to every guard, so none can stop this run")
+		}
 	}
 	return header
 }
@@ -145,7 +151,7 @@ func (r *Run) afterStop(ctx context.Context, report stop.Report) *trace.Stop {
 
 func (r *Run) end(stopped *trace.Stop) Outcome {
 	end := trace.EndOf(stopped, r.config.Task.Measured)
-	end.Steps, end.Executed = r.steps, r.executed
+	end.Steps, end.Executed, end.GoalMet = r.steps, r.executed, cmp.Or(r.goalMet, end.GoalMet)
 	// The robot has stopped, so a trace that fails now can change nothing but
 	// the claim that all went well.
 	if err := r.recorder.record(stopped); err != nil && end.Status == ending.Completed {

@@ -33,12 +33,18 @@ func (r *Run) step() error {
 	if err != nil {
 		return err
 	}
+	pick := gate.Pick{Call: decision.Call, Judgments: decision.Judgments}
+	if cause, raised := r.alarm(decision.Answers); raised { // whatever was picked, and even if a pause is due
+		r.steps++
+		decision.Ruling = r.gate.Overrule(pick.Call, r.gate.Rule(seen.Facts, offers, pick), cause.Detail)
+		return r.endOn(decision, cause)
+	}
 	if paused, err := r.pause(); err != nil || paused {
 		// The answer was for a moment that has passed.
 		return cmp.Or(err, r.recorder.record(&trace.Unanswered{Asked: decision.Asked, Error: "set aside for a pause"}))
 	}
 	r.steps++
-	decision.Ruling = r.gate.Rule(seen.Facts, offers, gate.Pick{Call: decision.Call, Judgments: decision.Judgments})
+	decision.Ruling = r.gate.Rule(seen.Facts, offers, pick)
 	switch decision.Verdict {
 	case gate.Run:
 		return r.act(decision, seen)
@@ -52,7 +58,9 @@ func (r *Run) step() error {
 }
 
 func (r *Run) observe() (env.Observation, error) {
-	return fetch(r, r.config.Env.Observe)
+	seen, err := fetch(r, r.config.Env.Observe)
+	r.goalMet = seen.GoalMet
+	return seen, err
 }
 
 func whyNot(withheld []action.Withheld) string {

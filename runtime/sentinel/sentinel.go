@@ -3,6 +3,7 @@ package sentinel
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,7 +36,8 @@ type Config struct {
 	Heartbeat time.Duration // the longest gap between beats
 }
 
-// A Sentinel is the runtime's side of its sentinel.
+// A Sentinel is the runtime's side of its sentinel. Where there is none, a nil
+// one takes Begin, Beat, Rest, WhileSound and Dismiss, and does nothing.
 type Sentinel struct {
 	process *exec.Cmd
 	wire    *wire
@@ -116,8 +118,23 @@ func (s *Sentinel) lose(how string) {
 	s.lost.Store(true)
 }
 
-// Alarmed is closed once Err has something to say.
-func (s *Sentinel) Alarmed() <-chan struct{} { return s.alarmed }
+// WhileSound returns a context that also ends if the sentinel is lost, for a
+// robot that stays up between runs, when there is no Beat to say so.
+func (s *Sentinel) WhileSound(parent context.Context) context.Context {
+	if s == nil {
+		return parent
+	}
+	ctx, cancel := context.WithCancelCause(parent)
+	go func() {
+		select {
+		case <-s.alarmed:
+			cancel(s.Err())
+		case <-parent.Done():
+			cancel(context.Cause(parent))
+		}
+	}()
+	return ctx
+}
 
 // Err says why the sentinel cannot be relied on any more, or is nil.
 func (s *Sentinel) Err() error {
@@ -130,6 +147,9 @@ func (s *Sentinel) Err() error {
 // Beat tells the sentinel that the runtime is alive and watching. It does not
 // block. From a run's first beat to its end, a gap gets the runtime killed.
 func (s *Sentinel) Beat() error {
+	if s == nil {
+		return nil
+	}
 	now := time.Now()
 	s.owed.CompareAndSwap(nil, &now)
 	if since := s.owed.Load(); since != nil && now.Sub(*since) > replyDeadline {
@@ -157,6 +177,9 @@ func (s *Sentinel) Hold(name string, file syscall.Conn) error {
 // Begin names the trace that the sentinel is to end if the runtime is lost.
 // measured says whether the run's task has a `done`.
 func (s *Sentinel) Begin(tracePath string, measured bool) {
+	if s == nil {
+		return
+	}
 	s.owed.Store(nil)
 	if len(tracePath) >= unix.PathMax {
 		tracePath = "" // it fits in no message, and names no file
@@ -165,11 +188,18 @@ func (s *Sentinel) Begin(tracePath string, measured bool) {
 }
 
 // Rest says that the run is over, and that no beat is due until the next.
-func (s *Sentinel) Rest() { _ = s.wire.send(message{Kind: rest}) }
+func (s *Sentinel) Rest() {
+	if s != nil {
+		_ = s.wire.send(message{Kind: rest})
+	}
+}
 
 // Dismiss ends the sentinel without a stop, and waits until it has let go of
 // what it holds.
 func (s *Sentinel) Dismiss() {
+	if s == nil {
+		return
+	}
 	_ = s.wire.send(message{Kind: dismiss})
 	select {
 	case <-s.ended:

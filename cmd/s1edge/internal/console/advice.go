@@ -20,6 +20,7 @@ var advice = map[ending.Reason]string{
 	ending.InternalError:       "check the robot; unless something killed a process of s1edge, this is a bug, so please report it with the trace",
 	ending.RuntimeLost:         "check the robot, and find what killed or froze s1edge (see dmesg); on a board that is merely slow, raise sentinel.heartbeat",
 	ending.SupervisorLost:      "check the broker and the supervisor; `s1edge ctl watch ROBOT --heartbeat` supplies one",
+	ending.Guard:               "look into what the guard asks about, and run again when it is safe",
 	ending.Signal:              "check the robot, and run again when it is safe",
 	ending.Operator:            "check the robot, and run again when it is safe",
 	ending.Interlock:           "make the robot safe, and run again when the interlock holds",

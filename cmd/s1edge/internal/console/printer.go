@@ -38,6 +38,9 @@ func (p *Printer) Field(label, text string) {
 // Tell prints a labelled line that a person should see even beside JSON.
 func (p *Printer) Tell(label, text string) { p.Ask(field(label, text)) }
 
+// Aside prints a labelled line to standard error.
+func (p *Printer) Aside(label, text string) { p.alarms.add(field(label, text)) }
+
 // Ask prints text that is safe already. Beside JSON it goes to standard error.
 func (p *Printer) Ask(text string) {
 	if p.json {
@@ -89,7 +92,7 @@ func describe(record trace.Record) string {
 func describeHeader(header *trace.Header) string {
 	robot := header.Robot
 	if header.Simulated {
-		robot += " (simulated: emulators stand in for the hardware)"
+		robot += " (simulated: no hardware is involved)"
 	}
 	text := field("robot", robot) + field("goal", strings.Join(strings.Fields(header.Goal), " ")) +
 		field("model", header.Model) + field("gate", thresholds(header.Gate))
@@ -152,6 +155,9 @@ func Alarm(stop *trace.Stop) string {
 
 func describeEnd(end *trace.End) string {
 	text := field("end", fmt.Sprintf("%s (%s) after %s, %d executed", end.Status, end.Reason, count(end.Steps, "step"), end.Executed))
+	if end.Status == ending.Completed && end.GoalMet != nil && !*end.GoalMet {
+		text += field("goal", "NOT MET, by the environment's own account")
+	}
 	if end.Status != ending.Completed {
 		text += field("why", end.Detail) + field("next", advice[end.Reason])
 	}

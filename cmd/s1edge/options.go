@@ -1,0 +1,117 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"s1edge/runtime/gate"
+	"s1edge/runtime/model/rules"
+)
+
+// gateFlag is --gate, which may be given more than once.
+type gateFlag []string
+
+func (g *gateFlag) register(command *cobra.Command) {
+	command.Flags().StringArrayVar((*[]string)(g), "gate", nil, "change `thresholds`, as in destructive=0.95,write=0.8")
+}
+
+func (g *gateFlag) over(thresholds gate.Thresholds) (gate.Thresholds, error) {
+	if len(*g) == 0 {
+		return thresholds, nil
+	}
+	thresholds, err := thresholds.With(strings.Join(*g, ","))
+	if err != nil {
+		return thresholds, fmt.Errorf("--gate: %w", err)
+	}
+	return thresholds, nil
+}
+
+// options are the flags that go over a robot file.
+type options struct {
+	plant                  outsideFlags
+	sim, json, forget, ask bool
+	broker                 brokerFlags
+	modelName, modelURL    string
+	page                   pageFlags
+	gate                   gateFlag
+	maxSteps               int
+	timeout                time.Duration
+	remember               []string
+}
+
+func (o *options) register(command *cobra.Command) {
+	flags := command.Flags()
+	flags.BoolVar(&o.sim, "sim", false, "put an emulator behind every port and pin")
+	flags.BoolVar(&o.json, "json", false, "print the trace's records in place of the lines for people")
+	flags.StringVar(&o.modelName, "model", "", "the model's `name`, or rules for the task's fixed policy")
+	flags.StringVar(&o.modelURL, "model-url", "", "the `URL` of a System One server, or of a broker with a bridge")
+	flags.IntVar(&o.maxSteps, "max-steps", 0, "end a run after `N` decisions")
+	flags.DurationVar(&o.timeout, "timeout", 0, "end a run after this long, as in 2m")
+	flags.StringArrayVar(&o.remember, "remember", nil, "correct one `KEY=VALUE` of memory, and confirm the rest")
+	flags.BoolVar(&o.forget, "forget", false, "return memory to the file's values")
+	flags.BoolVar(&o.ask, "ask", false, "where the model gives up, stop and ask in this terminal")
+	o.plant.register(flags)
+	o.gate.register(command)
+	o.broker.register(flags)
+	o.page.register(flags, "")
+}
+
+// load reads a plant, and puts the flags over it.
+func (o *options) load(command *cobra.Command, args []string) (plant, error) {
+	if command.Flags().Changed("max-steps") && o.maxSteps <= 0 {
+		return nil, errors.New("--max-steps must be 1 or more")
+	}
+	if command.Flags().Changed("timeout") && o.timeout <= 0 {
+		return nil, errors.New("--timeout must be above zero, as in 2m")
+	}
+	if o.modelName == rules.Name && o.modelURL != "" {
+		return nil, errors.New("--model rules asks no server; leave out one of --model and --model-url")
+	}
+	if err := o.page.resolve(); err != nil {
+		return nil, err
+	}
+	loaded, err := o.loadPlant(args)
+	if err != nil {
+		return nil, err
+	}
+	file := loaded.settings()
+	file.Limits.Steps, file.Limits.Time = cmp.Or(o.maxSteps, file.Limits.Steps), cmp.Or(o.timeout, file.Limits.Time)
+	if o.modelURL != "" && o.modelURL != file.Model.URL {
+		file.Model.URL, file.Model.KeyEnv = o.modelURL, "" // the file's key is for the file's URL
+		if file.Model.Name == rules.Name {
+			file.Model.Name = ""
+		}
+	}
+	file.Model.Name = cmp.Or(o.modelName, file.Model.Name)
+	if file.Gate, err = o.gate.over(file.Gate); err != nil {
+		return nil, err
+	}
+	if file.Broker, err = o.broker.over(file.Broker); err != nil {
+		return nil, err
+	}
+	if file.Broker.URL != "" {
+		return loaded, file.Broker.Check()
+	} else if file.Heartbeat > 0 && !o.page.commands() {
+		return nil, errors.New("supervisor.heartbeat is set, and nobody could send one; add --broker, or --listen for the dashboard")
+	}
+	return loaded, nil
+}
+
+// stateDir is where memory and traces are kept.
+func stateDir() (string, error) {
+	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
+		return filepath.Join(state, "s1edge"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("there is no folder for traces and memory: %w; set HOME or XDG_STATE_HOME", err)
+	}
+	return filepath.Join(home, ".local", "state", "s1edge"), nil
+}

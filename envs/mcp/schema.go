@@ -1,0 +1,180 @@
+package mcp
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"s1edge/envs/outside"
+	"s1edge/runtime/action"
+)
+
+// A schema is as much of JSON Schema as says what values there are.
+type schema struct {
+	Ref                 string `json:"$ref"`
+	Type                action.Value
+	Title, Description  string
+	Default, Const      action.Value
+	Enum                []action.Value
+	OneOf, AnyOf, AllOf []json.RawMessage
+	Minimum, Maximum    *float64
+	ExclusiveMinimum    action.Value
+	ExclusiveMaximum    action.Value
+	MultipleOf          float64
+	Candidates          string `json:"x-candidates"`
+	Properties          map[string]json.RawMessage
+	Required            []string
+
+	options []action.Option // from Enum, Const and the alternatives
+}
+
+// flatten follows a schema through references and alternatives, leaving out
+// null, to one that says itself what it takes. Its errors read on from a name.
+func flatten(text, document json.RawMessage, depth int) (schema, error) {
+	const deepest = 6
+	var s schema
+	if depth > deepest || json.Unmarshal(text, &s) != nil {
+		return s, errors.New("has a schema that is missing, malformed, or refers to itself")
+	}
+	for _, value := range append(s.Enum, s.Const) {
+		if !value.IsNull() {
+			s.options = append(s.options, action.Option{Value: value})
+		}
+	}
+	parts := slices.Concat(s.OneOf, s.AnyOf, s.AllOf)
+	if s.Ref != "" {
+		parts = []json.RawMessage{lookUp(document, s.Ref)}
+	}
+	if most := 255 >> depth; len(parts) > most || len(s.AllOf) > 1 {
+		return s, errors.New("combines too many schemas")
+	}
+	var alternatives []schema
+	for _, part := range parts {
+		inner, err := flatten(part, document, depth+1)
+		if err != nil {
+			return s, err
+		}
+		if inner.Type != action.Text("null") {
+			alternatives = append(alternatives, inner)
+		}
+	}
+	return s.with(alternatives)
+}
+
+func (s schema) with(alternatives []schema) (schema, error) {
+	if len(alternatives) == 1 && alternatives[0].Const.IsNull() {
+		inner := alternatives[0]
+		inner.Description, inner.Default = cmp.Or(s.Description, inner.Description), cmp.Or(s.Default, inner.Default)
+		inner.Candidates = cmp.Or(s.Candidates, inner.Candidates)
+		return inner, nil
+	}
+	for _, alternative := range alternatives {
+		if len(alternative.options) == 0 && s.Candidates == "" {
+			return s, errors.New("takes values of several kinds, and not all are listed")
+		}
+		if !alternative.Const.IsNull() {
+			alternative.options[0].Meaning = outside.Brief(cmp.Or(alternative.Description, alternative.Title))
+		}
+		s.options = append(s.options, alternative.options...)
+	}
+	return s, nil
+}
+
+// lookUp follows a reference inside the document. Any other leads nowhere.
+func lookUp(document json.RawMessage, ref string) json.RawMessage {
+	path, local := strings.CutPrefix(ref, "#/")
+	for key := range strings.SplitSeq(path, "/") {
+		var object map[string]json.RawMessage
+		if !local || json.Unmarshal(document, &object) != nil {
+			return nil
+		}
+		document = object[strings.NewReplacer("~1", "/", "~0", "~").Replace(key)]
+	}
+	return document
+}
+
+// kind is the schema's type, less any null beside it.
+func (s schema) kind() string {
+	var kinds []string
+	if text, _ := s.Type.MarshalJSON(); json.Unmarshal(text, &kinds) == nil {
+		return strings.Join(slices.DeleteFunc(kinds, func(kind string) bool { return kind == "null" }), " or ")
+	}
+	return s.Type.String()
+}
+
+func (s schema) param() (action.Param, error) {
+	param := action.Param{Instructions: outside.Brief(s.Description)}
+	switch {
+	case s.Candidates != "":
+		param.Kind, param.From = action.KindFrom, s.Candidates
+	case len(s.options) > 0:
+		param.Kind = action.KindChoices
+		named := map[string]bool{"": true} // a question cannot hold an empty name, or one name twice
+		for _, option := range s.options {
+			if name := option.Value.String(); !named[name] {
+				named[name], param.Options = true, append(param.Options, option)
+			}
+		}
+	case s.kind() == "boolean":
+		param.Kind, param.Options = action.KindFlag, outside.FlagOptions()
+	case s.kind() == "integer":
+		param.Kind, param.Options = action.KindLevels, s.levels()
+		if len(param.Options) == 0 {
+			return param, fmt.Errorf("is an integer without a minimum and a maximum that leave at most %d values", action.MaxLevels)
+		}
+	default:
+		what := map[string]string{"string": "free text", "number": "any number", "array": "a list", "object": "an object"}[s.kind()]
+		return param, fmt.Errorf("takes %s, and the model only picks; give it an enum, or x-candidates", cmp.Or(what, "anything"))
+	}
+	if len(param.Options) == 0 && param.From == "" {
+		return param, errors.New("has no value that can be named")
+	}
+	return param, nil
+}
+
+func (s schema) levels() (levels []action.Option) {
+	low, high := math.Inf(-1), math.Inf(1)
+	if s.Minimum != nil {
+		low = math.Ceil(*s.Minimum)
+	}
+	if s.Maximum != nil {
+		high = math.Floor(*s.Maximum)
+	}
+	if bound, ok := s.ExclusiveMinimum.Native().(float64); ok {
+		low = max(low, math.Floor(bound)+1)
+	}
+	if bound, ok := s.ExclusiveMaximum.Native().(float64); ok {
+		high = min(high, math.Ceil(bound)-1)
+	}
+	step := max(1, s.MultipleOf)
+	first := math.Ceil(low/step) * step
+	if count := math.Floor((high-first)/step) + 1; count >= 1 && count <= action.MaxLevels {
+		for i := range int(count) {
+			levels = append(levels, action.Option{Value: action.Number(first + float64(i)*step)})
+		}
+	}
+	return levels
+}
+
+// convert gives a candidate the declared type: the keys of a map are always text.
+func (s schema) convert(value action.Value) (action.Value, bool) {
+	var typed action.Value
+	_ = json.Unmarshal([]byte(value.String()), &typed) // text that is not JSON leaves it null
+	number, isNumber := typed.Native().(float64)
+	switch s.kind() {
+	case "string":
+		return action.Text(value.String()), true
+	case "integer":
+		return typed, isNumber && number == math.Trunc(number)
+	case "number":
+		return typed, isNumber
+	case "boolean":
+		return typed, typed == action.Flag(true) || typed == action.Flag(false)
+	default:
+		return value, true
+	}
+}

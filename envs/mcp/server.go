@@ -1,0 +1,192 @@
+// Package mcp makes an environment of an MCP server: its tools are the actions,
+// but for observe, reset and stop.
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"s1edge/envs/outside"
+	"s1edge/runtime/action"
+)
+
+// The tools that are not actions.
+const (
+	observeTool = "observe"
+	resetTool   = "reset"
+	stopTool    = "stop"
+)
+
+// mostTools ends a list whose pages never do.
+const mostTools = 1000
+
+// A Server is a session with an MCP server. It is an outside.Backend.
+type Server struct {
+	session *sdk.ClientSession
+	target  Target
+	child   *outside.Child // nil over HTTP
+	tools   []*sdk.Tool
+	last    atomic.Pointer[outside.Observation] // for a server with no observe
+}
+
+// Connect opens a session, and lists the tools.
+func Connect(ctx context.Context, target Target) (*Server, error) {
+	s := &Server{target: target}
+	err := s.open(ctx)
+	if err == nil {
+		err = s.list(ctx)
+	}
+	if err != nil {
+		err = s.explain(ctx, err)
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Server) list(ctx context.Context) error {
+	for tool, err := range s.session.Tools(ctx, nil) {
+		if err != nil {
+			return err
+		}
+		if s.tools = append(s.tools, tool); len(s.tools) > mostTools {
+			return fmt.Errorf("it lists over %d tools", mostTools)
+		}
+	}
+	return nil
+}
+
+func (s *Server) has(name string) bool {
+	return slices.ContainsFunc(s.tools, func(tool *sdk.Tool) bool { return tool.Name == name })
+}
+
+// Fill puts the server's instructions, actions and stop into a space.
+func (s *Server) Fill(space *outside.Space) {
+	if space.Instructions == "" {
+		const longest = 8000
+		instructions := s.session.InitializeResult().Instructions
+		space.Instructions = strings.ToValidUTF8(instructions[:min(len(instructions), longest)], "")
+	}
+	space.Stops, space.Types = s.has(stopTool), map[string]func(action.Value) (action.Value, bool){}
+	for _, tool := range s.tools {
+		if tool.Name == observeTool || tool.Name == resetTool || tool.Name == stopTool {
+			continue
+		}
+		a, err := compile(tool, space)
+		if _, twice := action.Offers(space.Actions).Find(a.Name); twice {
+			err = errors.New("the server lists it twice")
+		}
+		if err != nil {
+			space.Unsupported = append(space.Unsupported, outside.Unsupported{Name: tool.Name, Why: err.Error()})
+		} else {
+			space.Actions = append(space.Actions, a)
+		}
+	}
+}
+
+// A reply is a tool's result: its text, and its JSON object if it has one.
+type reply struct {
+	text    string
+	object  []byte
+	isError bool
+}
+
+func (s *Server) call(ctx context.Context, tool string, arguments action.Fields) (reply, error) {
+	if err := ctx.Err(); err != nil {
+		return reply{}, err
+	}
+	result, err := s.session.CallTool(ctx, &sdk.CallToolParams{Name: tool, Arguments: append(action.Fields{}, arguments...)})
+	if err != nil {
+		return reply{}, s.explain(ctx, err)
+	}
+	var texts []string
+	for _, content := range result.Content {
+		if text, ok := content.(*sdk.TextContent); ok {
+			texts = append(texts, text.Text)
+		}
+	}
+	r := reply{text: strings.TrimSpace(strings.Join(texts, "\n")), isError: result.IsError}
+	// Some SDKs wrap whatever a tool returns as {"result": …}, with the thing itself as text.
+	structured, _ := result.StructuredContent.(map[string]any)
+	if _, wrapped := structured["result"]; structured != nil && (!wrapped || len(structured) > 1) {
+		r.object, _ = json.Marshal(structured) // it was decoded from JSON
+	} else if strings.HasPrefix(r.text, "{") && json.Valid([]byte(r.text)) {
+		r.object = []byte(r.text)
+	}
+	return r, nil
+}
+
+// demand calls a tool whose failure is the environment's.
+func (s *Server) demand(ctx context.Context, tool string, arguments action.Fields) (reply, error) {
+	r, err := s.call(ctx, tool, arguments)
+	var verdict struct{ OK *bool }
+	if err == nil && (r.isError || json.Unmarshal(r.object, &verdict) == nil && verdict.OK != nil && !*verdict.OK) {
+		err = fmt.Errorf("its %s tool failed: %s", tool, outside.Brief(r.text))
+	}
+	return r, err
+}
+
+// Reset implements outside.Backend.
+func (s *Server) Reset(ctx context.Context, goal string) (err error) {
+	if s.last.Store(&outside.Observation{Text: "No action has been taken yet."}); s.has(resetTool) {
+		_, err = s.demand(ctx, resetTool, action.Fields{{Name: "goal", Value: action.Text(goal)}})
+	}
+	return err
+}
+
+// Observe implements outside.Backend.
+func (s *Server) Observe(ctx context.Context) (seen outside.Observation, err error) {
+	if !s.has(observeTool) {
+		return *s.last.Load(), nil
+	}
+	r, err := s.demand(ctx, observeTool, nil)
+	if err != nil || r.object == nil {
+		return outside.Observation{Text: r.text}, err
+	}
+	if err := json.Unmarshal(r.object, &seen); err != nil {
+		return seen, fmt.Errorf("its observation is not {text, fields, candidates, terminal}: %w", err)
+	}
+	if seen.Text == "" && len(seen.Fields) == 0 { // it has a shape of its own
+		seen.Text = string(r.object)
+	}
+	return seen, nil
+}
+
+// Execute implements outside.Backend.
+func (s *Server) Execute(ctx context.Context, call action.Call) (outside.Result, error) {
+	r, err := s.call(ctx, call.Action, call.Params)
+	result := outside.Result{OK: true}
+	if json.Unmarshal(r.object, &result) != nil { // a tool may return whatever it likes
+		result = outside.Result{OK: true}
+	}
+	if result.OK = result.OK && !r.isError; result.Text == "" && len(result.Fields) == 0 {
+		if result.Text = r.text; r.text == "" {
+			result.Text = string(r.object)
+		}
+	}
+	if err == nil {
+		seen := outside.Observation{Text: fmt.Sprintf("The result of %s: %s", call, result.Text), Fields: result.Fields}
+		var offered struct{ Candidates map[string]outside.Candidates }
+		if json.Unmarshal(r.object, &offered) == nil {
+			seen.Candidates = offered.Candidates
+		}
+		s.last.Store(&seen)
+	}
+	return result, err
+}
+
+// Stop implements outside.Backend.
+func (s *Server) Stop(ctx context.Context) error {
+	_, err := s.demand(ctx, stopTool, nil)
+	if err != nil && ctx.Err() != nil {
+		return outside.ErrStopUnanswered
+	}
+	return err
+}

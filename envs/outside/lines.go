@@ -1,0 +1,85 @@
+package outside
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+)
+
+// Send writes a line to the child, unless ctx is done. A write that has begun is
+// given a moment more, since half a line would spoil the stop that follows it.
+func (c *Child) Send(ctx context.Context, line []byte) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	_ = c.In.SetWriteDeadline(time.Now().Add(grace / 2))
+	_, err := c.In.Write(append(line, '\n'))
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return errors.New("its process does not read its input")
+	}
+	return err
+}
+
+// Lines calls hear with each line of the child's output that is not blank, and
+// returns why they ended.
+func (c *Child) Lines(hear func(line []byte) error) error {
+	lines := bufio.NewScanner(c.Out)
+	for lines.Buffer(nil, MaxMessage); lines.Scan(); {
+		if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 {
+			if err := hear(line); err != nil {
+				return err
+			}
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("it printed a line of over %d MiB; have it say less", MaxMessage>>20)
+	}
+	return c.Explain(fmt.Errorf("it has closed its output: %w", io.EOF))
+}
+
+// StopByLine is a stop for a sentinel, which does not know what replies are
+// still owed. It sends request until judge recognises the reply to it.
+func (c *Child) StopByLine(request []byte, judge func(line []byte) (isReply bool, failure error)) func(context.Context) error {
+	answers := make(chan error, 1)
+	answer := func(err error) {
+		select {
+		case answers <- err:
+		default:
+		}
+	}
+	go func() {
+		answer(c.Lines(func(line []byte) error {
+			if isReply, failure := judge(line); isReply {
+				answer(failure)
+			}
+			return nil
+		}))
+	}()
+	awaited := false
+	turn := make(chan struct{}, 1)
+	return func(ctx context.Context) error {
+		turn <- struct{}{}
+		defer func() { <-turn }()
+		if !awaited {
+			if err := c.Send(ctx, request); err != nil {
+				return err
+			}
+		}
+		select {
+		case err := <-answers:
+			awaited = false
+			return err
+		case <-ctx.Done():
+			awaited = true
+			return ErrStopUnanswered
+		}
+	}
+}
+
+// ErrStopUnanswered is a stop that was sent, and has had no reply.
+var ErrStopUnanswered = errors.New("it has not answered the stop; it must listen for one while it works")

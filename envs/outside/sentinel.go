@@ -1,0 +1,78 @@
+package outside
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+
+	"s1edge/runtime/sentinel"
+	"s1edge/runtime/stop"
+	"s1edge/runtime/trace"
+)
+
+// A Handover is what a sentinel needs to stop an environment in the runtime's place.
+type Handover struct {
+	Kind  string          // picks the Takeover
+	Plan  json.RawMessage // for that Takeover
+	Child *Child          `json:"-"` // nil for a server that we did not start
+}
+
+// A Takeover returns the stop of an environment whose runtime is lost. child is
+// nil if there was none.
+type Takeover func(plan json.RawMessage, child *Child) func(context.Context) error
+
+type orders struct {
+	Handover
+	Name  string
+	Stops bool
+	Group int
+}
+
+// PostSentinel starts a sentinel that holds the child's pipes. args must make
+// this program call KeepWatch.
+func PostSentinel(space *Space, handover Handover, args []string) (*sentinel.Sentinel, error) {
+	given, child := orders{Handover: handover, Name: space.Name, Stops: space.Stops}, handover.Child
+	if child != nil {
+		given.Group = child.group
+	}
+	plan, _ := json.Marshal(given) // its plan is JSON already
+	posted, err := sentinel.Start(sentinel.Config{Args: args, Plan: plan, Heartbeat: space.SentinelHeartbeat})
+	if err != nil || child == nil {
+		return posted, err
+	}
+	if err := errors.Join(posted.Hold("in", child.In), posted.Hold("out", child.Out), posted.Hold("errors", child.errors)); err != nil {
+		posted.Dismiss()
+		return nil, err
+	}
+	return posted, nil
+}
+
+// KeepWatch is the whole life of such a sentinel. If the runtime is lost, it
+// stops the environment, ends its process, and ends the trace.
+func KeepWatch(takeovers map[string]Takeover, watch func(trace.Record)) error {
+	post, err := sentinel.Attach()
+	if err != nil {
+		return err
+	}
+	var given orders
+	if err := json.Unmarshal(post.Plan, &given); err != nil {
+		return err
+	}
+	loss := post.Watch()
+	if loss == nil {
+		return nil
+	}
+	var child *Child
+	if given.Group > 0 {
+		held := func(name string) *os.File { return loss.Held[name] } // the methods of a nil file fail
+		child = &Child{In: held("in"), Out: held("out"), errors: held("errors"), group: given.Group, drained: make(chan struct{})}
+		go child.relay(nil)
+		defer child.Close()
+	}
+	var targets []stop.Target
+	if given.Stops {
+		targets = []stop.Target{{Name: given.Name, Stop: takeovers[given.Kind](given.Plan, child)}}
+	}
+	return loss.Report(trace.StopOf(stop.All(loss.Cause, targets)), watch)
+}

@@ -1,0 +1,224 @@
+// Package process is an environment in any language: a program that takes one
+// JSON object per line, and answers each with one.
+package process
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"s1edge/envs/outside"
+	"s1edge/runtime/action"
+)
+
+// Kind names the protocol in a handover.
+const Kind = "process"
+
+const stopRequest = `{"op":"stop"}`
+
+// A Process is an outside.Backend.
+type Process struct {
+	child   *outside.Child
+	actions action.Offers
+	sending chan struct{} // keeps requests, and so their replies, in order
+	ended   chan struct{}
+	failure error // set before ended closes
+
+	mu   sync.Mutex
+	owed []*request // oldest first
+	stop *request   // the last, while its reply has not been taken
+}
+
+// A request is owed one line, whether or not anybody still waits for it.
+type request struct {
+	op    string
+	reply chan []byte
+}
+
+// Start starts the program.
+func Start(command outside.Command, actions []action.Action) (*Process, error) {
+	child, err := command.Start()
+	if err != nil {
+		return nil, err
+	}
+	p := &Process{child: child, actions: actions, sending: make(chan struct{}, 1), ended: make(chan struct{})}
+	go func() {
+		p.failure = child.Lines(p.hear)
+		close(p.ended)
+	}()
+	return p, nil
+}
+
+// A head is what tells one reply from another.
+type head struct {
+	Op       string           `json:"op"`
+	OK       *bool            `json:"ok"`
+	Error    action.Value     `json:"error"`
+	Text     *json.RawMessage `json:"text"`
+	Terminal *json.RawMessage `json:"terminal"`
+}
+
+// answersStop reports whether a reply is a stop's, though an older request is still owed one.
+func (h head) answersStop() bool {
+	return h.Op == "stop" || h.Op == "" && h.OK != nil && *h.OK && h.Text == nil && h.Terminal == nil
+}
+
+func (h head) failure() error {
+	if !h.Error.IsNull() || h.OK != nil && !*h.OK {
+		return fmt.Errorf("it answered that it could not (error: %s)", h.Error)
+	}
+	return nil
+}
+
+// hear gives a line to the oldest request that it can answer. A stop may
+// overtake an execute, or wait its turn.
+func (p *Process) hear(line []byte) error {
+	var reply head
+	if line[0] != '{' || json.Unmarshal(line, &reply) != nil {
+		return fmt.Errorf("it printed %.100q, which is no reply; it must keep all else to standard error", line)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.owed) == 0 {
+		return fmt.Errorf("it printed %.100q unasked; it must answer each request with one line", line)
+	}
+	at := 0
+	// A reset's reply looks like a stop's, so only its own word lets a stop overtake that.
+	if reply.Op == "stop" || reply.answersStop() && p.owed[0].op != "reset" {
+		at = max(0, slices.IndexFunc(p.owed, func(r *request) bool { return r.op == "stop" }))
+	}
+	p.owed[at].reply <- slices.Clone(line)
+	p.owed = slices.Delete(p.owed, at, at+1)
+	return nil
+}
+
+func (p *Process) send(ctx context.Context, op string, line []byte) (*request, error) {
+	p.sending <- struct{}{}
+	defer func() { <-p.sending }()
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	sent := &request{op, make(chan []byte, 1)}
+	p.mu.Lock()
+	p.owed, p.stop = append(p.owed, sent), nil // an earlier stop says nothing of what is asked now
+	p.mu.Unlock()
+	if err := p.child.Send(context.WithoutCancel(ctx), line); err != nil {
+		return nil, p.child.Explain(err)
+	}
+	return sent, nil
+}
+
+func (p *Process) await(ctx context.Context, sent *request) ([]byte, error) {
+	select {
+	case line := <-sent.reply:
+		return line, nil
+	case <-p.ended:
+		if len(sent.reply) > 0 { // its last words
+			return <-sent.reply, nil
+		}
+		return nil, p.failure
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// call sends a request, and decodes its reply over reply.
+func call[T any](ctx context.Context, p *Process, op string, fields action.Fields, reply *T) error {
+	select {
+	case <-p.ended: // nothing but a stop goes to a process that is out of step
+		return p.failure
+	default:
+	}
+	line, _ := append(action.Fields{{Name: "op", Value: action.Text(op)}}, fields...).MarshalJSON()
+	sent, err := p.send(ctx, op, line)
+	if err == nil {
+		line, err = p.await(ctx, sent)
+	}
+	if err == nil && json.Unmarshal(line, reply) != nil {
+		err = fmt.Errorf("its reply %.100q has a field of the wrong type: %w", line, json.Unmarshal(line, reply))
+	}
+	return err
+}
+
+// Reset implements outside.Backend.
+func (p *Process) Reset(ctx context.Context, goal string) error {
+	var reply head
+	err := call(ctx, p, "reset", action.Fields{{Name: "goal", Value: action.Text(goal)}}, &reply)
+	return cmp.Or(err, reply.failure())
+}
+
+// Observe implements outside.Backend.
+func (p *Process) Observe(ctx context.Context) (outside.Observation, error) {
+	var reply struct {
+		outside.Observation
+		OK    *bool        `json:"ok"`
+		Error action.Value `json:"error"`
+	}
+	err := call(ctx, p, "observe", nil, &reply)
+	return reply.Observation, cmp.Or(err, head{OK: reply.OK, Error: reply.Error}.failure())
+}
+
+// Execute implements outside.Backend. An optional parameter with no value is null.
+func (p *Process) Execute(ctx context.Context, picked action.Call) (outside.Result, error) {
+	declared, _ := p.actions.Find(picked.Action)
+	params := action.Fields{}
+	for _, param := range declared.Params {
+		params = append(params, action.Field{Name: param.Name, Value: picked.Params.Get(param.Name)})
+	}
+	object, _ := action.ValueOf(params) // they are JSON already
+	var reply struct {
+		outside.Result
+		Error action.Value `json:"error"`
+	}
+	reply.OK = true
+	err := call(ctx, p, "execute", action.Fields{{Name: "action", Value: action.Text(picked.Action)}, {Name: "params", Value: object}}, &reply)
+	if !reply.Error.IsNull() {
+		reply.OK, reply.Text = false, cmp.Or(reply.Text, reply.Error.String())
+	}
+	return reply.Result, err
+}
+
+// Stop implements outside.Backend. A stop that is still unanswered is waited
+// for again, and not sent again.
+func (p *Process) Stop(ctx context.Context) (err error) {
+	p.mu.Lock()
+	sent := p.stop
+	p.mu.Unlock()
+	if sent == nil {
+		if sent, err = p.send(ctx, "stop", []byte(stopRequest)); err != nil {
+			return err
+		}
+	}
+	line, err := p.await(ctx, sent)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.stop = nil; err != nil {
+		if p.stop = sent; errors.Is(err, ctx.Err()) {
+			return outside.ErrStopUnanswered
+		}
+		return err
+	}
+	var reply head
+	return cmp.Or(json.Unmarshal(line, &reply), reply.failure())
+}
+
+// Handover is for the sentinel.
+func (p *Process) Handover() outside.Handover { return outside.Handover{Kind: Kind, Child: p.child} }
+
+// TakeOver is an outside.Takeover.
+func TakeOver(_ json.RawMessage, child *outside.Child) func(context.Context) error {
+	return child.StopByLine([]byte(stopRequest), func(line []byte) (bool, error) {
+		var reply head
+		return json.Unmarshal(line, &reply) == nil && reply.answersStop(), reply.failure()
+	})
+}
+
+// Close asks the program to exit, and sees that it does.
+func (p *Process) Close() {
+	_, _ = p.send(context.Background(), "close", []byte(`{"op":"close"}`)) // it may have gone already
+	p.child.Close()
+}

@@ -1,0 +1,142 @@
+// Package settings reads the keys that a robot file and an actions file share:
+// the name, the gate, the limits, the model, the guards and the supervisors.
+package settings
+
+import (
+	"regexp"
+	"strings"
+	"time"
+
+	"s1edge/drivers/conf"
+	"s1edge/runtime/action"
+	"s1edge/runtime/broker"
+	"s1edge/runtime/env"
+	"s1edge/runtime/gate"
+	"s1edge/runtime/loop"
+	"s1edge/runtime/model/httpmodel"
+	"s1edge/runtime/sentinel"
+)
+
+// Keys are the keys that Read takes.
+var Keys = []string{"name", "instructions", "guards", "gate", "limits", "model", "sentinel", "supervisor"}
+
+// Settings are how an environment is run.
+type Settings struct {
+	Name         string
+	Instructions string // for the model
+	Guards       []env.Guard
+	Gate         gate.Thresholds
+	Limits       loop.Limits
+	Model        httpmodel.Config
+	// Broker is the supervisors' broker, whose URL may be empty, and the robot's credentials.
+	Broker broker.Config
+	// Heartbeat, if set, is the longest that a run goes without hearing from a supervisor.
+	Heartbeat time.Duration
+	// SentinelHeartbeat is how long the runtime may be frozen.
+	SentinelHeartbeat time.Duration
+}
+
+// Read reads the settings at the top of a file. name stands if the file gives none.
+func Read(root conf.Node, name string) Settings {
+	s := Settings{Name: name, Instructions: Prose(root.Get("instructions"))}
+	if root.Get("name").Exists() {
+		s.Name = root.Get("name").Text()
+	}
+	if !robotName.MatchString(s.Name) {
+		root.Get("name").Errorf("%q cannot name a robot; set `name:` to at most 50 letters, digits, spaces, dots, dashes and underscores", s.Name)
+	}
+	s.readLoop(root)
+	s.readGuards(root.Get("guards"))
+	s.readSentinel(root.Get("sentinel"))
+	s.readSupervisor(root.Get("supervisor"))
+	return s
+}
+
+// A robot's name is part of a file's name, and must be fit for a topic too.
+var robotName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_. -]{0,49}$`)
+
+// Prose reads text that is meant for the model.
+func Prose(node conf.Node) string {
+	const longest = 8000
+	text := strings.TrimSpace(node.Text())
+	if len(text) > longest {
+		node.Errorf("this text is %d bytes long; keep it under %d, since the model reads it at every step", len(text), longest)
+	}
+	return text
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// readLoop reads `gate`, `limits` and `model`.
+func (s *Settings) readLoop(root conf.Node) {
+	thresholds, standard := root.Get("gate"), gate.Defaults()
+	thresholds.Only("read", "write", "destructive", "finish")
+	s.Gate = gate.Thresholds{
+		Read:        thresholds.Get("read").NumberIn(0, 1, standard.Read),
+		Write:       thresholds.Get("write").NumberIn(0, 1, standard.Write),
+		Destructive: thresholds.Get("destructive").NumberIn(0, 1, standard.Destructive),
+		Finish:      thresholds.Get("finish").NumberIn(0, 1, standard.Finish),
+	}
+
+	limits, model := root.Get("limits"), root.Get("model")
+	limits.Only("steps", "time", "refusals")
+	model.Only("url", "name", "key_env", "deadline", "state_tokens", "max_options")
+	s.Limits = loop.Limits{
+		Steps:       limits.Get("steps").IntIn(1, 1e9, 0),
+		Time:        limits.Get("time").Duration(0),
+		Refusals:    limits.Get("refusals").IntIn(1, 1000, 0),
+		Deadline:    model.Get("deadline").Duration(0),
+		StateTokens: model.Get("state_tokens").IntIn(100, 30_000, 0),
+		Options:     model.Get("max_options").IntIn(action.MaxOptions, 255, 0),
+	}.OrDefaults()
+
+	url, keyEnv := model.Get("url"), model.Get("key_env")
+	s.Model = httpmodel.Config{URL: url.Text(), Name: model.Get("name").Text(), KeyEnv: keyEnv.Text()}
+	if broker.IsURL(s.Model.URL) {
+		CheckURL(url, broker.CheckURL)
+	} else {
+		CheckURL(url, httpmodel.CheckURL)
+	}
+	switch {
+	case !keyEnv.Exists():
+	case !variableName.MatchString(s.Model.KeyEnv): // not quoted, since it may be the key itself
+		keyEnv.Errorf("key_env is not the name of an environment variable; put the key in a variable, and its name here, as in MY_MODEL_KEY")
+	case broker.IsURL(s.Model.URL):
+		keyEnv.Errorf("a model behind a broker needs no key here, since the bridge has it; remove key_env")
+	case !url.Exists():
+		keyEnv.Errorf("key_env has no url beside it, and a key goes only to its own host; add `url:`, or remove key_env and set TYPESAFE_API_KEY")
+	}
+}
+
+func (s *Settings) readSentinel(section conf.Node) {
+	// Shorter would not survive a busy board, and longer would protect little.
+	const shortest, longest = 100 * time.Millisecond, 5 * time.Second
+	section.Only("heartbeat")
+	node := section.Get("heartbeat")
+	if s.SentinelHeartbeat = node.Duration(sentinel.DefaultHeartbeat); s.SentinelHeartbeat < shortest || s.SentinelHeartbeat > longest {
+		node.Errorf("the sentinel's heartbeat is %s; use from %s to %s", s.SentinelHeartbeat, shortest, longest)
+	}
+}
+
+// CheckURL notes what check finds wrong with a URL, if there is one.
+func CheckURL(node conf.Node, check func(string) error) {
+	if node.Exists() {
+		if err := check(node.Text()); err != nil {
+			node.Errorf("%v", err)
+		}
+	}
+}
+
+func (s *Settings) readSupervisor(section conf.Node) {
+	section.Only("broker", "heartbeat", "username", "password_env", "password_file", "ca", "cert", "key")
+	CheckURL(section.Get("broker"), broker.CheckURL)
+	s.Heartbeat = section.Get("heartbeat").Duration(0)
+	s.Broker = broker.Config{
+		URL: section.Get("broker").Text(), Username: section.Get("username").Text(),
+		PasswordEnv: section.Get("password_env").Text(), PasswordFile: section.Get("password_file").Path(),
+		CA: section.Get("ca").Path(), Cert: section.Get("cert").Path(), Key: section.Get("key").Path(),
+	}
+	if name := s.Broker.PasswordEnv; name != "" && !variableName.MatchString(name) { // not quoted, since it may be the password
+		section.Get("password_env").Errorf("password_env is not the name of an environment variable; put the password in a variable, and its name here")
+	}
+}
