@@ -1,5 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
-BUILD    = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.release=$(VERSION)"
+# Not inlining inside the libraries saves 0.3 MB, which keeps arm64 within 16 MB.
+SMALL    = -gcflags=github.com/...=-l -gcflags=gopkg.in/...=-l
+BUILD    = CGO_ENABLED=0 go build -trimpath $(SMALL) -ldflags "-s -w -X main.release=$(VERSION)"
 # Set RACE= where the race detector does not run, as on 32-bit ARM.
 RACE    ?= -race
 # Outside go.mod, so that its dependencies are not the product's.
@@ -55,7 +57,7 @@ bench: packages
 
 packages:
 	@.ci/packages gcc:gcc qemu-aarch64-static:qemu-user-static qemu-arm-static:qemu-user-static \
-		mosquitto:mosquitto mosquitto_pub:mosquitto-clients openssl:openssl chromium:chromium
+		mosquitto:mosquitto mosquitto_pub:mosquitto-clients openssl:openssl chromium:chromium python3:python3 npm:npm
 
 $(LINTER):
 	GOBIN=$(CURDIR)/bin/tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)

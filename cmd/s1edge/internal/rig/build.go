@@ -33,12 +33,12 @@ func Binary(t testing.TB) string {
 	return path
 }
 
-// CrossBuild builds s1edge as it is released, for a target such as
+// CrossBuild builds s1edge as the Makefile does, for a target such as
 // "GOARCH=arm", "GOARM=6", and returns its path.
 func CrossBuild(t testing.TB, target ...string) string {
 	t.Helper()
 	env := append([]string{"CGO_ENABLED=0", "GOOS=linux"}, target...)
-	path, err := build("s1edge-"+strings.Join(target, "-"), env, "-trimpath", "-ldflags=-s -w")
+	path, err := build("s1edge-"+strings.Join(target, "-"), env, "-trimpath", "-ldflags=-s -w", "-gcflags=github.com/...=-l", "-gcflags=gopkg.in/...=-l")
 	must(t, err)
 	return path
 }
