@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"s1edge/envs/outside"
@@ -18,7 +19,7 @@ type schema struct {
 	Ref                 string `json:"$ref"`
 	Type                action.Value
 	Title, Description  string
-	Default, Const      action.Value
+	Default, Const, Not action.Value
 	Enum                []action.Value
 	OneOf, AnyOf, AllOf []json.RawMessage
 	Minimum, Maximum    *float64
@@ -29,36 +30,51 @@ type schema struct {
 	Properties          map[string]json.RawMessage
 	Required            []string
 
-	options []action.Option // from Enum, Const and the alternatives
+	options   []action.Option // from Enum, Const and the alternatives
+	low, high float64         // the least and the greatest integer within its bounds
+}
+
+// A document is a tool's input schema, as it is being read.
+type document struct {
+	root  any
+	spent int // references can make a small document take for ever to read
 }
 
 // flatten follows a schema through references and alternatives, leaving out
 // null, to one that says itself what it takes. Its errors read on from a name.
-func flatten(text, document json.RawMessage, depth int) (schema, error) {
-	const deepest = 6
+func (d *document) flatten(text json.RawMessage, depth int) (schema, error) {
+	const deepest, budget, perSchema = 10, 1 << 20, 200
 	var s schema
+	if d.spent += perSchema + len(text); d.spent > budget {
+		return s, errors.New("has a schema that is too large, once its references are followed")
+	}
 	if depth > deepest || json.Unmarshal(text, &s) != nil {
 		return s, errors.New("has a schema that is missing, malformed, or refers to itself")
 	}
+	s.low, s.high = s.bounds()
 	for _, value := range append(s.Enum, s.Const) {
 		if !value.IsNull() {
 			s.options = append(s.options, action.Option{Value: value})
 		}
 	}
+	if len(s.options) > 0 { // nothing beside the list can add to it
+		return s, nil
+	}
 	parts := slices.Concat(s.OneOf, s.AnyOf, s.AllOf)
 	if s.Ref != "" {
-		parts = []json.RawMessage{lookUp(document, s.Ref)}
+		parts = []json.RawMessage{d.lookUp(s.Ref)}
 	}
-	if most := 255 >> depth; len(parts) > most || len(s.AllOf) > 1 {
+	if len(s.AllOf) > 1 || len(parts) > 0 && len(s.Properties) > 0 {
 		return s, errors.New("combines too many schemas")
 	}
 	var alternatives []schema
 	for _, part := range parts {
-		inner, err := flatten(part, document, depth+1)
+		inner, err := d.flatten(part, depth+1)
 		if err != nil {
 			return s, err
 		}
-		if inner.Type != action.Text("null") {
+		// zod writes undefined as "not anything".
+		if inner.Type != action.Text("null") && inner.Not.String() != "{}" {
 			alternatives = append(alternatives, inner)
 		}
 	}
@@ -69,7 +85,8 @@ func (s schema) with(alternatives []schema) (schema, error) {
 	if len(alternatives) == 1 && alternatives[0].Const.IsNull() {
 		inner := alternatives[0]
 		inner.Description, inner.Default = cmp.Or(s.Description, inner.Description), cmp.Or(s.Default, inner.Default)
-		inner.Candidates = cmp.Or(s.Candidates, inner.Candidates)
+		inner.Candidates, inner.MultipleOf = cmp.Or(s.Candidates, inner.Candidates), cmp.Or(s.MultipleOf, inner.MultipleOf)
+		inner.low, inner.high = max(s.low, inner.low), min(s.high, inner.high)
 		return inner, nil
 	}
 	for _, alternative := range alternatives {
@@ -85,16 +102,26 @@ func (s schema) with(alternatives []schema) (schema, error) {
 }
 
 // lookUp follows a reference inside the document. Any other leads nowhere.
-func lookUp(document json.RawMessage, ref string) json.RawMessage {
+func (d *document) lookUp(ref string) json.RawMessage {
 	path, local := strings.CutPrefix(ref, "#/")
+	node := d.root
 	for key := range strings.SplitSeq(path, "/") {
-		var object map[string]json.RawMessage
-		if !local || json.Unmarshal(document, &object) != nil {
-			return nil
+		object, _ := node.(map[string]any)
+		node = object[strings.ReplaceAll(strings.ReplaceAll(key, "~1", "/"), "~0", "~")]
+		// zod points at wherever a schema first appeared, which may be among alternatives.
+		if list, isList := node.([]any); isList {
+			byIndex := map[string]any{}
+			for i, item := range list {
+				byIndex[strconv.Itoa(i)] = item
+			}
+			node, d.spent = byIndex, d.spent+len(list)
 		}
-		document = object[strings.NewReplacer("~1", "/", "~0", "~").Replace(key)]
 	}
-	return document
+	if !local || node == nil {
+		return nil
+	}
+	text, _ := json.Marshal(node) // it was decoded from JSON
+	return text
 }
 
 // kind is the schema's type, less any null beside it.
@@ -136,13 +163,18 @@ func (s schema) param() (action.Param, error) {
 	return param, nil
 }
 
-func (s schema) levels() (levels []action.Option) {
-	low, high := math.Inf(-1), math.Inf(1)
+func (s schema) bounds() (low, high float64) {
+	low, high = math.Inf(-1), math.Inf(1)
+	// In older drafts, a flag makes the bound beside it exclusive.
 	if s.Minimum != nil {
-		low = math.Ceil(*s.Minimum)
+		if low = math.Ceil(*s.Minimum); s.ExclusiveMinimum == action.Flag(true) {
+			low = math.Floor(*s.Minimum) + 1
+		}
 	}
 	if s.Maximum != nil {
-		high = math.Floor(*s.Maximum)
+		if high = math.Floor(*s.Maximum); s.ExclusiveMaximum == action.Flag(true) {
+			high = math.Ceil(*s.Maximum) - 1
+		}
 	}
 	if bound, ok := s.ExclusiveMinimum.Native().(float64); ok {
 		low = max(low, math.Floor(bound)+1)
@@ -150,11 +182,17 @@ func (s schema) levels() (levels []action.Option) {
 	if bound, ok := s.ExclusiveMaximum.Native().(float64); ok {
 		high = min(high, math.Ceil(bound)-1)
 	}
+	return low, high
+}
+
+func (s schema) levels() (levels []action.Option) {
 	step := max(1, s.MultipleOf)
-	first := math.Ceil(low/step) * step
-	if count := math.Floor((high-first)/step) + 1; count >= 1 && count <= action.MaxLevels {
+	first := math.Ceil(s.low/step) * step
+	if count := math.Floor((s.high-first)/step) + 1; count >= 1 && count <= action.MaxLevels {
 		for i := range int(count) {
-			levels = append(levels, action.Option{Value: action.Number(first + float64(i)*step)})
+			if level := first + float64(i)*step; level == math.Trunc(level) {
+				levels = append(levels, action.Option{Value: action.Number(level)})
+			}
 		}
 	}
 	return levels

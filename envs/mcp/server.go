@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -34,11 +35,15 @@ type Server struct {
 	child   *outside.Child // nil over HTTP
 	tools   []*sdk.Tool
 	last    atomic.Pointer[outside.Observation] // for a server with no observe
+	// stopAfresh stops the server without our session, which the SDK ends at the first rubbish.
+	stopAfresh func() func(context.Context) error
 }
 
 // Connect opens a session, and lists the tools.
 func Connect(ctx context.Context, target Target) (*Server, error) {
 	s := &Server{target: target}
+	s.forget()
+	s.stopAfresh = sync.OnceValue(func() func(context.Context) error { return TakeOver(s.Handover().Plan, s.child) })
 	err := s.open(ctx)
 	if err == nil {
 		err = s.list(ctx)
@@ -52,16 +57,22 @@ func Connect(ctx context.Context, target Target) (*Server, error) {
 }
 
 func (s *Server) list(ctx context.Context) error {
-	for tool, err := range s.session.Tools(ctx, nil) {
+	cursor := ""
+	for range mostTools {
+		page, err := s.session.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
 		if err != nil {
 			return err
 		}
-		if s.tools = append(s.tools, tool); len(s.tools) > mostTools {
-			return fmt.Errorf("it lists over %d tools", mostTools)
+		if s.tools, cursor = append(s.tools, page.Tools...), page.NextCursor; len(s.tools) > mostTools {
+			break
+		} else if cursor == "" {
+			return nil
 		}
 	}
-	return nil
+	return fmt.Errorf("it lists over %d tools, or pages of them", mostTools)
 }
+
+func (s *Server) forget() { s.last.Store(&outside.Observation{Text: "No action has been taken yet."}) }
 
 func (s *Server) has(name string) bool {
 	return slices.ContainsFunc(s.tools, func(tool *sdk.Tool) bool { return tool.Name == name })
@@ -74,8 +85,11 @@ func (s *Server) Fill(space *outside.Space) {
 		instructions := s.session.InitializeResult().Instructions
 		space.Instructions = strings.ToValidUTF8(instructions[:min(len(instructions), longest)], "")
 	}
-	space.Stops, space.Types = s.has(stopTool), map[string]func(action.Value) (action.Value, bool){}
+	space.Stops, space.Types = false, map[string]func(action.Value) (action.Value, bool){}
 	for _, tool := range s.tools {
+		if tool.Name == stopTool {
+			offerStop(tool, space)
+		}
 		if tool.Name == observeTool || tool.Name == resetTool || tool.Name == stopTool {
 			continue
 		}
@@ -91,13 +105,6 @@ func (s *Server) Fill(space *outside.Space) {
 	}
 }
 
-// A reply is a tool's result: its text, and its JSON object if it has one.
-type reply struct {
-	text    string
-	object  []byte
-	isError bool
-}
-
 func (s *Server) call(ctx context.Context, tool string, arguments action.Fields) (reply, error) {
 	if err := ctx.Err(); err != nil {
 		return reply{}, err
@@ -106,36 +113,21 @@ func (s *Server) call(ctx context.Context, tool string, arguments action.Fields)
 	if err != nil {
 		return reply{}, s.explain(ctx, err)
 	}
-	var texts []string
-	for _, content := range result.Content {
-		if text, ok := content.(*sdk.TextContent); ok {
-			texts = append(texts, text.Text)
-		}
-	}
-	r := reply{text: strings.TrimSpace(strings.Join(texts, "\n")), isError: result.IsError}
-	// Some SDKs wrap whatever a tool returns as {"result": …}, with the thing itself as text.
-	structured, _ := result.StructuredContent.(map[string]any)
-	if _, wrapped := structured["result"]; structured != nil && (!wrapped || len(structured) > 1) {
-		r.object, _ = json.Marshal(structured) // it was decoded from JSON
-	} else if strings.HasPrefix(r.text, "{") && json.Valid([]byte(r.text)) {
-		r.object = []byte(r.text)
-	}
-	return r, nil
+	return replyOf(result), nil
 }
 
 // demand calls a tool whose failure is the environment's.
 func (s *Server) demand(ctx context.Context, tool string, arguments action.Fields) (reply, error) {
 	r, err := s.call(ctx, tool, arguments)
-	var verdict struct{ OK *bool }
-	if err == nil && (r.isError || json.Unmarshal(r.object, &verdict) == nil && verdict.OK != nil && !*verdict.OK) {
-		err = fmt.Errorf("its %s tool failed: %s", tool, outside.Brief(r.text))
+	if err == nil {
+		err = r.failure(tool)
 	}
 	return r, err
 }
 
 // Reset implements outside.Backend.
 func (s *Server) Reset(ctx context.Context, goal string) (err error) {
-	if s.last.Store(&outside.Observation{Text: "No action has been taken yet."}); s.has(resetTool) {
+	if s.forget(); s.has(resetTool) {
 		_, err = s.demand(ctx, resetTool, action.Fields{{Name: "goal", Value: action.Text(goal)}})
 	}
 	return err
@@ -161,12 +153,14 @@ func (s *Server) Observe(ctx context.Context) (seen outside.Observation, err err
 
 // Execute implements outside.Backend.
 func (s *Server) Execute(ctx context.Context, call action.Call) (outside.Result, error) {
-	r, err := s.call(ctx, call.Action, call.Params)
-	result := outside.Result{OK: true}
+	// An optional parameter with no value is left out, since its type may not allow null.
+	given := slices.DeleteFunc(slices.Clone(call.Params), func(param action.Field) bool { return param.Value.IsNull() })
+	r, err := s.call(ctx, call.Action, given)
+	var result outside.Result
 	if json.Unmarshal(r.object, &result) != nil { // a tool may return whatever it likes
-		result = outside.Result{OK: true}
+		result = outside.Result{}
 	}
-	if result.OK = result.OK && !r.isError; result.Text == "" && len(result.Fields) == 0 {
+	if result.OK = err == nil && !r.failed; result.Text == "" && len(result.Fields) == 0 {
 		if result.Text = r.text; r.text == "" {
 			result.Text = string(r.object)
 		}
@@ -180,13 +174,4 @@ func (s *Server) Execute(ctx context.Context, call action.Call) (outside.Result,
 		s.last.Store(&seen)
 	}
 	return result, err
-}
-
-// Stop implements outside.Backend.
-func (s *Server) Stop(ctx context.Context) error {
-	_, err := s.demand(ctx, stopTool, nil)
-	if err != nil && ctx.Err() != nil {
-		return outside.ErrStopUnanswered
-	}
-	return err
 }

@@ -21,8 +21,7 @@ func compile(tool *sdk.Tool, space *outside.Space) (action.Action, error) {
 	if err := outside.CheckName(tool.Name); err != nil {
 		return a, err
 	}
-	document, _ := json.Marshal(tool.InputSchema) // it was decoded from JSON
-	root, err := flatten(document, document, 0)
+	input, root, err := inputOf(tool)
 	if err != nil {
 		return a, fmt.Errorf("its input %w", err)
 	}
@@ -31,7 +30,7 @@ func compile(tool *sdk.Tool, space *outside.Space) (action.Action, error) {
 		if slices.ContainsFunc(a.Params, func(p action.Param) bool { return p.Name == name }) {
 			continue
 		}
-		property, err := flatten(root.Properties[name], document, 0)
+		property, err := input.flatten(root.Properties[name], 0)
 		var param action.Param
 		if err == nil {
 			param, err = property.param()
@@ -45,6 +44,13 @@ func compile(tool *sdk.Tool, space *outside.Space) (action.Action, error) {
 		a.Params, space.Types[a.Name+" "+name] = append(a.Params, param), property.convert
 	}
 	return a, nil
+}
+
+func inputOf(tool *sdk.Tool) (*document, schema, error) {
+	input := &document{root: tool.InputSchema}
+	text, _ := json.Marshal(tool.InputSchema) // it was decoded from JSON
+	root, err := input.flatten(text, 0)
+	return input, root, err
 }
 
 func tierOf(tool *sdk.Tool) (action.Risk, string) {

@@ -2,7 +2,6 @@ package mcp
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"s1edge/envs/outside"
@@ -81,14 +81,38 @@ func (s *Server) explain(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return fmt.Errorf("it does not answer: %w", ctx.Err())
 	}
-	if s.child != nil {
-		return s.child.Explain(fmt.Errorf("%w (a server must print nothing but MCP messages)", err))
+	if s.child == nil {
+		return errors.New(s.target.redact(err.Error()))
 	}
-	// A URL may hold a secret.
-	if address, parseErr := url.Parse(s.target.URL); parseErr == nil && address.RawQuery != "" {
-		return errors.New(strings.ReplaceAll(err.Error(), address.RawQuery, "…"))
+	if isRefusal(err) {
+		return err
 	}
-	return err
+	return s.child.Explain(fmt.Errorf("%w (a server must print nothing but MCP messages)", err))
+}
+
+// isRefusal reports whether the server answered with an error, in good order.
+func isRefusal(err error) bool {
+	var refusal *jsonrpc.Error
+	return errors.As(err, &refusal)
+}
+
+// redact takes out what may be a secret. A server that refuses a token often quotes it.
+func (t Target) redact(text string) string {
+	var secrets []string
+	if address, err := url.Parse(t.URL); err == nil {
+		secrets = append(secrets, address.RawQuery)
+	}
+	for _, values := range t.Headers {
+		for _, value := range values {
+			secrets = append(secrets, value[strings.LastIndexByte(value, ' ')+1:]) // less any "Bearer"
+		}
+	}
+	for _, secret := range secrets {
+		if len(secret) > 3 { // a shorter one is no secret, and would riddle the text
+			text = strings.ReplaceAll(text, secret, "…")
+		}
+	}
+	return text
 }
 
 // Close ends the session, and the server if we started it.
@@ -107,62 +131,4 @@ func (s *Server) Close() {
 	case <-closed:
 	case <-time.After(time.Second):
 	}
-}
-
-// A handover is the server's address, or else the very line that calls its stop.
-type handover struct {
-	Target
-	Request json.RawMessage
-}
-
-const sentinelCall = "s1edge-sentinel"
-
-// Handover is for the sentinel. Over stdio it carries on our session, which the
-// SDK cannot join, so its one request is written out here.
-func (s *Server) Handover() outside.Handover {
-	call := &sdk.CallToolParams{Name: stopTool, Arguments: struct{}{}}
-	const withoutHandshake = "2026-07-28" // from this version on, each request says who asks
-	if version := s.session.InitializeResult().ProtocolVersion; version >= withoutHandshake {
-		call.Meta = sdk.Meta{
-			sdk.MetaKeyProtocolVersion:    version,
-			sdk.MetaKeyClientInfo:         &sdk.Implementation{Name: "s1edge", Version: s.target.Version},
-			sdk.MetaKeyClientCapabilities: struct{}{},
-		}
-	}
-	params, _ := json.Marshal(call) // strings always encode
-	plan, _ := json.Marshal(handover{s.target, fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%q,"method":"tools/call","params":%s}`, sentinelCall, params)})
-	return outside.Handover{Kind: Kind, Plan: plan, Child: s.child}
-}
-
-// TakeOver is an outside.Takeover. Over HTTP it opens a session of its own.
-func TakeOver(plan json.RawMessage, child *outside.Child) func(context.Context) error {
-	var given handover
-	if err := json.Unmarshal(plan, &given); err != nil {
-		return func(context.Context) error { return err }
-	}
-	if child != nil {
-		return child.StopByLine(given.Request, judgeStop)
-	}
-	return func(ctx context.Context) error {
-		s := &Server{target: given.Target}
-		if err := s.open(ctx); err != nil {
-			return s.explain(ctx, err)
-		}
-		return s.Stop(ctx) // the session ends with the sentinel
-	}
-}
-
-func judgeStop(line []byte) (isReply bool, failure error) {
-	var response struct {
-		ID     string
-		Result *struct {
-			IsError           bool
-			StructuredContent struct{ OK *bool }
-		}
-	}
-	_ = json.Unmarshal(line, &response) // the id of any other reply is a number, and is left empty
-	if result := response.Result; result == nil || result.IsError || result.StructuredContent.OK != nil && !*result.StructuredContent.OK {
-		failure = fmt.Errorf("its stop tool failed: %.200s", line)
-	}
-	return response.ID == sentinelCall, failure
 }
