@@ -51,15 +51,21 @@ type outsidePlant struct {
 	space *outside.Space
 	desk  *order.Desk
 	sent  http.Header
+	// secrets are the variables that the file names, which stay secret if flags replace them.
+	secrets []string
 }
 
 func (f *outsideFlags) load() (plant, error) {
 	p := &outsidePlant{outsideFlags: f, sent: http.Header{}}
 	err := cmp.Or(p.readHeaders(), p.readSpace())
-	if err == nil && f.timeout > 0 {
-		p.space.Timeout = f.timeout
+	if err != nil {
+		return nil, err
+	} else if f.timeout < 0 {
+		return nil, errors.New("--env-timeout must be above zero, as in 2m")
 	}
-	return p, err
+	p.space.Timeout = cmp.Or(f.timeout, p.space.Timeout)
+	p.secrets = []string{p.space.Model.KeyEnv, p.space.Broker.PasswordEnv}
+	return p, nil
 }
 
 func (p *outsidePlant) readHeaders() error {
@@ -118,8 +124,8 @@ func (p *outsidePlant) rules(task env.Task) rules.Policy {
 func (p *outsidePlant) child(line string, printer *console.Printer) outside.Command {
 	return outside.Command{
 		Line: line, Log: func(said string) { printer.Aside(p.space.Name, said) },
-		Secrets: []string{"TYPESAFE_API_KEY", "OPENROUTER_API_KEY", p.space.Model.KeyEnv,
-			broker.PasswordVariable, p.space.Broker.PasswordEnv, dashboard.TokenVariable},
+		Secrets: append([]string{"TYPESAFE_API_KEY", "OPENROUTER_API_KEY",
+			broker.PasswordVariable, p.space.Broker.PasswordEnv, dashboard.TokenVariable}, p.secrets...),
 	}
 }
 

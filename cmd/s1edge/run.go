@@ -25,7 +25,7 @@ func runCommand() *cobra.Command {
 Exit codes: 0 completed; 1 not completed; 2 bad usage or a bad file, and nothing
 was opened; 3 a stop was not confirmed.`,
 		Args: flags.plant.checkArguments,
-		RunE: func(command *cobra.Command, args []string) error { return flags.run(command, args) },
+		RunE: flags.run,
 	}
 	flags.register(command)
 	command.Flags().StringVar(&flags.task, "task", "", "the task's `name` (default: the file's first)")

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -31,6 +32,7 @@ type Child struct {
 	exited   chan struct{}
 	drained  chan struct{}
 	exit     error
+	gone     atomic.Bool // its group was seen empty, so the number may be another's by now
 	lastWord atomic.Pointer[string]
 }
 
@@ -44,6 +46,7 @@ func (c Command) Start() (*Child, error) {
 		}
 	}
 	ours[0], theirs[0] = theirs[0], ours[0]
+	withholdDescriptors()
 	process := exec.Command("/bin/sh", "-c", c.Line)
 	process.Stdin, process.Stdout, process.Stderr = theirs[0], theirs[1], theirs[2]
 	process.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
@@ -59,11 +62,23 @@ func (c Command) Start() (*Child, error) {
 	go child.relay(c.Log)
 	go func() {
 		child.exit = process.Wait()
+		child.gone.Store(syscall.Kill(-child.group, 0) != nil)
 		close(child.exited)
 		// Something that it started may keep its output open, which would hide its end.
 		_ = child.Out.SetReadDeadline(time.Now().Add(grace / 5))
 	}()
 	return child, nil
+}
+
+// withholdDescriptors keeps from a child those that we inherited ourselves. All
+// that Go opens are closed on exec already.
+func withholdDescriptors() {
+	open, _ := os.ReadDir("/proc/self/fd")
+	for _, entry := range open {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > 2 {
+			syscall.CloseOnExec(fd)
+		}
+	}
 }
 
 func (c *Child) relay(log func(string)) {
@@ -105,16 +120,21 @@ func (c *Child) Explain(err error) error {
 	return fmt.Errorf("its process has ended (%w)%s", c.exit, said)
 }
 
+// signal reports whether any of the group was left to take it.
+func (c *Child) signal(signal syscall.Signal) bool {
+	return !c.gone.Load() && syscall.Kill(-c.group, signal) == nil
+}
+
 // Close ends the child and all that it started: by closing its input, then by
 // SIGTERM, then by SIGKILL.
 func (c *Child) Close() {
 	_ = c.In.Close()
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
-		for deadline := time.Now().Add(grace); syscall.Kill(-c.group, 0) == nil && time.Now().Before(deadline); {
+		for deadline := time.Now().Add(grace); c.signal(0) && time.Now().Before(deadline); {
 			time.Sleep(5 * time.Millisecond)
 		}
-		if syscall.Kill(-c.group, signal) != nil {
-			break // nobody is left
+		if !c.signal(signal) {
+			break
 		}
 	}
 	_ = errors.Join(c.Out.Close(), c.errors.Close())

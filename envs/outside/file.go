@@ -45,6 +45,7 @@ func (f *File) Declare() error {
 	if len(f.actions.Entries()) == 0 {
 		f.actions.Errorf("the file has no actions; list them under `actions:`, each with a description")
 	}
+	f.Types = map[string]func(action.Value) (action.Value, bool){}
 	for _, entry := range f.actions.Entries() {
 		if err := CheckName(entry.Name); err != nil {
 			entry.Key.Errorf("%v; give this action another name", err)
@@ -56,11 +57,15 @@ func (f *File) Declare() error {
 		}
 		for _, param := range entry.Value.Get("params").Entries() {
 			a.Params = append(a.Params, readParam(param))
+			f.Types[a.Name+" "+param.Name] = asText
 		}
 		f.Actions = append(f.Actions, f.adjust(a, entry.Value))
 	}
 	return f.doc.Err()
 }
+
+// asText is how the System One Harness sends a candidate back, whatever it was.
+func asText(value action.Value) (action.Value, bool) { return action.Text(value.String()), true }
 
 // Adjust puts the file over actions that have come from elsewhere. It can raise
 // a tier, and never lower one.
@@ -113,7 +118,12 @@ func readParam(entry conf.Entry) action.Param {
 		entry.Key.Errorf("%q cannot name a parameter; use single underscores, and none at the end", entry.Name)
 	}
 	param := action.Param{Name: entry.Name, Instructions: settings.Prose(section.Get("instructions")), Optional: section.Get("optional").Flag()}
-	switch choices, levels := section.Get("choices"), section.Get("levels"); {
+	choices, levels := section.Get("choices"), section.Get("levels")
+	kinds := []bool{choices.Exists(), section.Get("from").Exists(), section.Get("flag").Flag(), levels.Exists()}
+	if first := slices.Index(kinds, true); slices.Contains(kinds[first+1:], true) {
+		entry.Key.Errorf("parameter %q is of more than one kind; keep one of choices, from, flag and levels", param.Name)
+	}
+	switch {
 	case choices.Exists():
 		param.Kind, param.Options = action.KindChoices, readOptions(choices, 1, 255)
 	case section.Get("from").Exists():

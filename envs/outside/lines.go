@@ -25,6 +25,9 @@ func (c *Child) Send(ctx context.Context, line []byte) error {
 	return err
 }
 
+// ErrLineTooLong ends Lines. Another call reads on from the middle of that line.
+var ErrLineTooLong = fmt.Errorf("it printed a line of over %d MiB; have it say less", MaxMessage>>20)
+
 // Lines calls hear with each line of the child's output that is not blank, and
 // returns why they ended.
 func (c *Child) Lines(hear func(line []byte) error) error {
@@ -37,7 +40,7 @@ func (c *Child) Lines(hear func(line []byte) error) error {
 		}
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return fmt.Errorf("it printed a line of over %d MiB; have it say less", MaxMessage>>20)
+		return ErrLineTooLong
 	}
 	return c.Explain(fmt.Errorf("it has closed its output: %w", io.EOF))
 }
@@ -53,12 +56,16 @@ func (c *Child) StopByLine(request []byte, judge func(line []byte) (isReply bool
 		}
 	}
 	go func() {
-		answer(c.Lines(func(line []byte) error {
-			if isReply, failure := judge(line); isReply {
-				answer(failure)
-			}
-			return nil
-		}))
+		err := ErrLineTooLong
+		for errors.Is(err, ErrLineTooLong) {
+			err = c.Lines(func(line []byte) error {
+				if isReply, failure := judge(line); isReply {
+					answer(failure)
+				}
+				return nil
+			})
+		}
+		answer(err)
 	}()
 	awaited := false
 	turn := make(chan struct{}, 1)

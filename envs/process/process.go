@@ -25,8 +25,9 @@ type Process struct {
 	child   *outside.Child
 	actions action.Offers
 	sending chan struct{} // keeps requests, and so their replies, in order
-	ended   chan struct{}
-	failure error // set before ended closes
+	ended   chan struct{} // closed once it is out of step, and takes nothing but a stop
+	failure error         // set before ended closes
+	silent  chan struct{} // closed once its output has ended too
 
 	mu   sync.Mutex
 	owed []*request // oldest first
@@ -45,12 +46,30 @@ func Start(command outside.Command, actions []action.Action) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Process{child: child, actions: actions, sending: make(chan struct{}, 1), ended: make(chan struct{})}
-	go func() {
-		p.failure = child.Lines(p.hear)
-		close(p.ended)
-	}()
+	p := &Process{child: child, actions: actions, sending: make(chan struct{}, 1), ended: make(chan struct{}), silent: make(chan struct{})}
+	go p.listen()
 	return p, nil
+}
+
+// listen reads on after a failure: a program that is stuck in a write would
+// never come to the stop, and one that has stopped can still say so.
+func (p *Process) listen() {
+	defer close(p.silent)
+	note := func(err error) {
+		if err != nil && p.failure == nil {
+			p.failure = err
+			close(p.ended)
+		}
+	}
+	for {
+		err := p.child.Lines(func(line []byte) error {
+			note(p.hear(line))
+			return nil
+		})
+		if note(err); !errors.Is(err, outside.ErrLineTooLong) {
+			return
+		}
+	}
 }
 
 // A head is what tells one reply from another.
@@ -59,12 +78,13 @@ type head struct {
 	OK       *bool            `json:"ok"`
 	Error    action.Value     `json:"error"`
 	Text     *json.RawMessage `json:"text"`
+	Fields   *json.RawMessage `json:"fields"`
 	Terminal *json.RawMessage `json:"terminal"`
 }
 
 // answersStop reports whether a reply is a stop's, though an older request is still owed one.
 func (h head) answersStop() bool {
-	return h.Op == "stop" || h.Op == "" && h.OK != nil && *h.OK && h.Text == nil && h.Terminal == nil
+	return h.Op == "stop" || h.Op == "" && h.OK != nil && h.Text == nil && h.Fields == nil && h.Terminal == nil
 }
 
 func (h head) failure() error {
@@ -72,6 +92,14 @@ func (h head) failure() error {
 		return fmt.Errorf("it answered that it could not (error: %s)", h.Error)
 	}
 	return nil
+}
+
+// stopFailure takes nothing but a yes for a confirmation.
+func (h head) stopFailure() error {
+	if h.OK == nil && h.Error.IsNull() {
+		return errors.New(`its reply to the stop has no "ok": true`)
+	}
+	return h.failure()
 }
 
 // hear gives a line to the oldest request that it can answer. A stop may
@@ -90,6 +118,9 @@ func (p *Process) hear(line []byte) error {
 	// A reset's reply looks like a stop's, so only its own word lets a stop overtake that.
 	if reply.Op == "stop" || reply.answersStop() && p.owed[0].op != "reset" {
 		at = max(0, slices.IndexFunc(p.owed, func(r *request) bool { return r.op == "stop" }))
+	}
+	if p.failure != nil && p.owed[at].op == "stop" && !reply.answersStop() {
+		return nil // the order is lost, so a stop's reply must look like one
 	}
 	p.owed[at].reply <- slices.Clone(line)
 	p.owed = slices.Delete(p.owed, at, at+1)
@@ -113,10 +144,14 @@ func (p *Process) send(ctx context.Context, op string, line []byte) (*request, e
 }
 
 func (p *Process) await(ctx context.Context, sent *request) ([]byte, error) {
+	over := p.ended
+	if sent.op == "stop" {
+		over = p.silent
+	}
 	select {
 	case line := <-sent.reply:
 		return line, nil
-	case <-p.ended:
+	case <-over:
 		if len(sent.reply) > 0 { // its last words
 			return <-sent.reply, nil
 		}
@@ -203,7 +238,7 @@ func (p *Process) Stop(ctx context.Context) (err error) {
 		return err
 	}
 	var reply head
-	return cmp.Or(json.Unmarshal(line, &reply), reply.failure())
+	return cmp.Or(json.Unmarshal(line, &reply), reply.stopFailure())
 }
 
 // Handover is for the sentinel.
@@ -213,7 +248,7 @@ func (p *Process) Handover() outside.Handover { return outside.Handover{Kind: Ki
 func TakeOver(_ json.RawMessage, child *outside.Child) func(context.Context) error {
 	return child.StopByLine([]byte(stopRequest), func(line []byte) (bool, error) {
 		var reply head
-		return json.Unmarshal(line, &reply) == nil && reply.answersStop(), reply.failure()
+		return json.Unmarshal(line, &reply) == nil && reply.answersStop(), reply.stopFailure()
 	})
 }
 
