@@ -1,0 +1,36 @@
+package processtest
+
+import (
+	"reflect"
+	"testing"
+
+	"s1edge/cmd/s1edge/internal/rig"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/model/modeltest"
+)
+
+func TestTheDeskAsAProcessAsksWhatTheBuiltInOneAsks(t *testing.T) {
+	t.Parallel()
+	for _, scenario := range []string{"ship_cheapest", gift, "cancel_fraud"} {
+		t.Run(scenario, func(t *testing.T) {
+			t.Parallel()
+			s := newShop(t, scenario, "none", patient)
+			builtIn := rig.ParseTrace(t, rig.New(t).Run("run", "--env", "order:"+scenario, "--json").Stdout)
+			replay := modeltest.NewServer(t, func(r modeltest.Request) modeltest.Response {
+				return modeltest.Reply(builtIn.Decisions[r.Step].Answers)
+			})
+			run := s.wantEnd(s.run(replay.URL, "--goal", builtIn.Header.Goal).Wait(), 0, ending.EnvironmentTerminal)
+			if met := run.End.GoalMet; met == nil || !*met || len(run.Decisions) != len(builtIn.Decisions) {
+				t.Fatalf("%+v, and built in %+v", run.End, builtIn.End)
+			}
+			for step, want := range builtIn.Decisions {
+				if got := run.Decisions[step]; !reflect.DeepEqual(got.Questions, want.Questions) || !reflect.DeepEqual(got.State, want.State) {
+					t.Errorf("step %d:\ngot  %+v\nwant %+v", step, got.Asked, want.Asked)
+				}
+			}
+			wantText(t, s.await("reset"), builtIn.Header.Goal)
+			wantText(t, s.ops(), "observe observe execute observe close") // a recheck, and no stop
+			wantText(t, run.Text, "has no stop: nothing can cut short cancel_order, ship")
+		})
+	}
+}

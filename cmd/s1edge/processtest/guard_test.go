@@ -1,0 +1,20 @@
+package processtest
+
+import (
+	"testing"
+
+	"s1edge/cmd/s1edge/internal/rig"
+	"s1edge/runtime/ending"
+)
+
+func TestARobotFilesGuardStopsItBeforeItMoves(t *testing.T) {
+	t.Parallel()
+	desk := rig.New(t)
+	arm := desk.Example("arm", rig.Edit{Old: "model: {deadline: 2s}\n", New: patient},
+		rig.Edit{Old: "sim:\n", New: "guards: {person: {instructions: Is a person near, stop_above: 0.5}}\nsim:\n"})
+	exit := desk.Run("run", arm.File, "--model-url", picking(t, "pick", 1))
+	if end := desk.LastTrace().End; exit.Code != 1 || end.Status != ending.Stopped || end.Reason != ending.Guard || end.Executed != 0 {
+		t.Errorf("exit code %d after %+v", exit.Code, end)
+	}
+	wantText(t, exit.Stdout, "guard person is at 1, above 0.5")
+}

@@ -1,0 +1,116 @@
+package processtest
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
+	"net/http"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/gorilla/websocket"
+
+	"s1edge/runtime/action"
+	"s1edge/runtime/broker"
+	"s1edge/runtime/broker/brokertest"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/supervise"
+)
+
+// A supervisor is one way of watching and commanding the shop.
+type supervisor struct {
+	nextStatus func() supervise.Status
+	send       func(supervise.Command)
+}
+
+func (v supervisor) await(state supervise.State, reason ending.Reason) supervise.Status {
+	for {
+		if status := v.nextStatus(); status.State == state && status.Reason == reason {
+			return status
+		}
+	}
+}
+
+// superviseShop starts a goal, answers its handoff with an action that does not end, and stops that.
+func superviseShop(s *shop, v supervisor) {
+	s.t.Helper()
+	v.send(supervise.Command{Command: supervise.Start, Goal: "Wrap it up.", Token: v.await(supervise.Idle, "").Token})
+	wantText(s.t, s.await("reset"), "Wrap it up.")
+	waiting := v.await(supervise.Waiting, ending.EscalationRequested)
+	v.send(supervise.Command{
+		Command: supervise.Choose, Token: waiting.Token,
+		Action: "choose_carrier", Params: action.Fields{{Name: "carrier", Value: action.Text("courier")}},
+	})
+	s.await("stop")
+	wantText(s.t, s.await("execute"), `"action":"choose_carrier","params":{"carrier":"courier"}`)
+	v.send(supervise.Command{Command: supervise.Stop})
+	s.await("stop")
+	if status := v.await(supervise.Stopped, ending.Operator); status.Unconfirmed {
+		s.t.Errorf("%+v", status)
+	}
+}
+
+func TestAProcessIsSupervisedOverMosquitto(t *testing.T) {
+	t.Parallel()
+	s, mosquitto := newShop(t, gift, "stop last", stops), brokertest.Start(t)
+	peer := brokertest.Join(t, broker.Config{URL: mosquitto.URL}, broker.Status.Of("order"))
+	process := s.Start(s.args("serve", picking(t, "escalate", 1), "--broker", mosquitto.URL)...)
+	superviseShop(s, supervisor{
+		nextStatus: func() (status supervise.Status) {
+			peer.Next(func(m broker.Message) bool { return json.Unmarshal(m.Payload, &status) == nil })
+			return status
+		},
+		send: func(command supervise.Command) {
+			command.ID = rand.Text()
+			peer.Send(broker.Command.Of("order"), string(sure(json.Marshal(command))))
+		},
+	})
+	process.Signal(syscall.SIGTERM)
+	s.wantEnd(process.Wait(), 0, ending.Operator)
+	wantText(t, s.ops(), "stop close")
+}
+
+func TestAProcessIsSupervisedOnTheDashboard(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, gift, "stop last", stops)
+	process := s.Start(s.args("serve", picking(t, "escalate", 1), "--listen", "127.0.0.1:0")...)
+	_, address, _ := strings.Cut(process.AwaitLine("http://"), "http://")
+	address = strings.TrimRight(address, "/\n")
+	stream, upgrade, err := websocket.DefaultDialer.Dial("ws://"+address+"/api/stream", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer upgrade.Body.Close()
+	defer stream.Close()
+	superviseShop(s, supervisor{
+		nextStatus: func() supervise.Status {
+			var frame struct{ Robots []supervise.Status }
+			for len(frame.Robots) == 0 {
+				_ = stream.WriteJSON(struct{}{}) // a silent page is dropped; a failure shows in the read
+				if err := stream.ReadJSON(&frame); err != nil {
+					t.Fatal(err)
+				}
+			}
+			return frame.Robots[0]
+		},
+		send: func(command supervise.Command) {
+			route := "/api/robots/order/command"
+			if command.Command == supervise.Stop {
+				route = "/api/stop"
+			}
+			response, err := http.Post("http://"+address+route, "application/json", bytes.NewReader(sure(json.Marshal(command))))
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer response.Body.Close()
+			var answer supervise.Ack
+			if err := json.NewDecoder(response.Body).Decode(&answer); err != nil || !answer.OK {
+				t.Fatalf("%s: %+v, %v", command.Command, answer, err)
+			}
+		},
+	})
+	process.Signal(syscall.SIGTERM)
+	s.wantEnd(process.Wait(), 0, ending.Operator)
+	wantText(t, s.ops(), "stop close")
+}

@@ -1,0 +1,88 @@
+package processtest
+
+import (
+	"os"
+	"syscall"
+	"testing"
+
+	"s1edge/cmd/s1edge/internal/rig"
+	"s1edge/runtime/ending"
+)
+
+func TestEveryEndingSendsTheStop(t *testing.T) {
+	t.Parallel()
+	for reason, test := range map[ending.Reason]struct {
+		pick, settings string
+		probability    float64
+		code           int
+		before         string
+	}{
+		ending.EnvironmentTerminal: {"cancel_order", "", 1, 0, "observe observe execute observe"},
+		ending.GoalReached:         {"finish", "", 1, 0, "observe"},
+		ending.EscalationRequested: {"escalate", "", 1, 1, "observe"},
+		ending.NoConfidentAction:   {"ship", "", 0.8, 1, "observe observe observe"},
+		ending.MaxSteps:            {"pick_item", "limits: {steps: 1}", 1, 1, "observe execute observe"},
+		ending.ModelError:          {"juggle", "", 1, 1, "observe"},
+		ending.Guard:               {"pick_item", "guards: {fire: {instructions: Is it on fire, stop_above: 0.5}}", 1, 1, "observe"},
+	} {
+		t.Run(string(reason), func(t *testing.T) {
+			t.Parallel()
+			s := newShop(t, gift, "none", stops+test.settings)
+			s.wantEnd(s.run(picking(t, test.pick, test.probability)).Wait(), test.code, reason)
+			s.wantOps("reset " + test.before + " stop close")
+		})
+	}
+}
+
+func TestAStopComesDuringAnExecute(t *testing.T) {
+	t.Parallel()
+	for _, quirk := range []string{"stop first", "stop last", "stop named"} {
+		t.Run(quirk, func(t *testing.T) {
+			t.Parallel()
+			s := newShop(t, gift, quirk, stops)
+			process := s.run(picking(t, "pick_item", 1))
+			wantText(t, s.await("execute"), `{"op":"execute","action":"pick_item","params":{"item":"scarf"}}`)
+			process.Signal(syscall.SIGINT)
+			s.wantEnd(process.Wait(), 1, ending.Signal)
+			s.wantOps("reset observe execute stop close")
+		})
+	}
+}
+
+func TestAnExecutesSuccessDoesNotConfirmARefusedStop(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, gift, "cannot stop", stops)
+	process := s.run(picking(t, "pick_item", 1))
+	s.await("execute")
+	process.Signal(syscall.SIGINT)
+	s.wantEnd(process.Wait(), 3, ending.Signal)
+	wantText(t, s.ops(), "execute stop stop")
+}
+
+func TestTheSentinelStopsTheProcessOfALostRuntime(t *testing.T) {
+	t.Parallel()
+	for name, signal := range map[string]syscall.Signal{"killed": syscall.SIGKILL, "frozen": syscall.SIGSTOP} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newShop(t, gift, "stop first", stops)
+			process := s.run(picking(t, "pick_item", 1))
+			s.await("execute")
+			process.Signal(signal)
+			s.wantOps("reset observe execute stop")
+			if run := s.wantEnd(process.Wait(), -1, ending.RuntimeLost); !run.Stop.Confirmed || len(run.Stop.Devices) != 1 {
+				t.Errorf("%+v", run.Stop)
+			}
+		})
+	}
+}
+
+func TestMotionWithNoStopIsRefusedBeforeItStarts(t *testing.T) {
+	t.Parallel()
+	desk := rig.New(t)
+	desk.Write("cart.yaml", "actions: {drive: {description: Drive., motion: true}}")
+	exit := desk.Run("run", "--env-cmd", ": > started", "--actions", "cart.yaml", "--goal", "Go.", "--model-url", picking(t, "drive", 1))
+	wantText(t, exit.Stderr, "drive is motion", "stop: true")
+	if _, err := os.Stat(desk.Path("started")); err == nil || exit.Code != 2 {
+		t.Errorf("exit code %d; started: %t", exit.Code, err == nil)
+	}
+}
