@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 
 	"s1edge/runtime/action"
 	"s1edge/runtime/ending"
@@ -14,18 +15,22 @@ import (
 // A Printer shows a run as it goes. It never blocks.
 type Printer struct {
 	out, alarms *queue
+	asides      *queue // apart, so that a chatty child cannot crowd out an alarm
 	json        bool
 }
 
 // NewPrinter prints lines for people to out, or the records themselves if json is set.
 func NewPrinter(out, alarms io.Writer, json bool) *Printer {
-	return &Printer{out: newQueue(out, alarms), alarms: newQueue(alarms, alarms), json: json}
+	return &Printer{out: newQueue(out, alarms), alarms: newQueue(alarms, alarms), asides: newQueue(alarms, io.Discard), json: json}
 }
 
 // Close waits for what is queued, for as long as it is being read.
 func (p *Printer) Close() {
-	p.alarms.close()
-	p.out.close()
+	var closing sync.WaitGroup
+	for _, q := range []*queue{p.asides, p.alarms, p.out} {
+		closing.Go(q.close)
+	}
+	closing.Wait()
 }
 
 // Field prints a labelled line for people.
@@ -39,7 +44,7 @@ func (p *Printer) Field(label, text string) {
 func (p *Printer) Tell(label, text string) { p.Ask(field(label, text)) }
 
 // Aside prints a labelled line to standard error.
-func (p *Printer) Aside(label, text string) { p.alarms.add(field(label, text)) }
+func (p *Printer) Aside(label, text string) { p.asides.add(field(label, text)) }
 
 // Ask prints text that is safe already. Beside JSON it goes to standard error.
 func (p *Printer) Ask(text string) {
