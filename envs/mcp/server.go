@@ -30,11 +30,12 @@ const mostTools = 1000
 
 // A Server is a session with an MCP server. It is an outside.Backend.
 type Server struct {
-	session *sdk.ClientSession
-	target  Target
-	child   *outside.Child // nil over HTTP
-	tools   []*sdk.Tool
-	last    atomic.Pointer[outside.Observation] // for a server with no observe
+	session  *sdk.ClientSession
+	target   Target
+	child    *outside.Child // nil over HTTP
+	tools    []*sdk.Tool
+	last     atomic.Pointer[outside.Observation] // for a server with no observe
+	stopping pendingStop
 	// stopAfresh stops the server without our session, which the SDK ends at the first rubbish.
 	stopAfresh func() func(context.Context) error
 }
@@ -109,11 +110,18 @@ func (s *Server) call(ctx context.Context, tool string, arguments action.Fields)
 	if err := ctx.Err(); err != nil {
 		return reply{}, err
 	}
+	if tool != stopTool && tool != observeTool {
+		s.stopping.outdate()
+	}
 	result, err := s.session.CallTool(ctx, &sdk.CallToolParams{Name: tool, Arguments: append(action.Fields{}, arguments...)})
 	if err != nil {
 		return reply{}, s.explain(ctx, err)
 	}
-	return replyOf(result), nil
+	r := replyOf(result)
+	if r.failed {
+		r.text, r.object = s.target.redact(r.text), []byte(s.target.redact(string(r.object)))
+	}
+	return r, nil
 }
 
 // demand calls a tool whose failure is the environment's.

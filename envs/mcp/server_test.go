@@ -2,10 +2,12 @@ package mcp
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -38,7 +40,7 @@ func (f fake) with(name, result string, required ...string) fake {
 func (f fake) dial() (*Server, error) {
 	web := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return f.Server }, nil))
 	f.t.Cleanup(web.Close)
-	return Connect(f.t.Context(), Target{URL: web.URL})
+	return Connect(f.t.Context(), Target{URL: web.URL, Headers: http.Header{"Authorization": {"Bearer sesame"}}})
 }
 
 func (f fake) connect() (*Server, *outside.Space) {
@@ -111,6 +113,7 @@ func TestObserve(t *testing.T) {
 
 func TestResults(t *testing.T) {
 	for result, want := range map[string]string{
+		`{"isError":true,` + asText("sesame has expired")[1:]: "false false … has expired",
 		asText("moved"): "true false moved",
 		`{"isError":true,` + asText("jammed")[1:]:              "false false jammed",
 		`{"structuredContent":{"text":"bye","terminal":true}}`: "true true bye",
@@ -171,5 +174,34 @@ func TestTheRuntimeAndTheSentinelJudgeAStopAlike(t *testing.T) {
 	}
 	if isReply, _ := judgeStop([]byte(`{"id":7,"result":{}}`)); isReply {
 		t.Error("the reply to another call was taken for the stop's")
+	}
+}
+
+func TestASlowStopIsAwaitedAndNotSentAgain(t *testing.T) {
+	for _, actsBetween := range []bool{false, true} {
+		f, finish := newFake(t).with("act", `{}`), make(chan struct{})
+		attempt, giveUp := context.WithCancel(t.Context())
+		var sent atomic.Int32
+		f.AddTool(&sdk.Tool{Name: "stop", InputSchema: map[string]any{"type": "object"}}, func(context.Context, *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+			sent.Add(1)
+			giveUp()
+			<-finish
+			return &sdk.CallToolResult{}, nil
+		})
+		server, _ := f.connect()
+		if err := server.Stop(attempt); !errors.Is(err, outside.ErrStopUnanswered) {
+			t.Errorf("the first attempt gave %v", err)
+		}
+		close(finish)
+		want := int32(1)
+		if actsBetween { // the old answer no longer counts
+			want = 2
+			if _, err := server.Execute(t.Context(), action.Call{Action: "act"}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if err := server.Stop(t.Context()); err != nil || sent.Load() != want {
+			t.Errorf("the second attempt gave %v, after %d stops; want %d", err, sent.Load(), want)
+		}
 	}
 }

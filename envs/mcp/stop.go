@@ -4,10 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"sync/atomic"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"s1edge/envs/outside"
+	"s1edge/runtime/stop"
 )
 
 // offerStop takes a tool as the fail-safe, unless it could not be called as one.
@@ -20,7 +22,9 @@ func offerStop(tool *sdk.Tool, space *outside.Space) {
 }
 
 // Stop implements outside.Backend. It gets through even if the session is broken.
-func (s *Server) Stop(ctx context.Context) error {
+func (s *Server) Stop(ctx context.Context) error { return s.stopping.await(ctx, s.sendStop) }
+
+func (s *Server) sendStop(ctx context.Context) error {
 	r, err := s.call(ctx, stopTool, nil)
 	switch {
 	case err == nil:
@@ -67,19 +71,46 @@ func TakeOver(plan json.RawMessage, child *outside.Child) func(context.Context) 
 	if child != nil {
 		return child.StopByLine(given.Request, judgeStop)
 	}
-	return func(ctx context.Context) error {
-		s := &Server{target: given.Target}
-		if err := s.open(ctx); err != nil {
-			return s.explain(ctx, err)
-		}
-		_, err := s.demand(ctx, stopTool, nil)
-		go s.Close() // the stop's report does not wait for farewells
-		if err != nil && ctx.Err() != nil {
-			return outside.ErrStopUnanswered
-		}
+	var stopping pendingStop
+	return func(ctx context.Context) error { return stopping.await(ctx, given.stopInNewSession) }
+}
+
+func (t Target) stopInNewSession(ctx context.Context) error {
+	s := &Server{target: t}
+	if err := s.open(ctx); err != nil {
+		return s.explain(ctx, err)
+	}
+	_, err := s.demand(ctx, stopTool, nil)
+	go s.Close() // the stop's report does not wait for farewells
+	return err
+}
+
+// A pendingStop lets a stop outlast the attempt that sent it. The SDK would
+// tell the server to cancel it, half done, at each attempt's deadline.
+type pendingStop struct{ answer atomic.Pointer[chan error] }
+
+func (p *pendingStop) await(ctx context.Context, send func(context.Context) error) error {
+	answer := p.answer.Load()
+	if answer == nil {
+		answer = new(make(chan error, 1))
+		p.answer.Store(answer)
+		go func() {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stop.Patience)
+			defer cancel()
+			*answer <- send(ctx)
+		}()
+	}
+	select {
+	case err := <-*answer:
+		p.answer.CompareAndSwap(answer, nil)
 		return err
+	case <-ctx.Done():
+		return outside.ErrStopUnanswered
 	}
 }
+
+// outdate keeps an old stop's answer from vouching for what is done after it.
+func (p *pendingStop) outdate() { p.answer.Store(nil) }
 
 func judgeStop(line []byte) (isReply bool, failure error) {
 	var response struct {
