@@ -1,0 +1,49 @@
+package mcptest
+
+import (
+	"strings"
+	"testing"
+
+	"s1edge/runtime/ending"
+)
+
+func eachFault(t *testing.T, at string, test func(t *testing.T, s script, b *bench, exitCode int)) {
+	t.Parallel()
+	cases := map[string]script{}
+	for name, s := range transports {
+		for _, fault := range []string{"hang", "exit", "rubbish", "flood"} {
+			s.Fault, s.FaultAt = fault, at
+			cases[name+" "+fault] = s
+		}
+	}
+	each(t, cases, func(t *testing.T, s script) {
+		b, deadline := newBench(t, s), "1m"
+		if s.Fault == "hang" {
+			deadline = "2s"
+		}
+		exit := b.start(shipping(t), "--env-timeout", deadline).Wait()
+		detail := b.expectEnd(ending.EnvironmentError).End.Detail
+		if timedOut := strings.Contains(detail, "not answer"); timedOut != (s.Fault == "hang") || strings.Contains(exit.Stdout+exit.Stderr, token) {
+			t.Errorf("the run ended because %s", detail)
+		}
+		test(t, s, b, exit.Code)
+	})
+}
+
+func TestAFaultAtTheStartEndsTheRun(t *testing.T) {
+	eachFault(t, "start", func(t *testing.T, _ script, b *bench, exitCode int) {
+		if calls := b.calls(); exitCode != 1 || len(calls) > 0 {
+			t.Errorf("exit code %d, and the server received %q", exitCode, calls)
+		}
+	})
+}
+
+func TestAFaultInAnActionEndsTheRunAndStops(t *testing.T) {
+	eachFault(t, "add_note", func(t *testing.T, s script, b *bench, exitCode int) {
+		if s.Fault != "exit" {
+			b.expectStopped(ending.EnvironmentError)
+		} else if calls := b.calls(); exitCode != 3 {
+			t.Errorf("exit code %d after %q, want 3, since nobody was left to confirm the stop", exitCode, calls)
+		}
+	})
+}
