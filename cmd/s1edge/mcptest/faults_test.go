@@ -21,7 +21,9 @@ func eachFault(t *testing.T, at string, test func(t *testing.T, s script, b *ben
 		if s.Fault == "hang" {
 			deadline = "2s"
 		}
-		exit := b.start(shipping(t), "--env-timeout", deadline).Wait()
+		// On a busy machine, with the race detector, a flood can outlast the usual heartbeat.
+		b.Write("a.yaml", "sentinel: {heartbeat: 5s}")
+		exit := b.start(shipping(t), "--actions", "a.yaml", "--env-timeout", deadline).Wait()
 		detail := b.expectEnd(ending.EnvironmentError).End.Detail
 		if timedOut := strings.Contains(detail, "not answer"); timedOut != (s.Fault == "hang") || strings.Contains(exit.Stdout+exit.Stderr, token) {
 			t.Errorf("the run ended because %s", detail)
