@@ -43,7 +43,7 @@ func (s *Server) serveCommand(w http.ResponseWriter, r *http.Request) {
 	body.DisallowUnknownFields()
 	err := body.Decode(&command)
 	switch {
-	case err != nil:
+	case err != nil && command.Command != supervise.Stop: // a stop is taken whatever else it says
 		refuse(w, http.StatusBadRequest, fmt.Errorf("that is no command of up to %d bytes: %.100s", supervise.MaxCommand, err.Error()))
 	case command.Command != supervise.Stop && s.config.ViewOnly:
 		refuse(w, http.StatusForbidden, errors.New("this dashboard is view-only: it can stop a robot, and nothing else"))

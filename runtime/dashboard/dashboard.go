@@ -65,7 +65,7 @@ func ForRobot(config Config, supervisor *supervise.Supervisor, traces string) (*
 	return s.start()
 }
 
-// ForFleet serves every robot on a broker. The browser learns nothing of how to reach that.
+// ForFleet serves every robot on a broker. The broker's password stays here.
 func ForFleet(config Config, access broker.Config) (*Server, error) {
 	s := newServer(config)
 	var err error

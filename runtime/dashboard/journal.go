@@ -36,6 +36,7 @@ func newJournals() *journals { return &journals{byRobot: map[string]*journal{}} 
 func isHeader(line []byte) bool { return bytes.HasPrefix(line, []byte(`{"type":"header"`)) }
 
 func (j *journals) add(robot string, line []byte) {
+	line = bytes.ToValidUTF8(line, []byte("\uFFFD")) // or a browser would hang up on the frame
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	run := j.byRobot[robot]

@@ -114,16 +114,28 @@ func (s *stream) hear(ctx context.Context) {
 		if _ = s.conn.SetReadDeadline(time.Now().Add(slowest)); s.conn.ReadJSON(&heard) != nil {
 			return
 		}
+		sent := s.began.Add(time.Duration(heard.Sent) * time.Millisecond)
+		if time.Since(sent) > slowest {
+			return // it is showing the past as the present
+		}
 		s.mu.Lock()
 		s.wanted = heard.Focus
 		s.mu.Unlock()
-		for _, robot := range heard.Control {
-			age := time.Since(s.began) - time.Duration(heard.Sent)*time.Millisecond
-			if !s.config.ViewOnly && heard.Sent > last && age >= 0 && age <= freshEcho {
-				s.source.heartbeat(ctx, robot)
-			}
+		if !s.config.ViewOnly && heard.Sent > last && time.Since(sent) >= 0 {
+			s.passHeartbeats(ctx, heard.Control, sent.Add(freshEcho))
 		}
 		last = max(last, heard.Sent)
+	}
+}
+
+// passHeartbeats leaves none waiting for a slow broker, to arrive as if it were new.
+func (s *stream) passHeartbeats(ctx context.Context, robots []string, freshUntil time.Time) {
+	ctx, cancel := context.WithDeadline(ctx, freshUntil)
+	defer cancel()
+	for _, robot := range robots {
+		if ctx.Err() == nil {
+			s.source.heartbeat(ctx, robot)
+		}
 	}
 }
 

@@ -1,0 +1,39 @@
+package dashboard
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"s1edge/runtime/supervise"
+)
+
+func TestABadCommandChangesNothing(t *testing.T) {
+	s, w := serveWalker(t, Config{}, "")
+	with := func(field string) string { return "{" + field + "," + w.startBody()[1:] }
+	s.ask(commands, with(`"goal":"`+strings.Repeat("a", supervise.MaxCommand)+`"`)).want(t, http.StatusBadRequest, "too large")
+	s.ask(commands, with(`"speed":9`)).want(t, http.StatusBadRequest, "unknown field")
+	s.ask(commands, `{"command":`).want(t, http.StatusBadRequest, "no command")
+	s.ask(commands, `{"command":"start"}`).want(t, http.StatusBadRequest, "no token")
+	s.ask(commands, `{"command":"start","token":"old"}`).want(t, http.StatusOK, "expired")
+	s.ask("/api/robots/other/command", w.startBody()).want(t, http.StatusOK, "no such robot")
+	w.wantUntouched(t)
+}
+
+func TestEveryFormOfStopReachesTheRobot(t *testing.T) {
+	for _, stop := range [][2]string{{commands, stopBody}, {commands, `{"why":"smoke","command":"stop"}`}, {"/api/stop", "anything"}} {
+		s, w := serveWalker(t, Config{ViewOnly: true}, "")
+		s.ask(stop[0], stop[1]).want(t, http.StatusOK, `{"robot":"walker","ok":true}`)
+		if state := w.status().State; state != supervise.Stopped || w.halts.Load() == 0 {
+			t.Errorf("after %s the robot is %s, with %d halts", stop, state, w.halts.Load())
+		}
+	}
+}
+
+func TestViewOnlyRefusesEveryOtherCommand(t *testing.T) {
+	s, w := serveWalker(t, Config{ViewOnly: true}, "")
+	for _, verb := range []string{"start", "reset", "pause", "resume", "choose", "abort", "remember"} {
+		s.ask(commands, strings.Replace(w.startBody(), "start", verb, 1)).want(t, http.StatusForbidden, "view-only")
+	}
+	w.wantUntouched(t)
+}

@@ -1,0 +1,161 @@
+package dashboard
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/gorilla/websocket"
+)
+
+// A pulse is a source that notes heartbeats. It has no robots.
+type pulse struct {
+	local
+	mu    sync.Mutex
+	beats []string
+}
+
+func (*pulse) robots() ([]robot, error) { return nil, nil }
+
+func (p *pulse) heartbeat(_ context.Context, robot string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.beats = append(p.beats, robot)
+}
+
+func (p *pulse) heard() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Compact(slices.Clone(p.beats))
+}
+
+func servePulse(t *testing.T, config Config) (site, *pulse) {
+	t.Helper()
+	config.Listen = "0"
+	server, p := newServer(config), &pulse{}
+	server.source = p
+	_, err := server.start()
+	return siteOf(t, server, err), p
+}
+
+func TestOnlyAFreshEchoIsAHeartbeat(t *testing.T) {
+	t.Parallel()
+	s, p := servePulse(t, Config{})
+	b := s.open(echo{Control: []string{"unasked"}})
+	first, err := b.read()
+	for next := first; err == nil && next.Sent <= first.Sent+freshEcho.Milliseconds(); {
+		next, err = b.read()
+	}
+	must(t, err)
+	must(t, b.WriteJSON(echo{Sent: first.Sent, Control: []string{"old"}}))
+	b.echo.Control = []string{"fresh"}
+	for !slices.Contains(p.heard(), "fresh") {
+		b.next()
+	}
+	must(t, b.WriteJSON(echo{Sent: b.echo.Sent, Control: []string{"repeated"}}))
+	must(t, b.WriteJSON(echo{Sent: time.Hour.Milliseconds(), Control: []string{"foretold"}}))
+	b.echo = echo{Focus: "all heard"}
+	b.sees("all heard")
+	if heard := p.heard(); !slices.Equal(heard, []string{"fresh"}) {
+		t.Errorf("heartbeats went to %q", heard)
+	}
+}
+
+func TestViewOnlySuppliesNoHeartbeat(t *testing.T) {
+	t.Parallel()
+	s, p := servePulse(t, Config{ViewOnly: true})
+	b := s.open(echo{Control: []string{"walker"}})
+	for _, focus := range []string{"one echo", "and the next"} {
+		b.echo.Focus = focus
+		b.sees(focus)
+	}
+	if heard := p.heard(); len(heard) > 0 {
+		t.Errorf("heartbeats went to %q", heard)
+	}
+}
+
+func TestASlowBrowserIsDropped(t *testing.T) {
+	t.Parallel()
+	for name, answer := range map[string]func(*browser, frame){
+		"silent":       func(*browser, frame) {},
+		"falls behind": func(b *browser, next frame) { _ = b.WriteJSON(echo{Sent: next.Sent / 10}) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s, _ := servePulse(t, Config{})
+			b := s.open(echo{})
+			next, err := b.read()
+			for must(t, err); err == nil; next, err = b.read() {
+				answer(b, next)
+			}
+			if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
+				t.Error("it was kept")
+			}
+		})
+	}
+}
+
+// A wedge is a listener whose one connection takes the handshake, and then no write until the test ends.
+type wedge struct {
+	net.Listener
+	stuck chan struct{}
+	freed <-chan struct{}
+}
+
+type wedgedConn struct {
+	net.Conn
+	*wedge
+	writes int
+}
+
+func (w *wedge) Accept() (net.Conn, error) {
+	conn, err := w.Listener.Accept()
+	return &wedgedConn{Conn: conn, wedge: w}, err
+}
+
+func (c *wedgedConn) Close() error { return c.Conn.Close() }
+
+func (c *wedgedConn) Write(data []byte) (int, error) {
+	if c.writes++; c.writes == 1 {
+		return c.Conn.Write(data)
+	}
+	close(c.stuck)
+	<-c.freed
+	return 0, os.ErrClosed
+}
+
+func TestABrowserThatTakesNothingHoldsUpNeitherTheRobotNorAnother(t *testing.T) {
+	t.Parallel()
+	s, w := serveWalker(t, Config{}, "")
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	narrow := &wedge{listener, make(chan struct{}), t.Context().Done()}
+	go s.http.Serve(narrow) //nolint:errcheck // it ends with the server
+	site{Server: &Server{URL: "http://" + listener.Addr().String()}, t: t}.open(echo{Focus: "walker"})
+	<-narrow.stuck
+
+	s.ask(commands, w.startBody()).want(t, http.StatusOK, `"ok":true`)
+	s.open(echo{Focus: "walker"}).sees(`"type":"end"`)
+	if steps := w.steps.Load(); steps != walk {
+		t.Errorf("%d steps, want %d", steps, walk)
+	}
+	s.ask(commands, stopBody).want(t, http.StatusOK, `"ok":true`)
+}
+
+func TestAFullDashboardTurnsPagesAwayAndStillStops(t *testing.T) {
+	t.Parallel()
+	s, _ := serveWalker(t, Config{}, "")
+	for range mostBrowsers {
+		s.seats <- struct{}{}
+	}
+	if _, err := s.open(echo{}).read(); !websocket.IsCloseError(err, websocket.CloseTryAgainLater) {
+		t.Errorf("one page too many: %v", err)
+	}
+	s.ask(commands, stopBody).want(t, http.StatusOK, `"ok":true`)
+}
