@@ -1,6 +1,6 @@
 // What a person can do with a robot in its present state.
 
-import { h, submitted } from "./dom.js";
+import { fieldName, h, submitted } from "./dom.js";
 import { reasonText, sentence, show } from "./format.js";
 import { handoff } from "./handoff.js";
 import { give } from "./link.js";
@@ -56,7 +56,7 @@ function startPoses(robot) {
       const said = `${robot.robot} ${robot.run} ${key}`;
       const confirm = submitted(async (fields) => (await give(robot, { command: "remember", memory: fields })) && (store.poseGiven = said));
       return h("form", { key, onsubmit: confirm }, enabled(robot, h("div.buttons", {},
-        h("select", { name: key, required: true, "aria-label": key },
+        h("select", { name: fieldName(key), required: true, "aria-label": key },
           h("option", { value: "" }, `${key} is…`), poses.map((pose) => h("option", { key: pose, value: pose }, pose))),
         h("button", {}, "Confirm pose"),
         store.poseGiven === said && badge("good", "tick", "Given; it counts for 3 minutes"))));
@@ -77,11 +77,13 @@ function running(robot) {
 
 /** A reset takes two steps, and is nowhere near STOP. @param {Robot} robot */
 function reset(robot) {
+  // The button's id hides the form's own reset().
+  const confirm = submitted((_, form) => give(robot, { command: "reset" }).then(() => HTMLFormElement.prototype.reset.call(form)));
   return h("section.panel.bad", { key: "stopped", "aria-label": "Stopped" },
     h("h2", {}, "Stopped"),
     h("p.lead", {}, reasonText(robot.reason)),
     robot.detail && h("p.quiet", {}, sentence(robot.detail)),
-    robot.serving && h("form", { onsubmit: submitted((_, form) => give(robot, { command: "reset" }).then(() => form.reset())) },
+    robot.serving && h("form", { onsubmit: confirm },
       enabled(robot, h("div.split.ruled", {},
         h("label.check", {}, h("input", { id: "checked", type: "checkbox", required: true }), "I have looked at the robot, and it is safe. A reset moves nothing."),
         h("button", { id: "reset" }, "Reset")))));
@@ -98,6 +100,6 @@ export function memory(robot) {
     h("form", { onsubmit: confirm }, h("fieldset", { disabled: !mayCommand(robot) || robot.state === "running" || robot.state === "offline" },
       // Keyed by value, so that a change on the robot replaces what was typed.
       h("div.fields", {}, entries.map(([name, value]) => h("label", { key: `${name}=${value}` },
-        h("span", {}, name), h("input", { name, value: String(value), autocomplete: "off" })))),
+        h("span", {}, name), h("input", { name: fieldName(name), value: String(value), autocomplete: "off" })))),
       h("div.buttons.end", {}, h("button", { id: "remember", class: unsure && "primary" }, "Confirm memory")))));
 }

@@ -3,9 +3,21 @@
 // and focus and typing survive. Strings only ever become text nodes.
 
 /** @typedef {string | number | boolean | undefined | ((event: Event) => void)} Prop */
-/** @typedef {{tag: string, props: Record<string, Prop>, children: View[]}} Element */
 /** @typedef {Element | string} View */
 /** @typedef {View | false | null | undefined} Maybe */
+
+/** A class, so that nothing that came as JSON can pass for one. */
+class Element {
+  /** @param {string} tag @param {Record<string, Prop>} props @param {View[]} children */
+  constructor(tag, props, children) {
+    this.tag = tag;
+    this.props = props;
+    this.children = children;
+  }
+}
+
+/** A robot may send any JSON where text is due. @param {unknown} child @returns {View} */
+const asView = (child) => (child instanceof Element || typeof child === "string" ? child : JSON.stringify(child));
 
 /**
  * Describes an element. The tag may have classes, as in "p.quiet". A prop is an
@@ -19,11 +31,7 @@
 export function h(selector, props = {}, ...children) {
   const [tag, ...classes] = selector.split(".");
   const all = [...classes, props.class].filter(Boolean).join(" ");
-  return {
-    tag,
-    props: { ...props, class: all || undefined },
-    children: /** @type {View[]} */ (children.flat().filter(Boolean)),
-  };
+  return new Element(tag, { ...props, class: all || undefined }, children.flat().filter(Boolean).map(asView));
 }
 
 /** What each node was last made to show. @type {WeakMap<Node, View>} */
@@ -47,7 +55,8 @@ export function patch(parent, views) {
   for (const unused of spare.values()) unused.forEach((node) => node.remove());
   let next = parent.firstChild;
   for (const node of nodes) {
-    if (node === next) next = node.nextSibling;
+    // A node that is moved loses the focus, so the others move around that one.
+    if (node === next || node.contains(document.activeElement)) next = node.nextSibling;
     else parent.insertBefore(node, next);
   }
 }
@@ -97,11 +106,18 @@ function set(element, name, value) {
 }
 
 /**
+ * Names a field after something of a robot's. A field hides its form's property
+ * of the same name, such as `contains`, so it gets a mark that submitted() takes off.
+ * @param {string} name
+ */
+export const fieldName = (name) => `:${name}`;
+
+/**
  * Makes a form's submit handler.
  * @param {(fields: Record<string, string>, form: HTMLFormElement) => void} use
  */
 export const submitted = (use) => (/** @type {Event} */ event) => {
   event.preventDefault();
   const form = /** @type {HTMLFormElement} */ (event.currentTarget);
-  use(Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, String(value)])), form);
+  use(Object.fromEntries([...new FormData(form)].map(([name, value]) => [name.replace(/^:/, ""), String(value)])), form);
 };

@@ -1,6 +1,6 @@
 // The question that a robot asks when its model has given up.
 
-import { h, submitted } from "./dom.js";
+import { fieldName, h, submitted } from "./dom.js";
 import { callText, reasonText, sentence, show } from "./format.js";
 import { give } from "./link.js";
 import { badge, icon, oddsBars } from "./parts.js";
@@ -58,7 +58,7 @@ function lists(robot, offer) {
   return h("li", { key: offer.name }, h("form.choice", { onsubmit: choose },
     h("span", {}, h("strong", {}, offer.name), h("small", {}, `${offer.description} ${sentence(offer.risk)} tier.`)),
     params.map((param) => h("label", { key: param.name }, h("small", {}, param.name),
-      h("select", { name: param.name }, valuesOf(param).map((value) =>
+      h("select", { name: fieldName(param.name) }, valuesOf(param).map((value) =>
         h("option", { key: show(value), value: value === null ? "" : String(value) }, value === null ? "left out" : show(value)))))),
     h("button", {}, icon("play"), "Run")));
 }

@@ -9,6 +9,8 @@ const RETRY_MS = 1000;
 const GIVE_UP_MS = 6000;
 /** A little longer than the server waits for a robot. */
 const ANSWER_MS = 10_000;
+/** A browser opens six connections to a host, and queues the rest. */
+const MOST_WAITING = 4;
 
 const token = () => sessionStorage.getItem("token") ?? "";
 
@@ -52,12 +54,21 @@ export function connect(changed) {
   };
 }
 
+/** The requests that have no answer yet, oldest first. @type {Set<AbortController>} */
+const waiting = new Set();
+
 /**
+ * Gives up on the oldest answer sooner than queue, so that presses on a silent
+ * robot cannot hold up the stop of another. The server carries on with it.
  * @param {string} path
  * @param {RequestInit} [options]
  */
 export function request(path, options = {}) {
-  return fetch(`api/${path}`, { ...options, headers: { Authorization: `Bearer ${token()}` }, signal: AbortSignal.timeout(ANSWER_MS) });
+  const mine = new AbortController();
+  for (const oldest of [...waiting.add(mine)].slice(0, -MOST_WAITING)) oldest.abort();
+  setTimeout(() => mine.abort(), ANSWER_MS);
+  return fetch(`api/${path}`, { ...options, headers: { Authorization: `Bearer ${token()}` }, signal: mine.signal })
+    .finally(() => waiting.delete(mine));
 }
 
 /**
@@ -88,6 +99,9 @@ export async function give(robot, command) {
   return answer.ok;
 }
 
+/** The last stop that was sent to each robot, or to all. @type {Map<string | undefined, import("./store.js").StopReport>} */
+const lastSent = new Map();
+
 /**
  * Stops one robot, or with no name all of them. It is sent whatever the page
  * believes of the link.
@@ -97,8 +111,9 @@ export async function stop(robot) {
   const whom = robot ?? "every robot";
   /** @type {import("./store.js").StopReport} */
   const sent = { robot, phase: "sent", text: `Stopping ${whom}. If it goes on moving, use the power switch.` };
-  store.stop = sent;
+  lastSent.set(robot, (store.stop = sent));
   const answer = await post(robot ? commandsOf(robot) : "stop", { command: "stop" });
+  if (lastSent.get(robot) !== sent) return; // a later press has the last word
   const doubts = (answer.robots ?? []).filter((one) => !one.ok).map((one) => one.robot);
   if (answer.ok && (robot || answer.robots?.length)) {
     const who = robot ?? (answer.robots?.length === 1 ? answer.robots[0].robot : `All ${answer.robots?.length} robots`);

@@ -25,7 +25,7 @@ const figure = (name, latest, range, marks) =>
 /** @param {TraceRecord[]} records */
 function latency(records) {
   const BARS = 30;
-  const times = records.flatMap((record) => (record.type === "decision" && !record.by ? [record.latency_ms] : [])).slice(-BARS);
+  const times = records.flatMap((record) => (record.type === "decision" && !record.by && Number.isFinite(record.latency_ms) ? [record.latency_ms] : [])).slice(-BARS);
   const most = Math.max(...times, 1);
   return times.length > 0 && figure("Model latency", duration(times[times.length - 1]), `by step, up to ${duration(Math.max(...times))}`,
     times.map((ms, i) => {

@@ -6,7 +6,7 @@ import { request } from "./link.js";
 import { badge, notice, panel, simulatedMark } from "./parts.js";
 import { plots } from "./plots.js";
 import { endingOf, steps } from "./steps.js";
-import { addressOf } from "./store.js";
+import { addressOf, store } from "./store.js";
 
 /**
  * Keeps one answer of the server, and fetches another when the key changes.
@@ -22,9 +22,9 @@ class Fetched {
   async want(path, key) {
     if (key === this.key) return;
     Object.assign(this, { key, value: undefined, error: "" });
-    const news = await request(path).then(
-      async (response) => (response.ok ? { value: await response.json() } : { error: (await response.json()).error }),
-      () => ({ error: "the dashboard's server did not answer" }));
+    const news = await request(path)
+      .then(async (response) => (response.ok ? { value: await response.json() } : { error: (await response.json()).error }))
+      .catch(() => ({ error: "the dashboard's server did not answer" }));
     if (key === this.key) Object.assign(this, news);
   }
 }
@@ -36,7 +36,8 @@ const opened = new Fetched();
 
 /** @param {Robot} robot @param {string} id of the run that is open, if any */
 export function pastRuns(robot, id) {
-  const moment = `${robot.run} ${robot.state}`;
+  // A stopped run's end is recorded after its state has changed.
+  const moment = `${robot.run} ${robot.state} ${store.focus.records.at(-1)?.type === "end"}`;
   list.want("runs", moment);
   if (id) opened.want(`runs/${encodeURIComponent(id)}`, id === robot.run ? id + moment : id);
   const records = (id && opened.value) || [];

@@ -16,7 +16,7 @@ export function steps(records, live) {
   const items = records.map((record) => remembered(record, record.type === "decision" ? results.get(record.step) : undefined, live));
   return panel("Steps",
     header && h("p", {}, h("span.goal", {}, header.goal), h("small.line", {}, `${new Date(header.time).toLocaleString()} · ${header.model}`)),
-    (header?.notes ?? []).map((note) => h("p.quiet", {}, sentence(`${note}.`))),
+    [header?.notes ?? []].flat().map((note) => h("p.quiet", {}, sentence(`${note}.`))),
     records.length ? h("ol.steps", {}, items.reverse()) : h("p.quiet", {}, "The steps of the next run will show here."));
 }
 
@@ -29,10 +29,19 @@ function remembered(record, result, live) {
   const kept = views.get(record);
   if (kept && kept.result === result && kept.live === live) return kept.view;
   const key = kept?.key ?? keys++;
-  const view = item(record, result, live);
+  const view = readable(record, result, live);
   if (view) view.props.key = key;
   views.set(record, { key, result, live, view });
   return view;
+}
+
+/** One odd record must not take the controls off the page. @type {typeof item} */
+function readable(record, result, live) {
+  try {
+    return item(record, result, live);
+  } catch {
+    return event("warn", "alert", "A record cannot be shown", "");
+  }
 }
 
 /** @param {TraceRecord} record @param {ResultRecord | undefined} result @param {boolean} live */

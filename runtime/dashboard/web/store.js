@@ -79,7 +79,8 @@ export function absorb(frame) {
   for (const name of frame.gone ?? []) store.robots.delete(name);
   if (frame.anew) store.focus = newFocus(frame.focus ?? "");
   for (const record of frame.records ?? []) {
-    if (record?.type === "header") store.focus.records = [];
+    if (!record) continue;
+    if (record.type === "header") store.focus.records = [];
     if (store.focus.records.push(record) > MOST_RECORDS) store.focus.records.splice(1, 1);
   }
   if (frame.readings) note(frame.readings, store.frameAt - (frame.age_ms ?? 0));
@@ -89,12 +90,13 @@ export function absorb(frame) {
 function admit(robot) {
   const before = store.robots.get(robot.robot);
   store.robots.set(robot.robot, robot);
-  // "Confirmed" must not stand over a robot that has been reset since.
-  const reset = before?.state === "stopped" && robot.state !== "stopped" && robot.state !== "offline";
-  const started = before?.state !== "running" && robot.state === "running";
-  if ((reset || started) && store.stop?.phase !== "sent" && (store.stop?.robot ?? robot.robot) === robot.robot) {
-    if (store.stop?.phase === "confirmed" || reset) store.stop = undefined;
-  }
+  const report = store.stop;
+  if (!report || robot.state === "stopped" || robot.state === "offline") return;
+  // "Confirmed" must not stand over a robot that has been reset or restarted since.
+  const freed = !before || before.state === "stopped" || before.state === "offline" || (before.state !== "running" && robot.state === "running");
+  if (report.phase === "confirmed" && freed && (report.robot ?? robot.robot) === robot.robot) store.stop = undefined;
+  // The fleet's failure stays, since one robot's reset says nothing of the others.
+  if (report.phase === "failed" && before?.state === "stopped" && report.robot === robot.robot) store.stop = undefined;
 }
 
 /**
