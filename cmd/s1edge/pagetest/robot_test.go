@@ -1,0 +1,239 @@
+package pagetest
+
+import (
+	"math"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"s1edge/cmd/s1edge/internal/rig"
+	"s1edge/drivers/feetech/feetechsim"
+	"s1edge/runtime/broker/brokertest"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/model/modeltest"
+)
+
+// bothWays runs a test on the robot's own dashboard, and on one that reaches it through a broker.
+func bothWays(t *testing.T, test func(t *testing.T, page func(c *cell, flags ...string) *tab)) {
+	t.Parallel()
+	t.Run("listen", func(t *testing.T) {
+		inParallel(t)
+		test(t, (*cell).page)
+	})
+	t.Run("broker", func(t *testing.T) {
+		inParallel(t)
+		mosquitto := brokertest.Start(t)
+		test(t, func(c *cell, flags ...string) *tab {
+			c.serve(append(flags, "--broker", mosquitto.URL)...)
+			p := open(t, fleetURL(t, mosquitto))
+			p.press("a.card")
+			p.sees(`[data-gauge="servos_cool"]`, "Holds")
+			return p
+		})
+	})
+}
+
+func TestAMoveIsStoppedResetAndBegunAgain(t *testing.T) {
+	bothWays(t, func(t *testing.T, page func(*cell, ...string) *tab) {
+		c := newCell(t, slow)
+		p := page(c, "--model", "rules")
+		p.press(moveRed)
+		p.sees(steps, "In progress")
+		p.sees(".drawing", "arm")
+		c.awaitMotion("shoulder_pan")
+		p.clickStop()
+		p.sees(alerts, "arm "+confirms)
+		c.wantHeld()
+		p.sees(cause, "Stopped by an operator")
+		p.sees(steps, "Not done after")
+		p.sees(steps, "Stopped by an operator")
+
+		since := len(c.arm.Packets())
+		p.press("#reset")
+		if !p.hasFocus("#checked:invalid") {
+			t.Error("a reset did not ask for its tick")
+		}
+		p.reset()
+		p.wantNo(alerts, confirms)
+		p.insists(func() { p.press(moveRed) }, showing(alerts, "memory is unsure"))
+		p.fill(`input[name=":right"]`, "green block")
+		p.insists(func() { p.press("#remember") }, "!"+showing(memory, unsure))
+		p.sees(`[data-gauge="right_pad"]`, "green block")
+		c.wantNoActuation(since)
+
+		p.insists(func() { p.press(moveRed) }, showing(state, "Running"))
+		c.awaitMotion(anyJoint...)
+	})
+}
+
+func TestAHandoffIsAnswered(t *testing.T) {
+	bothWays(t, func(t *testing.T, page func(*cell, ...string) *tab) {
+		c := newCell(t, fast)
+		p := page(c, "--model-url", modelURL(t, unsureOfPlace))
+		p.press(moveRed)
+		p.sees(state, "Needs you")
+		p.sees(`[aria-label="Needs you"] .odds .picked .figure`, "0.80")
+		p.sees(".margin", "0.80 is below 0.90")
+		p.sees(".step summary", "withheld")
+		c.wantRedOn(feetechsim.InGripper)
+		p.insists(func() { p.press("#ask-again") }, showing(steps, "Resumed"))
+		p.awaits(showing(".steps > :first-child", "Stop confirmed") + "&&" + showing(state, "Needs you"))
+
+		p.insists(func() { p.press(`[data-call="place(pad=middle)"]`) }, showing(steps, "Operator's choice"))
+		p.sees(cause, "Task done")
+		c.wantRedOn("middle")
+	})
+}
+
+func TestATaskIsPausedResumedAndAborted(t *testing.T) {
+	inParallel(t)
+	asked, pausing := make(chan struct{}), make(chan struct{})
+	announce := sync.OnceFunc(func() { close(asked) })
+	c := newCell(t, fast)
+	p := c.page("--model-url", modelURL(t, func(request modeltest.Request) modeltest.Response {
+		if len(request.State.History) > 0 {
+			return modeltest.Hang()
+		}
+		announce()
+		select {
+		case <-pausing:
+		case <-t.Context().Done():
+		}
+		return choose(request, "pick", "left", 0.97)
+	}))
+	p.press(moveRed)
+	rig.Await(t, "the first question", asked)
+	p.press("#pause")
+	p.sees(cause, "Pausing")
+	close(pausing)
+	p.sees(state, "Paused")
+	p.press("#resume")
+	p.sees(steps, "Resumed after a pause")
+	p.sees(steps, "Done in")
+	p.sees(state, "Running")
+	p.press("#abort")
+	p.sees(steps, "an operator aborted the task")
+	c.wantHeld()
+	c.wantRedOn(feetechsim.InGripper)
+}
+
+func TestEverythingWorksByKeyboard(t *testing.T) {
+	inParallel(t)
+	c, mosquitto := newCell(t, fast), brokertest.Start(t)
+	c.serve("--broker", mosquitto.URL, "--model-url", modelURL(t, unsureOfPlace))
+	p := open(t, fleetURL(t, mosquitto))
+	p.keysTo("a.card", kb.Enter)
+	p.keysTo("#goal", "half a go"+kb.Escape)
+	p.sees(alerts, "arm "+confirms)
+	p.insists(func() { p.keysTo("#checked", " "); p.keysTo("#reset", kb.Enter) }, showing(state, "Idle"))
+	p.keysTo(`input[name=":right"]`, "cup"+kb.Enter)
+	p.sees(`[data-gauge="right_pad"]`, "cup")
+	p.keysTo(moveRed, kb.Enter)
+	p.keysTo(`[data-call="place(pad=middle)"]`, " ")
+	p.sees(cause, "Task done")
+	c.wantRedOn("middle")
+	p.keysTo(".step summary", kb.Enter)
+	p.sees(".step details[open]", "Facts at this step")
+	p.keysTo(`[aria-label="Plot arm.temperature"]`, " ")
+	p.sees("figure.plot", "arm.temperature")
+	p.keysTo("a.back", kb.Enter)
+	p.sees("#stop", "STOP ALL")
+	p.keysTo("#stop", kb.Enter)
+	p.sees(".card", "Stopped")
+}
+
+func TestAPastRunOpensFromItsTrace(t *testing.T) {
+	inParallel(t)
+	c := newCell(t, fast)
+	if exit := c.Run("run", c.file, "--model", "rules"); exit.Code != 0 {
+		t.Fatalf("the run exited with %d", exit.Code)
+	}
+	p := c.page("--model", "rules")
+	p.press(`.tabs a[href$="/runs"]`)
+	p.sees(".runs a", "Task done")
+	p.press(".runs a")
+	p.sees(steps, "pick(pad=left)")
+	p.sees(steps, "place(pad=middle)")
+	p.sees("figure.plot", "Model latency")
+	p.clickStop()
+	p.sees(alerts, confirms)
+}
+
+func TestViewOnlyCanStopAndNothingElse(t *testing.T) {
+	inParallel(t)
+	c := newCell(t, slow)
+	process := c.Start("run", c.file, "--model-url", modelURL(t, hang), "--listen", anyPort, "--view-only")
+	p := open(t, urlOf(process))
+	p.sees("main", "view-only")
+	p.sees(state, "Running")
+	p.sees("#abort:disabled", "Abort")
+	p.wantNo("main :is(button, input, select):enabled:not(.toggle)", "")
+	p.clickStop()
+	p.sees(alerts, confirms)
+	process.Wait()
+	if run := c.LastTrace(); run.End.Reason != ending.Operator || !run.Stop.Confirmed {
+		t.Errorf("the run ended %+v, with the stop %+v", run.End, run.Stop)
+	}
+	p.sees(state, "Offline")
+}
+
+func TestThePageAsksForItsToken(t *testing.T) {
+	inParallel(t)
+	const token = "0123456789abcdef"
+	c := newCell(t)
+	c.Write("token", token+"\n")
+	p := c.page("--model", "rules", "--token-file", "token")
+	p.sees(alerts, "Without the token, STOP cannot get through")
+	p.keysTo("#token", "a-guess"+kb.Enter)
+	p.sees("main", "That token was refused")
+	p.wantNo("h1", "arm")
+	p.fill("#token", "")
+	p.keysTo("#token", token+kb.Enter)
+	p.sees(state, "Idle")
+	p.do(chromedp.Reload())
+	p.sees(state, "Idle")
+	p.clickStop()
+	p.sees(alerts, confirms)
+}
+
+func TestAFrozenServerGoesStaleAndComesBack(t *testing.T) {
+	inParallel(t)
+	desk := rig.New(t)
+	process := desk.Start("serve", desk.Example("arm").File, "--sim", "--model", "rules", "--listen", anyPort)
+	p := open(t, urlOf(process))
+	p.sees(".headline", "Simulated")
+	p.sees(`[data-gauge="servos_cool"]`, "Holds")
+	process.Freeze()
+	p.wantStale("No link to the dashboard's server")
+	process.Signal(syscall.SIGCONT)
+	p.awaits("!" + showing(alerts, "No link") + "&& !" + showing(state, "Not heard"))
+}
+
+func (p *tab) wantStale(why string) {
+	p.t.Helper()
+	p.sees(alerts, why+". STOP may not get through, so use the power switch")
+	p.sees(state, "Not heard")
+	p.sees(`[data-gauge="arm.temperature"].stale`, "stale")
+	p.sees(`[data-gauge="servos_cool"]`, "Unknown")
+	p.sees(moveRed+":disabled", "")
+	p.sees("#stop:enabled", "STOP")
+}
+
+// The points come from TheRobotStudio's model of the SO-101, in metres.
+func TestTheDrawnArmReachesTheRealOnesPoints(t *testing.T) {
+	inParallel(t)
+	p := open(t, fleetURL(t, brokertest.Start(t)))
+	for degrees, want := range map[[5]float64][3]float64{
+		{0, 0, 0, 0, 0}:       {0.3914, 0, 0.2265},
+		{30, 0, 0, 0, 0}:      {0.3441, -0.1763, 0.2265},
+		{20, -30, 40, 25, 60}: {0.2810, -0.0955, 0.1151},
+	} {
+		got := evaluate[[3]float64](p, script(`import("/so101.js").then((arm) => arm.places(%s).at(-1))`, degrees))
+		if math.Hypot(math.Hypot(got[0]-want[0], got[1]-want[1]), got[2]-want[2]) > 0.0001 {
+			t.Errorf("at %v the tool is at %.4f, want %v", degrees, got, want)
+		}
+	}
+}

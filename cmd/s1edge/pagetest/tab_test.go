@@ -1,0 +1,188 @@
+package pagetest
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"s1edge/cmd/s1edge/internal/rig"
+)
+
+// patience bounds a wait for something that should happen. It is no measure of speed.
+const patience = time.Minute
+
+// Parts of the page.
+const (
+	state  = ".headline .badge"
+	cause  = ".headline .cause"
+	alerts = ".alerts"
+	steps  = ".steps"
+)
+
+// A tab has a dashboard open. An error in its script, or a breach of its content
+// security policy, fails the test.
+type tab struct {
+	t     testing.TB
+	ctx   context.Context
+	close func()
+}
+
+// urlOf returns where a process serves its dashboard.
+func urlOf(process *rig.Process) string {
+	return strings.TrimSpace(strings.TrimPrefix(process.AwaitLine("dashboard http"), "dashboard"))
+}
+
+func open(t testing.TB, url string) *tab {
+	t.Helper()
+	ctx, cancel := chromedp.NewContext(browser(t))
+	var listening sync.WaitGroup
+	p := &tab{t, ctx, func() { cancel(); listening.Wait() }}
+	t.Cleanup(p.close)
+	must(t, chromedp.Do(ctx))
+	console := chromedp.Console(ctx)
+	listening.Go(func() {
+		for message, err := range console {
+			if err != nil {
+				return
+			}
+			// Tests cut the network on purpose.
+			if message.IsException() || message.Type == "error" && message.Source != "network" {
+				t.Errorf("the page reported: %s", message)
+			}
+		}
+	})
+	p.do(chromedp.Navigate(url))
+	return p
+}
+
+func (p *tab) do(actions ...chromedp.Action[chromedp.Void]) {
+	p.t.Helper()
+	ctx, cancel := context.WithTimeout(p.ctx, patience)
+	defer cancel()
+	must(p.t, chromedp.Do(ctx, actions...))
+}
+
+// script is fmt.Sprintf, with each value written as JSON.
+func script(format string, values ...any) string {
+	quoted := make([]any, len(values))
+	for i, value := range values {
+		quoted[i], _ = json.Marshal(value)
+	}
+	return fmt.Sprintf(format, quoted...)
+}
+
+func evaluate[T any](p *tab, expression string) T {
+	p.t.Helper()
+	run := func(expression string) ([]byte, error) {
+		ctx, cancel := context.WithTimeout(p.ctx, patience)
+		defer cancel()
+		return chromedp.Run(ctx, chromedp.Evaluate[[]byte](expression, chromedp.EvalAwaitPromise))
+	}
+	result, err := run(expression)
+	if err != nil {
+		shown, _ := run(`document.body.innerText.slice(0, 3000)`)
+		p.t.Fatalf("%v in:\n%s\nThe page shows %s", err, expression, shown)
+	}
+	var value T
+	must(p.t, json.Unmarshal(result, &value))
+	return value
+}
+
+// awaits returns once an expression is true of the page.
+func (p *tab) awaits(condition string) {
+	p.t.Helper()
+	evaluate[bool](p, `new Promise((resolve) => {
+		const check = () => (`+condition+`) && (changes.disconnect(), resolve(true));
+		const changes = new MutationObserver(check);
+		changes.observe(document, {subtree: true, childList: true, attributes: true, characterData: true});
+		check();
+	})`)
+}
+
+func showing(selector, text string) string {
+	return script(`[...document.querySelectorAll(%s)].some((e) => e.checkVisibility() && e.textContent.includes(%s))`, selector, text)
+}
+
+func (p *tab) sees(selector, text string) {
+	p.t.Helper()
+	p.awaits(showing(selector, text))
+}
+
+func (p *tab) wantNo(selector, text string) {
+	p.t.Helper()
+	if evaluate[bool](p, showing(selector, text)) {
+		p.t.Errorf("the page shows %s with %q", selector, text)
+	}
+}
+
+// press needs no aim, since a live page can move a control from under the mouse.
+func (p *tab) press(selector string) {
+	p.t.Helper()
+	p.awaits(script(`((e) => e?.checkVisibility() && !e.matches(":disabled") && (e.click(), true))(document.querySelector(%s))`, selector))
+}
+
+// clickStop uses the mouse, since STOP must neither move nor be covered.
+func (p *tab) clickStop() {
+	p.t.Helper()
+	p.sees("#stop", "STOP")
+	at := evaluate[[2]float64](p, `((r) => [r.right - 20, r.y + r.height / 2])(document.getElementById("stop").getBoundingClientRect())`)
+	p.do(chromedp.MouseClickXY(at[0], at[1]))
+}
+
+func (p *tab) fill(selector, text string) {
+	p.t.Helper()
+	p.sees(selector+":enabled", "")
+	evaluate[string](p, script(`document.querySelector(%s).value = %s`, selector, text))
+}
+
+func (p *tab) types(keys string) {
+	p.t.Helper()
+	p.do(chromedp.KeyEvent(keys))
+}
+
+func (p *tab) hasFocus(selector string) bool {
+	p.t.Helper()
+	return evaluate[bool](p, script(`document.activeElement.matches(%s)`, selector))
+}
+
+// keysTo reaches a control with Tab alone, and types there.
+func (p *tab) keysTo(selector, keys string) {
+	p.t.Helper()
+	const mostControls = 100
+	p.sees(selector+":not(:disabled)", "")
+	for tabs := 0; !p.hasFocus(selector); tabs++ {
+		if tabs == mostControls {
+			p.t.Fatalf("Tab does not reach %s", selector)
+		}
+		p.types(kb.Tab)
+	}
+	p.types(keys)
+}
+
+// insists gives a command until a condition holds. A test is quicker than a person,
+// so it can answer a status that the robot has already replaced, and be refused.
+func (p *tab) insists(command func(), condition string) {
+	p.t.Helper()
+	outdated := showing(alerts, "the token is missing, has expired")
+	for {
+		command()
+		p.awaits(condition + " || " + outdated)
+		if !evaluate[bool](p, outdated) {
+			return
+		}
+		p.press(".alerts .notice.warn button")
+		p.awaits("!" + outdated)
+	}
+}
+
+func (p *tab) reset() {
+	p.t.Helper()
+	p.insists(func() { p.press("#checked"); p.press("#reset") }, showing(state, "Idle"))
+}
