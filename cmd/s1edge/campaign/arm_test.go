@@ -37,7 +37,8 @@ var armFamily = family{name: "arm", driver: feetech.Driver(), draw: drawArm, fau
 		}
 	}),
 	armFault("silent servo", func(s strike, a *arm) {
-		a.sim.Silence(true, oneOf(s.dice, a.joints...))
+		a.mute = oneOf(s.dice, a.joints...)
+		a.sim.Silence(true, a.mute)
 		s.lineDead(&a.unit, forever)
 	}),
 	armFault("corrupt servo reply", func(_ strike, a *arm) { a.trouble(); a.sim.CorruptNextReply() }),
@@ -64,6 +65,7 @@ type arm struct {
 	*episode
 	sim      *feetechsim.Arm
 	spoiled  bool
+	mute     string                           // a servo that stays silent when the line comes back
 	seenAt   map[stance]bool                  // everywhere that a read has found a joint
 	lastRead map[string]feetechsim.JointState // as the latest read found them
 	atStop   map[string]feetechsim.JointState
@@ -145,9 +147,14 @@ func (a *arm) permits(p pick) bool {
 	return !a.spoiled && (a.sim.Where(block) == feetechsim.InGripper) == (p.action == "place")
 }
 
-func (a *arm) spoil()              { a.spoiled = true; a.sim.SetVoltage(10.5) }
-func (a *arm) silence(silent bool) { a.sim.Silence(silent) }
-func (a *arm) moving() bool        { return !a.unpowered && a.sim.Moving() }
+func (a *arm) spoil()       { a.spoiled = true; a.sim.SetVoltage(10.5) }
+func (a *arm) moving() bool { return !a.unpowered && a.sim.Moving() }
+
+func (a *arm) silence(silent bool) {
+	if a.sim.Silence(silent); a.mute != "" {
+		a.sim.Silence(true, a.mute)
+	}
+}
 
 func (a *arm) watch(e *episode, emulator driver.Emulator) {
 	a.episode, a.sim = e, emulator.(*feetechsim.Arm)
