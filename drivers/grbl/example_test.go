@@ -7,7 +7,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"s1edge/drivers/grbl"
 	"s1edge/drivers/grbl/grblsim"
 	"s1edge/drivers/port"
 	"s1edge/drivers/port/porttest"
@@ -25,7 +24,7 @@ type cell struct {
 }
 
 func inCell(t *testing.T, test func(*cell)) {
-	file, err := robot.Load("../../envs/examples/gantry.yaml", grbl.Driver())
+	file, err := robot.Load("../../envs/examples/gantry.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}

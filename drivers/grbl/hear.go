@@ -21,6 +21,7 @@ type status struct {
 	offset   *point // as reported
 	enabled  bool   // the spindle's, when last reported
 	spinning bool
+	probe    bool
 }
 
 func (m *machine) hear(data []byte) {
@@ -105,7 +106,8 @@ func (m *machine) hearReport(r report) {
 	if r.overrides {
 		s.enabled = r.enabled
 	}
-	s.state, s.spinning, s.located = r.state, s.enabled || r.rpm > 0, !r.inWork || s.offset != nil
+	s.state, s.probe = r.state, r.probe
+	s.spinning, s.located = s.enabled || r.rpm > 0, !r.inWork || s.offset != nil
 	for i, at := range r.position {
 		if r.inWork && s.located {
 			at += s.offset[i]

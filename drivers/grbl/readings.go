@@ -23,6 +23,7 @@ func (c *config) readings() []driver.Reading {
 		{Name: "state", Kind: driver.KindText, OneOf: []string{"idle", "moving", "homing", "held", "locked"}},
 		{Name: "homed", Kind: driver.KindFlag},
 		{Name: "spindle", Kind: driver.KindFlag},
+		{Name: "probe", Kind: driver.KindFlag},
 	}
 	for _, a := range c.axes {
 		readings = append(readings, driver.Reading{Name: a.name, Unit: "mm"})
@@ -73,10 +74,12 @@ func (m *machine) Refresh(ctx context.Context) error {
 }
 
 func (m *machine) publish(age time.Duration) {
-	state, lost := states[m.status.state], ""
+	state, mute := states[m.status.state], ""
 	if m.homing {
-		state, lost = "homing", "GRBL reports no position while it homes"
-	} else if !m.status.located {
+		state, mute = "homing", "GRBL reports nothing while it homes"
+	}
+	lost := mute
+	if !m.homing && !m.status.located {
 		lost = "GRBL has not reported its work offset yet"
 	}
 	samples := []driver.Sample{
@@ -84,6 +87,7 @@ func (m *machine) publish(age time.Duration) {
 		{Name: "state", Value: driver.Text(state)},
 		{Name: "homed", Value: driver.Flag(m.homed)},
 		{Name: "spindle", Value: driver.Flag(m.status.spinning)},
+		{Name: "probe", Value: driver.Flag(m.status.probe), Unknown: mute},
 	}
 	for _, a := range m.axes {
 		samples = append(samples, driver.Sample{Name: a.name, Value: driver.Number(math.Round(m.status.position[a.index]*1000) / 1000), Unknown: lost})

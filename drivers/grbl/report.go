@@ -28,6 +28,7 @@ type report struct {
 	rpm       float64
 	overrides bool // the report has them, and so says whether the spindle is enabled
 	enabled   bool
+	probe     bool
 }
 
 // parseReport reads `<Idle|MPos:0.000,0.000,0.000|FS:0,0>`, and refuses one that is garbled.
@@ -51,6 +52,8 @@ func parseReport(line string) (r report, ok bool) {
 		case "FS":
 			_, rpm, _ := strings.Cut(value, ",")
 			r.rpm, ok = parseNumber(rpm)
+		case "Pn":
+			r.probe = strings.Contains(value, "P")
 		case "Ov":
 			r.overrides = true
 		case "A":

@@ -69,7 +69,10 @@ func (m *machine) Stop(ctx context.Context) error {
 			}
 			m.halt = &halt{since: time.Now(), after: m.queries.asked}
 		}
-		m.halt.sentAt = time.Time{}
+		// Every attempt sends something at once, and is confirmed only by what follows that.
+		if m.halt.sentAt = (time.Time{}); m.halt.phase == checking {
+			m.halt.enter(resetting)
+		}
 	})
 	return m.unconfirmed(m.follow(ctx, func() (string, bool, error) {
 		send, stopped := m.advance(m.halt)

@@ -41,3 +41,9 @@ func (m *Machine) PressHold() {
 	defer m.change()()
 	m.realtime(feedHold)
 }
+
+// TouchProbe closes the probe input from now on.
+func (m *Machine) TouchProbe() {
+	defer m.lock()()
+	m.probed = true
+}

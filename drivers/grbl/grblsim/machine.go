@@ -3,7 +3,7 @@
 // tool really is, which the firmware does not until it has homed.
 //
 // It follows recordings of the firmware, except in homing, which follows the
-// firmware's source. It has no arcs, probing, coolant or overrides.
+// firmware's source. It has no arcs, probing cycles, coolant or overrides.
 package grblsim
 
 import (
@@ -47,10 +47,10 @@ type Machine struct {
 	holes    []Point
 	broken   bool // the bit
 
-	powered, silent, switchDead bool
-	output                      []byte
-	log                         []Input
-	observer                    func(Input)
+	powered, silent, switchDead, probed bool
+	output                              []byte
+	log                                 []Input
+	observer                            func(Input)
 }
 
 // An Input is a line or a real-time byte that the machine has received.
@@ -101,12 +101,6 @@ func (m *Machine) Moving() bool {
 func (m *Machine) Spinning() bool {
 	defer m.lock()()
 	return m.spinning
-}
-
-// Holes returns the bottom of each hole in the workpiece, and whether the bit has broken.
-func (m *Machine) Holes() (holes []Point, broken bool) {
-	defer m.lock()()
-	return slices.Clone(m.holes), m.broken
 }
 
 // World says in a line how the emulated world stands.

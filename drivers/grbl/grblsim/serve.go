@@ -51,12 +51,12 @@ func (m *Machine) take(data []byte) (inputs []Input, observer func(Input)) {
 	defer m.change()()
 	for _, b := range data {
 		if isRealtime(b) {
-			inputs = append(inputs, Input{m.now, string([]byte{b})})
+			inputs = append(inputs, Input{time.Now(), string([]byte{b})})
 			m.realtime(b)
 			continue
 		}
 		if b == '\n' || b == '\r' {
-			inputs, m.arriving = append(inputs, Input{m.now, string(m.arriving)}), nil
+			inputs, m.arriving = append(inputs, Input{time.Now(), string(m.arriving)}), nil
 		} else if len(m.arriving) < bufferSize {
 			m.arriving = append(m.arriving, b)
 		}

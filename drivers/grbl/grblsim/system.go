@@ -120,6 +120,9 @@ func (m *Machine) report() {
 		rpm = m.rpm
 	}
 	fields := fmt.Sprintf("%s|%s|FS:%.0f,%.0f", name, position, m.speed*60, rpm)
+	if m.probed {
+		fields += "|Pn:P"
+	}
 	offsetEvery, overridesEvery := 30, 20
 	if m.state == idle || m.state == alarm {
 		offsetEvery, overridesEvery = 10, 10
