@@ -25,7 +25,7 @@ func (f family) is(what string) bool {
 }
 
 // families is in the order of a robot's jobs in real time, where a drive never ends.
-var families = []family{armFamily, cartFamily, roverFamily, pumpFamily, hobbyFamily}
+var families = []family{armFamily, gantryFamily, cartFamily, roverFamily, pumpFamily, hobbyFamily}
 
 // A device is one drawn device, and the oracle's eyes on its emulator. All but
 // parts, watch and attach are called with the episode locked.
