@@ -6,6 +6,7 @@ package driver
 import (
 	"context"
 	"io"
+	"time"
 
 	"s1edge/boards"
 	"s1edge/boards/boardsim"
@@ -30,6 +31,8 @@ type Spec struct {
 	Operations []Operation
 	Readings   []Reading
 	Stop       string // what a stop does to it, in a sentence
+	// Braking is how much longer than one attempt its stop may take to be confirmed.
+	Braking time.Duration
 	// New builds the device. It sends nothing and cannot fail.
 	New func(Host) Device
 	// Emulate reads the device's section of `sim:`, which may be absent.

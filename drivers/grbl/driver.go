@@ -33,6 +33,7 @@ func configure(section conf.Node) driver.Spec {
 	return driver.Spec{
 		Port: address, Operations: c.operations(), Readings: c.readings(),
 		Stop:    "Brakes, switches the spindle off and empties the queue, confirmed from its status. It stays homed if it could brake.",
+		Braking: 3 * time.Second, // past the time at which it is reset without braking
 		New:     func(host driver.Host) driver.Device { return newMachine(c, host) },
 		Emulate: func(section conf.Node) driver.Emulator { return emulate(c, section) },
 	}

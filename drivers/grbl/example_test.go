@@ -23,8 +23,10 @@ type cell struct {
 	sim   *grblsim.Machine
 }
 
-func inCell(t *testing.T, test func(*cell)) {
-	file, err := robot.Load("../../envs/examples/gantry.yaml")
+func inCell(t *testing.T, test func(*cell)) { inCellOf(t, "../../envs/examples/gantry.yaml", test) }
+
+func inCellOf(t *testing.T, path string, test func(*cell)) {
+	file, err := robot.Load(path)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -148,9 +148,16 @@ func causeOf(permit, running context.Context) error {
 
 // halt ends an operation that would go on by itself. It does not latch.
 func (l *link) halt(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, stop.AttemptDeadline)
-	defer cancel()
-	return l.use(ctx, func(d driver.Device) error { return d.Stop(ctx) })
+	const pause = 20 * time.Millisecond
+	return l.use(ctx, func(d driver.Device) error {
+		for braked := time.Now().Add(l.Braking); ; time.Sleep(pause) {
+			attempt, cancel := context.WithTimeout(ctx, stop.AttemptDeadline)
+			err := d.Stop(attempt)
+			if cancel(); err == nil || ctx.Err() != nil || !time.Now().Before(braked) {
+				return err
+			}
+		}
+	})
 }
 
 // reached returns errStepOver if the command's `until` holds.
