@@ -7,7 +7,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"s1edge/drivers/grbl"
 	"s1edge/drivers/grbl/grblsim"
 	"s1edge/drivers/port"
 	"s1edge/drivers/port/porttest"
@@ -24,8 +23,10 @@ type cell struct {
 	sim   *grblsim.Machine
 }
 
-func inCell(t *testing.T, test func(*cell)) {
-	file, err := robot.Load("../../envs/examples/gantry.yaml", grbl.Driver())
+func inCell(t *testing.T, test func(*cell)) { inCellOf(t, "../../envs/examples/gantry.yaml", test) }
+
+func inCellOf(t *testing.T, path string, test func(*cell)) {
+	file, err := robot.Load(path)
 	if err != nil {
 		t.Fatal(err)
 	}
