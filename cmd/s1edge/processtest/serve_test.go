@@ -83,11 +83,14 @@ func TestAProcessIsSupervisedOnTheDashboard(t *testing.T) {
 	}
 	defer upgrade.Body.Close()
 	defer stream.Close()
+	var frame struct {
+		Sent   int64              `json:"sent"`
+		Robots []supervise.Status `json:"robots,omitempty"`
+	}
 	superviseShop(s, supervisor{
 		nextStatus: func() supervise.Status {
-			var frame struct{ Robots []supervise.Status }
-			for len(frame.Robots) == 0 {
-				_ = stream.WriteJSON(struct{}{}) // a silent page is dropped; a failure shows in the read
+			for frame.Robots = nil; len(frame.Robots) == 0; {
+				_ = stream.WriteJSON(frame) // a silent page is dropped; a failure shows in the read
 				if err := stream.ReadJSON(&frame); err != nil {
 					t.Fatal(err)
 				}

@@ -1,0 +1,36 @@
+package mcptest
+
+import (
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"s1edge/runtime/broker/brokertest"
+	"s1edge/runtime/ending"
+)
+
+func TestAServerIsStartedOverMQTTAndStoppedOnTheDashboard(t *testing.T) {
+	t.Parallel()
+	b, broker := newBench(t, script{Fault: "work", FaultAt: "add_note"}), brokertest.Start(t).URL
+	served := b.Start(slices.Concat([]string{"serve", "--model-url", shipping(t).URL, "--broker", broker, "--listen", "127.0.0.1:0"}, b.flags)...)
+	page := strings.Fields(served.AwaitLine("dashboard"))[1]
+	if exit := b.Run("ctl", "--broker", broker, "--timeout", "1m", "start", "mcp", "--goal", goal); exit.Code != 0 {
+		t.Fatalf("%+v", exit)
+	}
+	b.await("add_note")
+	response, err := http.Post(page+"/api/stop", "application/json", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	if answer := string(must(io.ReadAll(response.Body))); !strings.HasPrefix(answer, `{"ok":true`) {
+		t.Error(answer)
+	}
+	b.await("stop")
+	served.Signal(syscall.SIGTERM)
+	served.Wait()
+	b.expectStopped(ending.Operator)
+}
