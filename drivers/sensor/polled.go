@@ -10,7 +10,6 @@ import (
 	"s1edge/boards"
 	"s1edge/drivers/driver"
 	"s1edge/drivers/internal/turn"
-	"s1edge/runtime/ending"
 )
 
 const (
@@ -59,7 +58,12 @@ func (p *polled) Refresh(ctx context.Context) error {
 	defer cancel()
 	done := make(chan error, 1)
 	go func() {
-		done <- ending.Catch(func() error { return p.turn.Do(ctx, func() error { return p.insist(ctx) }) })
+		defer func() { // here the runtime cannot catch it
+			if panicked := recover(); panicked != nil {
+				done <- fmt.Errorf("the driver of the %s panicked: %v", p.chip.Title, panicked)
+			}
+		}()
+		done <- p.turn.Do(ctx, func() error { return p.insist(ctx) })
 	}()
 	select {
 	case err := <-done:
