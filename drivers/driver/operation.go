@@ -37,6 +37,8 @@ type Operation struct {
 	// Lasts is set if the device keeps going after Do has returned. The
 	// runtime then ends the operation with Stop, after this long at most.
 	Lasts time.Duration
+	// Instant is set if it only sets a state, so that there is nothing for `until` to end.
+	Instant bool
 	// Check, if set, refuses arguments that fit Args and are still wrong.
 	Check func(Args) error
 	// Note, if set, is added to an action's result, to say what its success does not show.

@@ -83,7 +83,7 @@ func (c *outputConfig) operations() []driver.Operation {
 	if c.moves {
 		effect = driver.Moves // either way: a valve springs back, and a gripper lets go
 	}
-	operations := []driver.Operation{{Name: on, Effect: effect}, {Name: off, Effect: effect}}
+	operations := []driver.Operation{{Name: on, Effect: effect, Instant: true}, {Name: off, Effect: effect, Instant: true}}
 	if c.safe == keep {
 		return operations // it is a stop that ends a pulse, and this one's would not
 	}

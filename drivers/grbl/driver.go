@@ -51,8 +51,8 @@ func (c *config) operations() []driver.Operation {
 	operations := []driver.Operation{{Name: "home"}, {Name: "move", Args: []driver.Arg{position, feed}}, jog}
 	if c.maxRPM > 0 {
 		operations = append(operations,
-			driver.Operation{Name: "spindle_on", Args: []driver.Arg{{Name: "rpm", Min: 1, Max: c.maxRPM}}},
-			driver.Operation{Name: "spindle_off", Effect: driver.Switches})
+			driver.Operation{Name: "spindle_on", Instant: true, Args: []driver.Arg{{Name: "rpm", Min: 1, Max: c.maxRPM}}},
+			driver.Operation{Name: "spindle_off", Effect: driver.Switches, Instant: true})
 	}
 	return operations
 }

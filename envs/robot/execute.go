@@ -100,7 +100,11 @@ func (r *Robot) run(ctx context.Context, c command, params action.Fields) error 
 		defer r.watchUntil(running, end, c, params)()
 	}
 	if running.Err() != nil { // as when the `until` holds already
-		return causeOf(ctx, running)
+		err := causeOf(ctx, running)
+		if err == nil && c.device != nil && c.lasts > 0 { // a pulse ends off, even if an earlier step left it on
+			return r.linkOf(c.device).halt(ctx)
+		}
+		return err
 	}
 	if c.lasts > 0 {
 		defer time.AfterFunc(c.lasts, func() { end(errTimeUp) }).Stop()
@@ -110,7 +114,7 @@ func (r *Robot) run(ctx context.Context, c command, params action.Fields) error 
 		return causeOf(ctx, running)
 	}
 
-	l := r.links[slices.Index(r.file.devices, c.device)]
+	l := r.linkOf(c.device)
 	cutShort := false
 	err := l.use(ctx, func(d driver.Device) error {
 		err := d.Do(running, c.operation.Name, c.args)
@@ -134,6 +138,8 @@ func (r *Robot) run(ctx context.Context, c command, params action.Fields) error 
 	}
 	return l.halt(ctx)
 }
+
+func (r *Robot) linkOf(d *device) *link { return r.links[slices.Index(r.file.devices, d)] }
 
 // causeOf says why a step's context is done: nil if the step ended well.
 func causeOf(permit, running context.Context) error {
@@ -202,7 +208,7 @@ func (r *Robot) afterStop(ctx context.Context) error {
 	for _, s := range r.file.onStop {
 		var l *link
 		if s.device != nil {
-			if l = r.links[slices.Index(r.file.devices, s.device)]; l.usable() == nil {
+			if l = r.linkOf(s.device); l.usable() == nil {
 				continue
 			}
 		}

@@ -64,6 +64,9 @@ func (l *loader) readStep(item conf.Node, scope formula.Scope) (step, bool) {
 		return s, false
 	case lasts.Exists() && s.operation.Lasts == 0:
 		lasts.Errorf("%s ends by itself; remove `lasts`", s.name())
+	case item.Get("until").Exists() && s.operation.Instant:
+		item.Get("until").Errorf("%s is over at once, and `until` would not undo it; "+
+			"use `pulse` if the device has it, or follow this step with a `wait` that has the `until`", s.name())
 	}
 	if lasts.Exists() {
 		template, _ := scope.Template(lasts)

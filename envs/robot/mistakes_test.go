@@ -75,6 +75,7 @@ var mistakes = []struct{ right, wrong, message string }{
 	{`{to: "${to}"}`, "{}", `14: cart.go needs "to"; write 'cart.go: {to: …}'`},
 	{`{to: "${to}"}`, "dock", `14: cart.go takes its arguments by name; write 'cart.go: {to: …}'`},
 	{`{to: "${to}"}`, "{to: a}\n        lasts: 1s", `15: cart.go ends by itself; remove 'lasts'`},
+	{`cart.go: {to: "${to}"}`, "cart.lamp: {lit: true}\n        until: cart.bumped", `15: cart.lamp is over at once, and 'until' would not undo it; use 'pulse' if the device has it, or follow this step with a 'wait' that has the 'until'`},
 	{"lasts: 2s", "lasts: 4s", `15: action "fetch" gives cart.drive the time "4s"; use one above zero and up to 3s, with its unit, like 500ms`},
 	{"lasts: 2s", "lasts:", `16: "lasts" is empty; give it a value, or remove it`},
 	{"until:", "untl:", `17: "untl" stands beside "cart.drive", where only until and lasts may; indent an argument further, or start another step with a dash`},

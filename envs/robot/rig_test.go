@@ -54,7 +54,7 @@ func (c *cart) driver() driver.Driver {
 			Operations: []driver.Operation{
 				{Name: "go", Args: []driver.Arg{{Name: "to", Kind: driver.KindText, OneOf: []string{"a", "b", "dock"}}}},
 				{Name: "drive", Lasts: 3 * time.Second, Args: []driver.Arg{{Name: "speed", Min: -100, Max: 100}}},
-				{Name: "lamp", Effect: driver.Switches, Args: []driver.Arg{{Name: "lit", Kind: driver.KindFlag}}},
+				{Name: "lamp", Effect: driver.Switches, Instant: true, Args: []driver.Arg{{Name: "lit", Kind: driver.KindFlag}}},
 				{Name: "buzz", Effect: driver.Switches, Lasts: 2 * time.Second},
 				{Name: "show", Effect: driver.Switches, Args: []driver.Arg{{Name: "text", Kind: driver.KindText}}},
 				{Name: "look", Effect: driver.Observes},
