@@ -1,26 +1,20 @@
 package feetechsim
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"s1edge/drivers/internal/motion"
+	"s1edge/drivers/internal/tabletop"
 )
 
 // Where an object can be, other than at a pose.
 const (
-	InGripper = "in the gripper"
-	Dropped   = "dropped"
+	InGripper = tabletop.InGripper
+	Dropped   = tabletop.Dropped
 )
 
-const (
-	// objectWidth is the share of the jaws' travel that an object takes up.
-	objectWidth = 0.25
-	// reach is how near to a pose every joint must be for the jaws to be there.
-	reach Degrees = 4
-)
+const objectWidth = tabletop.ObjectWidth
 
 // Where returns the pose at which an object lies, InGripper or Dropped.
 // It is "" for an object that does not exist.
@@ -48,18 +42,7 @@ func (a *Arm) Objects() (lying map[string]string, held string) {
 // World says where the arm and the objects are.
 func (a *Arm) World() string {
 	defer a.lock()()
-	parts := []string{"arm between poses"}
-	if pose := a.at(slices.Sorted(maps.Keys(a.poses))); pose != motion.Between {
-		parts[0] = "arm at " + pose
-	}
-	for _, object := range slices.Sorted(maps.Keys(a.objects)) {
-		place := a.objects[object]
-		if place != InGripper && place != Dropped {
-			place = "at " + place
-		}
-		parts = append(parts, fmt.Sprintf("%s %s", object, place))
-	}
-	return strings.Join(parts, ", ")
+	return tabletop.Describe(a.at(slices.Sorted(maps.Keys(a.poses))), a.objects)
 }
 
 // at returns the one of poses that the arm is at, or motion.Between.
@@ -68,7 +51,7 @@ func (a *Arm) at(poses []string) string {
 	for _, s := range a.servos {
 		here[s.name] = s.angle()
 	}
-	return a.poses.At(here, poses, reach)
+	return a.poses.At(here, poses, tabletop.Reach)
 }
 
 // nearby returns the object that lies where the jaws are, or "".

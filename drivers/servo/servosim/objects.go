@@ -3,23 +3,18 @@ package servosim
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"s1edge/drivers/internal/motion"
+	"s1edge/drivers/internal/tabletop"
 )
 
 // Where an object can be, other than at a pose.
 const (
-	InGripper = "in the gripper"
-	Dropped   = "dropped"
+	InGripper = tabletop.InGripper
+	Dropped   = tabletop.Dropped
 )
 
-const (
-	// objectWidth is the share of the jaws' travel that an object takes up.
-	objectWidth = 0.25
-	// reach is how near to a pose every joint must be for the jaws to be there.
-	reach Degrees = 4
-)
+const objectWidth = tabletop.ObjectWidth
 
 // Where returns the pose at which an object lies, InGripper or Dropped.
 // It is "" for an object that does not exist.
@@ -31,22 +26,11 @@ func (a *Arm) Where(object string) string {
 // World says where the arm and the objects are.
 func (a *Arm) World() string {
 	defer a.lock()()
-	parts := []string{"arm between poses"}
-	if pose := a.pose(); pose != motion.Between {
-		parts[0] = "arm at " + pose
-	}
-	for _, object := range slices.Sorted(maps.Keys(a.objects)) {
-		place := a.objects[object]
-		if place != InGripper && place != Dropped {
-			place = "at " + place
-		}
-		parts = append(parts, object+" "+place)
-	}
-	return strings.Join(parts, ", ")
+	return tabletop.Describe(a.pose(), a.objects)
 }
 
 func (a *Arm) pose() string {
-	return motion.Poses(a.config.Poses).At(a.angles, slices.Sorted(maps.Keys(a.config.Poses)), reach)
+	return motion.Poses(a.config.Poses).At(a.angles, slices.Sorted(maps.Keys(a.config.Poses)), tabletop.Reach)
 }
 
 // lyingAt returns the object at a pose, or "".

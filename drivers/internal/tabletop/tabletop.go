@@ -1,0 +1,39 @@
+// Package tabletop is what the emulated arms have in common: the objects that they move.
+package tabletop
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"s1edge/drivers/internal/motion"
+)
+
+// Where an object can be, other than at a pose.
+const (
+	InGripper = "in the gripper"
+	Dropped   = "dropped"
+)
+
+const (
+	// ObjectWidth is the share of the jaws' travel that an object takes up.
+	ObjectWidth = 0.25
+	// Reach is how near to a pose every joint must be for the jaws to be there, in degrees.
+	Reach = 4
+)
+
+// Describe says where an arm is, and each object, given its place.
+func Describe(pose string, places map[string]string) string {
+	parts := []string{"arm between poses"}
+	if pose != motion.Between {
+		parts[0] = "arm at " + pose
+	}
+	for _, object := range slices.Sorted(maps.Keys(places)) {
+		place := places[object]
+		if place != InGripper && place != Dropped {
+			place = "at " + place
+		}
+		parts = append(parts, object+" "+place)
+	}
+	return strings.Join(parts, ", ")
+}
