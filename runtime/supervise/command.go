@@ -185,7 +185,7 @@ func (s *Supervisor) reset(command Command) error {
 	var err error
 	s.update(func() {
 		switch {
-		case s.leaving:
+		case s.life.Err() != nil:
 			err = errors.New("the robot's program is ending")
 		case s.stops != stops:
 			err = errors.New("the robot was stopped again meanwhile")

@@ -67,8 +67,8 @@ type Supervisor struct {
 	job       *job // nil between runs
 	stops     int  // counts them, so that a reset cannot undo a later one
 	stopping  func() stop.Report
-	leaving   bool      // Serve is ending, so its stop is the last word
-	heard     time.Time // the last heartbeat
+	life      context.Context // once it is done, the stop that follows is the last word
+	heard     time.Time       // the last heartbeat
 	ids       recentIDs
 	listeners []func(trace.Record, []byte)
 }
@@ -79,7 +79,7 @@ func New(config Config) *Supervisor {
 	s := &Supervisor{
 		config: config, starts: make(chan *job, 1), turn: make(chan struct{}, 1),
 		inbox: make(chan func(), inboxLength), ackers: make(chan struct{}, mostAckers),
-		changed: make(chan struct{}), tokens: tokens(nil).issue(),
+		changed: make(chan struct{}), tokens: tokens(nil).issue(), life: context.Background(),
 		status: Status{
 			Robot: about.Name, Instance: strings.ToLower(rand.Text()[:10]), Simulated: about.Simulated, State: Idle, Serving: config.Serve,
 			StartPoses: about.StartPoses, Gate: config.Gate, Tasks: []string{}, Goals: map[string]string{}, HeartbeatMS: trace.Milliseconds(config.Heartbeat),
@@ -138,7 +138,6 @@ func (s *Supervisor) Serve(ctx context.Context) *trace.Stop {
 		}
 	}
 	cause := ending.Of(context.Cause(ctx), ending.Operator)
-	s.update(func() { s.leaving = true })
 	wait := s.Stop(cause)
 	select {
 	case j := <-s.starts: // it is stopped already, and commands may be waiting for its end
@@ -181,6 +180,7 @@ func (s *Supervisor) atRest() (state State, free bool, changed <-chan struct{}) 
 
 // open starts what runs beside the robot, and returns what ends it.
 func (s *Supervisor) open(ctx context.Context) (end func()) {
+	s.update(func() { s.life = ctx })
 	// The stop does not wait for whatever this goroutine is doing.
 	keep := context.AfterFunc(ctx, func() { s.Stop(ending.Of(context.Cause(ctx), ending.Operator)) })
 	over := make(chan struct{})
