@@ -63,7 +63,10 @@ func (p *Process) listen() {
 	}
 	for {
 		err := p.child.Lines(func(line []byte) error {
-			note(p.hear(line))
+			stopAgain, err := p.hear(line)
+			if note(err); stopAgain {
+				_, _ = p.send(context.Background(), "stop", []byte(stopRequest)) // if it fails, the first stays unanswered
+			}
 			return nil
 		})
 		if note(err); !errors.Is(err, outside.ErrLineTooLong) {
@@ -82,10 +85,14 @@ type head struct {
 	Terminal *json.RawMessage `json:"terminal"`
 }
 
-// answersStop reports whether a reply is a stop's, though an older request is still owed one.
-func (h head) answersStop() bool {
+// mayAnswerStop reports whether a reply looks like a stop's.
+func (h head) mayAnswerStop() bool {
 	return h.Op == "stop" || h.Op == "" && h.OK != nil && h.Text == nil && h.Fields == nil && h.Terminal == nil
 }
+
+// isBareYes is true of {"ok":true}, which may answer a stop, a reset or an
+// execute. One proves nothing while another request may be owed; of two, one is a stop's.
+func (h head) isBareYes() bool { return h.Op == "" && h.mayAnswerStop() && h.failure() == nil }
 
 func (h head) failure() error {
 	if !h.Error.IsNull() || h.OK != nil && !*h.OK {
@@ -103,28 +110,31 @@ func (h head) stopFailure() error {
 }
 
 // hear gives a line to the oldest request that it can answer. A stop may
-// overtake an execute, or wait its turn.
-func (p *Process) hear(line []byte) error {
+// overtake an execute, or wait its turn. If the line may have been a stop's and
+// was not taken for it, another stop is due.
+func (p *Process) hear(line []byte) (stopAgain bool, err error) {
 	var reply head
 	if line[0] != '{' || json.Unmarshal(line, &reply) != nil {
-		return fmt.Errorf("it printed %.100q, which is no reply; it must keep all else to standard error", line)
+		return false, fmt.Errorf("it printed %.100q, which is no reply; it must keep all else to standard error", line)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.owed) == 0 {
-		return fmt.Errorf("it printed %.100q unasked; it must answer each request with one line", line)
+		return false, fmt.Errorf("it printed %.100q unasked; it must answer each request with one line", line)
 	}
 	at := 0
-	// A reset's reply looks like a stop's, so only its own word lets a stop overtake that.
-	if reply.Op == "stop" || reply.answersStop() && p.owed[0].op != "reset" {
-		at = max(0, slices.IndexFunc(p.owed, func(r *request) bool { return r.op == "stop" }))
+	switch stop := slices.IndexFunc(p.owed, func(r *request) bool { return r.op == "stop" }); {
+	case stop > 0 && reply.isBareYes():
+		stopAgain = true
+	case stop > 0 && reply.mayAnswerStop():
+		at = stop
 	}
-	if p.failure != nil && p.owed[at].op == "stop" && !reply.answersStop() {
-		return nil // the order is lost, so a stop's reply must look like one
+	if p.failure != nil && p.owed[at].op == "stop" && !reply.mayAnswerStop() {
+		return false, nil // the order is lost, so a stop's reply must look like one
 	}
 	p.owed[at].reply <- slices.Clone(line)
 	p.owed = slices.Delete(p.owed, at, at+1)
-	return nil
+	return stopAgain, nil
 }
 
 func (p *Process) send(ctx context.Context, op string, line []byte) (*request, error) {
@@ -135,7 +145,9 @@ func (p *Process) send(ctx context.Context, op string, line []byte) (*request, e
 	}
 	sent := &request{op, make(chan []byte, 1)}
 	p.mu.Lock()
-	p.owed, p.stop = append(p.owed, sent), nil // an earlier stop says nothing of what is asked now
+	if p.owed = append(p.owed, sent); op != "stop" {
+		p.stop = nil // an earlier stop says nothing of what is asked now
+	}
 	p.mu.Unlock()
 	if err := p.child.Send(context.WithoutCancel(ctx), line); err != nil {
 		return nil, p.child.Explain(err)
@@ -246,9 +258,17 @@ func (p *Process) Handover() outside.Handover { return outside.Handover{Kind: Ki
 
 // TakeOver is an outside.Takeover.
 func TakeOver(_ json.RawMessage, child *outside.Child) func(context.Context) error {
+	heardYes := false
 	return child.StopByLine([]byte(stopRequest), func(line []byte) (bool, error) {
 		var reply head
-		return json.Unmarshal(line, &reply) == nil && reply.answersStop(), reply.stopFailure()
+		if json.Unmarshal(line, &reply) != nil || !reply.mayAnswerStop() {
+			return false, nil
+		}
+		if reply.isBareYes() && !heardYes {
+			heardYes = true
+			return true, errors.New(`its "ok" may have been an action's; it should answer a stop with "op":"stop"`)
+		}
+		return true, reply.stopFailure()
 	})
 }
 

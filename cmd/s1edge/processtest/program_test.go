@@ -67,7 +67,7 @@ func (p *program) answer(asked request) {
 
 func (p *program) execute(call action.Call) {
 	switch p.quirk {
-	case "hangs", "stop first", "stop last", "stop named", "cannot stop":
+	case "hangs", "stop first", "stop last", "stop named", "cannot stop", "terse":
 		p.working = true
 	case "exits":
 		fmt.Fprintln(os.Stderr, "out of tape")
@@ -90,7 +90,9 @@ func (p *program) stop() {
 	switch {
 	case p.quirk == "cannot stop" && p.working:
 		replies = []string{no, `{"ok":true,"text":"done"}`}
-	case p.quirk == "cannot stop":
+	case p.quirk == "terse" && p.working: // the yes is the execute's
+		replies = []string{yes, no}
+	case p.quirk == "cannot stop", p.quirk == "terse":
 		replies = []string{no}
 	case !p.working:
 	case p.quirk == "stop first":

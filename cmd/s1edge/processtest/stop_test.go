@@ -36,7 +36,8 @@ func TestEveryEndingSendsTheStop(t *testing.T) {
 
 func TestAStopComesDuringAnExecute(t *testing.T) {
 	t.Parallel()
-	for _, quirk := range []string{"stop first", "stop last", "stop named"} {
+	// A bare yes that comes first may be the execute's, so the stop is sent again.
+	for quirk, sent := range map[string]string{"stop first": "stop stop stop", "stop last": "stop", "stop named": "stop"} {
 		t.Run(quirk, func(t *testing.T) {
 			t.Parallel()
 			s := newShop(t, gift, quirk, stops)
@@ -44,19 +45,28 @@ func TestAStopComesDuringAnExecute(t *testing.T) {
 			wantText(t, s.await("execute"), `{"op":"execute","action":"pick_item","params":{"item":"scarf"}}`)
 			process.Signal(syscall.SIGINT)
 			s.wantEnd(process.Wait(), 1, ending.Signal)
-			s.wantOps("reset observe execute stop close")
+			s.wantOps("reset observe execute " + sent + " close")
 		})
 	}
 }
 
 func TestAnExecutesSuccessDoesNotConfirmARefusedStop(t *testing.T) {
 	t.Parallel()
-	s := newShop(t, gift, "cannot stop", stops)
-	process := s.run(picking(t, "pick_item", 1))
-	s.await("execute")
-	process.Signal(syscall.SIGINT)
-	s.wantEnd(process.Wait(), 3, ending.Signal)
-	wantText(t, s.ops(), "execute stop stop")
+	for _, quirk := range []string{"cannot stop", "terse"} {
+		for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
+			t.Run(quirk+", "+signal.String(), func(t *testing.T) {
+				t.Parallel()
+				s := newShop(t, gift, quirk, stops)
+				process := s.run(picking(t, "pick_item", 1))
+				s.await("execute")
+				process.Signal(signal)
+				wantText(t, s.ops(), "execute stop stop")
+				if exit := process.Wait(); s.LastTrace().Stop.Confirmed || signal == syscall.SIGINT && exit.Code != 3 {
+					t.Errorf("exit code %d after %+v", exit.Code, s.LastTrace().Stop)
+				}
+			})
+		}
+	}
 }
 
 func TestTheSentinelStopsTheProcessOfALostRuntime(t *testing.T) {
@@ -68,7 +78,7 @@ func TestTheSentinelStopsTheProcessOfALostRuntime(t *testing.T) {
 			process := s.run(picking(t, "pick_item", 1))
 			s.await("execute")
 			process.Signal(signal)
-			s.wantOps("reset observe execute stop")
+			s.wantOps("reset observe execute stop stop")
 			if run := s.wantEnd(process.Wait(), -1, ending.RuntimeLost); !run.Stop.Confirmed || len(run.Stop.Devices) != 1 {
 				t.Errorf("%+v", run.Stop)
 			}
