@@ -33,9 +33,10 @@ type Config struct {
 	// before any device is live until the run is over. It must not block. An
 	// error from it stops the robot.
 	Heartbeat func() error
-	// Pause, if set, is called between actions. It blocks for as long as a
-	// person wants the run paused and ctx lasts, and reports whether it did.
-	Pause func(ctx context.Context) bool
+	// Pause, if set, is asked between actions whether a person wants the run
+	// paused, and returns nil if not. The robot is then stopped, and wait blocks
+	// for as long as the person and ctx allow.
+	Pause func() (wait func(ctx context.Context))
 	// Handoff, if set, is asked what to do when the model escalates or is
 	// refused too often, once the robot has stopped. It returns false when ctx
 	// is done, and is then asked again with the world as it has become.
@@ -69,6 +70,9 @@ func (c Config) orDefaults() Config {
 	c.ID = cmp.Or(c.ID, trace.NewRunID())
 	c.Gate = cmp.Or(c.Gate, new(gate.Defaults()))
 	c.Trace = cmp.Or(c.Trace, io.Discard)
+	if c.Pause == nil {
+		c.Pause = func() func(context.Context) { return nil }
+	}
 	if c.Watch == nil {
 		c.Watch = func(trace.Record, []byte) {}
 	}

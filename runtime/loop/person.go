@@ -43,13 +43,27 @@ type Choice struct {
 	Settle func(error)
 }
 
-// pause reports whether a person held the run up here.
+// pause reports whether a person held the run up here. It is a stop that can be
+// lifted, since whoever pauses a robot may walk up to it, and an output or a
+// spindle would otherwise run on.
 func (r *Run) pause() (bool, error) {
-	began := time.Now()
-	if r.config.Pause == nil || !r.config.Pause(r.latch.Armed()) {
+	wait := r.config.Pause()
+	if wait == nil {
 		return false, nil
 	}
+	began := time.Now()
+	report, lift := r.latch.Hold(ending.Because(ending.Operator, "an operator paused the run"))
 	if err := context.Cause(r.latch.Armed()); err != nil {
+		return true, err
+	}
+	held := trace.StopOf(report)
+	held.Waiting = true
+	if err := r.recorder.record(held); err != nil {
+		return true, err
+	}
+	wait(r.latch.Armed())
+	lift()
+	if err := r.enable(); err != nil {
 		return true, err
 	}
 	return true, r.resumed("pause", began)

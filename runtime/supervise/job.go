@@ -92,13 +92,16 @@ func (s *Supervisor) observe(j *job, record trace.Record, line []byte) {
 }
 
 // pause is the loop's Pause.
-func (s *Supervisor) pause(ctx context.Context) bool {
+func (s *Supervisor) pause() (wait func(context.Context)) {
 	s.mu.Lock()
-	wanted := s.status.Pausing
-	s.mu.Unlock()
-	if !wanted {
-		return false
+	defer s.mu.Unlock()
+	if !s.status.Pausing {
+		return nil
 	}
+	return s.stayPaused
+}
+
+func (s *Supervisor) stayPaused(ctx context.Context) {
 	s.update(func() {
 		if s.status.Pausing {
 			s.enter(Paused, ending.Cause{})
@@ -116,7 +119,6 @@ func (s *Supervisor) pause(ctx context.Context) bool {
 			s.enter(Stopped, ending.Of(context.Cause(ctx), ending.InternalError))
 		}
 	})
-	return true
 }
 
 // handoff is the loop's Handoff.

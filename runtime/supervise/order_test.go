@@ -41,11 +41,11 @@ func TestAPausedRobotIsStoppedAsSoonAsItsLatchTrips(t *testing.T) {
 	serve(t, func(c *cell) {
 		c.must(supervise.Start)
 		c.must(supervise.Pause)
-		c.settles("paused", "")
+		c.settles("paused", "halt")
 		c.set(func(w *world) { w.doorOpen, w.deaf = true, true })
 		time.Sleep(time.Second) // the stop is still being retried
 		c.refuses("stopped (interlock)", supervise.Resume)
-		c.settles("stopped interlock", "")
+		c.settles("stopped interlock", "halt")
 	})
 }
 

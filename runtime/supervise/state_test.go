@@ -88,9 +88,20 @@ func TestAPauseTakesEffectBetweenActions(t *testing.T) {
 		if c.must(supervise.Pause); c.status().State != supervise.Running || !c.status().Pausing {
 			t.Errorf("in mid-step: %+v", c.status())
 		}
-		c.settles("paused", "step20")
+		c.settles("paused", "step20 halt")
 		c.must(supervise.Resume)
-		c.settles("idle environment_terminal", "step20 step20 halt")
+		c.settles("idle environment_terminal", "step20 halt step20 halt")
+	})
+}
+
+func TestAPauseThatIsNotConfirmedIsAStop(t *testing.T) {
+	serve(t, func(c *cell) {
+		c.set(func(w *world) { w.deaf = true })
+		c.must(supervise.Start)
+		c.must(supervise.Pause)
+		if c.settles("stopped operator", ""); !c.status().Unconfirmed {
+			t.Errorf("%+v", c.status())
+		}
 	})
 }
 
@@ -99,10 +110,10 @@ func TestAnAnswerDoesNotOutliveAPause(t *testing.T) {
 		c.must(supervise.Start)
 		time.Sleep(50 * time.Millisecond)
 		c.must(supervise.Pause)
-		c.settles("paused", "")
+		c.settles("paused", "halt")
 		c.set(func(w *world) { w.answer = "escalate" })
 		c.must(supervise.Resume)
-		c.settles("waiting escalation_requested", "halt")
+		c.settles("waiting escalation_requested", "halt halt")
 	})
 }
 
@@ -115,9 +126,9 @@ func TestAnAbortInMidRunNeedsAResetAndOneAtRestDoesNot(t *testing.T) {
 		c.must(supervise.Reset)
 		c.must(supervise.Start)
 		c.must(supervise.Pause)
-		c.settles("paused", "step20 halt")
+		c.settles("paused", "step20 halt halt")
 		c.must(supervise.Abort)
-		c.settles("idle operator", "step20 halt halt")
+		c.settles("idle operator", "step20 halt halt halt")
 	})
 }
 
