@@ -29,7 +29,7 @@ type link struct {
 	port    *port.Port
 	current *session
 	owed    bool        // it is ours to stop: it has answered, or we have taken it over
-	adrift  atomic.Bool // it has had a fault, or has gone, and has confirmed no stop since
+	adrift  atomic.Bool // it has confirmed no stop since we began, since a fault, or since it went
 }
 
 // A session is one instance of the driver. One that cannot be trusted any more
@@ -104,6 +104,11 @@ func (l *link) connect(ctx context.Context) error {
 		return l.fault(err)
 	}
 	if err := s.call(func(d driver.Device) error { return d.Connect(ctx) }); err != nil {
+		if len(l.parts) > 0 { // it may have got some of its pins, and a crash may have left those driven
+			attempt, cancel := context.WithTimeout(context.Background(), stop.AttemptDeadline)
+			defer cancel()
+			_ = s.call(func(d driver.Device) error { return d.Stop(attempt) }) // the fault says why it may fail
+		}
 		return l.fault(err)
 	}
 	s.connected.Store(true)

@@ -1,6 +1,7 @@
 package robot
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -36,6 +37,7 @@ type cart struct {
 	told     []string
 	readings map[string]driver.Value // as the next poll will find them
 	connects int
+	absent   error // what Connect says
 	lost     chan error
 	// do, if set, takes the place of every operation.
 	do func(ctx context.Context) error
@@ -75,7 +77,7 @@ func (c *cart) driver() driver.Driver {
 	}}
 }
 
-func (c *cart) Connect(ctx context.Context) error { return c.Refresh(ctx) }
+func (c *cart) Connect(ctx context.Context) error { return cmp.Or(c.absent, c.Refresh(ctx)) }
 func (c *cart) Enable(context.Context) error      { return nil }
 func (c *cart) Stop(context.Context) error        { c.note("stop"); return nil }
 

@@ -50,11 +50,13 @@ func New(file *File, options Options) *Robot {
 	}
 	r := &Robot{file: file, simulated: options.Simulated, panel: newPanel(file.devices), memory: recall(file, options.StateDir)}
 	for _, d := range file.devices {
-		r.links = append(r.links, &link{
+		l := &link{
 			device: d, dial: options.Dial, panel: r.panel, subscribe: options.subscribe,
 			startPose: newStartPose(d, options.Simulated),
 			header:    boards.NewHeader(file.board, options.Hardware),
-		})
+		}
+		l.adrift.Store(true)
+		r.links = append(r.links, l)
 	}
 	return r
 }

@@ -79,8 +79,8 @@ func (v *view) firstToExpire(e *formula.Expr, visited map[string]bool) (first ga
 	return first, found
 }
 
-// Tend looks after the devices between runs. One that was lost and is back gets
-// its stop. If connect is set, each is then watched, so that its readings flow.
+// Tend looks after the devices between runs. One that is new, or was lost and is
+// back, gets a stop. If connect is set, each is then watched, so that its readings flow.
 // Nothing is made live.
 func (r *Robot) Tend(ctx context.Context, connect bool) {
 	// One that is slow to connect must not keep another from its stop, so the
@@ -115,15 +115,20 @@ func (l *link) tend(ctx context.Context, connect bool) error {
 	if err := ctx.Err(); err != nil { // a stop may have the device now, and its session must be left alone
 		return err
 	}
-	if l.needsStop() {
-		attempt, cancel := context.WithTimeout(ctx, stop.AttemptDeadline)
-		defer cancel()
-		if err := l.stop(attempt); err != nil {
-			return l.fault(err)
-		}
+	if err := l.stopIfAdrift(ctx); err != nil || !connect {
+		return err
 	}
-	if !connect {
-		return nil
+	if err := l.connect(ctx); err != nil {
+		return err
 	}
-	return l.connect(ctx)
+	return l.stopIfAdrift(ctx) // one that is found for the first time may be as a crash left it
+}
+
+func (l *link) stopIfAdrift(ctx context.Context) error {
+	if !l.needsStop() || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	attempt, cancel := context.WithTimeout(ctx, stop.AttemptDeadline)
+	defer cancel()
+	return l.fault(l.stop(attempt))
 }

@@ -2,7 +2,10 @@ package robot
 
 import (
 	"context"
+	"errors"
 	"testing"
+
+	"s1edge/runtime/env"
 )
 
 func TestTendingThatHasBeenCalledOffLeavesTheDevicesAlone(t *testing.T) {
@@ -14,6 +17,26 @@ func TestTendingThatHasBeenCalledOffLeavesTheDevicesAlone(t *testing.T) {
 		r.Tend(ctx, true)
 		r.wantTold()
 		r.Tend(r.Context(), true)
+		r.wantTold("0s stop")
+	})
+}
+
+func TestADeviceThatIsFoundGetsOneStop(t *testing.T) {
+	withRig(t, "actions: {look: {do: [cart.look]}}\n", func(r rig) {
+		for range 3 {
+			r.Tend(r.Context(), true)
+			r.wantTold("0s stop")
+		}
+	})
+}
+
+func TestAWiredDeviceThatFailsToConnectGetsAStop(t *testing.T) {
+	withRig(t, "actions: {look: {do: [cart.look]}}\n", func(r rig) {
+		r.cart.absent = errors.New("one pin is busy")
+		r.wantError(r.Begin(r.Context(), env.Task{}), "one pin is busy")
+		r.wantTold() // what is on a port may be some other machine
+		r.links[0].parts = []string{"pin 11"}
+		r.wantError(r.Begin(r.Context(), env.Task{}), "one pin is busy")
 		r.wantTold("0s stop")
 	})
 }
