@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,7 +14,6 @@ import (
 	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
 	"s1edge/runtime/loop"
-	"s1edge/runtime/model"
 	"s1edge/runtime/sentinel"
 	"s1edge/runtime/supervise"
 	"s1edge/runtime/trace"
@@ -30,7 +30,7 @@ type cell struct {
 	tracePath string // empty for the state folder
 
 	printer    *console.Printer
-	model      model.Model // nil for the task's rules
+	decider    decider
 	env        env.Environment
 	sentinel   *sentinel.Sentinel // nil where there is none
 	supervisor *supervise.Supervisor
@@ -45,7 +45,11 @@ func openCell(ctx context.Context, p plant, o *options, serve bool) (*cell, erro
 	var config supervise.Config
 	var err error
 	if c.state, err = stateDir(); err == nil {
-		err = c.connectModel()
+		c.decider, err = newDecider(c.file, p.simulated() && o.model.name == "")
+		c.closeNext(c.decider.close)
+	}
+	if err == nil && c.decider.noise != nil && !p.simulated() {
+		err = errors.New("the noisy rules make mistakes on purpose, so they drive only a simulation; add --sim, or use --model rules")
 	}
 	if err == nil {
 		config, c.sentinel, err = p.open(ctx, c)
@@ -115,7 +119,7 @@ func (c *cell) supervise(config supervise.Config) error {
 // keep the devices from their next controller.
 func (c *cell) closeLate(closer func()) { c.closers = slices.Insert(c.closers, 1, closer) }
 
-func (c *cell) traces() string { return filepath.Join(c.state, "traces") }
+func (c *cell) traces() string { return tracesIn(c.state) }
 
 // attend lets the terminal answer handoffs and give commands, if --ask is set.
 func (c *cell) attend(ctx context.Context) {
@@ -128,15 +132,13 @@ func (c *cell) attend(ctx context.Context) {
 
 // prepare sets up one run.
 func (c *cell) prepare(task env.Task) supervise.Job {
+	policy := c.plant.rules(task)
 	config := loop.Config{
-		Env: c.env, Notes: c.plant.notes(), Task: task, Model: c.model, Gate: &c.file.Gate, Limits: c.file.Limits,
+		Env: c.env, Notes: c.plant.notes(), Task: task, Model: c.decider.model(policy, 0), Gate: &c.file.Gate, Limits: c.file.Limits,
 		ID: trace.NewRunID(), Watch: c.printer.Print, Heartbeat: c.sentinel.Beat,
 	}
-	if c.model == nil {
-		policy := c.plant.rules(task)
-		if config.Model = policy; len(policy) == 0 {
-			config.Notes = append(config.Notes, "this task has no rules, so they can only escalate; set up a model")
-		}
+	if c.decider.remote == nil && len(policy) == 0 {
+		config.Notes = append(config.Notes, "this task has no rules, so they can only escalate; set up a model")
 	}
 	path := c.tracePath
 	if path == "" {
@@ -144,7 +146,9 @@ func (c *cell) prepare(task env.Task) supervise.Job {
 		go trace.Prune(c.traces(), trace.FolderCap) //nolint:errcheck // a folder that cannot be pruned fails the trace's own write
 	}
 	file := trace.NewFile(path)
-	config.Trace = file
+	if config.Trace = file; c.file.Filter {
+		config.Filter = file
+	}
 	return supervise.Job{
 		Config: config,
 		Before: func() { c.sentinel.Begin(path, task.Measured) },

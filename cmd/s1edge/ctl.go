@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -33,14 +32,7 @@ Exit codes: 0 done; 1 refused, or no ack; 2 bad usage, and nothing was sent;
 		Example: `  s1edge ctl --broker mqtt://localhost list
   s1edge ctl --broker mqtt://localhost start arm move_red
   s1edge ctl --broker mqtt://localhost stop --all`,
-		// Not a page of help and exit 0, which a script would take for a stop if it misspelt one.
-		RunE: func(_ *cobra.Command, args []string) error {
-			const choices = "use list, watch, start, stop, reset, pause, resume, choose, abort or remember"
-			if len(args) == 0 {
-				return errors.New("ctl needs a command; " + choices)
-			}
-			return fmt.Errorf("ctl has no command %.40q; %s", args[0], choices)
-		},
+		RunE: needsCommand("list, watch, start, stop, reset, pause, resume, choose, abort or remember"),
 	}
 	flags.broker.register(command.PersistentFlags())
 	// Longer than a robot tries to confirm a stop.

@@ -54,7 +54,7 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
 	root.AddCommand(runCommand(), serveCommand(), stopCommand(), toolsCommand(), initCommand(),
-		ctlCommand(), bridgeCommand(), dashboardCommand(), versionCommand(), sentinelCommand())
+		traceCommand(), benchCommand(), ctlCommand(), bridgeCommand(), dashboardCommand(), versionCommand(), sentinelCommand())
 	return root
 }
 
@@ -68,6 +68,17 @@ func refuseEmptyFlags(command *cobra.Command, _ []string) error {
 		}
 	})
 	return errors.Join(empty...)
+}
+
+// needsCommand fails, where cobra would print help and exit 0, which a script
+// would take for a stop if it misspelt one.
+func needsCommand(choices string) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return fmt.Errorf("%s needs a command; use %s", command.Name(), choices)
+		}
+		return fmt.Errorf("%s has no command %.40q; use %s", command.Name(), args[0], choices)
+	}
 }
 
 // oneArgument says what is missing in the words of the command's own usage.

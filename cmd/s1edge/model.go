@@ -1,34 +1,87 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"os"
 
+	"s1edge/envs/settings"
 	"s1edge/runtime/broker"
+	"s1edge/runtime/model"
 	"s1edge/runtime/model/httpmodel"
 	"s1edge/runtime/model/mqttmodel"
 	"s1edge/runtime/model/rules"
 )
 
-// connectModel leaves the cell with no model if the task's rules are to be
-// used. Only a simulation falls back to them.
-func (c *cell) connectModel() error {
-	wanted := c.file.Model
-	if wanted.Name == rules.Name {
-		return nil
+// modelFlags name a model, over the file's.
+type modelFlags struct{ name, url string }
+
+func (m modelFlags) over(file httpmodel.Config) (httpmodel.Config, error) {
+	if rules.StandsIn(m.name) && m.url != "" {
+		return file, errors.New("the rules ask no server; leave out one of --model and --model-url")
 	}
+	if m.url != "" && m.url != file.URL {
+		file.URL, file.KeyEnv = m.url, "" // the file's key is for the file's URL
+	}
+	if m.url != "" && rules.StandsIn(file.Name) {
+		file.Name = ""
+	}
+	file.Name = cmp.Or(m.name, file.Name)
+	return file, nil
+}
+
+// A remoteModel is one that is asked over a network.
+type remoteModel interface {
+	model.Model
+	Close()
+}
+
+func dialModel(wanted httpmodel.Config, access broker.Config, robot string) (remoteModel, error) {
 	if broker.IsURL(wanted.URL) {
-		client, err := mqttmodel.New(c.file.Broker.For(wanted.URL), c.file.Name, wanted.Name)
-		if err == nil {
-			c.model, c.closers = client, append(c.closers, client.Close)
-		}
-		return err
+		return mqttmodel.New(access.For(wanted.URL), robot, wanted.Name)
 	}
-	client, err := httpmodel.New(wanted, os.Getenv)
+	return httpmodel.New(wanted, os.Getenv)
+}
+
+// A decider is what answers a robot's questions: a model, or a task's rules in its place.
+type decider struct {
+	remote remoteModel  // nil for the rules
+	noise  *rules.Noise // nil for plain ones
+}
+
+// newDecider takes the rules if they are asked for, or if mayStandIn is set and no model is set up.
+func newDecider(file *settings.Settings, mayStandIn bool) (decider, error) {
+	switch name := file.Model.Name; {
+	case name == rules.Name:
+		return decider{}, nil
+	case rules.StandsIn(name):
+		noise, err := rules.ParseNoise(name)
+		return decider{noise: &noise}, err
+	}
+	remote, err := dialModel(file.Model, file.Broker, file.Name)
 	if err == nil {
-		c.model = client
-	} else if errors.Is(err, httpmodel.ErrNotConfigured) && c.plant.simulated() && c.modelName == "" {
-		return nil
+		return decider{remote: remote}, nil
+	} else if errors.Is(err, httpmodel.ErrNotConfigured) && mayStandIn {
+		err = nil
 	}
-	return err
+	return decider{}, err
+}
+
+// model returns what answers one run. seed varies the noisy rules.
+func (d decider) model(policy rules.Policy, seed uint64) model.Model {
+	switch {
+	case d.remote != nil:
+		return d.remote
+	case d.noise != nil:
+		noise := *d.noise
+		noise.Seed += seed
+		return policy.Noisy(noise)
+	}
+	return policy
+}
+
+func (d decider) close() {
+	if d.remote != nil {
+		d.remote.Close()
+	}
 }

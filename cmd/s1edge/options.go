@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"s1edge/runtime/gate"
-	"s1edge/runtime/model/rules"
 )
 
 // gateFlag is --gate, which may be given more than once.
@@ -33,12 +33,31 @@ func (g *gateFlag) over(thresholds gate.Thresholds) (gate.Thresholds, error) {
 	return thresholds, nil
 }
 
+// An optionalFlag is true or false, or leaves the choice to the file.
+type optionalFlag struct {
+	value bool
+	flag  *pflag.Flag
+}
+
+func (o *optionalFlag) register(flags *pflag.FlagSet, name, usage string) {
+	flags.BoolVar(&o.value, name, false, usage+"; =false turns that off")
+	o.flag = flags.Lookup(name)
+}
+
+func (o *optionalFlag) over(file bool) bool {
+	if o.flag != nil && o.flag.Changed {
+		return o.value
+	}
+	return file
+}
+
 // options are the flags that go over a robot file.
 type options struct {
 	plant                  outsideFlags
 	sim, json, forget, ask bool
 	broker                 brokerFlags
-	modelName, modelURL    string
+	model                  modelFlags
+	filter                 optionalFlag
 	page                   pageFlags
 	gate                   gateFlag
 	maxSteps               int
@@ -50,8 +69,9 @@ func (o *options) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.BoolVar(&o.sim, "sim", false, "put an emulator behind every port and pin")
 	flags.BoolVar(&o.json, "json", false, "print the trace's records in place of the lines for people")
-	flags.StringVar(&o.modelName, "model", "", "the model's `name`, or rules for the task's fixed policy")
-	flags.StringVar(&o.modelURL, "model-url", "", "the `URL` of a System One server, or of a broker with a bridge")
+	flags.StringVar(&o.model.name, "model", "", "the model's `name`, or rules for the task's fixed policy")
+	o.filter.register(flags, "filter", "show the model only what it finds relevant in a long text")
+	flags.StringVar(&o.model.url, "model-url", "", "the `URL` of a System One server, or of a broker with a bridge")
 	flags.IntVar(&o.maxSteps, "max-steps", 0, "end a run after `N` decisions")
 	flags.DurationVar(&o.timeout, "timeout", 0, "end a run after this long, as in 2m")
 	flags.StringArrayVar(&o.remember, "remember", nil, "correct one `KEY=VALUE` of memory, and confirm the rest")
@@ -71,9 +91,6 @@ func (o *options) load(command *cobra.Command, args []string) (plant, error) {
 	if command.Flags().Changed("timeout") && o.timeout <= 0 {
 		return nil, errors.New("--timeout must be above zero, as in 2m")
 	}
-	if o.modelName == rules.Name && o.modelURL != "" {
-		return nil, errors.New("--model rules asks no server; leave out one of --model and --model-url")
-	}
 	if err := o.page.resolve(); err != nil {
 		return nil, err
 	}
@@ -83,13 +100,10 @@ func (o *options) load(command *cobra.Command, args []string) (plant, error) {
 	}
 	file := loaded.settings()
 	file.Limits.Steps, file.Limits.Time = cmp.Or(o.maxSteps, file.Limits.Steps), cmp.Or(o.timeout, file.Limits.Time)
-	if o.modelURL != "" && o.modelURL != file.Model.URL {
-		file.Model.URL, file.Model.KeyEnv = o.modelURL, "" // the file's key is for the file's URL
-		if file.Model.Name == rules.Name {
-			file.Model.Name = ""
-		}
+	file.Filter = o.filter.over(file.Filter)
+	if file.Model, err = o.model.over(file.Model); err != nil {
+		return nil, err
 	}
-	file.Model.Name = cmp.Or(o.modelName, file.Model.Name)
 	if file.Gate, err = o.gate.over(file.Gate); err != nil {
 		return nil, err
 	}
@@ -103,6 +117,8 @@ func (o *options) load(command *cobra.Command, args []string) (plant, error) {
 	}
 	return loaded, nil
 }
+
+func tracesIn(state string) string { return filepath.Join(state, "traces") }
 
 // stateDir is where memory and traces are kept.
 func stateDir() (string, error) {

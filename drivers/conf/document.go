@@ -60,6 +60,7 @@ type Document struct {
 	included map[string]Node // by path
 	problems []problem
 	noted    int // counts repeats and overflow too
+	seed     uint64
 }
 
 type problem struct {

@@ -25,6 +25,7 @@ func (c *config) emulate(section conf.Node) driver.Emulator {
 	} else if len(c.poseNames) > 0 {
 		world.Start = c.poseNames[0]
 	}
+	world.Start = section.Get("start").AnyOf(world.Start, c.retreatTo)
 	occupants := map[string]string{}
 	for _, object := range section.Get("objects").Entries() {
 		pose := motion.ReadPoseName(object.Value, object.Name, c.poseNames)

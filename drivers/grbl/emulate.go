@@ -20,7 +20,7 @@ func emulate(c *config, section conf.Node) *grblsim.Machine {
 	start := section.Get("start")
 	start.Only(axisNames...)
 	for i, name := range axisNames {
-		world.Start[i] = start.Get(name).NumberIn(-farthest, farthest, world.Home[i])
+		world.Start[i] = start.Get(name).Varied(start.Get(name).NumberIn(-farthest, farthest, world.Home[i]))
 	}
 	if surface := section.Get("surface"); surface.Exists() {
 		world.Surface = new(surface.NumberIn(-farthest, farthest, 0))

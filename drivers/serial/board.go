@@ -32,6 +32,7 @@ type board struct {
 	splitter   protocol.Splitter
 	tunedIn    time.Time     // when input was discarded; zero once a line has come
 	lastRemark protocol.Line // the last line that answered nothing, for error messages
+	journal    journal
 	gauges     map[*protocol.Reading]*gauge
 	askedAt    map[*protocol.Poll]time.Time
 

@@ -13,13 +13,12 @@ import (
 func Driver() driver.Driver { return driver.Driver{Name: "serial", Configure: configure} }
 
 func configure(section conf.Node) driver.Spec {
-	p := protocol.Read(section, "driver", "port", "baud", "boot")
+	p := protocol.Read(section, "driver", "port", "baud", "boot", "log_kb")
 	address := port.Configure(section, 115_200)
 	address.Boot = section.Get("boot").Duration(0)
 	spec := driver.Spec{
 		Port:    address,
 		Stop:    fmt.Sprintf("Sends %q; the board gives no reply to confirm it.", p.Stop.Send),
-		New:     func(host driver.Host) driver.Device { return newBoard(p, host) },
 		Emulate: func(section conf.Node) driver.Emulator { return emulate(p, address.Boot, section) },
 	}
 	if p.Stop.Expect != nil {
@@ -30,6 +29,12 @@ func configure(section conf.Node) driver.Spec {
 	}
 	for _, r := range p.Readings {
 		spec.Readings = append(spec.Readings, r.Reading)
+	}
+	logSize := readJournal(section.Get("log_kb"), &spec)
+	spec.New = func(host driver.Host) driver.Device {
+		b := newBoard(p, host)
+		b.journal.size = logSize
+		return b
 	}
 	return spec
 }

@@ -3,6 +3,8 @@ package serial
 import (
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"s1edge/drivers/conf"
@@ -30,7 +32,7 @@ func emulate(p *protocol.Protocol, boot time.Duration, section conf.Node) *seria
 	var names []string
 	for _, o := range p.Operations {
 		names = append(names, o.Name)
-		operations.Get(o.Name).Only("reply", "sets", "rates", "takes")
+		operations.Get(o.Name).Only("reply", "prints", "sets", "rates", "takes")
 		world.Operations[o.Name] = readBehaviour(operations.Get(o.Name), p, o)
 	}
 	operations.Only(names...)
@@ -66,15 +68,18 @@ func readSensor(node conf.Node, r *protocol.Reading) serialsim.Sensor {
 	} else if line, fits := sensor.Spell(r, sensor.Start); !fits {
 		start.Errorf("the emulator would say %q, from which %#q does not read %s; change the value, or give the text as `line: RANGE ${%s}`",
 			line, r.Match, sensor.Start, r.Name)
+	} else if node.IsMap() && r.Kind == driver.KindNumber {
+		sensor.Start.Number = min(max(start.Varied(sensor.Start.Number), sensor.Min), sensor.Max)
 	}
 	return sensor
 }
 
 func readBehaviour(node conf.Node, p *protocol.Protocol, o *protocol.Operation) serialsim.Behaviour {
 	behaviour := serialsim.Behaviour{
-		Reply: protocol.Template(readSimLine(node.Get("reply"), o.Expect)),
-		Sets:  map[string]protocol.Template{},
-		Rates: map[string]serialsim.Rate{},
+		Reply:  protocol.Template(readSimLine(node.Get("reply"), o.Expect)),
+		Sets:   map[string]protocol.Template{},
+		Rates:  map[string]serialsim.Rate{},
+		Prints: readPrints(node.Get("prints")),
 	}
 	checkArgNames(node.Get("reply"), behaviour.Reply, o)
 	if o.Effect == driver.Moves && o.Lasts == 0 {
@@ -104,6 +109,27 @@ func readBehaviour(node conf.Node, p *protocol.Protocol, o *protocol.Operation) 
 		}
 	}
 	return behaviour
+}
+
+// readPrints reads the lines that come ahead of a reply. ${n} numbers them.
+func readPrints(node conf.Node) (lines []string) {
+	const most = 20_000
+	for _, item := range node.Items() {
+		line, times := item, 1
+		if item.IsMap() {
+			item.Only("line", "times")
+			line, times = item.Need("line", "ok"), item.Get("times").IntIn(1, most, 1)
+		}
+		if len(lines)+times > most {
+			item.Errorf("this makes over %d lines; print fewer", most)
+			break
+		}
+		text := protocol.ReadLine(line)
+		for range times {
+			lines = append(lines, strings.ReplaceAll(text, "${n}", strconv.Itoa(len(lines)+1)))
+		}
+	}
+	return lines
 }
 
 func readRate(node conf.Node, o *protocol.Operation) serialsim.Rate {

@@ -87,14 +87,14 @@ func (b *board) hear(line protocol.Line) {
 	case b.Banner.Match(line.Tail()): // a restart puts noise on the line
 		b.hearBanner(line)
 	case line.Garbled():
-		b.lastRemark = line
+		b.remark(line)
 	case b.Error.Match(line.Text):
-		b.lastRemark = line
+		b.remark(line)
 		b.hearError(line)
 	default:
 		streamed := whole && b.hearUnasked(line.Text)
 		if !b.hearReply(line.Text) && !streamed {
-			b.lastRemark = line
+			b.remark(line)
 		}
 	}
 }

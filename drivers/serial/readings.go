@@ -34,6 +34,7 @@ func (b *board) Watch(ctx context.Context) error {
 		if r := b.newlyMissed(); r != nil {
 			b.host.Fault(b.missing(r))
 		}
+		b.reportJournal(journalPeriod)
 	}
 }
 
@@ -53,8 +54,11 @@ func (b *board) Refresh(ctx context.Context) error {
 			return old < 0 || b.nextPoll(isDue) != nil
 		})
 		switch {
-		case err != nil || old < 0:
+		case err != nil:
 			return err
+		case old < 0:
+			b.reportJournal(0)
+			return nil
 		case !time.Now().Before(deadline):
 			return b.missing(b.Readings[old])
 		}

@@ -30,8 +30,9 @@ func (c *config) attach(section conf.Node, board *boardsim.Board, _ string) driv
 }
 
 func (c *config) emulatedStart(section conf.Node) string {
-	if start := section.Get("start"); start.Exists() {
-		return motion.ReadPoseName(start, "start", c.poseNames)
+	start, pose := section.Get("start"), c.poseNames[0]
+	if start.Exists() {
+		pose = motion.ReadPoseName(start, "start", c.poseNames)
 	}
-	return c.poseNames[0]
+	return start.AnyOf(pose, c.retreatTo)
 }

@@ -111,3 +111,8 @@ sim:
     objects: {red block: left, blue block: right} # try other pads
   camera:
     sensors/camera/pads: {looks_at: arm}
+
+# Other worlds, for `s1edge bench`.
+variations:
+  - sim: {arm: {objects: {red block: right, blue block: middle}}}
+  - sim: {arm: {objects: {red block: left, blue block: middle}}}

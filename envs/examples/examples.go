@@ -29,6 +29,7 @@ func All() []Example {
 		{"arm", "an SO-101 arm that moves blocks between three pads", []string{"arm.yaml", "so101.json"}},
 		{"camera", "the same arm, told where the blocks are by a camera that publishes over MQTT", []string{"camera.yaml", "so101.json"}},
 		{"cart", "a cart whose microcontroller takes a line of text per command", []string{"cart.yaml"}},
+		{"feeder", "a belt feeder whose fault lies deep in a long serial log, for the relevance filter", []string{"feeder.yaml"}},
 		{"rover", "a rover on a Pi's pins, with two motors, a bumper and I2C sensors", []string{"rover.yaml"}},
 		{"servo-arm", "an arm of hobby servos", []string{"servo-arm.yaml"}},
 		{"gantry", "a machine that runs GRBL", []string{"gantry.yaml"}},

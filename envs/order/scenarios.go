@@ -2,6 +2,7 @@ package order
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 
 	"s1edge/drivers/conf"
@@ -22,14 +23,28 @@ type Scenario struct {
 
 // New returns the desk of a scenario.
 func New(scenario string) (*Desk, error) {
-	var names []string
 	for _, s := range scenarios() {
 		if s.Task.Name == scenario {
 			return &Desk{Scenario: s, order: order{unpicked: slices.Clone(s.items)}}, nil
 		}
+	}
+	return nil, fmt.Errorf("the order desk has no scenario %q; %s", scenario, conf.Suggest(scenario, Scenarios()))
+}
+
+// Scenarios returns the names of the scenarios.
+func Scenarios() (names []string) {
+	for _, s := range scenarios() {
 		names = append(names, s.Task.Name)
 	}
-	return nil, fmt.Errorf("the order desk has no scenario %q; %s", scenario, conf.Suggest(scenario, names))
+	return names
+}
+
+// Vary gives the order from one to four other items, as the seed picks them.
+func (d *Desk) Vary(seed uint64) {
+	stock := []string{"camera", "candle", "kettle", "lamp", "mug", "notebook", "pen", "scarf"}
+	dice := rand.New(rand.NewPCG(seed, uint64(len(d.story))))
+	dice.Shuffle(len(stock), func(i, j int) { stock[i], stock[j] = stock[j], stock[i] })
+	d.items = stock[:1+dice.IntN(4)]
 }
 
 func scenarios() []Scenario {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -14,12 +15,16 @@ import (
 	"s1edge/runtime/action"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
+	"s1edge/runtime/loop"
 	"s1edge/runtime/stop"
 	"s1edge/runtime/trace"
 )
 
 // MaxMessage bounds any one message from an environment.
-const MaxMessage = 16 << 20
+const MaxMessage = 64 << 20
+
+// checksumFact stands among the facts for a text that is too long to be one.
+const checksumFact = "text_checksum"
 
 // A Backend is the far side. Its calls must return when their context is done.
 type Backend interface {
@@ -132,12 +137,15 @@ func (e *Environment) Observe(ctx context.Context) (env.Observation, error) {
 		return env.Observation{}, err
 	}
 	seen := env.Observation{Done: said.Terminal || e.terminal.Load(), GoalMet: said.GoalMet}
-	if said.Text != "" {
+	if len(said.Text) > env.ChunkLength {
+		digest := fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(said.Text)))
+		seen.Facts, seen.Texts = action.Fields{{Name: checksumFact, Value: action.Text(digest)}}, []env.Text{{Name: "text", Body: said.Text}}
+	} else if said.Text != "" {
 		seen.Facts = action.Fields{{Name: "text", Value: action.Text(said.Text)}}
 	}
 	for _, field := range said.Fields {
-		if field.Name == "text" {
-			field.Name = "fields.text"
+		if slices.Contains([]string{"text", checksumFact, loop.LastResult, action.ReadOutput}, field.Name) {
+			field.Name = "fields." + field.Name
 		}
 		seen.Facts = append(seen.Facts, field)
 	}
@@ -148,7 +156,11 @@ func (e *Environment) Observe(ctx context.Context) (env.Observation, error) {
 			seen.Offers = append(seen.Offers, offer)
 		}
 	}
-	e.seen.Store(&sighting{seen.Facts, time.Now()})
+	shown := slices.Clip(seen.Facts)
+	for _, text := range seen.Texts {
+		shown = append(shown, action.Field{Name: text.Name, Value: action.Text(Brief(text.Body))})
+	}
+	e.seen.Store(&sighting{shown, time.Now()})
 	return seen, nil
 }
 
@@ -175,7 +187,11 @@ func (e *Environment) Recheck(ctx context.Context, call action.Call) (env.Execut
 			fields, _ := result.Fields.MarshalJSON()
 			result.Text = string(fields)
 		}
-		return env.Result{OK: result.OK, Text: Brief(result.Text)}, err
+		told := env.Result{OK: result.OK, Text: Brief(result.Text)}
+		if told.Text != result.Text {
+			told.Output = result.Text
+		}
+		return told, err
 	}, nil
 }
 

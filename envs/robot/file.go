@@ -21,17 +21,19 @@ type File struct {
 	settings.Settings
 
 	sources    map[string][]byte // every file that was read, for the sentinel
+	more       []driver.Driver   // those that Load was given
 	board      boards.Board
 	devices    []*device
 	memory     action.Fields
 	facts      []named
+	texts      []named
 	interlocks []named
 	skills     []*skill
 	onStop     []step
 	tasks      []task
 }
 
-// named is a fact or an interlock.
+// named is a fact, a text or an interlock.
 type named struct {
 	name string
 	expr *formula.Expr
@@ -47,6 +49,7 @@ type loader struct {
 	onI2CPins  []conf.Node
 	usesI2C    bool
 	cost       float64 // of trying every combination of every action
+	seed       uint64  // picks the variation
 }
 
 // Load reads a robot file, with the built-in drivers and any more that are
@@ -73,8 +76,12 @@ func loadDevices(path string, read conf.ReadFunc, more []driver.Driver) (*File, 
 }
 
 func load(path string, read conf.ReadFunc, more []driver.Driver) (*File, error) {
-	l := newLoader(path, read)
-	doc, root := l.doc, l.doc.Root()
+	return newLoader(path, read).load(more)
+}
+
+func (l *loader) load(more []driver.Driver) (*File, error) {
+	doc, root, path := l.doc, l.doc.Root(), l.Path
+	l.more = more
 	if root.Exists() && !root.IsMap() {
 		root.Errorf("this is not a robot file, which is a map with `devices:` and `actions:`; `s1edge init arm` writes an example")
 	}
@@ -85,7 +92,7 @@ func load(path string, read conf.ReadFunc, more []driver.Driver) (*File, error) 
 		version.Errorf("this s1edge reads version 1 of the robot file, not %s; write `version: 1`, or update s1edge", version.Text())
 		return nil, doc.Err()
 	}
-	root.Only(append([]string{"version", "board", "devices", "memory", "facts", "interlocks", "actions", "tasks", "on_stop", "sim"}, settings.Keys...)...)
+	root.Only(append([]string{"version", "board", "devices", "memory", "facts", "texts", "interlocks", "actions", "tasks", "on_stop", "sim", "variations"}, settings.Keys...)...)
 
 	l.Settings = settings.Read(root, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
 	l.readMemory(root.Get("memory"))
@@ -97,7 +104,9 @@ func load(path string, read conf.ReadFunc, more []driver.Driver) (*File, error) 
 	l.readInterlocks(root.Get("interlocks"))
 	l.readActions(root)
 	l.readOnStop(root.Get("on_stop"))
+	l.readTexts(root.Get("texts"))
 	l.readTasks(root.Get("tasks"))
+	l.readVariations(root.Get("variations"))
 	if err := doc.Err(); err != nil {
 		return nil, err
 	}

@@ -35,11 +35,8 @@ func (l *loader) readFacts(section conf.Node) {
 	l.facts = make([]named, len(entries))
 	waiting := map[string]int{}
 	for i, entry := range entries {
-		l.facts[i].name = l.claimName(entry.Key, "a fact")
+		l.facts[i].name = l.claimObserved(entry, "a fact")
 		l.scope.Names[entry.Name], waiting[entry.Name] = formula.Symbol{}, i
-		if entry.Name == loop.StatusFact {
-			entry.Key.Errorf("%q is how s1edge tells the model that the task is not done; choose another name", entry.Name)
-		}
 	}
 	var compile func(name string, readers []string)
 	compile = func(name string, readers []string) {
@@ -68,6 +65,17 @@ func (l *loader) readFacts(section conf.Node) {
 	for _, entry := range entries {
 		compile(entry.Name, nil)
 	}
+}
+
+// claimObserved reads a name that the model will see in the observation.
+func (l *loader) claimObserved(entry conf.Entry, what string) string {
+	switch entry.Name {
+	case loop.StatusFact:
+		entry.Key.Errorf("%q is how s1edge tells the model that the task is not done; choose another name", entry.Name)
+	case action.ReadOutput:
+		entry.Key.Errorf("%q is how the filter shows the model what it has asked for; choose another name", entry.Name)
+	}
+	return l.claimName(entry.Key, what)
 }
 
 func (l *loader) readInterlocks(section conf.Node) {

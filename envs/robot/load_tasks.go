@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"s1edge/drivers/conf"
+	"s1edge/drivers/driver"
 	"s1edge/envs/robot/internal/formula"
 	"s1edge/envs/settings"
 	"s1edge/runtime/action"
@@ -22,7 +23,10 @@ type task struct {
 
 func (l *loader) readTasks(section conf.Node) {
 	// Rules stand in for the model, so they know no more than it does.
-	factsOnly := l.scope.WithoutGroups()
+	factsOnly := l.scope.WithoutGroups().Inner()
+	for _, text := range l.texts {
+		factsOnly.Names[text.name] = formula.Symbol{Kind: driver.KindText, Typed: true}
+	}
 	actions := action.Offers(l.Actions())
 	for _, entry := range section.Entries() {
 		entry.Value.Only("goal", "done", "rules")

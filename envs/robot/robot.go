@@ -150,7 +150,7 @@ func (r *Robot) Observe(ctx context.Context) (env.Observation, error) {
 	if err != nil {
 		return env.Observation{}, err
 	}
-	seen := env.Observation{Facts: now.allFacts(), Done: r.isDone(now)}
+	seen := env.Observation{Facts: now.allFacts(), Texts: now.allTexts(r.file.texts), Done: r.isDone(now)}
 	for _, s := range r.file.skills {
 		offer, withheld, offered := s.offer(now)
 		if seen.Withheld = append(seen.Withheld, withheld...); offered {

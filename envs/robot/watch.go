@@ -2,6 +2,7 @@ package robot
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"time"
 
@@ -13,6 +14,9 @@ import (
 	"s1edge/runtime/stop"
 	"s1edge/runtime/trace"
 )
+
+// longestShown bounds a reading for those who watch, many times a second.
+const longestShown = 1000
 
 // Readings says how the robot stands. It does no I/O.
 func (r *Robot) Readings() env.Readings {
@@ -43,6 +47,8 @@ func (v *view) readingGauge(device string, reading driver.Reading) env.Gauge {
 	var err error
 	if shown.Value, err = v.value(ref); err != nil {
 		shown.Why = err.Error()
+	} else if text := shown.Value.String(); len(text) > longestShown { // a log, whose news is at its end
+		shown.Value = action.Text("… " + strings.ToValidUTF8(text[len(text)-longestShown:], ""))
 	}
 	if at := v.readings.gauges[ref].at; !at.IsZero() {
 		shown.AgeMS = trace.Milliseconds(v.readings.at.Sub(at))

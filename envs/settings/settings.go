@@ -18,7 +18,7 @@ import (
 )
 
 // Keys are the keys that Read takes.
-var Keys = []string{"name", "instructions", "guards", "gate", "limits", "model", "sentinel", "supervisor"}
+var Keys = []string{"name", "instructions", "guards", "gate", "limits", "model", "filter", "sentinel", "supervisor"}
 
 // Settings are how an environment is run.
 type Settings struct {
@@ -28,6 +28,7 @@ type Settings struct {
 	Gate         gate.Thresholds
 	Limits       loop.Limits
 	Model        httpmodel.Config
+	Filter       bool // the relevance filter is on
 	// Broker is the supervisors' broker, whose URL may be empty, and the robot's credentials.
 	Broker broker.Config
 	// Heartbeat, if set, is the longest that a run goes without hearing from a supervisor.
@@ -38,7 +39,7 @@ type Settings struct {
 
 // Read reads the settings at the top of a file. name stands if the file gives none.
 func Read(root conf.Node, name string) Settings {
-	s := Settings{Name: name, Instructions: Prose(root.Get("instructions"))}
+	s := Settings{Name: name, Instructions: Prose(root.Get("instructions")), Filter: root.Get("filter").Flag()}
 	if root.Get("name").Exists() {
 		s.Name = root.Get("name").Text()
 	}

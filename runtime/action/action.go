@@ -14,6 +14,9 @@ const (
 	Finish   = "finish"
 )
 
+// ReadOutput is the action by which the relevance filter brings back what it left out.
+const ReadOutput = "read_output"
+
 // A Risk is an action's tier. Anything but Read and Write counts as Destructive.
 type Risk string
 

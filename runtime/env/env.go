@@ -78,16 +78,24 @@ type Task struct {
 
 // An Observation is the world at one step.
 type Observation struct {
-	Facts    action.Fields // all that the model is told
+	Facts    action.Fields // what the model is told, and what tells one situation from another
+	Texts    []Text        // what it is shown besides, as far as there is room
 	Offers   action.Offers
 	Withheld []action.Withheld
 	Done     bool
 	GoalMet  *bool // the environment's own verdict, if it gives one apart from Done
 }
 
+// A Text is long text for the model, such as a log. It is all that the relevance filter sees.
+type Text struct{ Name, Body string }
+
+// ChunkLength is the most characters in one chunk of a Text. A text of one chunk is never filtered.
+const ChunkLength = 2000
+
 // A Result is how an action went. One that is not OK is news for the model;
 // a fault is an error.
 type Result struct {
-	OK   bool
-	Text string
+	OK     bool
+	Text   string // brief, for the history
+	Output string // the whole of it, if that is longer; it is a Text until the next action
 }

@@ -23,18 +23,15 @@ const StatusFact = "task_status"
 // ask puts one step to the model. It returns the decision without its ruling,
 // and the offers as they were asked.
 func (r *Run) ask(seen env.Observation) (*trace.Decision, action.Offers, error) {
-	request, cuts, err := r.compile(seen)
+	asked := trace.Asked{Step: r.steps, Withheld: append([]action.Withheld{}, seen.Withheld...)}
+	request, err := r.compile(seen, &asked)
 	if err != nil {
 		return nil, nil, ending.Of(err, ending.EnvironmentError)
 	}
 	began := time.Now()
 	reply, err := r.askInTime(request)
-	asked := trace.Asked{
-		Step: r.steps, State: request.State, Questions: request.Questions,
-		Withheld: append([]action.Withheld{}, seen.Withheld...), Cuts: cuts,
-		Model: reply.Model, RequestID: reply.RequestID, Answers: reply.Answers, Usage: reply.Usage,
-		LatencyMS: trace.Milliseconds(time.Since(began)),
-	}
+	asked.State, asked.Questions, asked.LatencyMS = request.State, request.Questions, trace.Milliseconds(time.Since(began))
+	asked.Model, asked.RequestID, asked.Answers, asked.Usage = reply.Model, reply.RequestID, reply.Answers, reply.Usage
 	var pick gate.Pick
 	if err == nil {
 		pick, err = prompt.Pick(request, reply.Answers)
@@ -47,23 +44,26 @@ func (r *Run) ask(seen env.Observation) (*trace.Decision, action.Offers, error) 
 	return &trace.Decision{Asked: asked, Call: pick.Call, Judgments: pick.Judgments}, request.Offers, nil
 }
 
-func (r *Run) compile(seen env.Observation) (model.Request, []trace.Cut, error) {
+// compile notes in asked what it leaves out.
+func (r *Run) compile(seen env.Observation, asked *trace.Asked) (model.Request, error) {
 	state := model.State{Goal: r.config.Task.Goal, Instructions: r.about.Instructions, Observation: seen.Facts}
 	if r.config.Task.Measured {
 		status := action.Field{Name: StatusFact, Value: action.Text("The task is not done yet.")}
 		state.Observation = append(slices.Clip(seen.Facts), status)
 	}
+	r.showTexts(seen, &state, asked)
 	state, stateCuts, err := prompt.Fit(state, r.history, r.config.Limits.StateTokens)
-	offers, offerCuts := prompt.Trim(seen.Offers, r.config.Limits.Options)
+	offers, offerCuts := prompt.Trim(r.withReadBack(seen.Offers), r.config.Limits.Options)
 	request := model.Request{State: state, Questions: prompt.Questions(offers, !r.config.Task.Measured), Offers: offers}
 	// A question needs two options, and the rules have no other way to give up.
-	if next := &request.Questions[0]; r.about.NoEscalate && len(next.Criteria) > 2 && r.config.Model.Name() != rules.Name {
+	if next := &request.Questions[0]; r.about.NoEscalate && len(next.Criteria) > 2 && !rules.StandsIn(r.config.Model.Name()) {
 		next.Criteria = next.Criteria[1:]
 	}
 	for _, guard := range r.about.Guards {
 		request.Questions = append(request.Questions, guard.Question)
 	}
-	return request, append(stateCuts, offerCuts...), err
+	asked.Cuts = slices.Concat(asked.Cuts, stateCuts, offerCuts)
+	return request, err
 }
 
 // askInTime holds the model to its deadline, even if it ignores its context.

@@ -27,6 +27,8 @@ type Config struct {
 	// Trace takes each record as one Write. No action starts until its
 	// decision has been written there.
 	Trace io.Writer
+	// Filter, if set, turns the relevance filter on, and keeps the texts that pass through it.
+	Filter TextStore
 	// Watch, if set, is told of each record and its line. It must not block.
 	Watch func(record trace.Record, line []byte)
 	// Heartbeat, if set, is called by the interlock monitor every 20 ms, from

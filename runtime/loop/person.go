@@ -15,8 +15,12 @@ import (
 	"s1edge/runtime/trace"
 )
 
-// handoffRefresh is how often the world is observed while a person decides.
-const handoffRefresh = 500 * time.Millisecond
+const (
+	// handoffRefresh is how often the world is observed while a person decides.
+	handoffRefresh = 500 * time.Millisecond
+	// handoffTexts is how many bytes of the long texts that person is shown.
+	handoffTexts = 2000
+)
 
 // A Handoff is the question put to a person while the robot stands still.
 type Handoff struct {
@@ -66,7 +70,7 @@ func (r *Run) pause() (bool, error) {
 	if err := r.enable(); err != nil {
 		return true, err
 	}
-	return true, r.resumed("pause", began)
+	return true, r.resumed(trace.AfterPause, began)
 }
 
 func (r *Run) resumed(after string, since time.Time) error {
@@ -103,7 +107,7 @@ func (r *Run) handOff(last *trace.Decision, cause ending.Cause) error {
 		return err
 	}
 	if chosen.execute == nil {
-		return r.resumed("handoff", began)
+		return r.resumed(trace.AfterHandoff, began)
 	}
 	return r.execute(chosen.Decision, chosen.execute)
 }
@@ -126,7 +130,8 @@ func (r *Run) await(handoff Handoff) (chosen, error) {
 		if !r.config.Task.Measured {
 			seen.Offers = append(slices.Clip(seen.Offers), action.Action{Name: action.Finish, Description: "End the task as done.", Risk: action.Read})
 		}
-		handoff.Facts, handoff.Offers = seen.Facts, append(action.Offers{}, seen.Offers...)
+		texts, _ := shortened(seen.Texts, handoffTexts)
+		handoff.Facts, handoff.Offers = append(slices.Clip(seen.Facts), texts...), append(action.Offers{}, seen.Offers...)
 		ctx, cancel := context.WithTimeout(r.latch.Armed(), handoffRefresh)
 		choice, made := r.config.Handoff(ctx, handoff)
 		cancel()

@@ -10,6 +10,7 @@ import (
 	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
 	"s1edge/runtime/gate"
+	"s1edge/runtime/internal/filter"
 	"s1edge/runtime/internal/prompt"
 	"s1edge/runtime/model/rules"
 	"s1edge/runtime/stop"
@@ -30,6 +31,8 @@ type Run struct {
 	endMonitor func()
 	yielded    sync.Once
 
+	filter   *filter.Filter // nil if it is off
+	output   string         // the last action's, if it was long
 	history  prompt.History
 	recent   repeats
 	steps    int
@@ -48,7 +51,7 @@ type Outcome struct {
 func New(config Config) *Run {
 	config = config.orDefaults()
 	safety := config.Env.Safety()
-	return &Run{
+	r := &Run{
 		config:     config,
 		about:      config.Env.Describe(),
 		safety:     safety,
@@ -57,6 +60,8 @@ func New(config Config) *Run {
 		recorder:   recorder{trace: config.Trace, watch: config.Watch},
 		endMonitor: func() {},
 	}
+	r.filter = r.newFilter()
+	return r
 }
 
 // Stop stops the robot and ends the run. It may be called from any goroutine,
@@ -128,7 +133,13 @@ func (r *Run) header() *trace.Header {
 		Model: r.config.Model.Name(), Simulated: r.about.Simulated, Gate: *r.config.Gate,
 		Memory: r.about.Memory, Actions: r.about.Actions, Notes: slices.Concat(r.about.Notes, r.config.Notes),
 	}
-	if header.Model == rules.Name {
+	if r.filter != nil {
+		header.Notes = append(header.Notes, "the relevance filter is on, so the model sees only parts of a long text")
+	}
+	if r.readsBack() {
+		header.Actions = append(slices.Clip(header.Actions), filter.ReadAction())
+	}
+	if rules.StandsIn(header.Model) {
 		header.Notes = append([]string{"the rules are a fixed policy, not a model: their certainty measures nothing"}, header.Notes...)
 		if len(r.about.Guards) > 0 {
 			header.Notes = append(header.Notes, "the rules answer no to every guard, so none can stop this run")

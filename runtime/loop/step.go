@@ -36,7 +36,8 @@ func (r *Run) step() error {
 	pick := gate.Pick{Call: decision.Call, Judgments: decision.Judgments}
 	if cause, raised := r.alarm(decision.Answers); raised { // whatever was picked, and even if a pause is due
 		r.steps++
-		decision.Ruling = r.gate.Overrule(pick.Call, r.gate.Rule(seen.Facts, offers, pick), cause.Detail)
+		decision.Ruling = r.gate.Rule(seen.Facts, offers, pick)
+		r.overrule(decision, trace.ByGuard, cause.Detail)
 		return r.endOn(decision, cause)
 	}
 	if paused, err := r.pause(); err != nil || paused {
@@ -95,14 +96,17 @@ func (r *Run) refuse(decision *trace.Decision) error {
 
 // act takes a pick that passed the gate through its last checks, and runs it.
 func (r *Run) act(decision *trace.Decision, seen env.Observation) error {
+	if decision.Action == action.ReadOutput && r.readsBack() {
+		return r.readBack(decision)
+	}
 	offer, _ := seen.Offers.Find(decision.Action)
 	if r.recent.stuck(seen.Facts, decision.Call, offer.Repeats) {
-		decision.Ruling = r.gate.Overrule(decision.Call, decision.Ruling, "it has been done on the same facts already")
+		r.overrule(decision, trace.ByRepeats, "it has been done on the same facts already")
 		return r.endOn(decision, ending.Because(ending.RepeatedAction, "%s came up again, and the facts were as before", decision.Call))
 	}
 	execute, err := r.recheck(decision.Call)
 	if err != nil {
-		decision.Ruling = r.gate.Overrule(decision.Call, decision.Ruling, "it failed its recheck: "+err.Error())
+		r.overrule(decision, trace.ByRecheck, "it failed its recheck: "+err.Error())
 		if isUnmet(err) {
 			return r.refuse(decision)
 		}
@@ -110,6 +114,10 @@ func (r *Run) act(decision *trace.Decision, seen env.Observation) error {
 	}
 	r.recent.add(seen.Facts, decision.Call)
 	return r.execute(decision, execute)
+}
+
+func (r *Run) overrule(decision *trace.Decision, by, why string) {
+	decision.Ruling, decision.RefusedBy = r.gate.Overrule(decision.Call, decision.Ruling, why), by
 }
 
 func (r *Run) recheck(call action.Call) (env.Execute, error) {
@@ -130,17 +138,22 @@ func (r *Run) execute(decision *trace.Decision, execute env.Execute) error {
 	r.executed++
 	began := time.Now()
 	result, err := actuate(r, execute)
-	record := &trace.Result{Step: decision.Step, OK: result.OK, Text: result.Text, DurationMS: trace.Milliseconds(time.Since(began))}
+	took := time.Since(began)
 	if err != nil {
 		cause := r.fail(err, ending.EnvironmentError)
-		record.OK, record.Text = false, "interrupted: "+cause.Detail
-		_ = r.recorder.record(record) // the run is ending already, for a better reason
+		_ = r.conclude(decision, env.Result{Text: "interrupted: " + cause.Detail}, took) // the run is ending already, for a better reason
 		return cause
 	}
+	r.noteOutput(decision.Call, &result)
+	return r.conclude(decision, result, took)
+}
+
+// conclude tells the model and the trace how an action went.
+func (r *Run) conclude(decision *trace.Decision, result env.Result, took time.Duration) error {
 	outcome := "succeeded: "
 	if !result.OK {
 		outcome = "failed: "
 	}
 	r.history.Add(decision.Step, decision.Call, outcome+result.Text)
-	return r.recorder.record(record)
+	return r.recorder.record(&trace.Result{Step: decision.Step, OK: result.OK, Text: result.Text, DurationMS: trace.Milliseconds(took)})
 }

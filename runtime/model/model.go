@@ -23,6 +23,9 @@ type Request struct {
 	// Offers is what the questions were compiled from. It is never sent: it is
 	// for a policy in this process, which has no use for prose.
 	Offers action.Offers
+	// Excerpts, in the relevance filter's request, are the chunks that the
+	// questions quote, each under the name of its text. They are not sent either.
+	Excerpts action.Fields
 }
 
 // State is all that the model is told.
@@ -89,4 +92,9 @@ type Usage struct {
 	InputTokens  int     `json:"input_tokens"`
 	OutputTokens int     `json:"output_tokens"`
 	Cost         float64 `json:"cost,omitempty"` // US dollars
+}
+
+// Plus returns the sum of two usages.
+func (u Usage) Plus(other Usage) Usage {
+	return Usage{u.InputTokens + other.InputTokens, u.OutputTokens + other.OutputTokens, u.Cost + other.Cost}
 }

@@ -1,24 +1,42 @@
 package trace
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 )
 
-// Decode reads one line of a trace. It fails on a type that it does not know,
-// which a later version may write, and which a reader should skip.
+// ErrUnknownType is a record that a later version may write, and that a reader should skip.
+var ErrUnknownType = errors.New("there is no record of that type")
+
+// Decode reads one line of a trace.
 func Decode(line []byte) (Record, error) {
-	var opening Stamp
-	if err := json.Unmarshal(line, &opening); err != nil {
+	kind, err := typeOf(line)
+	if err != nil {
 		return nil, err
 	}
 	for _, record := range []Record{&Header{}, &Decision{}, &Unanswered{}, &Result{}, &Stop{}, &Resumed{}, &End{}} {
-		if _, kind := record.stamp(); kind == opening.Type {
+		if _, own := record.stamp(); own == kind {
 			if err := json.Unmarshal(line, record); err != nil {
 				return nil, err
 			}
 			return record, nil
 		}
 	}
-	return nil, fmt.Errorf("there is no record of type %.40q", opening.Type)
+	if !json.Valid(line) {
+		return nil, errors.New("it is not JSON")
+	}
+	return nil, fmt.Errorf("%w: %.40q", ErrUnknownType, kind)
+}
+
+// typeOf spares a line as Encode wrote it from being parsed twice.
+func typeOf(line []byte) (string, error) {
+	if rest, ours := bytes.CutPrefix(line, []byte(`{"type":"`)); ours {
+		kind, _, _ := bytes.Cut(rest, []byte(`"`))
+		return string(kind), nil
+	}
+	var opening Stamp
+	err := json.Unmarshal(line, &opening)
+	return opening.Type, err
 }

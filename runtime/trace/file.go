@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -30,6 +31,7 @@ type File struct {
 	path string
 	mu   sync.Mutex // a Write that hangs is abandoned, and may outlast its run
 	file *os.File
+	kept atomic.Int64 // bytes of text
 }
 
 // NewFile returns the trace to be written at path.
@@ -80,8 +82,8 @@ func moveAside(path string) error {
 	return os.Rename(path, path+"."+info.ModTime().UTC().Format("20060102T150405.000000Z"))
 }
 
-// Prune deletes the oldest traces in a folder until the rest fit in limit
-// bytes. It always spares the newest.
+// Prune deletes the oldest traces in a folder, with their texts, until the rest
+// fit in limit bytes. It always spares the newest.
 func Prune(folder string, limit int64) error {
 	entries, err := os.ReadDir(folder) // sorted by name, and so by time
 	if err != nil {
@@ -93,9 +95,9 @@ func Prune(folder string, limit int64) error {
 		if err != nil || filepath.Ext(info.Name()) != ".jsonl" {
 			continue
 		}
-		newest := total == 0
-		if total += info.Size(); total > limit && !newest {
-			if err := os.Remove(filepath.Join(folder, info.Name())); err != nil {
+		path, newest := filepath.Join(folder, info.Name()), total == 0
+		if total += info.Size() + textsSize(path); total > limit && !newest {
+			if err := cmp.Or(os.RemoveAll(textsFolder(path)), os.Remove(path)); err != nil {
 				return err
 			}
 		}

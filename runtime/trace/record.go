@@ -67,6 +67,8 @@ type Asked struct {
 	Questions model.Questions   `json:"questions"`
 	Withheld  []action.Withheld `json:"withheld"`
 	Cuts      []Cut             `json:"cuts,omitempty"`
+	Texts     []string          `json:"texts,omitempty"` // which parts of the observation are no facts
+	Filter    *Filtering        `json:"filter,omitempty"`
 	Model     string            `json:"model,omitempty"` // the version that answered
 	RequestID string            `json:"request_id,omitempty"`
 	Answers   model.Answers     `json:"answers"`
@@ -89,18 +91,33 @@ type Decision struct {
 	Judgments []gate.Judgment `json:"judgments"`
 	gate.Ruling
 	By string `json:"by,omitempty"` // ByOperator, if it was not the model that picked
+	// RefusedBy is set if it was not the gate that refused: ByGuard, ByRepeats or ByRecheck.
+	RefusedBy string `json:"refused_by,omitempty"`
 }
 
 // ByOperator marks a decision that a person made. It has no judgments.
 const ByOperator = "operator"
 
+// What can refuse a pick, besides the gate.
+const (
+	ByGuard   = "guard"
+	ByRepeats = "repeats"
+	ByRecheck = "recheck"
+)
+
 // Resumed is a person's word to go on asking the model.
 type Resumed struct {
 	Stamp
 	Step     int     `json:"step"`  // the next
-	After    string  `json:"after"` // pause or handoff
+	After    string  `json:"after"` // AfterPause or AfterHandoff
 	WaitedMS float64 `json:"waited_ms"`
 }
+
+// What a run can be resumed after.
+const (
+	AfterPause   = "pause"
+	AfterHandoff = "handoff"
+)
 
 // Unanswered is a request that got no answer fit to judge.
 type Unanswered struct {

@@ -16,7 +16,7 @@ func TestAFailingProcessIsStoppedAndLeavesNothingBehind(t *testing.T) {
 	}{
 		"hangs":   {"5s", "did not answer pick_item within 5s", " stop stop close", 1},
 		"rubbish": {"1m", `"Picking...", which is no reply`, " stop stop close", 1},
-		"floods":  {"1m", "over 16 MiB", " stop stop close", 1},
+		"floods":  {"1m", "over 64 MiB", " stop stop close", 1},
 		"exits":   {"1m", "exit status 7", "", 3},
 	} {
 		t.Run(quirk, func(t *testing.T) {

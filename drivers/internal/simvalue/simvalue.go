@@ -25,8 +25,8 @@ func Read(node conf.Node, board *boardsim.Board, fallback float64) *Value {
 		return &Value{board: board, start: node.NumberIn(-most, most, fallback)}
 	}
 	node.Only("start", "follows", "times")
-	follows := node.Need("follows", "wheels.forward_cm")
-	v := &Value{board: board, follows: follows.Text(), start: node.Get("start").NumberIn(-most, most, 0), times: node.Get("times").NumberIn(-most, most, 1)}
+	start, follows := node.Get("start"), node.Need("follows", "wheels.forward_cm")
+	v := &Value{board: board, follows: follows.Text(), start: start.Varied(start.NumberIn(-most, most, 0)), times: node.Get("times").NumberIn(-most, most, 1)}
 	board.Require(v.follows, func(provided []string) {
 		follows.Errorf("no emulated device has a %q; %s", v.follows, conf.Suggest(v.follows, provided))
 	})

@@ -37,10 +37,11 @@ type Config struct {
 
 // A Behaviour is what a command does.
 type Behaviour struct {
-	Reply protocol.Template            // empty if there is none
-	Takes time.Duration                // until it replies
-	Sets  map[string]protocol.Template // readings, as it replies
-	Rates map[string]Rate              // readings, for as long as it runs
+	Reply  protocol.Template            // empty if there is none
+	Prints []string                     // ahead of the reply
+	Takes  time.Duration                // until it replies
+	Sets   map[string]protocol.Template // readings, as it replies
+	Rates  map[string]Rate              // readings, for as long as it runs
 }
 
 // A Rate is how fast an operation changes a reading.
@@ -213,5 +214,6 @@ func (b *Board) apply(behaviour Behaviour, args driver.Args) (reply string) {
 			b.values[name], b.streamAt[name] = value, b.now
 		}
 	}
+	b.say(strings.Join(behaviour.Prints, "\r\n"))
 	return behaviour.Reply.Fill(arg)
 }

@@ -61,6 +61,14 @@ func Fit(state model.State, history History, tokens int) (model.State, []trace.C
 	return state, nil, fmt.Errorf("the goal, the instructions and the facts do not fit in %d tokens; shorten them, or raise model.state_tokens", tokens)
 }
 
+// Room returns the bytes that a state has left for long texts. They get at least
+// half of what the facts leave, and the history gives way for that.
+func Room(state model.State, history History, tokens int) int {
+	free := tokens*bytesPerToken - size(state)
+	state.History = history.entries
+	return max(tokens*bytesPerToken-size(state), free/2)
+}
+
 // shorten cuts each fact to limit bytes, and says so where the model sees it.
 func shorten(facts action.Fields, limit int) (action.Fields, []trace.Cut) {
 	var cuts []trace.Cut
@@ -78,4 +86,10 @@ func shorten(facts action.Fields, limit int) (action.Fields, []trace.Cut) {
 func size(state model.State) int {
 	encoded, _ := json.Marshal(state) // strings and checked JSON always encode
 	return len(encoded)
+}
+
+// Tokens estimates the size of a whole request.
+func Tokens(request model.Request) int {
+	body, _ := model.EncodeRequest("", request) // it has been sent already
+	return len(body) / bytesPerToken
 }

@@ -4,6 +4,7 @@ package rules
 
 import (
 	"context"
+	"slices"
 	"strconv"
 
 	"s1edge/runtime/action"
@@ -13,6 +14,9 @@ import (
 
 // Name is how the policy is asked for, and how traces name it.
 const Name = "rules"
+
+// Caveat goes into every report that rests on the rules.
+const Caveat = "the rules are a fixed policy, not a model: this shows nothing about a real model"
 
 // A Rule proposes a call for the facts on which it holds.
 type Rule func(facts action.Fields) (call action.Call, holds bool)
@@ -25,7 +29,24 @@ func (Policy) Name() string { return Name }
 
 // Ask implements model.Model.
 func (p Policy) Ask(_ context.Context, request model.Request) (model.Reply, error) {
-	call := p.choose(request)
+	if len(request.Excerpts) > 0 {
+		return model.Reply{Model: Name, Answers: p.judgeExcerpts(request)}, nil
+	}
+	return model.Reply{Model: Name, Answers: answersFor(request, p.Choose(request))}, nil
+}
+
+// judgeExcerpts answers the relevance filter. A policy needs a chunk if seeing it changes the pick.
+func (p Policy) judgeExcerpts(request model.Request) model.Answers {
+	facts, blind := request.State.Observation, p.Choose(request)
+	answers := make(model.Answers, len(request.Questions))
+	for i, question := range request.Questions {
+		request.State.Observation = slices.Concat(facts, request.Excerpts[i:i+1])
+		answers[question.ID] = certain(question, strconv.FormatBool(!p.Choose(request).Equal(blind)))
+	}
+	return answers
+}
+
+func answersFor(request model.Request, call action.Call) model.Answers {
 	wanted := map[string]string{
 		prompt.NextAction:  call.Action,
 		prompt.GoalReached: strconv.FormatBool(call.Action == action.Finish),
@@ -44,10 +65,11 @@ func (p Policy) Ask(_ context.Context, request model.Request) (model.Reply, erro
 	for _, question := range request.Questions {
 		answers[question.ID] = certain(question, wanted[question.ID])
 	}
-	return model.Reply{Model: Name, Answers: answers}, nil
+	return answers
 }
 
-func (p Policy) choose(request model.Request) action.Call {
+// Choose returns the policy's pick.
+func (p Policy) Choose(request model.Request) action.Call {
 	mayFinish := len(request.Questions) > 1 && request.Questions[1].ID == prompt.GoalReached
 	for _, rule := range p {
 		call, holds := rule(request.State.Observation)

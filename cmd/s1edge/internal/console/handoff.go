@@ -10,14 +10,12 @@ import (
 
 // DescribeHandoff shows why a robot waits, the facts, the model's odds and what is on offer.
 func DescribeHandoff(handoff loop.Handoff) string {
-	const barWidth = 20
 	var facts, odds, offers []string
 	for _, fact := range handoff.Facts {
 		facts = append(facts, fact.Name+": "+fact.Value.String())
 	}
 	for _, o := range handoff.Odds {
-		filled := min(max(int(o.Probability*barWidth+0.5), 0), barWidth)
-		odds = append(odds, fmt.Sprintf("%-5s %s%s %s", probability(o.Probability), strings.Repeat("█", filled), strings.Repeat("·", barWidth-filled), o.Action))
+		odds = append(odds, oddsLine(o.Probability, o.Action))
 	}
 	for _, offer := range handoff.Offers {
 		offers = append(offers, describeOffer(offer))

@@ -124,6 +124,9 @@ func describeDecision(decision *trace.Decision) string {
 	}
 	text := fmt.Sprintf("%d  %s  p=%s weakest=%s needs=%s  %.0f ms\n", decision.Step, Line(decision.String()),
 		probability(decision.Judgments[0].Probability), probability(decision.Weakest), probability(decision.Threshold), decision.LatencyMS)
+	if filtering := decision.Filter; filtering != nil && filtering.Error != "" {
+		text += "   the filter failed, so both ends of the text were shown: " + Line(filtering.Error) + "\n"
+	}
 	if decision.Verdict == gate.Refused {
 		text += "   refused: " + Line(decision.Why) + "\n"
 	}

@@ -40,6 +40,17 @@ func probability(p float64) string {
 	return strings.TrimSuffix(fmt.Sprintf("%.3f", math.Floor(p*1000+floatError)/1000), "0")
 }
 
+func oddsLine(p float64, of string) string {
+	return fmt.Sprintf("%-5s %s %s", probability(p), bar(p), of)
+}
+
+// bar shows a share from 0 to 1.
+func bar(share float64) string {
+	const width = 20
+	filled := min(max(int(share*width+0.5), 0), width)
+	return strings.Repeat("█", filled) + strings.Repeat("·", width-filled)
+}
+
 func thresholds(t gate.Thresholds) string {
 	return fmt.Sprintf("read %s, write %s, destructive %s, finish %s",
 		probability(t.Read), probability(t.Write), probability(t.Destructive), probability(t.Finish))

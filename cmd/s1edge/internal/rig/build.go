@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -38,7 +39,10 @@ func Binary(t testing.TB) string {
 func CrossBuild(t testing.TB, target ...string) string {
 	t.Helper()
 	env := append([]string{"CGO_ENABLED=0", "GOOS=linux"}, target...)
-	path, err := build("s1edge-"+strings.Join(target, "-"), env, "-trimpath", "-ldflags=-s -w", "-gcflags=github.com/...=-l", "-gcflags=gopkg.in/...=-l")
+	listed, err := os.ReadFile("../../../boards/deploy/goflags") // a test runs in a folder of cmd/s1edge
+	must(t, err)
+	flags := regexp.MustCompile(`(?m)^-.*$`).FindAllString(string(listed), -1)
+	path, err := build("s1edge-"+strings.Join(target, "-"), env, append(flags, "-ldflags=-s -w")...)
 	must(t, err)
 	return path
 }

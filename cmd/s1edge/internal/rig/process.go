@@ -26,6 +26,20 @@ type Exit struct {
 	Stdout, Stderr string
 }
 
+// Want checks the exit code, and that each of parts was printed.
+func (e Exit) Want(t testing.TB, code int, parts ...string) Exit {
+	t.Helper()
+	if e.Code != code {
+		t.Fatalf("exit code %d, want %d", e.Code, code)
+	}
+	for _, part := range parts {
+		if !strings.Contains(e.Stdout+e.Stderr, part) {
+			t.Errorf("%q was not printed", part)
+		}
+	}
+	return e
+}
+
 // Launch starts a Command, and captures the output streams that are not set.
 func (d *Desk) Launch(command *exec.Cmd) *Process {
 	d.t.Helper()

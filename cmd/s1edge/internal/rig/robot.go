@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"testing"
 
 	"s1edge/drivers/driver"
 	"s1edge/drivers/feetech/feetechsim"
@@ -70,6 +71,14 @@ func (d *Desk) Wire(name string) *Robot {
 		}
 	}
 	return r
+}
+
+// FirstTask returns the name of a robot file's default task.
+func FirstTask(t testing.TB, path string) string {
+	t.Helper()
+	file, err := robot.Load(path)
+	must(t, err)
+	return file.Tasks()[0].Name
 }
 
 // Port returns the path that the file gives as a device's port.

@@ -1,0 +1,123 @@
+package evidencetest
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"s1edge/cmd/s1edge/internal/rig"
+	"s1edge/runtime/action"
+	"s1edge/runtime/model/modeltest"
+)
+
+const cause = "belt jammed at roller 3"
+
+// sifting is a model that answers the filter with sift, and each step with decide.
+func sifting(t *testing.T, sift func(modeltest.Request) modeltest.Response, decide func(seen string) map[string]string) *modeltest.Server {
+	return modeltest.NewServer(t, func(r modeltest.Request) modeltest.Response {
+		if r.Questions[0].ID != "next_action" {
+			return sift(r)
+		}
+		return modeltest.Reply(modeltest.Answers(r.Questions, decide(fmt.Sprint(r.State)), 0.95))
+	})
+}
+
+// keeping says yes to the chunks that hold a text.
+func keeping(text string) func(modeltest.Request) modeltest.Response {
+	return func(r modeltest.Request) modeltest.Response {
+		picks := map[string]string{}
+		for _, question := range r.Questions {
+			picks[question.ID] = fmt.Sprint(strings.Contains(question.Instructions, text))
+		}
+		return modeltest.Reply(modeltest.Answers(r.Questions, picks, 0.75))
+	}
+}
+
+// mechanic frees the belt if it sees why, and otherwise makes the fallback pick.
+func mechanic(fallback map[string]string) func(string) map[string]string {
+	return func(seen string) map[string]string {
+		switch {
+		case strings.Contains(seen, "{log_fetched false}"):
+			return map[string]string{"next_action": "fetch_log"}
+		case strings.Contains(seen, cause):
+			return map[string]string{"next_action": "reverse_belt"}
+		}
+		return fallback
+	}
+}
+
+func feeder(t *testing.T) (*rig.Desk, *rig.Robot) {
+	desk := rig.New(t)
+	return desk, desk.Example("feeder", rig.Edit{Old: "filter: true", New: "filter: true" + patient})
+}
+
+func TestACauseDeepInASerialLogReachesTheModel(t *testing.T) {
+	t.Parallel()
+	desk, robot := feeder(t)
+	server := sifting(t, keeping(cause), mechanic(nil))
+	desk.Run("run", robot.File, "--model-url", server.URL, "--filter=false").Want(t, 1, "escalation_requested")
+	if run := desk.LastTrace(); len(server.Requests()) != 2 || run.Decisions[1].Filter != nil || run.Decisions[1].Cuts[0].Of != "observation.controller_log" {
+		t.Errorf("with the filter off: %d requests, and %+v", len(server.Requests()), run.Decisions[1].Cuts)
+	}
+
+	desk.Run("run", robot.File, "--model-url", server.URL, "--forget").Want(t, 0)
+	if state := robot.Board("belt").Reading("state").Text; state != "ready" {
+		t.Errorf("the feeder is %s", state)
+	}
+	decision := desk.LastTrace().Decisions[1]
+	text, shown := decision.Filter.Texts[0], decision.State.Observation.Get("controller_log").String()
+	whole, _ := os.ReadFile(text.Path)
+	if strings.Count(string(whole), "\n") != 1001 || strings.Count(shown, text.Path) != 2 || len(shown) > 3000 || len(text.Judged) != text.Chunks ||
+		text.Judged[0].Probability != 0.25 || decision.Filter.Usage.InputTokens == 0 || decision.State.Observation.Get("feeder").String() != "halted" {
+		t.Errorf("%+v shows %s", decision.Filter, shown)
+	}
+}
+
+func TestWhatTheFilterDropsCanBeReadBack(t *testing.T) {
+	t.Parallel()
+	desk, robot := feeder(t)
+	server := sifting(t, keeping("nothing of the kind"), mechanic(map[string]string{"next_action": action.ReadOutput, "read_output__chunk": "controller_log_13"}))
+	desk.Run("run", robot.File, "--model-url", server.URL).Want(t, 0, "read_output(chunk=controller_log_13)", "reverse_belt")
+	if read := desk.LastTrace().Decisions[1]; read.Risk != action.Read || len(server.Requests()) != 4 {
+		t.Errorf("it is %s, among %d requests", read.Risk, len(server.Requests()))
+	}
+	desk.Run("trace", "replay", "last").Want(t, 0)
+	desk.Run(benchArgs("--seed 2 --seeds 1", robot.File, "--model-url", server.URL)...).Want(t, 0)
+	if total := reportIn(t, desk).Arms[0].Total; total.ReadBacks != 1 || total.Steps != 3 || total.Tokens != 4*110 || total.FilterTokens != 110 {
+		t.Errorf("%+v", total)
+	}
+}
+
+// flood is a process whose one action prints 40 MB.
+const flood = `while read -r request; do case $request in
+  *execute*) printf '{"ok":true,"text":"FIRST '; head -c 40000000 /dev/zero | tr '\0' x; echo ' LAST"}';;
+  *) echo '{"ok":true,"text":"ready"}';;
+esac; done`
+
+func TestFortyMegabytesEndInANormalStep(t *testing.T) {
+	refuse := func(modeltest.Request) modeltest.Response { return modeltest.Fail(400, "too much") }
+	for name, sift := range map[string]func(modeltest.Request) modeltest.Response{"judged": keeping("ST"), "too much": refuse} {
+		t.Run(name, func(t *testing.T) {
+			desk := rig.New(t)
+			desk.Setenv("PATH", os.Getenv("PATH"))
+			desk.Write("tap.yaml", "actions: {dump: {description: Print it all., risk: read}}"+patient)
+			var steps atomic.Int32
+			server := sifting(t, sift, func(string) map[string]string {
+				return map[string]string{"next_action": []string{"finish", "dump"}[steps.Add(1)%2]}
+			})
+			desk.Run("run", "--env-cmd", flood, "--actions", "tap.yaml", "--env-timeout", "2m", "--goal", "Look.", "--filter", "--model-url", server.URL).Want(t, 0)
+			run := desk.LastTrace()
+			last := run.Decisions[1]
+			shown := last.State.Observation.Get("last_result").String()
+			stored, err := os.Stat(last.Filter.Texts[0].Path)
+			if err != nil || stored.Size() != 40_000_011 || !strings.HasPrefix(shown, "FIRST") || !strings.HasSuffix(shown, "LAST") || len(shown) > 24_000 ||
+				strings.Contains(last.Filter.Error, "too much") != (name == "too much") || len(run.Text) > 100_000 ||
+				slices.ContainsFunc(server.Requests(), func(r modeltest.Request) bool { return len(r.Body) > 192_000 }) {
+				t.Errorf("%d bytes were shown, and the trace has %d: %q, %v", len(shown), len(run.Text), last.Filter.Error, err)
+			}
+		})
+	}
+}

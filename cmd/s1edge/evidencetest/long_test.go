@@ -1,0 +1,48 @@
+package evidencetest
+
+import (
+	"bufio"
+	"os"
+	"strings"
+	"testing"
+
+	"s1edge/cmd/s1edge/internal/rig"
+)
+
+// BenchmarkLongTrace reports each command's peak memory on a million records, over that on ten thousand.
+func BenchmarkLongTrace(b *testing.B) {
+	desk := rig.New(b)
+	desk.Run("run", "--env", "order:ship_cheapest").Want(b, 0)
+	lines := strings.SplitAfter(desk.LastTrace().Text, "\n")
+	header, steps := lines[0], lines[1:len(lines)-3]
+	for name, records := range map[string]int{"short.jsonl": 10_000, "long.jsonl": 1_000_000} {
+		file, err := os.Create(desk.Path(name))
+		if err != nil {
+			b.Fatal(err)
+		}
+		out := bufio.NewWriter(file)
+		_, _ = out.WriteString(header)
+		for n := range records {
+			_, _ = out.WriteString(steps[n%len(steps)])
+		}
+		if out.Flush() != nil || file.Close() != nil {
+			b.Fatal("the disk is full")
+		}
+	}
+	nowhere, _ := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	defer nowhere.Close()
+	for _, verb := range []string{"show", "replay", "gate"} {
+		b.Run(verb, func(b *testing.B) {
+			peak := func(name string) float64 {
+				command := desk.Command("trace", verb, name)
+				command.Stdout = nowhere
+				process := desk.Launch(command)
+				defer func() { process.Wait().Want(b, 0) }()
+				return process.PeakMiB()
+			}
+			short, long := peak("short.jsonl"), peak("long.jsonl")
+			b.ReportMetric(long, "MiB")
+			b.ReportMetric(long/short, "long/short")
+		})
+	}
+}

@@ -1,0 +1,60 @@
+package conf
+
+import (
+	"hash/fnv"
+	"math/rand/v2"
+
+	"gopkg.in/yaml.v3"
+)
+
+// Seed makes Varied and AnyOf give one variation of an emulated world. With
+// zero, as at first, they give what is written.
+func (d *Document) Seed(seed uint64) { d.seed = seed }
+
+// dice fall the same way each time that one place is read.
+func (n Node) dice() *rand.Rand {
+	place := fnv.New64a()
+	_, _ = place.Write([]byte(n.name)) // a hash cannot fail
+	return rand.New(rand.NewPCG(n.doc.seed, place.Sum64()))
+}
+
+// Varied returns where an emulator starts: at written, or under a seed up to a fifth nearer to zero.
+func (n Node) Varied(written float64) float64 {
+	if !n.Exists() || n.doc.seed == 0 {
+		return written
+	}
+	return written * (1 - n.dice().Float64()/5)
+}
+
+// AnyOf returns written, or under a seed it or any of others.
+func (n Node) AnyOf(written string, others []string) string {
+	if n.doc == nil || n.doc.seed == 0 {
+		return written
+	}
+	if at := n.dice().IntN(len(others) + 1); at < len(others) {
+		return others[at]
+	}
+	return written
+}
+
+// Over returns base with n's values put over it. Maps are merged, at every depth.
+func (n Node) Over(base Node) Node {
+	if !n.Exists() {
+		return base
+	} else if !n.IsMap() || !base.IsMap() {
+		return n
+	}
+	merged := &yaml.Node{Kind: yaml.MappingNode, Line: n.line}
+	for _, p := range base.table().pairs {
+		if !n.Get(p.name).Exists() {
+			merged.Content = append(merged.Content, p.key, p.value)
+		}
+	}
+	for _, p := range n.table().pairs {
+		if own := n.Get(p.name); own.Exists() {
+			merged.Content = append(merged.Content, p.key, own.Over(base.Get(p.name)).yaml)
+		}
+	}
+	n.yaml = merged
+	return n
+}

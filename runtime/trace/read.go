@@ -1,0 +1,132 @@
+package trace
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// longestLine is a hundred times the largest request that a model takes.
+const longestLine = 32 << 20
+
+// A Reader reads a trace one record at a time, so its memory does not grow with the trace.
+type Reader struct {
+	Path   string
+	Header *Header
+	// Cut is set, once all is read, if the last line was not whole, as after a crash.
+	Cut bool
+
+	file  *os.File
+	lines *bufio.Scanner
+	line  int
+}
+
+// Open reads a trace's header.
+func Open(path string) (*Reader, error) {
+	// Just opening a serial port can reset the board behind it.
+	if info, err := os.Stat(path); err == nil && info.Mode()&(os.ModeDevice|os.ModeDir) != 0 {
+		return nil, fmt.Errorf("%s is not a file; `s1edge trace list` shows the traces", path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("%w; `s1edge trace list` shows the traces", err)
+	}
+	r := &Reader{Path: path, file: file, lines: bufio.NewScanner(file)}
+	r.lines.Buffer(nil, longestLine)
+	first, _ := r.next()
+	if r.Header, _ = first.(*Header); r.Header == nil {
+		err = fmt.Errorf("%s is not a trace, which begins with a header on one line of JSON; `s1edge trace list` shows the traces", path)
+	} else if r.Header.Format > Format {
+		err = fmt.Errorf("%s has format %d, and this s1edge reads up to %d; update it", path, r.Header.Format, Format)
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return r, nil
+}
+
+// Close closes the file.
+func (r *Reader) Close() error { return r.file.Close() }
+
+// Each visits the records after the header, until visit fails.
+func (r *Reader) Each(visit func(Record) error) error {
+	for {
+		record, err := r.next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := visit(record); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *Reader) next() (Record, error) {
+	var damage error
+	for r.lines.Scan() {
+		r.line++
+		line := bytes.TrimSpace(bytes.TrimPrefix(r.lines.Bytes(), []byte("\uFEFF")))
+		if len(line) == 0 {
+			continue
+		} else if damage != nil {
+			return nil, damage
+		}
+		record, err := Decode(line)
+		if err == nil {
+			return record, nil
+		} else if !errors.Is(err, ErrUnknownType) {
+			damage = fmt.Errorf("%s:%d: this record is damaged (%.100s); remove the line to read the rest", r.Path, r.line, err.Error())
+		}
+	}
+	if err := r.lines.Err(); err != nil {
+		return nil, fmt.Errorf("%s:%d: %w; a record takes %d MiB at most", r.Path, r.line+1, err, longestLine>>20)
+	}
+	r.Cut = r.Cut || damage != nil
+	return nil, io.EOF
+}
+
+// A Summary is how a run began and ended.
+type Summary struct {
+	Path   string
+	Header *Header
+	End    *End // nil if it is running, or was cut short
+}
+
+// List summarises the traces in a folder, newest first. It reads only their two ends.
+func List(folder string) []Summary {
+	entries, _ := os.ReadDir(folder) // there is none before the first run
+	var summaries []Summary
+	for _, entry := range entries {
+		if !strings.HasSuffix(entry.Name(), ".jsonl") || !entry.Type().IsRegular() {
+			continue
+		}
+		if r, err := Open(filepath.Join(folder, entry.Name())); err == nil {
+			r.Header.Actions = nil // the bulk of it, and there may be thousands
+			summaries = append(summaries, Summary{r.Path, r.Header, r.end()})
+			_ = r.Close() // it was only read
+		}
+	}
+	slices.SortStableFunc(summaries, func(a, b Summary) int { return b.Header.Time.Compare(a.Header.Time) })
+	return summaries
+}
+
+func (r *Reader) end() *End {
+	const longestEnd = 16 << 10
+	info, err := r.file.Stat()
+	if err != nil {
+		return nil
+	}
+	tail, _ := io.ReadAll(io.NewSectionReader(r.file, max(0, info.Size()-longestEnd), longestEnd))
+	tail = bytes.TrimSpace(tail)
+	last, _ := Decode(tail[bytes.LastIndexByte(tail, '\n')+1:])
+	end, _ := last.(*End)
+	return end
+}
