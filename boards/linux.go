@@ -31,6 +31,9 @@ func newLinux(board Board, root string) *linux {
 	}
 }
 
+// Check says why a board's table does not describe this computer, if it does not.
+func Check(board Board) error { return checkBoard(board, "/") }
+
 func checkBoard(wanted Board, root string) error {
 	const instead = "run with --sim, or for a device on an I2C bus alone, set `board: host` and give its `bus:`"
 	actual, model := detect(root), deviceTree(root, "model")

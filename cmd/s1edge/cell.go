@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -31,6 +30,7 @@ type cell struct {
 
 	printer    *console.Printer
 	decider    decider
+	hand       loop.Hand // in its place, if byHand is set
 	env        env.Environment
 	sentinel   *sentinel.Sentinel // nil where there is none
 	supervisor *supervise.Supervisor
@@ -44,12 +44,12 @@ func openCell(ctx context.Context, p plant, o *options, serve bool) (*cell, erro
 	c.closers = []func(){c.printer.Close}
 	var config supervise.Config
 	var err error
-	if c.state, err = stateDir(); err == nil {
+	if c.state, err = stateDir(); err == nil && !o.byHand {
 		c.decider, err = newDecider(c.file, p.simulated() && o.model.name == "")
 		c.closeNext(c.decider.close)
 	}
 	if err == nil && c.decider.noise != nil && !p.simulated() {
-		err = errors.New("the noisy rules make mistakes on purpose, so they drive only a simulation; add --sim, or use --model rules")
+		err = errNoisyOnHardware
 	}
 	if err == nil {
 		config, c.sentinel, err = p.open(ctx, c)
@@ -96,6 +96,9 @@ func (c *cell) stop(cause ending.Cause) *trace.Stop {
 func (c *cell) supervise(config supervise.Config) error {
 	config.Gate, config.Prepare, config.Heartbeat = c.file.Gate, c.prepare, c.file.Heartbeat
 	config.Serve, config.Handoff = c.serve, c.serve || c.ask
+	if c.shadow {
+		config.Env = env.Shadow(config.Env)
+	}
 	c.env, c.supervisor = config.Env, supervise.New(config)
 	if c.page.Listen != "" {
 		server, err := dashboard.ForRobot(c.page.Config, c.supervisor, c.traces())
@@ -134,10 +137,10 @@ func (c *cell) attend(ctx context.Context) {
 func (c *cell) prepare(task env.Task) supervise.Job {
 	policy := c.plant.rules(task)
 	config := loop.Config{
-		Env: c.env, Notes: c.plant.notes(), Task: task, Model: c.decider.model(policy, 0), Gate: &c.file.Gate, Limits: c.file.Limits,
+		Env: c.env, Notes: c.plant.notes(), Task: task, Model: c.decider.model(policy, 0), Hand: c.hand, Gate: &c.file.Gate, Limits: c.file.Limits,
 		ID: trace.NewRunID(), Watch: c.printer.Print, Heartbeat: c.sentinel.Beat,
 	}
-	if c.decider.remote == nil && len(policy) == 0 {
+	if !c.byHand && c.decider.remote == nil && len(policy) == 0 {
 		config.Notes = append(config.Notes, "this task has no rules, so they can only escalate; set up a model")
 	}
 	path := c.tracePath
@@ -146,7 +149,7 @@ func (c *cell) prepare(task env.Task) supervise.Job {
 		go trace.Prune(c.traces(), trace.FolderCap) //nolint:errcheck // a folder that cannot be pruned fails the trace's own write
 	}
 	file := trace.NewFile(path)
-	if config.Trace = file; c.file.Filter {
+	if config.Trace = file; c.file.Filter && !c.byHand {
 		config.Filter = file
 	}
 	return supervise.Job{

@@ -5,6 +5,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"strings"
 
@@ -53,8 +54,19 @@ func rootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
-	root.AddCommand(runCommand(), serveCommand(), stopCommand(), toolsCommand(), initCommand(),
-		traceCommand(), benchCommand(), ctlCommand(), bridgeCommand(), dashboardCommand(), versionCommand(), sentinelCommand())
+	cobra.EnableCommandSorting = false // they are in the order in which a new robot needs them
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	group("Set a robot up", initCommand(), toolsCommand(), doctorCommand(), teachCommand(), tryCommand(), relaxCommand())
+	group("Run it", runCommand(), serveCommand(), stopCommand())
+	group("Supervise it", dashboardCommand(), ctlCommand(), bridgeCommand())
+	group("Learn from it", traceCommand(), benchCommand())
+	root.AddCommand(schemaCommand(), versionCommand(), sentinelCommand())
 	return root
 }
 
@@ -81,10 +93,16 @@ func needsCommand(choices string) func(*cobra.Command, []string) error {
 	}
 }
 
-// oneArgument says what is missing in the words of the command's own usage.
-func oneArgument(what string) cobra.PositionalArgs {
+func oneArgument(what string) cobra.PositionalArgs { return exactly(1, what) }
+
+func exactly(count int, what string) cobra.PositionalArgs { return arguments(count, count, what) }
+
+func atLeast(count int, what string) cobra.PositionalArgs { return arguments(count, math.MaxInt, what) }
+
+// arguments says what is missing in the words of the command's own usage.
+func arguments(least, most int, what string) cobra.PositionalArgs {
 	return func(command *cobra.Command, args []string) error {
-		if len(args) != 1 {
+		if len(args) < least || len(args) > most {
 			return fmt.Errorf("%s takes %s, and got %d arguments; usage: %s", command.Name(), what, len(args), command.UseLine())
 		}
 		return nil

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 
+	"github.com/spf13/pflag"
+
 	"s1edge/envs/settings"
 	"s1edge/runtime/broker"
 	"s1edge/runtime/model"
@@ -16,7 +18,12 @@ import (
 // modelFlags name a model, over the file's.
 type modelFlags struct{ name, url string }
 
-func (m modelFlags) over(file httpmodel.Config) (httpmodel.Config, error) {
+func (m *modelFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&m.name, "model", "", "the model's `name`, or rules for the task's fixed policy")
+	flags.StringVar(&m.url, "model-url", "", "the `URL` of a System One server, or of a broker with a bridge")
+}
+
+func (m *modelFlags) over(file httpmodel.Config) (httpmodel.Config, error) {
 	if rules.StandsIn(m.name) && m.url != "" {
 		return file, errors.New("the rules ask no server; leave out one of --model and --model-url")
 	}

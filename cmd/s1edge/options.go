@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"s1edge/envs/settings"
 	"s1edge/runtime/gate"
 )
 
@@ -51,71 +53,107 @@ func (o *optionalFlag) over(file bool) bool {
 	return file
 }
 
-// options are the flags that go over a robot file.
-type options struct {
-	plant                  outsideFlags
-	sim, json, forget, ask bool
-	broker                 brokerFlags
-	model                  modelFlags
-	filter                 optionalFlag
-	page                   pageFlags
-	gate                   gateFlag
-	maxSteps               int
-	timeout                time.Duration
-	remember               []string
+// A speedFlag is a share of full speed, written as a percentage. Zero is not set.
+type speedFlag float64
+
+func (s *speedFlag) Type() string { return "percent" }
+
+func (s *speedFlag) String() string { return fmt.Sprintf("%g%%", 100*float64(cmp.Or(*s, 1))) }
+
+// Set needs the sign, since 0.5 could mean a half, and 1 either end of the scale.
+func (s *speedFlag) Set(text string) error {
+	const slowest = 5 // below this, a servo's creep cannot be told from rest
+	number, marked := strings.CutSuffix(strings.TrimSpace(text), "%")
+	percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if inRange := percent >= slowest && percent <= 100; err != nil || !marked || !inRange {
+		return fmt.Errorf("give from %d%% to 100%%, with the %% sign, as in 25%%", slowest)
+	}
+	*s = speedFlag(percent / 100)
+	return nil
 }
 
+// options are the flags that go over a robot file.
+type options struct {
+	plant                          outsideFlags
+	sim, shadow, json, forget, ask bool
+	byHand                         bool // a person gives the calls, so no model is needed
+	broker                         brokerFlags
+	model                          modelFlags
+	filter                         optionalFlag
+	page                           pageFlags
+	gate                           gateFlag
+	speed                          speedFlag
+	maxSteps                       int
+	timeout                        time.Duration
+	remember                       []string
+}
+
+// register adds the flags of a robot that a model drives.
 func (o *options) register(command *cobra.Command) {
 	flags := command.Flags()
-	flags.BoolVar(&o.sim, "sim", false, "put an emulator behind every port and pin")
-	flags.BoolVar(&o.json, "json", false, "print the trace's records in place of the lines for people")
-	flags.StringVar(&o.model.name, "model", "", "the model's `name`, or rules for the task's fixed policy")
-	o.filter.register(flags, "filter", "show the model only what it finds relevant in a long text")
-	flags.StringVar(&o.model.url, "model-url", "", "the `URL` of a System One server, or of a broker with a bridge")
 	flags.IntVar(&o.maxSteps, "max-steps", 0, "end a run after `N` decisions")
+	flags.BoolVar(&o.ask, "ask", false, "where the model gives up, stop and ask in this terminal")
+	o.model.register(flags)
+	o.filter.register(flags, "filter", "show the model only what it finds relevant in a long text")
+	o.plant.register(flags)
+	o.gate.register(command)
+	o.registerSim(command)
+	o.registerRobot(command)
+	command.ValidArgsFunction = completeFile
+}
+
+func (o *options) registerSim(command *cobra.Command) {
+	command.Flags().BoolVar(&o.sim, "sim", false, "put an emulator behind every port and pin")
+	command.Flags().BoolVar(&o.json, "json", false, "print the trace's records in place of the lines for people")
+}
+
+// registerRobot adds the flags of a robot that moves, whoever drives it.
+func (o *options) registerRobot(command *cobra.Command) {
+	flags := command.Flags()
+	flags.Var(&o.speed, "speed", "slow all motion to this share of its speed, as in 25%")
 	flags.DurationVar(&o.timeout, "timeout", 0, "end a run after this long, as in 2m")
 	flags.StringArrayVar(&o.remember, "remember", nil, "correct one `KEY=VALUE` of memory, and confirm the rest")
 	flags.BoolVar(&o.forget, "forget", false, "return memory to the file's values")
-	flags.BoolVar(&o.ask, "ask", false, "where the model gives up, stop and ask in this terminal")
-	o.plant.register(flags)
-	o.gate.register(command)
 	o.broker.register(flags)
 	o.page.register(flags, "")
 }
 
 // load reads a plant, and puts the flags over it.
 func (o *options) load(command *cobra.Command, args []string) (plant, error) {
-	if command.Flags().Changed("max-steps") && o.maxSteps <= 0 {
-		return nil, errors.New("--max-steps must be 1 or more")
-	}
-	if command.Flags().Changed("timeout") && o.timeout <= 0 {
-		return nil, errors.New("--timeout must be above zero, as in 2m")
-	}
-	if err := o.page.resolve(); err != nil {
-		return nil, err
-	}
 	loaded, err := o.loadPlant(args)
 	if err != nil {
 		return nil, err
 	}
-	file := loaded.settings()
+	return loaded, o.over(command, loaded.settings())
+}
+
+func (o *options) over(command *cobra.Command, file *settings.Settings) (err error) {
+	if command.Flags().Changed("max-steps") && o.maxSteps <= 0 {
+		return errors.New("--max-steps must be 1 or more")
+	}
+	if command.Flags().Changed("timeout") && o.timeout <= 0 {
+		return errors.New("--timeout must be above zero, as in 2m")
+	}
+	if err := o.page.resolve(); err != nil {
+		return err
+	}
 	file.Limits.Steps, file.Limits.Time = cmp.Or(o.maxSteps, file.Limits.Steps), cmp.Or(o.timeout, file.Limits.Time)
 	file.Filter = o.filter.over(file.Filter)
 	if file.Model, err = o.model.over(file.Model); err != nil {
-		return nil, err
+		return err
 	}
 	if file.Gate, err = o.gate.over(file.Gate); err != nil {
-		return nil, err
+		return err
 	}
 	if file.Broker, err = o.broker.over(file.Broker); err != nil {
-		return nil, err
+		return err
 	}
 	if file.Broker.URL != "" {
-		return loaded, file.Broker.Check()
+		return file.Broker.Check()
 	} else if file.Heartbeat > 0 && !o.page.commands() {
-		return nil, errors.New("supervisor.heartbeat is set, and nobody could send one; add --broker, or --listen for the dashboard")
+		return errors.New("supervisor.heartbeat is set, and nobody could send one; add --broker, or --listen for the dashboard")
 	}
-	return loaded, nil
+	return nil
 }
 
 func tracesIn(state string) string { return filepath.Join(state, "traces") }

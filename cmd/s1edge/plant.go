@@ -49,8 +49,8 @@ func (f *outsideFlags) checkArguments(command *cobra.Command, args []string) err
 func (o *options) loadPlant(args []string) (plant, error) {
 	p := &o.plant
 	if len(args) == 0 {
-		if o.sim && p.builtIn == "" || o.forget || len(o.remember) > 0 {
-			return nil, errors.New("--sim, --remember and --forget are for a robot file; an outside environment is what it is")
+		if o.sim && p.builtIn == "" || o.forget || len(o.remember) > 0 || o.speed != 0 {
+			return nil, errors.New("--sim, --speed, --remember and --forget are for a robot file; an outside environment is what it is")
 		}
 		return p.load()
 	}

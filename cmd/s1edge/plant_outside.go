@@ -181,7 +181,9 @@ func (p *outsidePlant) open(ctx context.Context, c *cell) (config supervise.Conf
 	environment, unfit := outside.New(p.space, backend)
 	config.Env, config.Readings = environment, environment.Readings
 	if err = cmp.Or(err, unfit); err == nil && far != nil {
-		posted, err = outside.PostSentinel(p.space, far.Handover(), append(c.sentinelArgs(), "--outside"))
+		watched := *p.space
+		watched.Stops = watched.Stops && !c.shadow
+		posted, err = outside.PostSentinel(&watched, far.Handover(), append(c.sentinelArgs(), "--outside"))
 	}
 	return config, posted, err
 }

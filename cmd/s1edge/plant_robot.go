@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"s1edge/cmd/s1edge/internal/console"
+	"s1edge/drivers/driver"
 	"s1edge/envs/robot"
 	"s1edge/envs/settings"
 	"s1edge/runtime/env"
@@ -17,12 +18,11 @@ import (
 // A robotPlant is a robot file.
 type robotPlant struct {
 	*options
-	file       *robot.File
-	robot      *robot.Robot
-	simulation *robot.Simulation // nil on hardware
+	file *robot.File
+	held *heldRobot // once it is open
 }
 
-func loadRobot(path string, o *options) (plant, error) {
+func loadRobot(path string, o *options) (*robotPlant, error) {
 	file, err := robot.Load(path)
 	return &robotPlant{options: o, file: file}, err
 }
@@ -32,26 +32,14 @@ func (p *robotPlant) task(name string) (env.Task, error) { return p.file.Task(na
 func (p *robotPlant) rules(task env.Task) rules.Policy   { return p.file.Rules(task) }
 func (p *robotPlant) simulated() bool                    { return p.sim }
 
-// open claims the robot before it reads its memory, which a run that has it
-// already may be changing.
 func (p *robotPlant) open(_ context.Context, c *cell) (config supervise.Config, posted *sentinel.Sentinel, err error) {
-	guard, err := robot.NewGuard(p.file, robot.GuardOptions{Simulated: p.sim, StateDir: c.state, Stop: c.stop, SentinelArgs: c.sentinelArgs()})
-	if err != nil {
+	how := robot.GuardOptions{Simulated: p.sim, ReadOnly: p.shadow, StateDir: c.state, Stop: c.stop, SentinelArgs: c.sentinelArgs()}
+	if p.held, err = takeRobot(p.file, how, driver.Pace(p.speed)); err != nil {
 		return config, nil, err
 	}
-	c.closeNext(guard.Close)
-	where := robot.Options{StateDir: c.state, Dial: guard.Dial}
-	if p.sim {
-		if p.simulation, err = robot.Simulate(p.file); err != nil {
-			return config, nil, err
-		}
-		where = p.simulation.Options()
-		c.closeNext(p.simulation.Close)
-	}
-	p.robot = robot.New(p.file, where)
-	c.closeNext(p.robot.Close)
-	config = supervise.Config{Env: p.robot, Tasks: p.file.Tasks(), Remember: p.robot.Remember, Readings: p.robot.Readings, Tend: p.robot.Tend}
-	return config, guard.Sentinel(), p.correctMemory()
+	c.closeNext(p.held.close)
+	config = supervise.Config{Env: p.held.Robot, Tasks: p.file.Tasks(), Remember: p.held.Remember, Readings: p.held.Readings, Tend: p.held.Tend}
+	return config, p.held.guard.Sentinel(), p.correctMemory()
 }
 
 // correctMemory carries out --forget and --remember.
@@ -66,20 +54,20 @@ func (p *robotPlant) correctMemory() error {
 	if len(corrections) == 0 {
 		return nil
 	}
-	return p.robot.Remember(corrections)
+	return p.held.Remember(corrections)
 }
 
 func (p *robotPlant) notes() []string {
-	if slices.Equal(p.robot.Describe().Memory, p.file.FirstMemory()) {
+	if slices.Equal(p.held.Describe().Memory, p.file.FirstMemory()) {
 		return nil
 	}
 	return []string{"memory differs from the file's; --forget returns to that"}
 }
 
 func (p *robotPlant) worlds() (worlds []string) {
-	if p.simulation != nil {
+	if p.held.simulation != nil {
 		for _, device := range p.file.Devices() {
-			worlds = append(worlds, device.Name+": "+p.simulation.World(device.Name))
+			worlds = append(worlds, device.Name+": "+p.held.simulation.World(device.Name))
 		}
 	}
 	return worlds

@@ -31,6 +31,8 @@ was opened; 3 a stop was not confirmed.`,
 	command.Flags().StringVar(&flags.task, "task", "", "the task's `name` (default: the file's first)")
 	command.Flags().StringVar(&flags.goal, "goal", "", "a goal in words, in place of a task")
 	command.Flags().StringVar(&flags.trace, "trace", "", "the `path` of the trace (default: in the state folder)")
+	command.Flags().BoolVar(&flags.shadow, "shadow", false, "read the devices, ask the model and apply the gate, and carry nothing out")
+	_ = command.RegisterFlagCompletionFunc("task", completeTask) // the flag is there
 	return command
 }
 

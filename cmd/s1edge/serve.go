@@ -38,6 +38,7 @@ file, and nothing was opened; 3 the last stop was not confirmed.`,
 			ctx = cell.sentinel.WhileSound(ctx)
 			cell.printer.Tell("serving", file.Name+" is idle, and waits for a task")
 			cell.attend(ctx)
+			go tellSystemd(ctx, cell.supervisor)
 			stopped := cell.supervisor.Serve(ctx)
 			if cell.printer.Show(stopped); !stopped.Confirmed {
 				return exitUnconfirmed

@@ -20,7 +20,8 @@ file has since been broken or removed; with none, the devices are stopped direct
 
 Exit codes: 0 every device confirmed; 2 there is no runtime, and the file names
 no device; 3 a device did not confirm.`,
-		Args: oneArgument("one robot file"),
+		Args:              oneArgument("one robot file"),
+		ValidArgsFunction: completeFile,
 		RunE: func(command *cobra.Command, args []string) error {
 			untilSignalled(command.Context()) // nothing cancels a stop
 			stopped, err := robot.Stop(args[0])

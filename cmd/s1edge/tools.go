@@ -13,9 +13,10 @@ import (
 func toolsCommand() *cobra.Command {
 	var flags options
 	command := &cobra.Command{
-		Use:   "tools FILE",
-		Short: "Print the compiled action space; opens no device",
-		Args:  flags.plant.checkArguments,
+		Use:               "tools FILE",
+		Short:             "Print the compiled action space; opens no device",
+		Args:              flags.plant.checkArguments,
+		ValidArgsFunction: completeFile,
 		RunE: func(command *cobra.Command, args []string) error {
 			p, err := flags.loadPlant(args)
 			if err != nil {

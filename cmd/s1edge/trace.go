@@ -46,9 +46,10 @@ func traceListCommand() *cobra.Command {
 func traceShowCommand() *cobra.Command {
 	var step uint
 	command := &cobra.Command{
-		Use:   "show FILE",
-		Short: "Print a run: its facts, what was withheld, and every distribution",
-		Args:  oneArgument(`a trace, or "last"`),
+		Use:               "show FILE",
+		Short:             "Print a run: its facts, what was withheld, and every distribution",
+		Args:              oneArgument(`a trace, or "last"`),
+		ValidArgsFunction: completeTrace,
 		RunE: func(command *cobra.Command, args []string) error {
 			records, err := openTrace(args[0])
 			if err != nil {

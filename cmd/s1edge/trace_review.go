@@ -35,7 +35,8 @@ func traceReplayCommand() *cobra.Command {
 With --model or --model-url, that model is asked the recorded questions instead.
 
 Exit codes: 0 every pick and verdict agrees; 1 some differ; 2 bad usage or a bad file.`,
-		Args: oneArgument(`a trace, or "last"`),
+		Args:              oneArgument(`a trace, or "last"`),
+		ValidArgsFunction: completeTrace,
 		RunE: func(command *cobra.Command, args []string) error {
 			records, err := openTrace(args[0])
 			if err != nil {
@@ -97,14 +98,10 @@ func (f *replayFlags) replay(ctx context.Context, records *trace.Reader) error {
 func traceGateCommand() *cobra.Command {
 	var changes gateFlag
 	command := &cobra.Command{
-		Use:   "gate FILE…",
-		Short: "Count what each threshold would have refused in past runs",
-		Args: func(command *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return fmt.Errorf(`gate takes one or more traces, or "last"; usage: %s`, command.UseLine())
-			}
-			return nil
-		},
+		Use:               "gate FILE…",
+		Short:             "Count what each threshold would have refused in past runs",
+		Args:              atLeast(1, `one or more traces, or "last"`),
+		ValidArgsFunction: completeTrace,
 		RunE: func(command *cobra.Command, args []string) error {
 			tried, err := changes.over(gate.Defaults())
 			if err != nil {

@@ -199,7 +199,7 @@ func TestSuggest(t *testing.T) {
 		`did you mean "левый"?`:                               conf.Suggest("левй", []string{"правый", "левый"}),
 		"use one of x, y":                                     conf.Suggest("z", []string{"x", "y"}),
 		"there are none, so remove it":                        conf.Suggest("z", nil),
-		"use one of " + strings.Join(many[:20], ", ") + ", …": conf.Suggest("other", many),
+		"use one of " + strings.Join(many[:24], ", ") + ", …": conf.Suggest("other", many),
 	} {
 		if got != want {
 			t.Errorf("got %q, want %q", got, want)

@@ -11,7 +11,7 @@ import (
 // Suggest words the fix for a name that is not one of known: the nearest
 // name if one is near, and otherwise the choices.
 func Suggest(name string, known []string) string {
-	const mostListed = 20
+	const mostListed = 24
 	switch near := nearest(name, known); {
 	case len(known) == 0:
 		return "there are none, so remove it"

@@ -28,6 +28,7 @@ type Spec struct {
 	Feed       *Feed         // nil if it listens to no topic
 	Wiring     Wiring        // what it uses of the board
 	Start      *Start        // nil if it can tell where it is
+	Places     *Places       // nil if it cannot be taught any
 	Operations []Operation
 	Readings   []Reading
 	Stop       string // what a stop does to it, in a sentence
@@ -55,6 +56,8 @@ type Host struct {
 	Header *boards.Header          // the way to the Spec's Wiring; the runtime closes it
 	Report func(samples ...Sample) // publishes readings that were measured just now
 	Fault  func(error)             // reports a fault, which stops the robot
+	// Pace is how fast its operations that are Paced are to move.
+	Pace Pace
 	// StartPose is for the Enable of a device with a Start. It returns the pose
 	// that a person has just said it is at, once only. Its error reads on from
 	// "put it at a pose, and".

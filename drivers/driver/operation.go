@@ -39,6 +39,8 @@ type Operation struct {
 	Lasts time.Duration
 	// Instant is set if it only sets a state, so that there is nothing for `until` to end.
 	Instant bool
+	// Paced is set if it moves at its Host's Pace.
+	Paced bool
 	// Check, if set, refuses arguments that fit Args and are still wrong.
 	Check func(Args) error
 	// Note, if set, is added to an action's result, to say what its success does not show.
@@ -79,6 +81,7 @@ type Reading struct {
 	Unit   string
 	OneOf  []string      // every text that it can be, if they are known
 	MaxAge time.Duration // past this age it is unknown
+	Advice string        // what to do when it trips an interlock, if anything in particular
 }
 
 // A Sample is a reading's value, as just measured.

@@ -31,7 +31,9 @@ type arm struct {
 }
 
 func newArm(c *config, host driver.Host) *arm {
-	a := &arm{config: c, host: host, bus: bus.New(host.Port, c.port.Baud)}
+	paced := *c
+	paced.limits.Speed = motion.Speed(host.Pace.Of(float64(c.limits.Speed)))
+	a := &arm{config: &paced, host: host, bus: bus.New(host.Port, c.port.Baud)}
 	for _, joint := range c.joints {
 		s := &servo{joint: joint, maxSag: c.maxSag()}
 		a.servos = append(a.servos, s)

@@ -12,5 +12,5 @@
 //   - A loaded joint rests below its goal. So setting the goal to the position
 //     lowers the arm, and is done at most once in a stop.
 //
-// The driver never writes to EEPROM, and never takes torque off.
+// The driver never writes to EEPROM, and takes torque off only for a person.
 package feetech

@@ -19,6 +19,7 @@ func Driver() driver.Driver {
 		c := readConfig(section)
 		return driver.Spec{
 			Port:       c.port,
+			Places:     c.places(),
 			Operations: c.operations(),
 			Readings:   c.readings(),
 			Stop:       "Holds each joint where it stands, with torque on; the gripper keeps its grip, and a limp joint stays limp.",
@@ -39,6 +40,9 @@ func (c *config) operations() []driver.Operation {
 			driver.Operation{Name: "grip", Effect: driver.Moves},
 			driver.Operation{Name: "release", Effect: driver.Moves})
 	}
+	for i := range operations {
+		operations[i].Paced = true
+	}
 	return operations
 }
 
@@ -53,7 +57,7 @@ func (c *config) readings() []driver.Reading {
 	places := slices.Concat(c.poseNames, []string{motion.Between})
 	readings = append(readings,
 		driver.Reading{Name: "pose", Kind: driver.KindText, OneOf: places, MaxAge: maxAge},
-		number("temperature", "°C"), number("voltage", "V"))
+		driver.Reading{Name: "temperature", Unit: "°C", MaxAge: maxAge, Advice: coolDown}, number("voltage", "V"))
 	for _, joint := range c.joints {
 		readings = append(readings, number(joint.name+"_angle", "°"), number(joint.name+"_load", "%"))
 	}

@@ -21,7 +21,7 @@ var alarms = []struct {
 }{
 	{sts.AlarmVoltage, "a voltage out of range; check that the power supply is on and matches the servos"},
 	{sts.AlarmEncoder, "an encoder fault; switch the arm off and on, and replace the servo if it comes back"},
-	{sts.AlarmTemperature, "overheating; support the arm, switch it off and let it cool"},
+	{sts.AlarmTemperature, "overheating; " + coolDown},
 	{sts.AlarmCurrent, "too much current; look for a jam, then switch the arm off and on"},
 	{sts.AlarmOverload, "an overload, and has cut its torque; support the arm, take the load off, then switch it off and on"},
 }

@@ -31,7 +31,7 @@ func configure(section conf.Node) driver.Spec {
 	address := port.Configure(section, 115_200)
 	address.Boot = section.Get("boot").Duration(2 * time.Second)
 	return driver.Spec{
-		Port: address, Operations: c.operations(), Readings: c.readings(),
+		Port: address, Operations: c.operations(), Readings: c.readings(), Places: c.places(),
 		Stop:    "Brakes, switches the spindle off and empties the queue, confirmed from its status. It stays homed if it could brake.",
 		Braking: 3 * time.Second, // past the time at which it is reset without braking
 		New:     func(host driver.Host) driver.Device { return newMachine(c, host) },
@@ -41,20 +41,28 @@ func configure(section conf.Node) driver.Spec {
 
 func (c *config) operations() []driver.Operation {
 	feed := driver.Arg{Name: "feed", Optional: true, Min: 1, Max: c.feed}
-	jog := driver.Operation{Name: "jog", Check: c.checkJog}
+	jog := driver.Operation{Name: "jog", Paced: true, Check: c.checkJog}
 	for _, a := range c.axes {
 		reach := min(c.maxJog, a.high-a.low)
 		jog.Args = append(jog.Args, driver.Arg{Name: a.name, Optional: true, Min: -reach, Max: reach})
 	}
 	jog.Args = append(jog.Args, feed)
 	position := driver.Arg{Name: "position", Kind: driver.KindText, OneOf: c.positionNames()}
-	operations := []driver.Operation{{Name: "home"}, {Name: "move", Args: []driver.Arg{position, feed}}, jog}
+	operations := []driver.Operation{{Name: "home"}, {Name: "move", Paced: true, Args: []driver.Arg{position, feed}}, jog}
 	if c.maxRPM > 0 {
 		operations = append(operations,
 			driver.Operation{Name: "spindle_on", Instant: true, Args: []driver.Arg{{Name: "rpm", Min: 1, Max: c.maxRPM}}},
 			driver.Operation{Name: "spindle_off", Effect: driver.Switches, Instant: true})
 	}
 	return operations
+}
+
+func (c *config) places() *driver.Places {
+	places := &driver.Places{Key: "positions", Jogged: true}
+	for _, a := range c.axes {
+		places.Coordinates = append(places.Coordinates, driver.Coordinate{Key: a.name, Reading: a.name, Low: a.low, High: a.high})
+	}
+	return places
 }
 
 // positionNames is never nil, which would allow any name.

@@ -25,7 +25,7 @@ func (m *machine) Do(ctx context.Context, operation string, args driver.Args) er
 	if err != nil {
 		return err
 	}
-	feed := cmp.Or(args["feed"].Number, m.feed)
+	feed := max(1, m.host.Pace.Of(cmp.Or(args["feed"].Number, m.feed)))
 	switch operation {
 	case "home":
 		return m.home(ctx)

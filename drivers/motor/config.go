@@ -103,7 +103,7 @@ func (c *config) readChannel(section conf.Node, reading string) {
 
 // operation declares a move. Lasts bounds it, and the range of its speeds is the cap.
 func (c *config) operation(name string, speeds ...string) driver.Operation {
-	operation := driver.Operation{Name: name, Effect: driver.Moves, Lasts: c.maxRun}
+	operation := driver.Operation{Name: name, Effect: driver.Moves, Lasts: c.maxRun, Paced: true}
 	for _, speed := range speeds {
 		operation.Args = append(operation.Args, driver.Arg{Name: speed, Kind: driver.KindNumber, Min: -c.maxSpeed, Max: c.maxSpeed})
 	}

@@ -14,6 +14,9 @@ const rampPeriod = 20 * time.Millisecond
 // has returned, so that a move may be shorter than its ramp.
 func (b *bridge) Do(ctx context.Context, operation string, args driver.Args) error {
 	speeds := b.speeds(operation, args)
+	for i, speed := range speeds {
+		speeds[i] = b.host.Pace.Of(speed)
+	}
 	return b.turn.Do(ctx, func() error {
 		// Every move starts from rest, so no direction changes under power.
 		if err := b.rest(); err != nil {

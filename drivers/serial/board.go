@@ -105,21 +105,25 @@ func (b *board) Do(ctx context.Context, name string, args driver.Args) error {
 		return fmt.Errorf("there is no operation %q; declare it under `operations`", name)
 	}
 	o := b.Operations[at]
-	line, err := o.Line(args)
+	line, err := o.Line(o.Paced(args, b.host.Pace))
 	if err != nil {
 		return fmt.Errorf("cannot use %s: %w", name, err)
 	}
-	r := &request{kind: operationRequest, line: line, expect: o.Expect, patience: o.Timeout + b.Timeout}
+	timeout := o.Timeout
+	if o.Scales() && o.Lasts == 0 { // its reply marks the end of a move that now takes longer
+		timeout = time.Duration(float64(timeout) / b.host.Pace.Of(1))
+	}
+	r := &request{kind: operationRequest, line: line, expect: o.Expect, patience: timeout + b.Timeout}
 	defer b.locked(func() { b.ledger.abandon(r) })
 	if err := b.sendInTurn(ctx, r); err != nil || o.Expect == nil {
 		return err
 	}
-	answered, err := b.await(ctx, time.Now().Add(o.Timeout), func() bool { return r.answered })
+	answered, err := b.await(ctx, time.Now().Add(timeout), func() bool { return r.answered })
 	switch {
 	case err != nil:
 		return err
 	case !answered:
-		return b.unanswered(line, o.Expect, fmt.Sprintf("check its power, and the `expect` and `timeout` (%s) of %s", o.Timeout, name))
+		return b.unanswered(line, o.Expect, fmt.Sprintf("check its power, and the `expect` and `timeout` (%s) of %s", timeout, name))
 	}
 	return r.failure
 }

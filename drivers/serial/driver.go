@@ -40,7 +40,7 @@ func configure(section conf.Node) driver.Spec {
 }
 
 func describe(o *protocol.Operation) driver.Operation {
-	operation := driver.Operation{Name: o.Name, Effect: o.Effect, Lasts: o.Lasts, Check: func(args driver.Args) error {
+	operation := driver.Operation{Name: o.Name, Effect: o.Effect, Lasts: o.Lasts, Paced: o.Scales(), Check: func(args driver.Args) error {
 		_, err := o.Line(args)
 		return err
 	}}

@@ -32,7 +32,7 @@ func (a *arm) Do(ctx context.Context, operation string, args driver.Args) error 
 			return fmt.Errorf("the arm cannot %s with %v; `s1edge tools` lists what it can do", operation, args)
 		}
 		setpoint = a.commanded()
-		stream = motion.NewStream(setpoint, target, motion.Limits{Speed: a.speed, Lead: maxLead})
+		stream = motion.NewStream(setpoint, target, motion.Limits{Speed: motion.Speed(a.host.Pace.Of(float64(a.speed))), Lead: maxLead})
 		return nil
 	})
 	if err == nil {

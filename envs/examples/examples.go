@@ -16,6 +16,9 @@ import (
 //go:embed *.yaml *.json
 var files embed.FS
 
+// SO101 is the calibration that comes with each example of that arm.
+const SO101 = "so101.json"
+
 // An Example is a robot file and what it needs.
 type Example struct {
 	Name  string
@@ -26,8 +29,8 @@ type Example struct {
 // All lists the examples.
 func All() []Example {
 	return []Example{
-		{"arm", "an SO-101 arm that moves blocks between three pads", []string{"arm.yaml", "so101.json"}},
-		{"camera", "the same arm, told where the blocks are by a camera that publishes over MQTT", []string{"camera.yaml", "so101.json"}},
+		{"arm", "an SO-101 arm that moves blocks between three pads", []string{"arm.yaml", SO101}},
+		{"camera", "the same arm, told where the blocks are by a camera that publishes over MQTT", []string{"camera.yaml", SO101}},
 		{"cart", "a cart whose microcontroller takes a line of text per command", []string{"cart.yaml"}},
 		{"feeder", "a belt feeder whose fault lies deep in a long serial log, for the relevance filter", []string{"feeder.yaml"}},
 		{"rover", "a rover on a Pi's pins, with two motors, a bumper and I2C sensors", []string{"rover.yaml"}},

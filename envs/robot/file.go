@@ -3,6 +3,7 @@
 package robot
 
 import (
+	_ "embed"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -14,6 +15,11 @@ import (
 	"s1edge/envs/settings"
 	"s1edge/runtime/action"
 )
+
+// Schema is the JSON Schema of the robot file. It knows keys and kinds, and the loader checks the rest.
+//
+//go:embed robot.schema.json
+var Schema string
 
 // A File is a robot file that has been read and checked in full.
 type File struct {
@@ -80,17 +86,32 @@ func load(path string, read conf.ReadFunc, more []driver.Driver) (*File, error) 
 }
 
 func (l *loader) load(more []driver.Driver) (*File, error) {
+	if root := l.doc.Root(); l.readSetting(more) {
+		l.readActions(root)
+		l.readOnStop(root.Get("on_stop"))
+		l.readTexts(root.Get("texts"))
+		l.readTasks(root.Get("tasks"))
+		l.readVariations(root.Get("variations"))
+	}
+	if err := l.doc.Err(); err != nil {
+		return nil, err
+	}
+	return l.File, nil
+}
+
+// readSetting reads what the robot is, and reports whether there is enough to read what it does.
+func (l *loader) readSetting(more []driver.Driver) bool {
 	doc, root, path := l.doc, l.doc.Root(), l.Path
 	l.more = more
 	if root.Exists() && !root.IsMap() {
 		root.Errorf("this is not a robot file, which is a map with `devices:` and `actions:`; `s1edge init arm` writes an example")
 	}
-	if err := doc.Err(); err != nil {
-		return nil, err
+	if doc.Err() != nil {
+		return false
 	}
 	if version := root.Get("version"); version.NumberIn(0, 1e9, 1) != 1 {
 		version.Errorf("this s1edge reads version 1 of the robot file, not %s; write `version: 1`, or update s1edge", version.Text())
-		return nil, doc.Err()
+		return false
 	}
 	root.Only(append([]string{"version", "board", "devices", "memory", "facts", "texts", "interlocks", "actions", "tasks", "on_stop", "sim", "variations"}, settings.Keys...)...)
 
@@ -98,19 +119,11 @@ func (l *loader) load(more []driver.Driver) (*File, error) {
 	l.readMemory(root.Get("memory"))
 	l.readDevices(root, append(builtIn(), more...))
 	if len(l.devices) == 0 {
-		return nil, doc.Err() // all else would be blamed for it
+		return false // all else would be blamed for it
 	}
 	l.readFacts(root.Get("facts"))
 	l.readInterlocks(root.Get("interlocks"))
-	l.readActions(root)
-	l.readOnStop(root.Get("on_stop"))
-	l.readTexts(root.Get("texts"))
-	l.readTasks(root.Get("tasks"))
-	l.readVariations(root.Get("variations"))
-	if err := doc.Err(); err != nil {
-		return nil, err
-	}
-	return l.File, nil
+	return true
 }
 
 // Actions returns the compiled action space.

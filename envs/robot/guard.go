@@ -15,6 +15,7 @@ import (
 // GuardOptions say how a robot is guarded.
 type GuardOptions struct {
 	Simulated bool
+	ReadOnly  bool // nothing will be set moving, so the sentinel is to send nothing
 	StateDir  string
 	// SentinelArgs are the arguments that make this program call KeepWatch.
 	SentinelArgs []string
@@ -60,7 +61,7 @@ func NewGuard(file *File, options GuardOptions) (*Guard, error) {
 }
 
 func (g *Guard) postSentinel(file *File, options GuardOptions) (err error) {
-	encoded, _ := json.Marshal(plan{file.Path, file.sources, options.Simulated}) // strings and bytes always encode
+	encoded, _ := json.Marshal(plan{file.Path, file.sources, options.Simulated, options.ReadOnly}) // strings and bytes always encode
 	g.sentinel, err = sentinel.Start(sentinel.Config{Args: options.SentinelArgs, Plan: encoded, Heartbeat: file.SentinelHeartbeat})
 	if options.Simulated && errors.Is(err, syscall.ENOEXEC) {
 		return nil // under qemu-user a program cannot start itself, and nothing here can move

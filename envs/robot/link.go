@@ -24,6 +24,8 @@ type link struct {
 	subscribe subscribe
 	panel     *panel
 	startPose *startPose
+	pace      driver.Pace
+	readOnly  bool
 
 	mu      sync.Mutex
 	port    *port.Port
@@ -72,8 +74,11 @@ func (l *link) session(willDo func(*session) bool) (*session, error) {
 		},
 		Fault: func(err error) { l.raise(s, err) },
 
-		Subscribe: l.subscriber(s), StartPose: l.startPose.take,
+		Subscribe: l.subscriber(s), StartPose: l.startPose.take, Pace: l.pace,
 	})
+	if l.readOnly {
+		s.Device = onlooker{s.Device}
+	}
 	l.current = s
 	return s, nil
 }
@@ -123,7 +128,7 @@ func (l *link) connect(ctx context.Context) error {
 func (l *link) takeOn(open *port.Port) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.owed, l.port = true, cmp.Or(open, l.port)
+	l.owed, l.port = !l.readOnly, cmp.Or(open, l.port)
 }
 
 // call survives a driver's panic, and trusts that driver no further.

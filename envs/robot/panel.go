@@ -28,6 +28,7 @@ type panel struct {
 type gauge struct {
 	kind    driver.Kind
 	maxAge  time.Duration
+	advice  string
 	value   action.Value // null if what was reported is no value of its kind
 	unknown string       // why the driver gave no value
 	at      time.Time    // carries the monotonic clock
@@ -37,7 +38,7 @@ func newPanel(devices []*device) *panel {
 	p := &panel{gauges: map[formula.Ref]gauge{}, notify: func() {}, listeners: map[*func()]bool{}}
 	for _, d := range devices {
 		for _, reading := range d.Readings {
-			p.gauges[formula.Ref{Group: d.name, Name: reading.Name}] = gauge{kind: reading.Kind, maxAge: reading.MaxAge}
+			p.gauges[formula.Ref{Group: d.name, Name: reading.Name}] = gauge{kind: reading.Kind, maxAge: reading.MaxAge, advice: reading.Advice}
 		}
 	}
 	return p

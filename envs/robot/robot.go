@@ -1,6 +1,7 @@
 package robot
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -22,6 +23,9 @@ type Options struct {
 	Hardware  boards.Hardware // nil is this computer's own pins and buses
 	Simulated bool            // set if Dial leads to emulators
 	StateDir  string          // where memory is kept between runs; empty keeps none
+	Pace      driver.Pace
+	// ReadOnly has the devices read, and sent nothing else, not even a stop.
+	ReadOnly bool
 
 	subscribe subscribe // nil subscribes at the brokers that the file names
 }
@@ -30,6 +34,7 @@ type Options struct {
 type Robot struct {
 	file      *File
 	simulated bool
+	notes     []string
 	panel     *panel
 	memory    *memory
 	links     []*link
@@ -48,10 +53,10 @@ func New(file *File, options Options) *Robot {
 	if options.subscribe == nil {
 		options.subscribe = file.subscribe
 	}
-	r := &Robot{file: file, simulated: options.Simulated, panel: newPanel(file.devices), memory: recall(file, options.StateDir)}
+	r := &Robot{file: file, simulated: options.Simulated, notes: file.paceNotes(options.Pace), panel: newPanel(file.devices), memory: recall(file, options.StateDir)}
 	for _, d := range file.devices {
 		l := &link{
-			device: d, dial: options.Dial, panel: r.panel, subscribe: options.subscribe,
+			device: d, dial: options.Dial, panel: r.panel, subscribe: options.subscribe, pace: options.Pace, readOnly: options.ReadOnly,
 			startPose: newStartPose(d, options.Simulated),
 			header:    boards.NewHeader(file.board, options.Hardware),
 		}
@@ -75,7 +80,7 @@ func (r *Robot) Describe() env.Description {
 		poses[key] = start.Start.Poses
 	}
 	return env.Description{
-		Name: r.file.Name, Instructions: r.file.Instructions, Guards: r.file.Guards, Simulated: r.simulated,
+		Name: r.file.Name, Instructions: r.file.Instructions, Guards: r.file.Guards, Simulated: r.simulated, Notes: r.notes,
 		Actions: r.file.Actions(), Memory: r.memory.values(), Unsure: r.memory.doubt(), StartPoses: poses,
 	}
 }
@@ -97,11 +102,13 @@ func (r *Robot) Begin(ctx context.Context, task env.Task) error {
 	r.done = r.file.find(task).done
 	r.panel.setFault(nil)
 	// All have their turn, so that each device that is there gets the stop.
-	var first error
-	for err := range r.together(func(l *link) error { return l.connect(ctx) }) {
-		if first == nil {
-			first = err
-		}
+	return r.each(func(l *link) error { return l.connect(ctx) })
+}
+
+// each runs work on every link at once, waits for all, and returns the first failure.
+func (r *Robot) each(work func(*link) error) (first error) {
+	for err := range r.together(work) {
+		first = cmp.Or(first, err)
 	}
 	return first
 }
@@ -208,7 +215,7 @@ func (i interlocks) Check() error {
 	}
 	for _, interlock := range i.file.interlocks {
 		if err := interlock.expr.Require(now.value); err != nil {
-			return ending.Because(ending.Interlock, "interlock %s: %v", interlock.name, err)
+			return ending.Because(ending.Interlock, "interlock %s: %v%s", interlock.name, err, now.advice(interlock.expr))
 		}
 	}
 	return nil

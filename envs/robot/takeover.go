@@ -20,6 +20,7 @@ type plan struct {
 	Path      string
 	Sources   map[string][]byte
 	Simulated bool // the emulators die with the runtime, so only the trace is left to end
+	ReadOnly  bool // nothing was made live, so the same goes
 }
 
 func (p plan) read(path string) ([]byte, error) {
@@ -42,7 +43,7 @@ func KeepWatch(watch func(trace.Record), more ...driver.Driver) error {
 		return err
 	}
 	file := &File{}
-	if !orders.Simulated {
+	if !orders.Simulated && !orders.ReadOnly {
 		if file, err = loadDevices(orders.Path, orders.read, more); err != nil {
 			return err
 		}

@@ -66,6 +66,35 @@ func (v *view) allFacts() action.Fields {
 	return facts
 }
 
+// gaugesUnder returns the readings that an expression rests on, through its facts too.
+func (v *view) gaugesUnder(e *formula.Expr, visited map[string]bool) (under []gauge) {
+	for _, ref := range e.Refs() {
+		if g, isReading := v.readings.gauges[ref]; isReading {
+			under = append(under, g)
+		}
+		for _, fact := range v.facts {
+			if ref == (formula.Ref{Name: fact.name}) && !visited[fact.name] {
+				visited[fact.name] = true
+				under = append(under, v.gaugesUnder(fact.expr, visited)...)
+			}
+		}
+	}
+	return under
+}
+
+// advice returns what a driver says to do about a condition that is known to be false, or "".
+func (v *view) advice(condition *formula.Expr) string {
+	if _, err := condition.Holds(v.value); err != nil {
+		return ""
+	}
+	for _, g := range v.gaugesUnder(condition, map[string]bool{}) {
+		if g.advice != "" {
+			return "; " + g.advice
+		}
+	}
+	return ""
+}
+
 // withParams puts an action's values in front of a source.
 func withParams(params action.Fields, rest formula.Source) formula.Source {
 	return func(ref formula.Ref) (action.Value, error) {

@@ -2,6 +2,7 @@ package robot
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -61,28 +62,15 @@ func (v *view) gauge(of named, value action.Value, err error) env.Gauge {
 	if err != nil {
 		shown.Why = err.Error()
 	}
-	if first, found := v.firstToExpire(of.expr, map[string]bool{}); found && !first.at.IsZero() {
+	expiry := func(g gauge) time.Time { return g.at.Add(g.maxAge) }
+	if under := v.gaugesUnder(of.expr, map[string]bool{}); len(under) > 0 {
+		first := slices.MinFunc(under, func(a, b gauge) int { return expiry(a).Compare(expiry(b)) })
+		if first.at.IsZero() {
+			return shown
+		}
 		shown.AgeMS, shown.MaxAgeMS = trace.Milliseconds(v.readings.at.Sub(first.at)), trace.Milliseconds(first.maxAge)
 	}
 	return shown
-}
-
-// firstToExpire finds it among the readings that an expression rests on.
-func (v *view) firstToExpire(e *formula.Expr, visited map[string]bool) (first gauge, found bool) {
-	expiry := func(g gauge) time.Time { return g.at.Add(g.maxAge) }
-	for _, ref := range e.Refs() {
-		g, isReading := v.readings.gauges[ref]
-		for _, fact := range v.facts {
-			if ref == (formula.Ref{Name: fact.name}) && !visited[fact.name] {
-				visited[fact.name] = true
-				g, isReading = v.firstToExpire(fact.expr, visited)
-			}
-		}
-		if isReading && (!found || expiry(g).Before(expiry(first))) {
-			first, found = g, true
-		}
-	}
-	return first, found
 }
 
 // Tend looks after the devices between runs. One that is new, or was lost and is
@@ -96,8 +84,7 @@ func (r *Robot) Tend(ctx context.Context, connect bool) {
 	firstRounds.Add(len(r.links))
 	through := make(chan struct{})
 	go func() { firstRounds.Wait(); close(through) }()
-	var trouble error
-	for err := range r.together(func(l *link) error {
+	trouble := r.each(func(l *link) error {
 		tend := func() error { return l.tend(ctx, connect) }
 		err := ending.Catch(tend)
 		for firstRounds.Done(); ; err = ending.Catch(tend) {
@@ -107,11 +94,7 @@ func (r *Robot) Tend(ctx context.Context, connect bool) {
 			case <-time.After(again):
 			}
 		}
-	}) {
-		if trouble == nil {
-			trouble = err
-		}
-	}
+	})
 	if connect && ctx.Err() == nil { // a stopped robot keeps showing what stopped it
 		r.panel.setFault(trouble)
 	}

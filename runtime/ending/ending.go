@@ -24,6 +24,7 @@ type Reason string
 const (
 	EnvironmentTerminal Reason = "environment_terminal"
 	GoalReached         Reason = "goal_reached"
+	ActionDone          Reason = "action_done"
 
 	EscalationRequested Reason = "escalation_requested"
 	NoConfidentAction   Reason = "no_confident_action"
@@ -33,6 +34,9 @@ const (
 	MemoryUnsure        Reason = "memory_unsure"
 	MaxSteps            Reason = "max_steps"
 	Timeout             Reason = "timeout"
+	ActionRefused       Reason = "action_refused"
+	ActionFailed        Reason = "action_failed"
+	ShadowEnded         Reason = "shadow_ended"
 
 	ModelTimeout     Reason = "model_timeout"
 	ModelError       Reason = "model_error"
@@ -52,10 +56,10 @@ const (
 // Status returns the kind of ending that r is.
 func (r Reason) Status() Status {
 	switch r {
-	case EnvironmentTerminal, GoalReached:
+	case EnvironmentTerminal, GoalReached, ActionDone:
 		return Completed
 	case EscalationRequested, NoConfidentAction, NoActionOffered, RepeatedAction,
-		FinishUnconfirmed, MemoryUnsure, MaxSteps, Timeout:
+		FinishUnconfirmed, MemoryUnsure, MaxSteps, Timeout, ActionRefused, ActionFailed, ShadowEnded:
 		return Incomplete
 	case Signal, Operator, Interlock, Guard, SupervisorLost, RuntimeLost:
 		return Stopped

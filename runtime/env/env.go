@@ -42,6 +42,7 @@ type Description struct {
 	Name         string
 	Instructions string // for the model
 	Simulated    bool
+	Shadow       bool // nothing is carried out
 	Actions      []action.Action
 	Guards       []Guard
 	NoEscalate   bool     // leaves escalate out of the model's options

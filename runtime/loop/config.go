@@ -15,11 +15,12 @@ import (
 	"s1edge/runtime/trace"
 )
 
-// Config is all that a run needs. Env, Task and Model are required.
+// Config is all that a run needs. Env, Task, and Model or Hand are required.
 type Config struct {
 	Env    env.Environment
 	Task   env.Task
 	Model  model.Model
+	Hand   Hand             // if set, a person gives every call
 	Gate   *gate.Thresholds // nil for the defaults
 	Limits Limits
 	ID     string   // names the run; made up if empty

@@ -97,6 +97,9 @@ func (r *Run) handOff(last *trace.Decision, cause ending.Cause) error {
 	if err != nil {
 		return err
 	}
+	if chosen.Action != "" {
+		r.steps++
+	}
 	if chosen.Action == action.Finish {
 		return r.endOn(chosen.Decision, ending.Because(ending.GoalReached, "the operator judged the goal reached"))
 	}
@@ -109,7 +112,8 @@ func (r *Run) handOff(last *trace.Decision, cause ending.Cause) error {
 	if chosen.execute == nil {
 		return r.resumed(trace.AfterHandoff, began)
 	}
-	return r.execute(chosen.Decision, chosen.execute)
+	_, err = r.execute(chosen.Decision, chosen.execute)
+	return err
 }
 
 // chosen is a choice that has passed its checks.
@@ -171,7 +175,6 @@ func (r *Run) check(call action.Call, seen env.Observation) (chosen, error) {
 	if call.Action == action.Finish {
 		c.Verdict = gate.Finish
 	}
-	r.steps++
 	return c, nil
 }
 

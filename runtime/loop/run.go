@@ -20,6 +20,9 @@ import (
 // afterStopDeadline bounds the steps that follow a stop.
 const afterStopDeadline = 5 * time.Second
 
+// noModel is the header's model where a person gives every call.
+const noModel = "none: the operator chooses"
+
 // A Run is one attempt at one task.
 type Run struct {
 	config     Config
@@ -103,6 +106,9 @@ func (r *Run) work() error {
 		return err
 	}
 	r.endMonitor = stop.Monitor(r.latch, r.safety.Interlocks, r.config.Heartbeat)
+	if r.config.Hand != nil {
+		return r.byHand()
+	}
 	if err := r.enable(); err != nil {
 		return err
 	}
@@ -130,8 +136,11 @@ func (r *Run) header() *trace.Header {
 	header := &trace.Header{
 		Format: trace.Format, Run: r.config.ID, Robot: r.about.Name,
 		Task: r.config.Task.Name, Goal: r.config.Task.Goal,
-		Model: r.config.Model.Name(), Simulated: r.about.Simulated, Gate: *r.config.Gate,
+		Model: noModel, Simulated: r.about.Simulated, Shadow: r.about.Shadow, Gate: *r.config.Gate,
 		Memory: r.about.Memory, Actions: r.about.Actions, Notes: slices.Concat(r.about.Notes, r.config.Notes),
+	}
+	if r.config.Hand == nil {
+		header.Model = r.config.Model.Name()
 	}
 	if r.filter != nil {
 		header.Notes = append(header.Notes, "the relevance filter is on, so the model sees only parts of a long text")

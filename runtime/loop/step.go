@@ -102,6 +102,9 @@ func (r *Run) act(decision *trace.Decision, seen env.Observation) error {
 	offer, _ := seen.Offers.Find(decision.Action)
 	if r.recent.stuck(seen.Facts, decision.Call, offer.Repeats) {
 		r.overrule(decision, trace.ByRepeats, "it has been done on the same facts already")
+		if r.about.Shadow {
+			return r.endOn(decision, ending.Because(ending.ShadowEnded, "%s would have run; a shadow run moves nothing, so it came up again", decision.Call))
+		}
 		return r.endOn(decision, ending.Because(ending.RepeatedAction, "%s came up again, and the facts were as before", decision.Call))
 	}
 	execute, err := r.recheck(decision.Call)
@@ -113,7 +116,8 @@ func (r *Run) act(decision *trace.Decision, seen env.Observation) error {
 		return r.endOn(decision, ending.Of(err, ending.EnvironmentError))
 	}
 	r.recent.add(seen.Facts, decision.Call)
-	return r.execute(decision, execute)
+	_, err = r.execute(decision, execute)
+	return err
 }
 
 func (r *Run) overrule(decision *trace.Decision, by, why string) {
@@ -130,22 +134,23 @@ func isUnmet(err error) bool {
 }
 
 // execute writes a decision down, and only then carries it out.
-func (r *Run) execute(decision *trace.Decision, execute env.Execute) error {
+func (r *Run) execute(decision *trace.Decision, execute env.Execute) (env.Result, error) {
 	if err := r.recorder.record(decision); err != nil {
-		return err
+		return env.Result{}, err
 	}
-	r.refusals = 0
-	r.executed++
+	if r.refusals = 0; !r.about.Shadow {
+		r.executed++
+	}
 	began := time.Now()
 	result, err := actuate(r, execute)
 	took := time.Since(began)
 	if err != nil {
 		cause := r.fail(err, ending.EnvironmentError)
 		_ = r.conclude(decision, env.Result{Text: "interrupted: " + cause.Detail}, took) // the run is ending already, for a better reason
-		return cause
+		return result, cause
 	}
 	r.noteOutput(decision.Call, &result)
-	return r.conclude(decision, result, took)
+	return result, r.conclude(decision, result, took)
 }
 
 // conclude tells the model and the trace how an action went.
@@ -154,6 +159,9 @@ func (r *Run) conclude(decision *trace.Decision, result env.Result, took time.Du
 	if !result.OK {
 		outcome = "failed: "
 	}
-	r.history.Add(decision.Step, decision.Call, outcome+result.Text)
-	return r.recorder.record(&trace.Result{Step: decision.Step, OK: result.OK, Text: result.Text, DurationMS: trace.Milliseconds(took)})
+	shadow := r.about.Shadow && !result.OK // a read-back is carried out even there
+	if !shadow {                           // told that it failed, the model would pick otherwise
+		r.history.Add(decision.Step, decision.Call, outcome+result.Text)
+	}
+	return r.recorder.record(&trace.Result{Step: decision.Step, OK: result.OK, Text: result.Text, DurationMS: trace.Milliseconds(took), Shadow: shadow})
 }

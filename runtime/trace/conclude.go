@@ -55,7 +55,7 @@ func Conclude(path string, stop *Stop, end *End) error {
 
 // tally counts a trace's steps into end, and returns the size of its whole lines.
 func tally(trace io.Reader, end *End) (whole int64, ended bool, err error) {
-	for lines := bufio.NewReader(trace); ; {
+	for lines, shadow := bufio.NewReader(trace), false; ; {
 		line, err := lines.ReadBytes('\n')
 		if whole == 0 && !bytes.HasPrefix(line, []byte(opening)) {
 			return 0, false, errors.New("it has no header")
@@ -68,6 +68,7 @@ func tally(trace io.Reader, end *End) (whole int64, ended bool, err error) {
 		var record struct {
 			Type    string
 			Verdict gate.Verdict
+			Shadow  bool
 		}
 		if err := json.Unmarshal(line, &record); err != nil {
 			return whole, ended, errors.New("it is not a trace")
@@ -76,7 +77,7 @@ func tally(trace io.Reader, end *End) (whole int64, ended bool, err error) {
 		if record.Type == "decision" {
 			end.Steps++
 		}
-		if record.Verdict == gate.Run {
+		if shadow = shadow || record.Shadow; record.Verdict == gate.Run && !shadow {
 			end.Executed++
 		}
 	}

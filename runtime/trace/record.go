@@ -54,6 +54,7 @@ type Header struct {
 	Goal      string          `json:"goal"`
 	Model     string          `json:"model"`
 	Simulated bool            `json:"simulated"`
+	Shadow    bool            `json:"shadow,omitempty"` // nothing was carried out
 	Gate      gate.Thresholds `json:"gate"`
 	Memory    action.Fields   `json:"memory,omitempty"`
 	Notes     []string        `json:"notes,omitempty"` // what a reader must know to trust the rest
@@ -133,6 +134,7 @@ type Result struct {
 	OK         bool    `json:"ok"`
 	Text       string  `json:"text"`
 	DurationMS float64 `json:"duration_ms"`
+	Shadow     bool    `json:"shadow,omitempty"` // it was not carried out
 }
 
 // Stop is how the devices took a stop.

@@ -84,6 +84,9 @@ func describe(record trace.Record) string {
 	case *trace.Resumed:
 		return fmt.Sprintf("   resumed after a %s of %.0f s\n", Line(record.After), record.WaitedMS/1000)
 	case *trace.Result:
+		if record.Shadow {
+			return "   " + Line(record.Text) + "\n"
+		}
 		verdict := map[bool]string{true: "ok", false: "NOT OK"}[record.OK]
 		return fmt.Sprintf("   %s after %.1f s: %s\n", verdict, record.DurationMS/1000, Line(record.Text))
 	case *trace.Stop:

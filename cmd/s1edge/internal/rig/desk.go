@@ -22,8 +22,13 @@ type Desk struct {
 // New returns a desk that lasts until the test ends.
 func New(t testing.TB) *Desk {
 	t.Helper()
+	return NewFor(t, Binary(t))
+}
+
+// NewFor is New for a build of s1edge that the test has already.
+func NewFor(t testing.TB, program ...string) *Desk {
 	home := t.TempDir()
-	d := &Desk{t: t, Dir: t.TempDir(), State: filepath.Join(home, "state", "s1edge"), Program: []string{Binary(t)}}
+	d := &Desk{t: t, Dir: t.TempDir(), State: filepath.Join(home, "state", "s1edge"), Program: program}
 	d.Setenv("HOME", home)
 	d.Setenv("XDG_STATE_HOME", filepath.Dir(d.State))
 	d.Setenv("GORACE", "atexit_sleep_ms=0") // or every exit takes a second

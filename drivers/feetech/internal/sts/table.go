@@ -53,6 +53,7 @@ const (
 	STS3215      = 777  // Model
 	STS3250      = 2825 // Model
 	PositionMode = 0    // Mode
+	TorqueOff    = 0    // Torque
 	TorqueOn     = 1    // Torque
 
 	PhaseFineSpeed  = 1 << 2 // speeds are in ticks/s, not in 50 ticks/s

@@ -2,7 +2,9 @@ package protocol
 
 import (
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strings"
 
 	"s1edge/drivers/driver"
@@ -14,6 +16,7 @@ const maxCommand = 256
 // An Arg is an argument, and how it is written in a line.
 type Arg struct {
 	driver.Arg
+	scales    bool // it is a speed, and nearer to zero is slower
 	whole     bool
 	on, off   string // a flag's two words
 	maxLength int
@@ -42,6 +45,25 @@ func (o *Operation) Line(args driver.Args) (string, error) {
 		return "", fmt.Errorf("its line would be %d bytes long, which a board may cut in two; keep it to %d", len(line), maxCommand)
 	}
 	return line, nil
+}
+
+// Scales reports whether the operation has a speed that a pace can slow.
+func (o *Operation) Scales() bool {
+	return slices.ContainsFunc(o.Args, func(arg *Arg) bool { return arg.scales })
+}
+
+// Paced returns the arguments with each speed at a pace, as far as its range allows.
+func (o *Operation) Paced(args driver.Args, pace driver.Pace) driver.Args {
+	args = maps.Clone(args)
+	for _, arg := range o.Args {
+		if speed := args[arg.Name].Number; arg.scales && pace.Of(speed) != speed {
+			if speed = min(max(pace.Of(speed), arg.Min), arg.Max); arg.whole {
+				speed = math.Copysign(math.Ceil(math.Abs(speed)), speed) // never to zero, which some firmware takes for no limit
+			}
+			args[arg.Name] = driver.Number(speed)
+		}
+	}
+	return args
 }
 
 // Parse undoes Line. It accepts only what Line could have written.

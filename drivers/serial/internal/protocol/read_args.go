@@ -65,10 +65,14 @@ func readArg(entry conf.Entry, send Template) *Arg {
 }
 
 func (a *Arg) readNumber(node conf.Node) {
-	node.Only("type", "min", "max", "whole")
+	node.Only("type", "min", "max", "whole", "scales")
 	a.Min = node.Need("min", "0").NumberIn(-largestNumber, largestNumber, -largestNumber)
 	a.Max = node.Need("max", "100").NumberIn(-largestNumber, largestNumber, largestNumber)
 	a.whole = node.Get("whole").Flag()
+	// Only a signed speed is taken for one unasked: another may be a delay, or have its rest at 90.
+	if a.scales = a.Name == "speed" && a.Min == -a.Max; node.Get("scales").Exists() {
+		a.scales = node.Get("scales").Flag()
+	}
 	if a.Min > a.Max {
 		node.Errorf("the min of %s is above its max; swap them", a.Name)
 	}

@@ -1,0 +1,144 @@
+package commissiontest
+
+import (
+	"math"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"s1edge/cmd/s1edge/internal/rig"
+	"s1edge/drivers/feetech/feetechsim"
+	"s1edge/drivers/grbl/grblsim"
+)
+
+var fast = rig.Edit{Old: "speed: 90", New: "speed: 300"}
+
+func TestTeachingAPoseThatAnActionNamesAlready(t *testing.T) {
+	t.Parallel()
+	desk, arm := withArm(t, fast)
+	desk.Run("try", "arm.yaml", "pick", "pad=left").Want(t, 0)
+	desk.Edit("arm.yaml", rig.Edit{Old: "{pose: home}", New: "{pose: bin}"})
+	before := desk.Read("arm.yaml")
+	if os.Rename(desk.Path("arm.yaml"), desk.Path("real.yaml")) != nil || os.Symlink("real.yaml", desk.Path("arm.yaml")) != nil || os.Chmod(desk.Path("real.yaml"), 0o604) != nil {
+		t.Fatal("cannot link the file")
+	}
+
+	process, enter := atKeyboard(t, desk, "teach", "arm.yaml", "bin")
+	process.AwaitLine("WILL FALL")
+	if process.AwaitLine("yes to go on"); withTorque(arm) != 6 {
+		t.Error("it relaxed before the yes")
+	}
+	enter("yes")
+	if process.AwaitLine("press Enter"); withTorque(arm) != 1 || arm.Where("red block") != feetechsim.InGripper {
+		t.Errorf("%d joints have torque, and the block is %s", withTorque(arm), arm.Where("red block"))
+	}
+	arm.Place("shoulder_pan", 150)
+	enter("")
+	process.AwaitLine("move it back inside")
+	arm.Place("shoulder_pan", 61.5)
+	process.AwaitLine("shoulder_pan: 61.")
+	enter("")
+	process.Wait().Want(t, 0, "holding", "saved")
+
+	taught := regexp.MustCompile(`      bin: \{shoulder_pan: ([0-9.]+), shoulder_lift: .*\}\n`).FindStringSubmatch(desk.Read("real.yaml"))
+	if taught == nil || strings.Replace(desk.Read("real.yaml"), taught[0], "", 1) != before {
+		t.Fatalf("the file is now:\n%s", desk.Read("real.yaml"))
+	}
+	info, _ := os.Stat(desk.Path("real.yaml"))
+	if pan, _ := strconv.ParseFloat(taught[1], 64); math.Abs(pan-61.5) > 0.11 || withTorque(arm) != 6 || info.Mode() != 0o604 {
+		t.Errorf("it saved %g with mode %s, and %d joints have torque", pan, info.Mode(), withTorque(arm))
+	}
+	desk.Run("try", "arm.yaml", "go_home").Want(t, 0)
+	if pan := arm.Joint("shoulder_pan").Position; math.Abs(float64(pan)-61.5) > 3 {
+		t.Errorf("the arm went back to %g", pan)
+	}
+}
+
+func TestNothingGoesLimpWithoutAYes(t *testing.T) {
+	t.Parallel()
+	desk, arm := withArm(t)
+	before := desk.Read("arm.yaml")
+	for _, command := range [][]string{{"teach", "arm.yaml", "home"}, {"relax", "arm.yaml"}} {
+		desk.Run(command...).Want(t, 1, "nothing was changed")
+		process, enter := atKeyboard(t, desk, command...)
+		enter("")
+		process.Wait().Want(t, 1, "WILL FALL", "nothing was changed")
+	}
+	if wantOnlyRead(t, arm); desk.Read("arm.yaml") != before {
+		t.Error("the file was changed")
+	}
+}
+
+func TestALessonThatIsBrokenOffLeavesTheArmLimpAndSaysSo(t *testing.T) {
+	t.Parallel()
+	for name, breakOff := range map[string]func(*rig.Desk, *rig.Process, *feetechsim.Arm){
+		"Ctrl-C":      func(_ *rig.Desk, p *rig.Process, _ *feetechsim.Arm) { p.Signal(syscall.SIGINT) },
+		"s1edge stop": func(desk *rig.Desk, _ *rig.Process, _ *feetechsim.Arm) { desk.Run("stop", "arm.yaml") },
+		"a fault":     func(_ *rig.Desk, _ *rig.Process, arm *feetechsim.Arm) { arm.SetVoltage(2) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			desk, arm := withArm(t)
+			before := desk.Read("arm.yaml")
+			process, enter := atKeyboard(t, desk, "teach", "arm.yaml", "home")
+			enter("y")
+			process.AwaitLine("angles")
+			breakOff(desk, process, arm)
+			if process.Wait().Want(t, 1, "MAY STILL BE LIMP"); withTorque(arm) != 0 || desk.Read("arm.yaml") != before {
+				t.Errorf("%d joints have torque, or the file was changed", withTorque(arm))
+			}
+		})
+	}
+}
+
+func TestAHotArmIsPointedToRelaxWhichWorksOnIt(t *testing.T) {
+	t.Parallel()
+	desk, arm := withArm(t, fast)
+	desk.Run("try", "arm.yaml", "pick", "pad=left").Want(t, 0)
+	for _, celsius := range []int{67, 75} { // the file's interlock, and then the servo's own alarm
+		arm.SetTemperature("shoulder_lift", celsius)
+		desk.Run("run", "arm.yaml", "--model", "rules").Want(t, 1, "s1edge relax FILE")
+	}
+	desk.Edit("arm.yaml", rig.Edit{Old: "when: not arm.holding", New: "when: not ("})
+	process, enter := atKeyboard(t, desk, "relax", "arm.yaml")
+	enter("YES\r")
+	if process.Wait().Want(t, 0, "the torque is off"); withTorque(arm) != 0 {
+		t.Errorf("%d joints have torque", withTorque(arm))
+	}
+}
+
+func TestTeachingAGantryByJogging(t *testing.T) {
+	t.Parallel()
+	desk := rig.New(t)
+	machine := desk.Example("gantry").Emulators["gantry"].(*grblsim.Machine)
+	want := strings.Replace(desk.Read("gantry.yaml"), "left: {x: -70, y: -40, z: -12} # 3 mm", "left: {x: -13.5, y: -1, z: -1.3} # 3 mm", 1)
+	process, enter := atKeyboard(t, desk, "teach", "gantry.yaml", "left")
+	if process.AwaitLine("yes to go on"); len(machine.Received()) > 0 {
+		t.Error("it was spoken to before the yes")
+	}
+	for _, line := range []string{"yes", "x-10", "X -2.5", "y+5", "z-11", "w 1", "up", "z-0.3", ""} {
+		enter(line)
+	}
+	process.Wait().Want(t, 0, "WILL HOME", "does not hold", "up to 10 either way", `no axis "w"`, "is no jog", "x: -11, y: -1, z: -1", "gantry confirmed")
+	if desk.Read("gantry.yaml") != want || machine.Moving() || math.Abs(machine.Position()[0]+13.5) > 0.01 || desk.LastTrace().End.Executed != 4 {
+		t.Errorf("%s, and the file is:\n%s", machine.World(), desk.Read("gantry.yaml"))
+	}
+}
+
+func TestLessonsThatCannotBeGiven(t *testing.T) {
+	t.Parallel()
+	desk, arm := withArm(t, rig.Edit{Old: "home: {", New: "home: &home {"}, rig.Edit{Old: "      above_left:", New: "      rest: *home\n      above_left:"})
+	desk.Example("cart")
+	for args, why := range map[string]string{
+		"teach arm.yaml between": "cannot be called", "teach arm.yaml home": "an anchor shares", "teach arm.yaml bin --device arn": `did you mean "arm"?`,
+		"teach cart.yaml dock": "no device that can tell", "relax cart.yaml": "power switch", "teach arm.yaml": "the name of a pose",
+	} {
+		desk.Run(strings.Fields(args)...).Want(t, 2, why)
+	}
+	if len(arm.Packets()) > 0 {
+		t.Error("the arm was opened")
+	}
+}

@@ -1,0 +1,52 @@
+package console
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"strings"
+)
+
+// ErrNoInput is a question that nobody is there to answer.
+var ErrNoInput = errors.New("standard input has ended")
+
+// A Keyboard gives the lines that a person types, less the space around them. It closes when the input ends.
+type Keyboard <-chan string
+
+// NewKeyboard starts to read input.
+func NewKeyboard(input io.Reader) Keyboard {
+	typed := make(chan string)
+	go func() {
+		defer close(typed)
+		for lines := bufio.NewScanner(input); lines.Scan(); {
+			typed <- strings.TrimSpace(lines.Text())
+		}
+	}()
+	return typed
+}
+
+// Line waits for the next line.
+func (k Keyboard) Line(ctx context.Context) (string, error) {
+	select {
+	case line, more := <-k:
+		if !more {
+			return "", ErrNoInput
+		}
+		return line, nil
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	}
+}
+
+// Confirm warns, and reports whether the person then says yes. Enter alone is a no.
+func (k Keyboard) Confirm(ctx context.Context, printer *Printer, warning string) bool {
+	printer.Tell("WARNING", warning)
+	printer.Tell("type", "yes to go on")
+	line, _ := k.Line(ctx)
+	if yes := strings.EqualFold(line, "yes") || strings.EqualFold(line, "y"); yes {
+		return true
+	}
+	printer.Tell("end", "that was no yes, so nothing was changed")
+	return false
+}

@@ -1,0 +1,124 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"s1edge/drivers/conf"
+	"s1edge/envs/robot"
+	"s1edge/runtime/action"
+	"s1edge/runtime/ending"
+)
+
+// A Teacher talks a person through a lesson.
+type Teacher struct {
+	Lesson   *robot.Lesson
+	Keyboard Keyboard
+	Printer  *Printer
+	Terminal bool // the output is one, so a line can be redrawn
+}
+
+// Guide relaxes an arm, shows its angles until Enter, and holds it there.
+func (t Teacher) Guide(hands robot.Hands) ([]conf.Setting, error) {
+	if err := hands.Relax(false); err != nil {
+		return nil, err
+	}
+	t.Printer.Tell("limp", fmt.Sprintf("move %s to %s, and press Enter; keep hold of it until it says that it holds", t.Lesson.Device, t.Lesson.Place))
+	for {
+		if err := t.showUntilEnter(hands); err != nil {
+			return nil, err
+		}
+		// Read before it takes its own weight, since it then sags, as it will on every move there.
+		place, err := hands.Measure(t.Lesson)
+		if err != nil {
+			return nil, err
+		}
+		if err = hands.Hold(); err == nil {
+			t.Printer.Tell("holding", t.Lesson.Device+" has its torque again, and you can let go")
+			return place, nil
+		}
+		t.Printer.Tell("NOT HELD", err.Error()+"; then press Enter again")
+	}
+}
+
+func (t Teacher) showUntilEnter(hands robot.Hands) error {
+	const period = 100 * time.Millisecond
+	if t.Terminal {
+		defer t.Printer.Ask("\n")
+	}
+	for shown := ""; ; {
+		place, _ := t.Lesson.Where(hands.Robot) // a fault ends the wait below
+		if now := Line(strings.Trim(conf.Flow(place), "{}")); now != shown && t.Terminal {
+			shown = now
+			t.Printer.Ask("\x1b[?7l\r" + now + "\x1b[K\x1b[?7h") // a line that wrapped could not be redrawn
+		} else if now != shown {
+			shown = now
+			t.Printer.Tell("angles", now)
+		}
+		waiting, cancel := context.WithTimeout(hands.Stopped(), period)
+		_, err := t.Keyboard.Line(waiting)
+		if cancel(); !errors.Is(err, context.DeadlineExceeded) {
+			return err
+		}
+	}
+}
+
+var jogLine = regexp.MustCompile(`^(\pL+)\s*([-+]?\s*[0-9.]+)$`)
+
+// Jog is a loop.Hand that homes a machine, and takes it where the person says.
+// When they press Enter alone, it sets place and ends the run.
+func (t Teacher) Jog(machine *robot.Robot, place *[]conf.Setting) func(context.Context, error) (action.Call, error) {
+	homed := false
+	return func(ctx context.Context, last error) (action.Call, error) {
+		if !homed {
+			homed = true
+			return action.Call{Action: "home"}, nil
+		}
+		for {
+			here, lost := t.Lesson.Where(machine)
+			if last != nil {
+				t.Printer.Tell("refused", last.Error())
+			} else if lost == nil {
+				t.Printer.Tell("at", strings.Trim(conf.Flow(here), "{}"))
+			}
+			t.Printer.Tell("type", fmt.Sprintf("a jog in mm, as in %s-2.5; or home; or Enter alone to save this as %s", t.Lesson.Coordinates[0].Key, t.Lesson.Place))
+			line, err := t.Keyboard.Line(ctx)
+			if err != nil || line == "stop" {
+				return action.Call{}, ending.Because(ending.Operator, "the lesson was ended, and nothing was saved")
+			}
+			if line != "" {
+				var call action.Call
+				if call, last = t.parseJog(strings.ToLower(line)); last == nil {
+					return call, nil
+				}
+			} else if *place, last = t.Lesson.Where(machine); last == nil {
+				return action.Call{}, ending.Because(ending.ActionDone, "%s is at %s", t.Lesson.Device, t.Lesson.Place)
+			}
+		}
+	}
+}
+
+func (t Teacher) parseJog(line string) (action.Call, error) {
+	if line == "home" {
+		return action.Call{Action: line}, nil
+	}
+	parts := jogLine.FindStringSubmatch(line)
+	if parts == nil {
+		return action.Call{}, fmt.Errorf("%.40q is no jog; give an axis and a distance", line)
+	}
+	offer, found := action.Offers(t.Lesson.File.Actions()).Find(parts[1])
+	if !found || len(offer.Params) == 0 {
+		return action.Call{}, fmt.Errorf("%s has no axis %q", t.Lesson.Device, parts[1])
+	}
+	distance, _ := strconv.ParseFloat(strings.ReplaceAll(parts[2], " ", ""), 64)
+	if steps := offer.Params[0].Options; !slices.Contains(steps, action.Option{Value: action.Number(distance)}) {
+		return action.Call{}, fmt.Errorf("a jog is 0.01 mm, or whole tenths up to %s either way", steps[len(steps)-2].Value)
+	}
+	return action.Call{Action: offer.Name, Params: action.Fields{{Name: robot.JogParam, Value: action.Number(distance)}}}, nil
+}

@@ -1,0 +1,87 @@
+package feetech
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"s1edge/drivers/driver"
+	"s1edge/drivers/feetech/internal/bus"
+	"s1edge/drivers/feetech/internal/sts"
+)
+
+// coolDown follows every stop that a hot servo causes, since a stop holds, and holding is what heats it.
+const coolDown = "a servo that holds a load stays hot, so support the arm and take its torque off with `s1edge relax FILE`"
+
+func (c *config) places() *driver.Places {
+	places := &driver.Places{Key: "poses"}
+	for _, j := range c.joints {
+		if reach := math.Floor(float64(j.travel.Reach())*10) / 10; j.name != c.gripper {
+			places.Coordinates = append(places.Coordinates, driver.Coordinate{Key: j.name, Reading: j.name + "_angle", Low: -reach, High: reach})
+		}
+	}
+	return places
+}
+
+// Relax implements driver.Relaxer. It goes to the servos that answer even if one does not.
+func (a *arm) Relax(ctx context.Context, gripperToo bool) error {
+	return a.bus.Use(ctx, func(turn *bus.Turn) error {
+		a.live = false
+		joints := a.those(func(s *servo) bool { return gripperToo || s != a.jaws })
+		var off []sts.Setting
+		for _, s := range joints {
+			off, s.held = append(off, s.setting(sts.TorqueOff)), false
+		}
+		var stiff []*servo
+		for range writeTries {
+			if err := turn.Write(sts.Torque, off); err != nil {
+				return err
+			}
+			if err := a.readAll(turn, sts.State); err != nil {
+				return err
+			}
+			if stiff = slices.DeleteFunc(slices.Clone(joints), (*servo).limp); len(stiff) == 0 {
+				break
+			}
+		}
+		return refused(stiff, "torque off")
+	})
+}
+
+// Examine implements driver.Examiner.
+func (a *arm) Examine(ctx context.Context) (parts []driver.Part) {
+	err := a.bus.Use(ctx, func(turn *bus.Turn) error {
+		silent, err := a.read(turn, sts.Everything, patience...)
+		if err != nil {
+			return err
+		} else if len(silent) == len(a.servos) {
+			return a.silence(silent)
+		}
+		for _, s := range a.servos {
+			if slices.Contains(silent, s) {
+				parts = append(parts, driver.Part{Err: a.silence([]*servo{s})})
+			} else {
+				parts = append(parts, driver.Part{Detail: a.describe(s), Err: cmp.Or(a.checkSetup(s), a.diagnoseServo(s), checkInside([]*servo{s}))})
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return []driver.Part{{Err: err}}
+	}
+	return parts
+}
+
+func (a *arm) describe(s *servo) string {
+	torque, calibration := "holding", "on its own limits, with no calibration file"
+	if s.limp() {
+		torque = "limp"
+	}
+	if a.calibrated {
+		calibration = "matches the calibration"
+	}
+	return fmt.Sprintf("%s is %s at %.1f°, %d °C and %.1f V; %s", s, torque, s.angle(),
+		s.table.Get(sts.Temperature), float64(s.table.Get(sts.Voltage))/10, calibration)
+}

@@ -1,0 +1,83 @@
+package loop
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"s1edge/runtime/action"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/env"
+)
+
+// A Hand is a person who gives every call, with no model. It is told why the
+// last call was refused or went wrong, or nil, and returns the next. The
+// ending.Cause in its error ends the run.
+type Hand func(ctx context.Context, last error) (action.Call, error)
+
+// Once is a Hand that gives one call.
+func Once(call action.Call) Hand {
+	given := false
+	return func(_ context.Context, last error) (action.Call, error) {
+		switch {
+		case !given:
+			given = true
+			return call, nil
+		case last == nil:
+			return call, ending.Because(ending.ActionDone, "%s is done", call)
+		}
+		return call, last
+	}
+}
+
+// byHand holds each call to all that an operator's choice is held to. The
+// devices are made live only once a call is on offer.
+func (r *Run) byHand() error {
+	var last error
+	for live := false; ; {
+		call, err := boundedFetch(r.latch.Armed(), 0, func(ctx context.Context) (action.Call, error) { return r.config.Hand(ctx, last) })
+		if err != nil {
+			return err
+		}
+		taken, refusal := r.offered(call)
+		if refusal == nil && !live {
+			if live, err = true, r.enable(); err != nil {
+				return err
+			}
+			taken, refusal = r.offered(call) // that took time
+		}
+		if last = refusal; refusal != nil {
+			continue
+		}
+		r.steps++
+		result, err := r.execute(taken.Decision, taken.execute)
+		if err != nil {
+			return err
+		} else if !result.OK {
+			last = ending.Because(ending.ActionFailed, "%s: %s", taken.Call, result.Text)
+		}
+	}
+}
+
+// offered checks a call on a new observation. A fault trips the latch, which ends the run.
+func (r *Run) offered(call action.Call) (chosen, error) {
+	seen, err := r.observe()
+	if err != nil {
+		return chosen{}, err
+	}
+	taken, err := r.check(call, seen)
+	if err != nil {
+		return taken, ending.Because(ending.ActionRefused, "%v%s", err, whyWithheld(call, seen))
+	}
+	return taken, nil
+}
+
+func whyWithheld(call action.Call, seen env.Observation) string {
+	at := slices.IndexFunc(seen.Withheld, func(w action.Withheld) bool {
+		return w.Action == call.Action && (w.Param == "" || call.Params.Get(w.Param).String() == w.Value.String())
+	})
+	if at < 0 {
+		return ""
+	}
+	return fmt.Sprintf(": %s", seen.Withheld[at].Why)
+}
