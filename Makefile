@@ -9,7 +9,7 @@ LINTER   = bin/tools/golangci-lint-$(LINTER_VERSION)
 # Where the emulated Raspberry Pi's kernel is kept between runs.
 BOARD_KERNEL ?= bin/board-kernel
 
-.PHONY: build cross test test-board lint campaign mutate fuzz bench packages clean
+.PHONY: build cross dist test test-board test-dist lint campaign mutate fuzz bench packages clean
 
 build:
 	$(BUILD) -o bin/s1edge ./cmd/s1edge
@@ -20,6 +20,10 @@ cross:
 	GOOS=linux GOARCH=arm GOARM=6 $(BUILD) -o bin/linux-armv6/s1edge ./cmd/s1edge
 	GOOS=linux GOARCH=amd64       $(BUILD) -o bin/linux-amd64/s1edge ./cmd/s1edge
 
+dist:
+	@.ci/packages dpkg-deb:dpkg xz:xz-utils
+	boards/deploy/dist "$(VERSION)" dist
+
 # -count=1, because the test cache does not see the binary that the tests build.
 test: packages
 	S1EDGE_REQUIRE_PROGRAMS=1 go test $(RACE) -count=1 ./...
@@ -28,6 +32,10 @@ test-board:
 	@.ci/packages qemu-system-aarch64:qemu-system-arm
 	@.ci/board-kernel $(BOARD_KERNEL)
 	go test ./cmd/s1edge/boardtest -count=1 -timeout 8m -v -kernel $(abspath $(BOARD_KERNEL))
+
+test-dist: dist packages
+	@.ci/packages systemd-analyze:systemd
+	S1EDGE_REQUIRE_PROGRAMS=1 go test ./cmd/s1edge/disttest -count=1 -v -dist $(CURDIR)/dist
 
 lint: $(LINTER)
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
@@ -63,4 +71,4 @@ $(LINTER):
 	mv bin/tools/golangci-lint $@
 
 clean:
-	rm -rf bin
+	rm -rf bin dist

@@ -1,0 +1,67 @@
+package commissiontest
+
+import (
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"s1edge/cmd/s1edge/internal/rig"
+	"s1edge/drivers/feetech/feetechsim"
+)
+
+// TestTheFirstRobotPage runs each s1edge command of the page, in order, on an
+// emulated arm. Of `systemctl`, it runs what the unit would.
+func TestTheFirstRobotPage(t *testing.T) {
+	t.Parallel()
+	page, _ := os.ReadFile("../../../docs/first-robot.md")
+	desk, ran := rig.New(t), ""
+	desk.Setenv("TYPESAFE_API_KEY", "a-key-for-the-test-server")
+	var arm *feetechsim.Arm
+	for _, found := range regexp.MustCompile(`(?m)^(?:s1edge|sudo systemctl) ([^#\n]*)`).FindAllStringSubmatch(string(page), -1) {
+		args := strings.Fields(found[1])
+		switch ran += args[0] + " "; {
+		case args[0] == "init":
+			desk.Run(args...).Want(t, 0)
+			desk.Edit("arm.yaml", patient, fast)
+			arm = desk.Wire("arm.yaml").Arm("arm")
+			desk.Setenv("TYPESAFE_BASE_URL", picker(t).URL)
+		case args[0] == "teach", args[0] == "relax":
+			process, enter := atKeyboard(t, desk, args...)
+			enter("yes")
+			if process.AwaitLine("limp"); args[0] == "teach" {
+				layAt(t, desk, arm, args[2])
+				enter("")
+			}
+			process.Wait().Want(t, 0)
+		case args[0] == "enable":
+			m := newManager(t, desk)
+			serving := desk.Start(m.line("ExecStart", "arm", "--listen=127.0.0.1:0")...)
+			m.await("STATUS=idle")
+			serving.Signal(syscall.SIGTERM)
+			serving.Wait().Want(t, 0)
+		case strings.Contains(found[1], "--shadow"):
+			desk.Run(args...).Want(t, 1, "shadow_ended")
+		default:
+			desk.Run(args...).Want(t, 0)
+		}
+	}
+	if want := "init run doctor teach teach try try run run trace relax enable "; ran != want || arm.Where("red block") != "middle" {
+		t.Errorf("it ran %q, want %q; %s", ran, want, arm.World())
+	}
+}
+
+// layAt moves the arm by hand to where the emulated world has a pose.
+func layAt(t *testing.T, desk *rig.Desk, arm *feetechsim.Arm, pose string) {
+	written := regexp.MustCompile(`\n      ` + pose + `: \{(.*)\}`).FindStringSubmatch(desk.Read("arm.yaml"))
+	for pair := range strings.SplitSeq(written[1], ", ") {
+		joint, text, _ := strings.Cut(pair, ": ")
+		angle, err := strconv.ParseFloat(text, 64)
+		if err != nil {
+			t.Fatal(err)
+		}
+		arm.Place(joint, feetechsim.Degrees(angle))
+	}
+}

@@ -1,0 +1,95 @@
+package commissiontest
+
+import (
+	"net"
+	"os"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"s1edge/cmd/s1edge/internal/rig"
+	"s1edge/drivers/serial/serialsim"
+)
+
+// A manager plays systemd's part: it runs the unit's own command lines, and hears its notices.
+type manager struct {
+	t       *testing.T
+	desk    *rig.Desk
+	notices *net.UnixConn
+}
+
+func newManager(t *testing.T, desk *rig.Desk) manager {
+	address := &net.UnixAddr{Net: "unixgram", Name: desk.Path("notify")}
+	notices, err := net.ListenUnixgram(address.Net, address)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = notices.Close() })
+	desk.Setenv("NOTIFY_SOCKET", address.Name)
+	desk.Setenv("WATCHDOG_USEC", "100000")
+	return manager{t, desk, notices}
+}
+
+// line returns the arguments of one of the unit's commands, for a robot on the desk.
+func (m manager) line(key, robot, flags string) []string {
+	unit, _ := os.ReadFile("../../../boards/deploy/s1edge@.service")
+	found := regexp.MustCompile(`(?m)^` + key + `=/usr/bin/s1edge (.*)$`).FindSubmatch(unit)
+	if found == nil {
+		m.t.Fatalf("the unit has no %s", key)
+	}
+	return strings.Fields(strings.NewReplacer("/etc/s1edge/%i", robot, "$S1EDGE_FLAGS", flags).Replace(string(found[1])))
+}
+
+func (m manager) await(notice string) {
+	m.t.Helper()
+	_ = m.notices.SetReadDeadline(time.Now().Add(2 * time.Minute))
+	for heard := make([]byte, 4096); ; {
+		n, err := m.notices.Read(heard)
+		if err != nil {
+			m.t.Fatalf("no %s: %v", notice, err)
+		} else if strings.Contains(string(heard[:n]), notice) {
+			return
+		}
+	}
+}
+
+func TestTheUnitsCommandsStopACartAfterTheWorstExitAndComeBackIdle(t *testing.T) {
+	t.Parallel()
+	desk := rig.New(t)
+	board := desk.Example("cart", rig.Edit{Old: "lasts: 3s", New: "lasts: 1h"}, rig.Edit{Old: "per_second: -1.5", New: "per_second: 0"}).Board("base")
+	m := newManager(t, desk)
+	serving, enter := atKeyboard(t, desk, m.line("ExecStart", "cart", "--ask --model rules")...)
+	m.await("READY=1")
+	serving.AwaitLine("start [TASK]")
+	driving := make(chan bool, 1)
+	defer board.Observe(func(line serialsim.Line) {
+		if line.Operation == "drive" {
+			driving <- true
+		}
+	})()
+	enter("start")
+	rig.Await(t, "the cart to drive", driving)
+	m.await("STATUS=running")
+
+	sentinel := serving.Sentinel()
+	serving.Freeze()
+	sentinel.Signal(syscall.SIGKILL)
+	sentinel.Wait()
+	serving.Signal(syscall.SIGKILL)
+	serving.Wait()
+	if desk.Run(m.line("ExecStopPost", "cart", "")...).Want(t, 0, "base confirmed"); board.Moving() {
+		t.Fatal("the cart drives on")
+	}
+
+	restarted := desk.Start(m.line("ExecStart", "cart", "--ask --model rules")...)
+	m.await("READY=1")
+	for range 3 {
+		m.await("WATCHDOG=1\nSTATUS=idle")
+	}
+	restarted.Signal(syscall.SIGTERM)
+	if restarted.Wait().Want(t, 0); len(driving) > 0 {
+		t.Error("the restart moved the cart")
+	}
+}
