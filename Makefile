@@ -1,5 +1,5 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
-BUILD    = CGO_ENABLED=0 go build $(shell grep '^-' boards/deploy/goflags) -ldflags "-s -w -X main.release=$(VERSION)"
+BUILD    = CGO_ENABLED=0 go build $(shell grep '^-' boards/deploy/goflags) -ldflags "-s -w -funcalign=16 -X main.release=$(VERSION)"
 # Set RACE= where the race detector does not run, as on 32-bit ARM.
 RACE    ?= -race
 # Outside go.mod, so that its dependencies are not the product's.
@@ -58,6 +58,7 @@ fuzz:
 	done
 
 bench: packages
+	go test ./cmd/s1edge/perfbench -run '^$$' -bench . -benchtime 1x -timeout 30m
 	go test ./cmd/s1edge/stopbench -run '^$$' -bench . -benchtime 200x -timeout 60m
 	go test ./cmd/s1edge/evidencetest -run '^$$' -bench . -benchtime 1x -timeout 30m
 	go test ./runtime/bridge -run '^$$' -bench Fleet -benchtime 1x

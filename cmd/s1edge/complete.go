@@ -1,12 +1,13 @@
 package main
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
+	"s1edge/drivers/conf"
 	"s1edge/envs/robot"
 	"s1edge/runtime/action"
 	"s1edge/runtime/trace"
@@ -35,11 +36,11 @@ func completeIn(list func(file *robot.File, rest []string) []string) cobra.Compl
 	}
 }
 
-// plainWord keeps a file's text from the shell, which may expand what it is offered.
-var plainWord = regexp.MustCompile(`^[\pL\pM\pN_=.-]+$`)
-
+// offerable keeps a file's odder text from the shell, which may expand what it is offered.
 func offerable(words []string, begun string) []string {
-	return slices.DeleteFunc(words, func(word string) bool { return !strings.HasPrefix(word, begun) || !plainWord.MatchString(word) })
+	return slices.DeleteFunc(words, func(word string) bool {
+		return !strings.HasPrefix(word, begun) || !conf.MadeOf(word, "_=.-", unicode.L, unicode.M, unicode.N)
+	})
 }
 
 var completeTask = completeIn(func(file *robot.File, _ []string) (names []string) {

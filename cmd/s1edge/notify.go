@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"os"
 	"strings"
 	"time"
 
@@ -9,6 +10,8 @@ import (
 
 	"s1edge/runtime/supervise"
 )
+
+func isService() bool { return os.Getenv("NOTIFY_SOCKET") != "" }
 
 // tellSystemd says that the robot is ready, and then how it stands, for as long
 // as its supervisor and its readings answer. Outside a service it does nothing.

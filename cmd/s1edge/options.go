@@ -110,7 +110,7 @@ func (o *options) registerSim(command *cobra.Command) {
 // registerRobot adds the flags of a robot that moves, whoever drives it.
 func (o *options) registerRobot(command *cobra.Command) {
 	flags := command.Flags()
-	flags.Var(&o.speed, "speed", "slow all motion to this share of its speed, as in 25%")
+	flags.Var(&o.speed, "speed", "slow motion to this share of its speed, as in 25%; the header names what cannot be slowed")
 	flags.DurationVar(&o.timeout, "timeout", 0, "end a run after this long, as in 2m")
 	flags.StringArrayVar(&o.remember, "remember", nil, "correct one `KEY=VALUE` of memory, and confirm the rest")
 	flags.BoolVar(&o.forget, "forget", false, "return memory to the file's values")
@@ -120,6 +120,7 @@ func (o *options) registerRobot(command *cobra.Command) {
 
 // load reads a plant, and puts the flags over it.
 func (o *options) load(command *cobra.Command, args []string) (plant, error) {
+	beFrugal()
 	loaded, err := o.loadPlant(args)
 	if err != nil {
 		return nil, err

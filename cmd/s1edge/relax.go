@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 
@@ -22,7 +23,8 @@ func relaxCommand() *cobra.Command {
 		Long: `Take the torque off an arm and its gripper, after a warning and a yes. It works on
 an arm that is too hot to run. The next run takes the arm up wherever it then is.
 
-Exit codes: 0 it is limp; 1 it is not, or may not be; 2 bad usage or a bad file.`,
+Exit codes: 0 it is limp; 1 it is not, or may not be; 2 bad usage or a bad file;
+3 a stop was not confirmed.`,
 		Args:              oneArgument("one robot file"),
 		ValidArgsFunction: completeFile,
 		RunE: func(command *cobra.Command, args []string) error {
@@ -32,7 +34,7 @@ Exit codes: 0 it is limp; 1 it is not, or may not be; 2 bad usage or a bad file.
 					return exitNotCompleted
 				}
 				if err := hands.Relax(true); err != nil {
-					return err
+					return fmt.Errorf("%w. THE ARM MAY BE LIMP all the same, so keep hold of it and lay it down", err)
 				}
 				printer.Tell("limp", arms+": the torque is off")
 				return nil

@@ -21,6 +21,10 @@ Exit codes: 0 ended by a signal; 1 the sentinel was lost; 2 bad usage or a bad
 file, and nothing was opened; 3 the last stop was not confirmed.`,
 		Args: flags.plant.checkArguments,
 		RunE: func(command *cobra.Command, args []string) error {
+			if isService() && (flags.forget || len(flags.remember) > 0) {
+				return errors.New("a service restarts with nobody there, so --remember and --forget would vouch for what nobody has seen; " +
+					"leave them out, and confirm memory on the dashboard or with `s1edge ctl remember`")
+			}
 			p, err := flags.load(command, args)
 			if err != nil {
 				return err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -26,7 +27,7 @@ func teachCommand() *cobra.Command {
 		Short: "Show an arm a pose, or a gantry a position, and save it in the file",
 		Long: `Show an arm a pose by hand, or jog a gantry to a position, and save it in the file
 under that name. The file's comments and layout are kept. It warns, and waits for
-a yes, before an arm goes limp or a gantry homes. Of the flags, an arm needs only --device.
+a yes, before an arm goes limp or a gantry homes. Of the flags, an arm takes only --device.
 
 Exit codes: 0 saved; 1 not saved; 2 bad usage or a bad file, and nothing was
 opened; 3 a stop was not confirmed.`,
@@ -40,6 +41,9 @@ opened; 3 a stop was not confirmed.`,
 			ctx := untilSignalled(command.Context())
 			teacher := console.Teacher{Lesson: lesson, Keyboard: console.NewKeyboard(os.Stdin), Terminal: term.IsTerminal(int(os.Stdout.Fd()))}
 			if !lesson.Jogged {
+				if others := command.Flags().NFlag(); others > 1 || others == 1 && device == "" {
+					return errors.New("an arm is taught by hand, with no run and no dashboard, so leave out every flag but --device")
+				}
 				return guide(ctx, teacher)
 			}
 			lesson.File.Limits.Time = lessonTime
@@ -65,6 +69,9 @@ func guide(ctx context.Context, teacher console.Teacher) error {
 		place, err := teacher.Guide(hands)
 		if err != nil {
 			return fmt.Errorf("%w. Nothing was saved, and THE ARM MAY STILL BE LIMP, so lay it down", err)
+		} else if place == nil {
+			printer.Tell("end", "only Enter alone saves, so nothing was saved")
+			return exitNotCompleted
 		}
 		return save(teacher, place)
 	})
@@ -93,10 +100,14 @@ func jog(ctx context.Context, teacher console.Teacher, o *options) error {
 // save prints the place whatever happens, so that the lesson is not lost.
 func save(teacher console.Teacher, place []conf.Setting) error {
 	lesson := teacher.Lesson
-	if err := lesson.Save(place); err != nil {
+	replaced, err := lesson.Save(place)
+	if err != nil {
 		teacher.Printer.Tell("NOT SAVED", err.Error())
 		teacher.Printer.Tell("", "put this under `"+lesson.Key+"` by hand: "+lesson.Line(place))
 		return exitNotCompleted
+	}
+	for _, line := range replaced {
+		teacher.Printer.Tell("was", line)
 	}
 	teacher.Printer.Tell("saved", lesson.Line(place))
 	return nil

@@ -23,10 +23,8 @@ func Flow(settings []Setting) string {
 	return "{" + strings.Join(pairs, ", ") + "}"
 }
 
-var plainKey = regexp.MustCompile(`^[\pL_][\pL\pN_-]*$`)
-
 func (s Setting) String() string {
-	if plainKey.MatchString(s.Key) && !slices.Contains([]string{"null", "true", "false"}, strings.ToLower(s.Key)) {
+	if isIdentifier(strings.ReplaceAll(s.Key, "-", "_")) && s.Key[0] != '-' && !slices.Contains([]string{"null", "true", "false"}, strings.ToLower(s.Key)) {
 		return s.Key + ": " + s.Value
 	}
 	return "'" + strings.ReplaceAll(s.Key, "'", "''") + "': " + s.Value

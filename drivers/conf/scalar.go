@@ -2,11 +2,12 @@ package conf
 
 import (
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"gopkg.in/yaml.v3"
 )
@@ -126,12 +127,21 @@ func (n Node) OneOf(options ...string) string {
 	return text
 }
 
-var identifier = regexp.MustCompile(`^[\pL_][\pL\p{Nd}_]{0,63}$`)
+// MadeOf reports whether text has something in it, and only these marks and these
+// classes of character. A pattern of Unicode classes costs 60 KB in each process.
+func MadeOf(text, marks string, classes ...*unicode.RangeTable) bool {
+	return text != "" && !strings.ContainsFunc(text, func(r rune) bool { return !strings.ContainsRune(marks, r) && !unicode.In(r, classes...) })
+}
+
+func isIdentifier(name string) bool {
+	first, _ := utf8.DecodeRuneInString(name)
+	return MadeOf(name, "_", unicode.L, unicode.Nd) && !unicode.IsDigit(first) && utf8.RuneCountInString(name) <= 64
+}
 
 // Identifier reads a name that expressions can use. what says what it names.
 func (n Node) Identifier(what string) string {
 	name, ok := n.scalar("a name")
-	if ok && !identifier.MatchString(name) {
+	if ok && !isIdentifier(name) {
 		n.Errorf("%q cannot name %s, because expressions could not read it; "+
 			"use up to 64 letters, digits and underscores, with no digit first and no combining marks", name, what)
 	}

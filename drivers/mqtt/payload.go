@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
 )
 
@@ -19,8 +19,8 @@ const (
 	maxText    = 256 // a text goes to the model, the trace and the terminal
 )
 
-// bare matches a payload that is a plain number or a few words.
-var bare = regexp.MustCompile(`^[\pL\pM\pN_ .:+-]+$`)
+// isBare matches a payload that is a plain number or a few words.
+func isBare(text string) bool { return conf.MadeOf(text, "_ .:+-", unicode.L, unicode.M, unicode.N) }
 
 // parse finds the reading in a payload. Its error reads on from "the message".
 func (r reading) parse(payload []byte) (driver.Value, error) {
@@ -28,7 +28,7 @@ func (r reading) parse(payload []byte) (driver.Value, error) {
 		return driver.Value{}, fmt.Errorf("has %d bytes, over the limit of %d", len(payload), maxPayload)
 	}
 	payload = bytes.TrimSpace(payload)
-	if len(r.field) == 0 && len(payload) <= maxText && bare.Match(payload) && string(payload) != "null" {
+	if len(r.field) == 0 && len(payload) <= maxText && isBare(string(payload)) && string(payload) != "null" {
 		if value, ok := driver.Text(string(payload)).As(r.Kind); ok {
 			return value, nil
 		}

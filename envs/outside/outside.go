@@ -136,7 +136,7 @@ func (e *Environment) Observe(ctx context.Context) (env.Observation, error) {
 	}); err != nil {
 		return env.Observation{}, err
 	}
-	seen := env.Observation{Done: said.Terminal || e.terminal.Load(), GoalMet: said.GoalMet}
+	seen := env.Observation{Done: said.Terminal || e.terminal.Load(), GoalMet: said.GoalMet, Offers: make(action.Offers, 0, len(e.space.Actions))}
 	if len(said.Text) > env.ChunkLength {
 		digest := fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(said.Text)))
 		seen.Facts, seen.Texts = action.Fields{{Name: checksumFact, Value: action.Text(digest)}}, []env.Text{{Name: "text", Body: said.Text}}

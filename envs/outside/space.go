@@ -88,11 +88,11 @@ func (s *Space) offer(a action.Action, candidates map[string]Candidates) (offer 
 	if a.Disabled {
 		return a, "it is disabled"
 	}
-	a.Params = slices.Clone(a.Params)
 	for i, param := range a.Params {
 		if param.Kind != action.KindFrom {
 			continue
 		}
+		a.Params = slices.Clone(a.Params) // the space's own stay as they are
 		convert, taken := s.Types[a.Name+" "+param.Name], map[string]bool{"": true}
 		for _, option := range candidates[param.From] {
 			fits := true

@@ -44,9 +44,14 @@ func (r *Robot) perform(ctx context.Context, s *skill, call action.Call, command
 	if _, err := s.recheck(r.view(), call); err != nil {
 		return env.Result{Text: "not started, because " + err.Error()}, nil, nil
 	}
-	for _, c := range commands {
-		if err := r.run(ctx, c, call.Params); err != nil {
+	for i, c := range commands {
+		timeUp, err := r.run(ctx, c, call.Params)
+		if err != nil {
 			return env.Result{}, nil, err
+		}
+		// What follows it was written for the place that it reaches at full speed.
+		if timeUp && r.slows(c) && (i+1 < len(commands) || len(s.remember) > 0) {
+			return env.Result{Text: fmt.Sprintf("%s went only part of its way in %s at this speed, so the rest was left undone", c.name(), c.lasts)}, nil, nil
 		}
 	}
 	now, err := r.freshView(ctx)
@@ -93,9 +98,14 @@ var (
 )
 
 // run carries out one command, to its natural end, its `until` or its `lasts`.
-func (r *Robot) run(ctx context.Context, c command, params action.Fields) error {
+func (r *Robot) run(ctx context.Context, c command, params action.Fields) (timeUp bool, err error) {
 	running, end := context.WithCancelCause(ctx)
 	defer end(nil)
+	err = r.runUnder(ctx, running, end, c, params)
+	return errors.Is(context.Cause(running), errTimeUp), err
+}
+
+func (r *Robot) runUnder(ctx, running context.Context, end context.CancelCauseFunc, c command, params action.Fields) error {
 	if c.until != nil {
 		defer r.watchUntil(running, end, c, params)()
 	}
@@ -214,7 +224,7 @@ func (r *Robot) afterStop(ctx context.Context) error {
 		}
 		c, err := s.resolve(r.view().value)
 		if err == nil {
-			err = r.run(ctx, c, nil)
+			_, err = r.run(ctx, c, nil)
 		}
 		if err != nil && l != nil && c.lasts > 0 {
 			err = errors.Join(err, l.halt(context.Background())) // no latch is left to end it

@@ -1,6 +1,7 @@
 package robot
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -137,13 +138,36 @@ func (l *Lesson) Line(place []conf.Setting) string {
 }
 
 // Save puts the place in the robot file, which is replaced whole or not at all.
-func (l *Lesson) Save(place []conf.Setting) error {
+// It returns the lines that are gone from it, so that a slip can be undone.
+func (l *Lesson) Save(place []conf.Setting) (replaced []string, err error) {
+	before, _ := conf.ReadFile(l.File.Path) // edited reports a failure
 	data, err := l.edited(place)
+	if err != nil {
+		return nil, err
+	}
+	for line := range bytes.Lines(before) {
+		if !bytes.Contains(data, line) {
+			replaced = append(replaced, string(bytes.TrimSpace(line)))
+		}
+	}
+	return replaced, replaceFile(resolved(l.File.Path), data) // a link stays a link
+}
+
+func replaceFile(path string, data []byte) error {
+	file, err := renameio.NewPendingFile(path, renameio.WithExistingPermissions(), renameio.WithTempDir(filepath.Dir(path)))
 	if err != nil {
 		return err
 	}
-	path := resolved(l.File.Path) // a link stays a link
-	return renameio.WriteFile(path, data, 0o644, renameio.WithExistingPermissions(), renameio.WithTempDir(filepath.Dir(path)))
+	defer func() { _ = file.Cleanup() }()
+	var old unix.Stat_t
+	if unix.Stat(path, &old) == nil { // after `sudo teach`, the service must still be able to read it
+		_ = file.Chown(-1, int(old.Gid)) // each is refused to one who may not give it away
+		_ = file.Chown(int(old.Uid), -1)
+	}
+	if _, err := file.Write(data); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
 }
 
 // edited reads the file anew, since it may have been edited during the lesson.

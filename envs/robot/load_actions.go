@@ -3,8 +3,9 @@ package robot
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
+	"strings"
+	"unicode"
 
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
@@ -14,7 +15,10 @@ import (
 )
 
 // Questions are named ACTION__PARAM, so underscores come singly and inside.
-var actionName = regexp.MustCompile(`^[\pL\pM\pN]+([_-][\pL\pM\pN]+)*$`)
+func isActionName(name string) bool {
+	words := strings.Split(strings.ReplaceAll(name, "-", "_"), "_")
+	return !slices.ContainsFunc(words, func(word string) bool { return !conf.MadeOf(word, "", unicode.L, unicode.M, unicode.N) })
+}
 
 func (l *loader) readActions(root conf.Node) {
 	section := root.Need("actions", "{name: {description: …, do: […]}}")
@@ -41,7 +45,7 @@ func (l *loader) readAction(entry conf.Entry) *skill {
 	section, before := entry.Value, l.doc.Mistakes()
 	if entry.Name == action.Escalate || entry.Name == action.Finish {
 		entry.Key.Errorf("%q is an answer that the model always has; give this action another name", entry.Name)
-	} else if !actionName.MatchString(entry.Name) || len(entry.Name) > 128 {
+	} else if !isActionName(entry.Name) || len(entry.Name) > 128 {
 		entry.Key.Errorf("%q cannot name an action; use a few words of letters and digits, joined by single underscores", entry.Name)
 	}
 	section.Only("description", "when", "params", "do", "expect", "remember", "risk", "gate", "repeats", "disabled")

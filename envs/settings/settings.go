@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"s1edge/drivers/conf"
 	"s1edge/runtime/action"
@@ -43,7 +45,7 @@ func Read(root conf.Node, name string) Settings {
 	if root.Get("name").Exists() {
 		s.Name = root.Get("name").Text()
 	}
-	if !robotName.MatchString(s.Name) {
+	if !isRobotName(s.Name) {
 		root.Get("name").Errorf("%q cannot name a robot; set `name:` to at most 50 letters, digits, spaces, dots, dashes and underscores", s.Name)
 	}
 	s.readLoop(root)
@@ -54,7 +56,10 @@ func Read(root conf.Node, name string) Settings {
 }
 
 // A robot's name is part of a file's name, and must be fit for a topic too.
-var robotName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_. -]{0,49}$`)
+func isRobotName(name string) bool {
+	first, _ := utf8.DecodeRuneInString(name)
+	return conf.MadeOf(string(first), "_", unicode.L, unicode.N) && conf.MadeOf(name, "_. -", unicode.L, unicode.M, unicode.N) && utf8.RuneCountInString(name) <= 50
+}
 
 // Prose reads text that is meant for the model.
 func Prose(node conf.Node) string {

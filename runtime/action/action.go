@@ -115,11 +115,12 @@ func (o Offers) Find(name string) (Action, bool) {
 	return o[at], true
 }
 
-// Same reports whether two sets of offers leave the same calls open.
+// Same reports whether two sets of offers leave the same calls open, in the same words.
 func (o Offers) Same(other Offers) bool {
 	return slices.EqualFunc(o, other, func(a, b Action) bool {
-		return a.Name == b.Name && slices.EqualFunc(a.Params, b.Params, func(a, b Param) bool {
-			return a.Optional == b.Optional && slices.Equal(a.Options, b.Options)
+		return a.Name == b.Name && a.Description == b.Description && slices.EqualFunc(a.Params, b.Params, func(a, b Param) bool {
+			return a.Name == b.Name && a.Kind == b.Kind && a.Instructions == b.Instructions && a.Default == b.Default &&
+				a.Optional == b.Optional && slices.Equal(a.Options, b.Options)
 		})
 	})
 }

@@ -2,9 +2,13 @@ package action
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"strings"
+
+	fastjson "github.com/segmentio/encoding/json"
 )
 
 // A Value is a parameter's value or a fact: any JSON value, which keeps its
@@ -12,9 +16,12 @@ import (
 type Value struct{ json string }
 
 // Text returns a text value.
-func Text(text string) Value {
-	encoded, _ := json.Marshal(text) // a string always encodes
-	return Value{string(encoded)}
+func Text(text string) Value { return Value{string(AppendText(make([]byte, 0, len(text)+2), text))} }
+
+// AppendText appends text as a JSON string. The Append functions are for what is
+// encoded at every step, where encoding/json would scan each level over again.
+func AppendText(to []byte, text string) []byte {
+	return fastjson.AppendEscape(to, text, fastjson.EscapeHTML)
 }
 
 // Number returns a numeric value, or null for a number that is not finite.
@@ -37,6 +44,9 @@ func ValueOf(native any) (Value, error) {
 
 // Native returns v as encoding/json would decode it.
 func (v Value) Native() any {
+	if number, err := strconv.ParseFloat(v.json, 64); err == nil { // the commonest, in an interlock
+		return number
+	}
 	var native any
 	_ = json.Unmarshal([]byte(v.json), &native) // only null fails, and leaves nil
 	return native
@@ -49,6 +59,9 @@ func (v Value) IsNull() bool { return v.json == "" }
 func (v Value) String() string {
 	if v.IsNull() {
 		return "null"
+	}
+	if v.json[0] == '"' && !strings.Contains(v.json, `\`) {
+		return v.json[1 : len(v.json)-1]
 	}
 	var text string
 	if v.json[0] == '"' && json.Unmarshal([]byte(v.json), &text) == nil {
@@ -96,16 +109,23 @@ func (f Fields) Get(name string) Value {
 }
 
 // MarshalJSON implements json.Marshaler.
-func (f Fields) MarshalJSON() ([]byte, error) {
-	object := []byte{'{'}
+func (f Fields) MarshalJSON() ([]byte, error) { return f.AppendJSON(nil), nil }
+
+// AppendJSON appends the object.
+func (f Fields) AppendJSON(to []byte) []byte {
+	to = append(to, '{')
 	for i, field := range f {
-		if i > 0 {
-			object = append(object, ',')
-		}
-		value, _ := field.Value.MarshalJSON()
-		object = append(append(append(object, Text(field.Name).json...), ':'), value...)
+		to = append(AppendKey(to, i, field.Name), cmp.Or(field.Value.json, "null")...)
 	}
-	return append(object, '}'), nil
+	return append(to, '}')
+}
+
+// AppendKey opens the member of a JSON object that has this place in it, from 0.
+func AppendKey(to []byte, place int, name string) []byte {
+	if place > 0 {
+		to = append(to, ',')
+	}
+	return append(AppendText(to, name), ':')
 }
 
 // UnmarshalJSON implements json.Unmarshaler.

@@ -6,11 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"html/template"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"text/template"
 
 	"github.com/google/renameio/v2"
 
@@ -23,6 +23,8 @@ const (
 	HTMLFile = "report.html"
 )
 
+// page passes each of a user's texts through `html` itself, since html/template would add 0.3 MB.
+//
 //go:embed page.html
 var page string
 

@@ -20,6 +20,19 @@ import (
 // not done. Models are surer of a last step when the state says so outright.
 const StatusFact = "task_status"
 
+// warmModel has the model connect while the devices do. The channel closes when
+// it has, or has had a decision's time for that.
+func (r *Run) warmModel() <-chan struct{} {
+	ctx, warmed := context.WithTimeout(r.latch.Armed(), r.config.Limits.Deadline)
+	go func() {
+		defer warmed()
+		if warmer, can := r.config.Model.(model.Warmer); can {
+			_ = ending.Catch(func() error { warmer.Warm(ctx); return nil })
+		}
+	}()
+	return ctx.Done()
+}
+
 // ask puts one step to the model. It returns the decision without its ruling,
 // and the offers as they were asked.
 func (r *Run) ask(seen env.Observation) (*trace.Decision, action.Offers, error) {
@@ -54,16 +67,25 @@ func (r *Run) compile(seen env.Observation, asked *trace.Asked) (model.Request, 
 	r.showTexts(seen, &state, asked)
 	state, stateCuts, err := prompt.Fit(state, r.history, r.config.Limits.StateTokens)
 	offers, offerCuts := prompt.Trim(r.withReadBack(seen.Offers), r.config.Limits.Options)
-	request := model.Request{State: state, Questions: prompt.Questions(offers, !r.config.Task.Measured), Offers: offers}
+	request := model.Request{State: state, Questions: r.questionsOn(offers), Offers: offers}
+	asked.Cuts = slices.Concat(asked.Cuts, stateCuts, offerCuts)
+	return request, err
+}
+
+// questionsOn compiles the offers, unless they are the last step's.
+func (r *Run) questionsOn(offers action.Offers) model.Questions {
+	if r.questions != nil && offers.Same(r.offers) {
+		return r.questions
+	}
+	r.offers, r.questions = offers, prompt.Questions(offers, !r.config.Task.Measured)
 	// A question needs two options, and the rules have no other way to give up.
-	if next := &request.Questions[0]; r.about.NoEscalate && len(next.Criteria) > 2 && !rules.StandsIn(r.config.Model.Name()) {
+	if next := &r.questions[0]; r.about.NoEscalate && len(next.Criteria) > 2 && !rules.StandsIn(r.config.Model.Name()) {
 		next.Criteria = next.Criteria[1:]
 	}
 	for _, guard := range r.about.Guards {
-		request.Questions = append(request.Questions, guard.Question)
+		r.questions = append(r.questions, guard.Question)
 	}
-	asked.Cuts = slices.Concat(asked.Cuts, stateCuts, offerCuts)
-	return request, err
+	return r.questions
 }
 
 // askInTime holds the model to its deadline, even if it ignores its context.
@@ -73,7 +95,7 @@ func (r *Run) askInTime(request model.Request) (model.Reply, error) {
 	deadline := r.config.Limits.Deadline
 	ctx, cancel := context.WithTimeout(r.latch.Permit(), deadline)
 	defer cancel()
-	reply, err := boundedFetch(ctx, toExplain, func(ctx context.Context) (model.Reply, error) { return r.config.Model.Ask(ctx, request) })
+	reply, err := boundedFetch(ctx, r.crew, toExplain, func(ctx context.Context) (model.Reply, error) { return r.config.Model.Ask(ctx, request) })
 	if err == nil {
 		err = ctx.Err()
 	}

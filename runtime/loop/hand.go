@@ -35,9 +35,15 @@ func Once(call action.Call) Hand {
 func (r *Run) byHand() error {
 	var last error
 	for live := false; ; {
-		call, err := boundedFetch(r.latch.Armed(), 0, func(ctx context.Context) (action.Call, error) { return r.config.Hand(ctx, last) })
+		call, err := boundedFetch(r.latch.Armed(), r.crew, 0, func(ctx context.Context) (action.Call, error) { return r.config.Hand(ctx, last) })
 		if err != nil {
 			return err
+		}
+		if paused, err := r.pause(); err != nil {
+			return err
+		} else if paused { // it was given for a moment that has passed
+			live, last = true, ending.Because(ending.ActionRefused, "%s was set aside for a pause", call)
+			continue
 		}
 		taken, refusal := r.offered(call)
 		if refusal == nil && !live {

@@ -205,3 +205,20 @@ func TestAnUnconfirmedStopIsReportedWhateverTheEnding(t *testing.T) {
 		}
 	})
 }
+
+type warmWorld struct{ *world }
+
+func (w warmWorld) Warm(ctx context.Context) {
+	<-ctx.Done()
+	_ = w.at(ctx, "gave up warming")
+}
+
+func TestAModelThatNeverWarmsHoldsTheRunUpForOneDeadlineOnly(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(sure("step")...)
+		w.Model = warmWorld{w}
+		if end := w.run(t).End; end.Reason != ending.EnvironmentTerminal || !strings.Contains(w.log(), "gave up warming") {
+			t.Errorf("%+v after %s", end, w.log())
+		}
+	})
+}

@@ -19,6 +19,7 @@ const writeDeadline = 2 * time.Second
 type recorder struct {
 	trace  io.Writer
 	watch  func(trace.Record, []byte)
+	crew   crew
 	broken error
 }
 
@@ -40,7 +41,7 @@ func (r *recorder) record(record trace.Record) error {
 func (r *recorder) write(line []byte) error {
 	ctx, cancel := context.WithTimeout(context.Background(), writeDeadline)
 	defer cancel()
-	err := bounded(ctx, 0, func(context.Context) error {
+	err := bounded(ctx, r.crew, 0, func(context.Context) error {
 		_, err := r.trace.Write(line)
 		return err
 	})

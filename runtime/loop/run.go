@@ -7,11 +7,13 @@ import (
 	"sync"
 	"time"
 
+	"s1edge/runtime/action"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
 	"s1edge/runtime/gate"
 	"s1edge/runtime/internal/filter"
 	"s1edge/runtime/internal/prompt"
+	"s1edge/runtime/model"
 	"s1edge/runtime/model/rules"
 	"s1edge/runtime/stop"
 	"s1edge/runtime/trace"
@@ -30,18 +32,21 @@ type Run struct {
 	safety     env.Safety
 	latch      *stop.Latch
 	gate       *gate.Gate
+	crew       crew
 	recorder   recorder
 	endMonitor func()
 	yielded    sync.Once
 
-	filter   *filter.Filter // nil if it is off
-	output   string         // the last action's, if it was long
-	history  prompt.History
-	recent   repeats
-	steps    int
-	executed int
-	refusals int
-	goalMet  *bool
+	filter    *filter.Filter  // nil if it is off
+	output    string          // the last action's, if it was long
+	offers    action.Offers   // of the last step
+	questions model.Questions // on those
+	history   prompt.History
+	recent    repeats
+	steps     int
+	executed  int
+	refusals  int
+	goalMet   *bool
 }
 
 // An Outcome is how a run ended, and how the robot took the stop.
@@ -53,14 +58,15 @@ type Outcome struct {
 // New prepares a run. It touches nothing until Run is called.
 func New(config Config) *Run {
 	config = config.orDefaults()
-	safety := config.Env.Safety()
+	safety, crew := config.Env.Safety(), make(crew)
 	r := &Run{
 		config:     config,
 		about:      config.Env.Describe(),
 		safety:     safety,
 		latch:      stop.NewLatch(safety.Targets),
 		gate:       gate.New(*config.Gate),
-		recorder:   recorder{trace: config.Trace, watch: config.Watch},
+		crew:       crew,
+		recorder:   recorder{trace: config.Trace, watch: config.Watch, crew: crew},
 		endMonitor: func() {},
 	}
 	r.filter = r.newFilter()
@@ -79,6 +85,7 @@ func (r *Run) Stop(cause ending.Cause) (wait func() stop.Report) {
 // stopped. Cancelling ctx is an operator's stop, unless its cause is an
 // ending.Cause.
 func (r *Run) Run(ctx context.Context) Outcome {
+	defer close(r.crew)
 	cancelled := func() { r.latch.Trip(ending.Of(context.Cause(ctx), ending.Operator)) }
 	defer context.AfterFunc(ctx, cancelled)()
 	if ctx.Err() != nil {
@@ -102,6 +109,7 @@ func (r *Run) work() error {
 	if err := r.recorder.record(r.header()); err != nil {
 		return err
 	}
+	warm := r.warmModel()
 	if _, err := fetch(r, valueless(func(ctx context.Context) error { return r.config.Env.Begin(ctx, r.config.Task) })); err != nil {
 		return err
 	}
@@ -112,7 +120,7 @@ func (r *Run) work() error {
 	if err := r.enable(); err != nil {
 		return err
 	}
-	for {
+	for <-warm; ; {
 		if err := r.step(); err != nil {
 			return err
 		}
@@ -141,6 +149,8 @@ func (r *Run) header() *trace.Header {
 	}
 	if r.config.Hand == nil {
 		header.Model = r.config.Model.Name()
+	} else if len(r.about.Guards) > 0 {
+		header.Notes = append(header.Notes, "no model is asked, so no guard can stop this run")
 	}
 	if r.filter != nil {
 		header.Notes = append(header.Notes, "the relevance filter is on, so the model sees only parts of a long text")
@@ -162,7 +172,7 @@ func (r *Run) afterStop(ctx context.Context, report stop.Report) *trace.Stop {
 	if r.safety.AfterStop != nil {
 		ctx, cancel := context.WithTimeout(ctx, afterStopDeadline)
 		defer cancel()
-		if err := bounded(ctx, windDown, r.safety.AfterStop); err != nil {
+		if err := bounded(ctx, r.crew, windDown, r.safety.AfterStop); err != nil {
 			record.OnStop = err.Error()
 		}
 	}

@@ -16,6 +16,11 @@ type Model interface {
 	Ask(ctx context.Context, request Request) (Reply, error)
 }
 
+// A Warmer is a Model with a connection that can be opened ahead of the first decision.
+type Warmer interface {
+	Warm(ctx context.Context)
+}
+
 // A Request is one step's state and questions.
 type Request struct {
 	State     State

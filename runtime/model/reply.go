@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+
+	fastjson "github.com/segmentio/encoding/json"
 )
 
 // malformed is the type given to an answer that does not decode. Check refuses
@@ -14,18 +16,37 @@ const malformed Type = "malformed"
 var errTruncated = errors.New("the server cut the state short, so the model did not see all of it; " +
 	"shorten the instructions and facts, or give the model a larger context")
 
+// A wireReply has its answers as A.
+type wireReply[A any] struct {
+	Answers   map[string]A    `json:"answers"`
+	Error     json.RawMessage `json:"error"`
+	Truncated json.RawMessage `json:"truncated"`
+	Usage     json.RawMessage `json:"usage"`
+	Model     json.RawMessage `json:"model"`
+	ID        json.RawMessage `json:"id"`
+}
+
+type wireAnswer struct {
+	Answer
+	Probabilities map[string]*float64 `json:"probabilities"` // a float64 would read null as 0
+}
+
 // DecodeReply reads the body of a 200 response. The answers that it returns
 // have yet to pass [Question.Check].
 func DecodeReply(body []byte) (Reply, error) {
-	var wire struct {
-		Answers   map[string]json.RawMessage `json:"answers"`
-		Error     json.RawMessage            `json:"error"`
-		Truncated json.RawMessage            `json:"truncated"`
-		Usage     json.RawMessage            `json:"usage"`
-		Model     json.RawMessage            `json:"model"`
-		ID        json.RawMessage            `json:"id"`
+	var wire wireReply[wireAnswer]
+	err := fastjson.Unmarshal(body, &wire)
+	if err != nil { // it may be just one answer, which nobody asked for
+		wire = wireReply[wireAnswer]{}
+		_ = json.Unmarshal(body, &wire) // this library reads on past a wrong type
+		var apart wireReply[json.RawMessage]
+		err = json.Unmarshal(body, &apart)
+		for id, answer := range apart.Answers {
+			if json.Unmarshal(answer, new(wireAnswer)) != nil {
+				wire.Answers[id] = wireAnswer{Answer: Answer{Type: malformed}}
+			}
+		}
 	}
-	err := json.Unmarshal(body, &wire)
 	usage := loosely[struct {
 		Usage
 		Truncated json.RawMessage `json:"truncated"`
@@ -36,7 +57,7 @@ func DecodeReply(body []byte) (Reply, error) {
 		return Reply{}, fmt.Errorf("the reply is an error: %s", cmp.Or(explain(body), "no reason given"))
 	case isSet(wire.Truncated) || isSet(usage.Truncated):
 		return Reply{}, errTruncated
-	case !json.Valid(body):
+	case err != nil && !json.Valid(body):
 		return Reply{}, fmt.Errorf("the reply is not JSON: %s; %s", cmp.Or(explain(body), err.Error()), checkURL)
 	case err != nil || wire.Answers == nil:
 		return Reply{}, fmt.Errorf(`the reply has no "answers" object; %s`, checkURL)
@@ -49,19 +70,12 @@ func DecodeReply(body []byte) (Reply, error) {
 		Usage:     usage.Usage,
 	}
 	for id, answer := range wire.Answers {
-		reply.Answers[id] = decodeAnswer(answer)
+		reply.Answers[id] = answer.decoded()
 	}
 	return reply, nil
 }
 
-func decodeAnswer(data json.RawMessage) Answer {
-	var wire struct {
-		Answer
-		Probabilities map[string]*float64 `json:"probabilities"` // a float64 would read null as 0
-	}
-	if json.Unmarshal(data, &wire) != nil {
-		return Answer{Type: malformed}
-	}
+func (wire wireAnswer) decoded() Answer {
 	answer := wire.Answer
 	if len(wire.Probabilities) > 0 {
 		answer.Probabilities = make(map[string]float64, len(wire.Probabilities))
@@ -79,7 +93,9 @@ func decodeAnswer(data json.RawMessage) Answer {
 // from server to server, and on which no decision rests.
 func loosely[T any](data []byte) T {
 	var value T
-	_ = json.Unmarshal(data, &value)
+	if len(data) > 0 && fastjson.Unmarshal(data, &value) != nil {
+		_ = json.Unmarshal(data, &value) // this library reads on past a wrong type
+	}
 	return value
 }
 

@@ -10,67 +10,74 @@ import (
 	"s1edge/runtime/action"
 )
 
+// usualSize holds most requests without growing.
+const usualSize = 3072
+
 // EncodeRequest returns the body that asks the model of that name.
 func EncodeRequest(name string, request Request) ([]byte, error) {
-	if request.State.History == nil {
-		request.State.History = []string{}
+	body := action.AppendText(append(make([]byte, 0, usualSize), `{"model":`...), name)
+	body, err := AppendAsked(body, request.State, request.Questions)
+	return append(body, '}'), err
+}
+
+// AppendAsked appends the members `state` and `questions` to a JSON object that has others already.
+func AppendAsked(to []byte, state State, questions Questions) ([]byte, error) {
+	to = state.AppendJSON(append(to, `,"state":`...))
+	return questions.appendJSON(append(to, `,"questions":`...))
+}
+
+// AppendJSON appends the state.
+func (s State) AppendJSON(to []byte) []byte {
+	to = action.AppendText(append(to, `{"goal":`...), s.Goal)
+	if s.Instructions != "" {
+		to = action.AppendText(append(to, `,"instructions":`...), s.Instructions)
 	}
-	return json.Marshal(struct {
-		Model     string    `json:"model"`
-		State     State     `json:"state"`
-		Questions Questions `json:"questions"`
-	}{name, request.State, request.Questions})
+	to = s.Observation.AppendJSON(append(to, `,"observation":`...))
+	to = appendList(append(to, `,"history":`...), s.History, func(entry string) string { return entry })
+	return append(to, '}')
+}
+
+func appendList[T any](to []byte, items []T, text func(T) string) []byte {
+	to = append(to, '[')
+	for i, item := range items {
+		if i > 0 {
+			to = append(to, ',')
+		}
+		to = action.AppendText(to, text(item))
+	}
+	return append(to, ']')
+}
+
+// MarshalJSON implements json.Marshaler.
+func (q Questions) MarshalJSON() ([]byte, error) { return q.appendJSON(nil) }
+
+func (q Questions) appendJSON(to []byte) ([]byte, error) {
+	to = append(to, '{')
+	for i, question := range q {
+		to = action.AppendText(append(action.AppendKey(to, i, question.ID), `{"type":`...), string(question.Type))
+		to = action.AppendText(append(to, `,"instructions":`...), question.Instructions)
+		switch {
+		case question.Type == Score:
+			to = appendList(append(to, `,"criteria":`...), question.Criteria, func(level Criterion) string { return level.Description })
+		case question.Type != Choice && question.Type != Noul:
+			return nil, fmt.Errorf("question %q: unknown type %q", question.ID, question.Type)
+		case len(question.Criteria) > 0:
+			to = append(to, `,"criteria":{`...)
+			for place, option := range question.Criteria {
+				to = action.AppendText(action.AppendKey(to, place, option.Name), option.Description)
+			}
+			to = append(to, '}')
+		}
+		to = append(to, '}')
+	}
+	return append(to, '}'), nil
 }
 
 // A wireQuestion's criteria are an array for a score, and otherwise an object.
 type wireQuestion struct {
 	Type         Type            `json:"type"`
 	Instructions string          `json:"instructions"`
-	Criteria     json.RawMessage `json:"criteria,omitempty"`
-}
-
-// MarshalJSON implements json.Marshaler.
-func (q Questions) MarshalJSON() ([]byte, error) {
-	members := make([][]byte, len(q))
-	for i, question := range q {
-		criteria, err := encodeCriteria(question)
-		if err != nil {
-			return nil, fmt.Errorf("question %q: %w", question.ID, err)
-		}
-		members[i], err = encodeMember(question.ID, wireQuestion{question.Type, question.Instructions, criteria})
-		if err != nil {
-			return nil, fmt.Errorf("question %q: %w", question.ID, err)
-		}
-	}
-	return fmt.Appendf(nil, "{%s}", bytes.Join(members, []byte(","))), nil
-}
-
-func encodeMember(id string, question wireQuestion) ([]byte, error) {
-	key, _ := json.Marshal(id) // a string always encodes
-	value, err := json.Marshal(question)
-	return fmt.Appendf(nil, "%s:%s", key, value), err
-}
-
-func encodeCriteria(question Question) (json.RawMessage, error) {
-	switch question.Type {
-	case Choice, Noul:
-		if len(question.Criteria) == 0 {
-			return nil, nil
-		}
-		options := make(action.Fields, len(question.Criteria))
-		for i, option := range question.Criteria {
-			options[i] = action.Field{Name: option.Name, Value: action.Text(option.Description)}
-		}
-		return json.Marshal(options)
-	case Score:
-		levels := make([]string, len(question.Criteria))
-		for i, level := range question.Criteria {
-			levels[i] = level.Description
-		}
-		return json.Marshal(levels)
-	default:
-		return nil, fmt.Errorf("unknown type %q", question.Type)
-	}
+	Criteria     json.RawMessage `json:"criteria"`
 }
 
 // UnmarshalJSON implements json.Unmarshaler.

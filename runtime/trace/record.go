@@ -3,6 +3,7 @@
 package trace
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"time"
@@ -40,8 +41,27 @@ func (r *End) stamp() (*Stamp, string)        { return &r.Stamp, "end" }
 func Encode(record Record) ([]byte, error) {
 	stamp, kind := record.stamp()
 	*stamp = Stamp{kind, time.Now().UTC()}
+	if decision, isOne := record.(*Decision); isOne {
+		return decision.encode()
+	}
 	line, err := json.Marshal(record)
 	return append(line, '\n'), err
+}
+
+// encode has the request, which is most of a trace, appended by the model's own encoder.
+func (d *Decision) encode() ([]byte, error) {
+	line := bytes.NewBuffer(make([]byte, 0, 4096))
+	err := json.NewEncoder(line).Encode(struct {
+		*Decision
+		State     struct{} `json:"state,omitzero"` // these three hide the decision's
+		Answers   struct{} `json:"answers,omitzero"`
+		Questions struct{} `json:"questions,omitzero"`
+	}{Decision: d})
+	if err != nil {
+		return nil, err
+	}
+	whole, err := model.AppendAsked(bytes.TrimSuffix(line.Bytes(), []byte("}\n")), d.State, d.Questions)
+	return append(d.Answers.AppendJSON(append(whole, `,"answers":`...)), "}\n"...), err
 }
 
 // Header opens a run.

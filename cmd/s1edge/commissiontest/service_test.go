@@ -93,3 +93,15 @@ func TestTheUnitsCommandsStopACartAfterTheWorstExitAndComeBackIdle(t *testing.T)
 		t.Error("the restart moved the cart")
 	}
 }
+
+func TestAServiceMayNotVouchForMemory(t *testing.T) {
+	t.Parallel()
+	desk, arm := withArm(t)
+	m := newManager(t, desk)
+	for _, flag := range []string{"--forget", "--remember=gripper=nothing"} {
+		desk.Run(m.line("ExecStart", "arm", "--ask --model rules "+flag)...).Want(t, 2, "nobody there")
+	}
+	if len(arm.Packets()) > 0 {
+		t.Error("the arm was opened")
+	}
+}

@@ -57,6 +57,28 @@ func TestTeachingAPoseThatAnActionNamesAlready(t *testing.T) {
 	}
 }
 
+func TestAWordInPlaceOfEnterHoldsTheArmAndSavesNothing(t *testing.T) {
+	t.Parallel()
+	desk, arm := withArm(t)
+	before := desk.Read("arm.yaml")
+	process, enter := atKeyboard(t, desk, "teach", "arm.yaml", "above_left")
+	enter("yes\nstop")
+	if process.Wait().Want(t, 1, "holding", "nothing was saved"); withTorque(arm) != 6 || desk.Read("arm.yaml") != before {
+		t.Errorf("%d joints have torque, or the file was changed", withTorque(arm))
+	}
+}
+
+func TestARelaxThatFailsSaysThatTheArmMayBeLimp(t *testing.T) {
+	t.Parallel()
+	desk, arm := withArm(t)
+	process, enter := atKeyboard(t, desk, "relax", "arm.yaml")
+	process.AwaitLine("yes to go on")
+	arm.Silence(true, "wrist_roll")
+	enter("yes")
+	process.AwaitLine("MAY BE LIMP")
+	process.Wait()
+}
+
 func TestNothingGoesLimpWithoutAYes(t *testing.T) {
 	t.Parallel()
 	desk, arm := withArm(t)
@@ -122,7 +144,7 @@ func TestTeachingAGantryByJogging(t *testing.T) {
 	for _, line := range []string{"yes", "x-10", "X -2.5", "y+5", "z-11", "w 1", "up", "z-0.3", ""} {
 		enter(line)
 	}
-	process.Wait().Want(t, 0, "WILL HOME", "does not hold", "up to 10 either way", `no axis "w"`, "is no jog", "x: -11, y: -1, z: -1", "gantry confirmed")
+	process.Wait().Want(t, 0, "WILL HOME", "does not hold", "up to 10 either way", `no axis "w"`, "is no jog", "x: -11, y: -1, z: -1", "gantry confirmed", "left: {x: -70, y: -40, z: -12}")
 	if desk.Read("gantry.yaml") != want || machine.Moving() || math.Abs(machine.Position()[0]+13.5) > 0.01 || desk.LastTrace().End.Executed != 4 {
 		t.Errorf("%s, and the file is:\n%s", machine.World(), desk.Read("gantry.yaml"))
 	}
@@ -135,6 +157,7 @@ func TestLessonsThatCannotBeGiven(t *testing.T) {
 	for args, why := range map[string]string{
 		"teach arm.yaml between": "cannot be called", "teach arm.yaml home": "an anchor shares", "teach arm.yaml bin --device arn": `did you mean "arm"?`,
 		"teach cart.yaml dock": "no device that can tell", "relax cart.yaml": "power switch", "teach arm.yaml": "the name of a pose",
+		"teach arm.yaml bin --listen 127.0.0.1:0": "every flag but --device",
 	} {
 		desk.Run(strings.Fields(args)...).Want(t, 2, why)
 	}

@@ -93,6 +93,26 @@ func TestSpeedScalesACartAndAGantryAndNamesWhatItCannot(t *testing.T) {
 	}
 }
 
+func TestWhatFollowsASlowedMoveThatRanOutOfTimeIsLeftUndone(t *testing.T) {
+	t.Parallel()
+	desk := rig.New(t)
+	board := desk.Example("cart",
+		rig.Edit{Old: "lasts: 3s", New: "lasts: 1s"},
+		rig.Edit{Old: "without asking the model\n", New: "\n      - base.beep\n"},
+		rig.Edit{Old: "\ntasks:", New: "\nguards:\n  person: {instructions: 'Is a person in the way?', stop_above: 0.5}\ntasks:"},
+	).Board("base")
+	beeped := func() bool {
+		return slices.ContainsFunc(board.Lines(), func(line serialsim.Line) bool { return line.Text == "BEEP" })
+	}
+	desk.Run("try", "cart.yaml", "approach", "speed=20", "--speed", "25%").Want(t, 1, "go less far: base.drive", "the rest was left undone", "no guard can stop")
+	if beeped() || board.Moving() {
+		t.Errorf("the cart heard %v", board.Lines())
+	}
+	if desk.Run("try", "cart.yaml", "approach", "speed=20").Want(t, 0); !beeped() {
+		t.Error("at full speed, the action was not finished")
+	}
+}
+
 func TestAShadowRunSendsNoActuatingByte(t *testing.T) {
 	t.Parallel()
 	desk, arm := withArm(t)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"sync"
@@ -47,7 +46,7 @@ var triggers = []trigger{
 type programs struct{ s1edge, bare, subscriber string }
 
 func BenchmarkStop(b *testing.B) {
-	built := programs{rig.CrossBuild(b), build(b, "bare"), build(b, "subscriber")}
+	built := programs{rig.CrossBuild(b), rig.Helper(b, "bare"), rig.Helper(b, "subscriber")}
 	for _, load := range []string{"idle", "busy"} {
 		for _, kind := range []robotKind{cartKind, armKind} {
 			for _, trigger := range triggers {
@@ -60,15 +59,6 @@ func BenchmarkStop(b *testing.B) {
 			}
 		}
 	}
-}
-
-func build(b *testing.B, name string) string {
-	path := filepath.Join(b.TempDir(), name)
-	command := exec.Command("go", "build", "-buildvcs=false", "-trimpath", "-ldflags=-s -w", "-o", path, "./testdata/"+name)
-	if output, err := command.CombinedOutput(); err != nil {
-		b.Fatalf("go build: %v\n%s", err, output)
-	}
-	return path
 }
 
 func occupyCores(b *testing.B, bare string) {

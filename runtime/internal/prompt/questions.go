@@ -30,11 +30,12 @@ func StatedID(offer action.Action, param action.Param) string {
 // Trim cuts each list of values to what one question can hold.
 func Trim(offers action.Offers, maxOptions int) (action.Offers, []trace.Cut) {
 	var cuts []trace.Cut
-	trimmed := slices.Clone(offers)
-	for i, offer := range trimmed {
-		trimmed[i].Params = slices.Clone(offer.Params)
+	trimmed := offers
+	for i, offer := range offers {
 		for j, param := range offer.Params {
 			if over := len(param.Options) - maxOptions; over > 0 {
+				trimmed = slices.Clone(trimmed) // the offers are the environment's
+				trimmed[i].Params = slices.Clone(trimmed[i].Params)
 				trimmed[i].Params[j].Options = param.Options[:maxOptions]
 				cuts = append(cuts, trace.Cut{Of: ParamID(offer, param), Dropped: over, Unit: "options"})
 			}

@@ -1,7 +1,6 @@
 package prompt
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -83,10 +82,7 @@ func shorten(facts action.Fields, limit int) (action.Fields, []trace.Cut) {
 	return facts, cuts
 }
 
-func size(state model.State) int {
-	encoded, _ := json.Marshal(state) // strings and checked JSON always encode
-	return len(encoded)
-}
+func size(state model.State) int { return len(state.AppendJSON(make([]byte, 0, 2048))) }
 
 // Tokens estimates the size of a whole request.
 func Tokens(request model.Request) int {

@@ -10,7 +10,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"regexp"
 
 	"s1edge/runtime/model"
 )
@@ -18,6 +17,9 @@ import (
 // maxReplyBytes is several times a reply to the most questions and options
 // that can be asked.
 const maxReplyBytes = 1 << 20
+
+// userAgent is our own, since firewalls turn away the libraries' defaults.
+const userAgent = "s1edge"
 
 var errTooLarge = fmt.Errorf("the reply is over the limit of %d MiB; check that the URL is a System One endpoint", maxReplyBytes>>20)
 
@@ -117,7 +119,7 @@ func (c *Client) send(ctx context.Context, body []byte) (response, *failure) {
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Accept", "application/json")
-	request.Header.Set("User-Agent", "s1edge") // firewalls turn away the libraries' defaults
+	request.Header.Set("User-Agent", userAgent)
 	if c.endpoint.key != "" {
 		request.Header.Set("Authorization", "Bearer "+c.endpoint.key)
 	}
@@ -138,13 +140,30 @@ func (c *Client) send(ctx context.Context, body []byte) (response, *failure) {
 	case len(content) > maxReplyBytes:
 		return response{}, &failure{cause: received.blame(errTooLarge)}
 	}
-	received.body = []byte(c.replyCensor.hide(string(content)))
+	if received.body = content; len(c.replyCensor) > 0 {
+		received.body = []byte(c.replyCensor.hide(string(content)))
+	}
 	return received, nil
 }
 
-var plainID = regexp.MustCompile(`^[!-~]{1,100}$`)
-
 // requestID returns the server's name for a request, if that is fit to print.
 func (c *Client) requestID(header http.Header) string {
-	return plainID.FindString(c.errorCensor.hide(header.Get("X-Typesafe-Request-Id")))
+	if id := c.errorCensor.hide(header.Get("X-Typesafe-Request-Id")); len(id) <= 100 && headerToken.MatchString(id) {
+		return id
+	}
+	return ""
+}
+
+// Warm opens the connection, so that the first decision does not spend its
+// deadline on DNS and TLS. It sends no key, and any reply will do.
+func (c *Client) Warm(ctx context.Context) {
+	origin := url.URL{Scheme: c.endpoint.url.Scheme, Host: c.endpoint.url.Host, Path: c.endpoint.url.Path}
+	request, err := http.NewRequestWithContext(ctx, http.MethodHead, origin.String(), nil)
+	if err != nil {
+		return
+	}
+	request.Header.Set("User-Agent", userAgent)
+	if answer, err := c.http.Do(request); err == nil { // if not, the first decision says why
+		_ = answer.Body.Close()
+	}
 }

@@ -225,3 +225,21 @@ func TestConnectionFailuresNameTheFix(t *testing.T) {
 		}
 	}
 }
+
+func TestWarmOpensTheConnectionThatAskUsesAndSendsNoKey(t *testing.T) {
+	var seen []*http.Request
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		seen = append(seen, r)
+		http.Error(w, "no", http.StatusBadRequest)
+	}))
+	client := newClient(t, server.URL+"/v1/systemone?key=hidden", key)
+	client.Warm(t.Context())
+	_, _ = client.Ask(t.Context(), request)
+	server.Close()
+	if len(seen) != 2 || seen[0].Method != http.MethodHead || seen[0].RemoteAddr != seen[1].RemoteAddr {
+		t.Fatalf("the server saw %v", seen)
+	}
+	if seen[0].Header.Get("Authorization") != "" || seen[0].URL.RawQuery != "" {
+		t.Errorf("it was warmed with %+v", seen[0])
+	}
+}

@@ -156,3 +156,6 @@ func (c *Client) receive(message broker.Message) {
 		replies <- reply
 	}
 }
+
+// Warm waits for the connection.
+func (c *Client) Warm(ctx context.Context) { _ = c.broker.Await(ctx) } // if there is none, the first decision says why

@@ -11,6 +11,10 @@ import (
 const (
 	// queueLength is how far a reader may fall behind before it loses lines.
 	queueLength = 1024
+	// gathering lets a burst of lines go as one write, and spares the loop from waking the writer for each.
+	gathering = time.Millisecond
+	// largestBurst lets a slow reader show that it is still reading.
+	largestBurst = 4096
 	// stallLimit is how long a closing queue waits for a reader that takes nothing.
 	stallLimit = 2 * time.Second
 )
@@ -31,13 +35,20 @@ func newQueue(out, complaints io.Writer) *queue {
 	go func() {
 		defer close(q.progress)
 		for text := range q.texts {
-			_, _ = io.WriteString(out, text) // the trace is the record; this is a courtesy
+			burst := []byte(text)
+			for len(q.texts) > 0 && len(burst) < largestBurst {
+				burst = append(burst, <-q.texts...)
+			}
+			_, _ = out.Write(burst) // the trace is the record; this is a courtesy
 			if dropped := q.dropped.Swap(0); dropped > 0 {
 				fmt.Fprintf(complaints, "s1edge: the output fell behind and lost %d records; the trace has them all\n", dropped)
 			}
 			select {
 			case q.progress <- struct{}{}:
 			default:
+			}
+			if len(q.texts) == 0 {
+				time.Sleep(gathering)
 			}
 		}
 	}()

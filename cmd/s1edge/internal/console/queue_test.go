@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// A slowReader takes one text for each turn that it is given.
+// A slowReader takes one write for each turn that it is given.
 type slowReader struct {
 	turns chan struct{}
 	texts []string
@@ -24,15 +24,15 @@ func TestQueueDropsWhatABlockedReaderMissesAndSaysSo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		reader, complaints := &slowReader{turns: make(chan struct{})}, new(strings.Builder)
 		q := newQueue(reader, complaints)
-		q.add("in hand")
+		q.add("in hand\n")
 		synctest.Wait()
 		for i := range queueLength + 3 {
-			q.add(fmt.Sprint(i))
+			q.add(fmt.Sprintln(i))
 		}
 		close(reader.turns)
 		q.close()
-		if len(reader.texts) != 1+queueLength || !strings.Contains(complaints.String(), "lost 3 records") {
-			t.Errorf("%d texts were written, with the complaint %q", len(reader.texts), complaints)
+		if written := strings.Count(strings.Join(reader.texts, ""), "\n"); written != 1+queueLength || !strings.Contains(complaints.String(), "lost 3 records") {
+			t.Errorf("%d texts were written, with the complaint %q", written, complaints)
 		}
 	})
 }
@@ -40,10 +40,11 @@ func TestQueueDropsWhatABlockedReaderMissesAndSaysSo(t *testing.T) {
 func TestQueueClosesAfterASlowReaderAndWithoutAStalledOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		reader := &slowReader{turns: make(chan struct{})}
+		defer time.Sleep(gathering) // for the writer to end
 		defer close(reader.turns)
 		q := newQueue(reader, new(strings.Builder))
 		for _, text := range []string{"a", "b", "c", "never taken"} {
-			q.add(text)
+			q.add(strings.Repeat(text, largestBurst))
 		}
 		go func() {
 			for range 3 {
@@ -52,8 +53,8 @@ func TestQueueClosesAfterASlowReaderAndWithoutAStalledOne(t *testing.T) {
 			}
 		}()
 		q.close()
-		if got := strings.Join(reader.texts, ""); got != "abc" {
-			t.Errorf("%q had been written at the close, want abc", got)
+		if got := len(reader.texts); got != 3 {
+			t.Errorf("%d texts had been written at the close, want 3", got)
 		}
 	})
 }

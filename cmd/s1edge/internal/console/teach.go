@@ -24,14 +24,16 @@ type Teacher struct {
 	Terminal bool // the output is one, so a line can be redrawn
 }
 
-// Guide relaxes an arm, shows its angles until Enter, and holds it there.
+// Guide relaxes an arm, shows its angles until Enter, and holds it there. After
+// anything but Enter alone, such as "stop" or "no", it returns no place.
 func (t Teacher) Guide(hands robot.Hands) ([]conf.Setting, error) {
 	if err := hands.Relax(false); err != nil {
 		return nil, err
 	}
 	t.Printer.Tell("limp", fmt.Sprintf("move %s to %s, and press Enter; keep hold of it until it says that it holds", t.Lesson.Device, t.Lesson.Place))
 	for {
-		if err := t.showUntilEnter(hands); err != nil {
+		typed, err := t.showUntilEnter(hands)
+		if err != nil {
 			return nil, err
 		}
 		// Read before it takes its own weight, since it then sags, as it will on every move there.
@@ -41,13 +43,16 @@ func (t Teacher) Guide(hands robot.Hands) ([]conf.Setting, error) {
 		}
 		if err = hands.Hold(); err == nil {
 			t.Printer.Tell("holding", t.Lesson.Device+" has its torque again, and you can let go")
+			if typed != "" {
+				return nil, nil
+			}
 			return place, nil
 		}
 		t.Printer.Tell("NOT HELD", err.Error()+"; then press Enter again")
 	}
 }
 
-func (t Teacher) showUntilEnter(hands robot.Hands) error {
+func (t Teacher) showUntilEnter(hands robot.Hands) (typed string, err error) {
 	const period = 100 * time.Millisecond
 	if t.Terminal {
 		defer t.Printer.Ask("\n")
@@ -62,14 +67,14 @@ func (t Teacher) showUntilEnter(hands robot.Hands) error {
 			t.Printer.Tell("angles", now)
 		}
 		waiting, cancel := context.WithTimeout(hands.Stopped(), period)
-		_, err := t.Keyboard.Line(waiting)
+		typed, err = t.Keyboard.Line(waiting)
 		if cancel(); !errors.Is(err, context.DeadlineExceeded) {
-			return err
+			return typed, err
 		}
 	}
 }
 
-var jogLine = regexp.MustCompile(`^(\pL+)\s*([-+]?\s*[0-9.]+)$`)
+var jogLine = regexp.MustCompile(`^([a-z]+)\s*([-+]?\s*[0-9.]+)$`)
 
 // Jog is a loop.Hand that homes a machine, and takes it where the person says.
 // When they press Enter alone, it sets place and ends the run.

@@ -42,8 +42,18 @@ func CrossBuild(t testing.TB, target ...string) string {
 	listed, err := os.ReadFile("../../../boards/deploy/goflags") // a test runs in a folder of cmd/s1edge
 	must(t, err)
 	flags := regexp.MustCompile(`(?m)^-.*$`).FindAllString(string(listed), -1)
-	path, err := build("s1edge-"+strings.Join(target, "-"), env, append(flags, "-ldflags=-s -w")...)
+	path, err := build("s1edge-"+strings.Join(target, "-"), env, append(flags, "-ldflags=-s -w -funcalign=16")...)
 	must(t, err)
+	return path
+}
+
+// Helper builds a program from the test's own testdata, and returns its path.
+func Helper(t testing.TB, name string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	if output, err := exec.Command("go", "build", "-buildvcs=false", "-trimpath", "-ldflags=-s -w", "-o", path, "./testdata/"+name).CombinedOutput(); err != nil {
+		t.Fatalf("go build: %v\n%s", err, output)
+	}
 	return path
 }
 

@@ -1,0 +1,100 @@
+package perfbench
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"s1edge/cmd/s1edge/internal/rig"
+	"s1edge/drivers/feetech/feetechsim"
+	"s1edge/runtime/broker/brokertest"
+	"s1edge/runtime/model/modeltest"
+)
+
+func arm(b *testing.B) (*rig.Desk, *feetechsim.Arm) {
+	desk := newDesk(b)
+	return desk, desk.Example("arm").Arm("arm")
+}
+
+// BenchmarkArm is a whole task, on a model, with a broker and the dashboard.
+func BenchmarkArm(b *testing.B) {
+	desk, _ := arm(b)
+	asked := make(chan bool, 10)
+	server := modeltest.NewServer(b, func(r modeltest.Request) modeltest.Response {
+		asked <- true
+		return modeltest.Reply(modeltest.Answers(r.Questions, map[string]string{"next_action": r.Questions[0].Criteria[1].Name, "place__pad": "middle"}, 1))
+	})
+	process := desk.Start("run", "arm.yaml", "--model-url", server.URL, "--broker", brokertest.Start(b).URL, "--listen", "127.0.0.1:0")
+	rig.Await(b, "the first step", asked)
+	rig.Await(b, "the second step", asked)
+	figure(b, "sentinel-own-MiB", rig.MiB(process.Sentinel().Pid, "RssAnon"), 5)
+	figure(b, "peak-MiB", process.PeakMiB(), 20)
+	process.Wait().Want(b, 0)
+}
+
+// BenchmarkIdle is a served arm that waits for a task, with a broker and the dashboard.
+func BenchmarkIdle(b *testing.B) {
+	const watched = 8 * time.Second
+	for _, example := range []string{"arm", "cart", "gantry"} {
+		b.Run(example, func(b *testing.B) {
+			desk := newDesk(b)
+			process := desk.Start("serve", desk.Example(example).File, "--model", "rules", "--broker", brokertest.Start(b).URL, "--listen", "127.0.0.1:0")
+			process.AwaitLine("is idle")
+			time.Sleep(3 * time.Second) // past its start
+			sentinel := process.Sentinel().Pid
+			before := onProcessor(process.Pid()) + onProcessor(sentinel)
+			time.Sleep(watched)
+			figure(b, "%core", 100*float64(onProcessor(process.Pid())+onProcessor(sentinel)-before)/float64(watched), 2)
+		})
+	}
+}
+
+func onProcessor(pid int) (total time.Duration) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
+	for _, thread := range threads {
+		var ran time.Duration
+		text, _ := os.ReadFile(thread)
+		_, _ = fmt.Sscan(string(text), &ran)
+		total += ran
+	}
+	return total
+}
+
+// BenchmarkStart times the way from exec to the model's first request. The arm's
+// own part is from its first packet to its last.
+func BenchmarkStart(b *testing.B) {
+	const starts = 50
+	desk, emulated := arm(b)
+	asked := make(chan time.Time, 1)
+	server := modeltest.NewServer(b, func(r modeltest.Request) modeltest.Response {
+		asked <- time.Now()
+		return modeltest.Reply(modeltest.Answers(r.Questions, nil, 1)) // it escalates
+	})
+	var whole, devices []time.Duration
+	for range starts {
+		seen, began := len(emulated.Packets()), time.Now()
+		process := desk.Start("run", "arm.yaml", "--model-url", server.URL)
+		at := rig.Await(b, "the first request", asked)
+		process.Wait().Want(b, 1)
+		var talked time.Duration
+		for _, packet := range emulated.Packets()[seen:] {
+			if packet.At.Before(at) {
+				talked = packet.At.Sub(emulated.Packets()[seen].At)
+			}
+		}
+		whole, devices = append(whole, at.Sub(began)), append(devices, talked)
+	}
+	figure(b, "p50-ms", median(whole)/1e6, 30+median(devices)/1e6)
+	b.ReportMetric(median(devices)/1e6, "of-it-the-arm-ms")
+	figure(b, "connections/start", float64(server.Connections())/starts, 1)
+}
+
+func BenchmarkSize(b *testing.B) {
+	info, err := os.Stat(rig.CrossBuild(b, "GOARCH=arm64"))
+	if err != nil {
+		b.Fatal(err)
+	}
+	figure(b, "arm64-MB", float64(info.Size())/1e6, 16)
+}

@@ -1,0 +1,108 @@
+package perfbench
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"s1edge/cmd/s1edge/internal/rig"
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
+
+// figure only logs a target that is missed, since that depends on the machine.
+func figure(b *testing.B, unit string, value, target float64) {
+	b.ReportMetric(0, "ns/op")
+	if b.ReportMetric(value, unit); value > target {
+		b.Logf("MISSED: %s is %.2f, and the target is %g", unit, value, target)
+	}
+}
+
+var released struct {
+	sync.Once
+	path string
+}
+
+func newDesk(b *testing.B) *rig.Desk {
+	released.Do(func() { released.path = rig.CrossBuild(b) })
+	return rig.NewFor(b, released.path)
+}
+
+// steps starts a run that goes on for so many steps, and prints its lines for people into a file.
+func steps(b *testing.B, desk *rig.Desk, server *stopwatch, count int, environment ...string) *rig.Process {
+	command := desk.Command(append([]string{"run", "--model-url", server.URL, "--max-steps", fmt.Sprint(count), "--timeout", "1h"}, environment...)...)
+	output, err := os.Create(desk.Path("output"))
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer output.Close()
+	command.Stdout = output
+	return desk.Launch(command)
+}
+
+func wantSteps(b *testing.B, gaps []time.Duration, count int) {
+	if len(gaps) != count-1 {
+		b.Fatalf("the run made %d requests, want %d", len(gaps)+1, count)
+	}
+}
+
+var inProcess = []string{"--env", "order:ship_cheapest"}
+
+// BenchmarkStep takes turns with the bare client, so that both meet the same machine.
+func BenchmarkStep(b *testing.B) {
+	const count, rounds = 2000, 9
+	bare := rig.Helper(b, "bare")
+	program, _ := filepath.Abs("testdata/desk.py")
+	actions, _ := filepath.Abs("../../../envs/order/actions.yaml")
+	python := []string{"--env-cmd", rig.Need(b, "python3") + " " + program, "--actions", actions, "--goal", "Ship the whole order, as cheaply as possible."}
+	for _, kind := range []struct {
+		name        string
+		environment []string
+		target      float64
+	}{{"in-process", inProcess, 2}, {"python", python, 5}} {
+		b.Run(kind.name, func(b *testing.B) {
+			desk, server := newDesk(b), newStopwatch(b)
+			desk.Setenv("PATH", os.Getenv("PATH"))
+			var ours, theirs, ratios, means []float64
+			for range rounds {
+				steps(b, desk, server, count, kind.environment...).Wait()
+				gaps, body := server.take()
+				wantSteps(b, gaps, count)
+				desk.Write("body", body)
+				desk.Launch(exec.Command(bare, server.URL, desk.Path("body"), fmt.Sprint(count))).Wait().Want(b, 0)
+				bareGaps, _ := server.take()
+				ours, theirs = append(ours, median(gaps)/1000), append(theirs, median(bareGaps)/1000)
+				ratios, means = append(ratios, median(gaps)/median(bareGaps)), append(means, sum(gaps)/sum(bareGaps))
+			}
+			b.ReportMetric(median(ours), "p50-µs")
+			b.ReportMetric(median(theirs), "bare-p50-µs")
+			b.ReportMetric(median(means), "x-bare-mean")
+			figure(b, "x-bare", median(ratios), kind.target)
+		})
+	}
+}
+
+func sum(gaps []time.Duration) (total float64) {
+	for _, gap := range gaps {
+		total += float64(gap)
+	}
+	return total
+}
+
+// BenchmarkLongRun holds the end of a long run against its start, and against a short run.
+func BenchmarkLongRun(b *testing.B) {
+	const short, long = 2000, 100_000
+	desk, server := newDesk(b), newStopwatch(b)
+	shortPeak := steps(b, desk, server, short, inProcess...).PeakMiB()
+	server.take()
+	longPeak := steps(b, desk, server, long, inProcess...).PeakMiB()
+	gaps, _ := server.take()
+	wantSteps(b, gaps, long)
+	figure(b, "last/first-tenth", median(gaps[9*long/10:])/median(gaps[:long/10]), 1.2)
+	figure(b, "peak-MiB", longPeak, 20)
+	figure(b, "long/short-MiB", longPeak/shortPeak, 1.1)
+}

@@ -1,0 +1,25 @@
+package loop_test
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"s1edge/runtime/action"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/loop"
+)
+
+func TestACallByHandDoesNotOutliveAPause(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld()
+		w.Hand = loop.Once(action.Call{Action: "step"})
+		w.Pause = func() func(context.Context) {
+			return func(ctx context.Context) { _ = w.at(ctx, "paused") }
+		}
+		if end := w.run(t).End; end.Reason != ending.ActionRefused || !strings.Contains(w.log(), "halt stop paused") || strings.Contains(w.log(), "move") {
+			t.Errorf("%+v after %s", end, w.log())
+		}
+	})
+}
