@@ -58,6 +58,8 @@ type Host struct {
 	Fault  func(error)             // reports a fault, which stops the robot
 	// Pace is how fast its operations that are Paced are to move.
 	Pace Pace
+	// Rest lets its Watch spare the processor between runs.
+	Rest *Rest
 	// StartPose is for the Enable of a device with a Start. It returns the pose
 	// that a person has just said it is at, once only. Its error reads on from
 	// "put it at a pose, and".

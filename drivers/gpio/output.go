@@ -8,6 +8,7 @@ import (
 	gobot "gobot.io/x/gobot/v2/drivers/gpio"
 
 	"s1edge/drivers/driver"
+	"s1edge/drivers/internal/patrol"
 	"s1edge/drivers/internal/turn"
 )
 
@@ -38,7 +39,7 @@ func newOutput(c outputConfig, host driver.Host) *output {
 func (o *output) Connect(ctx context.Context) error { return o.Refresh(ctx) }
 
 func (o *output) Watch(ctx context.Context) error {
-	return poll(ctx, outputPeriod, o.Refresh)
+	return patrol.Every(ctx, outputPeriod, o.Refresh)
 }
 
 func (o *output) Refresh(ctx context.Context) error {

@@ -14,6 +14,7 @@ import (
 
 // A rig is one device on an emulated board, and what it has reported.
 type rig struct {
+	rest driver.Rest
 	*testing.T
 	spec     driver.Spec
 	board    *boardsim.Board
@@ -51,6 +52,7 @@ func (r *rig) must(err error) {
 
 func (r *rig) open(hardware boards.Hardware) driver.Device {
 	return r.spec.New(driver.Host{
+		Rest:   &r.rest,
 		Header: boards.NewHeader(r.board.Board, hardware),
 		Report: func(samples ...driver.Sample) {
 			r.mu.Lock()

@@ -7,6 +7,7 @@ import (
 
 	"s1edge/boards"
 	"s1edge/drivers/driver"
+	"s1edge/drivers/internal/patrol"
 	"s1edge/drivers/internal/turn"
 )
 
@@ -43,7 +44,10 @@ func (c *contact) Connect(ctx context.Context) error {
 }
 
 func (c *contact) Watch(ctx context.Context) error {
-	return poll(ctx, samplePeriod, func(ctx context.Context) error { return c.sample(ctx, reportPeriod) })
+	return patrol.Every(ctx, samplePeriod, func(ctx context.Context) error {
+		c.host.Rest.Nap(ctx, switchMaxAge/3)
+		return c.sample(ctx, reportPeriod)
+	})
 }
 
 func (c *contact) Refresh(ctx context.Context) error { return c.sample(ctx, 0) }

@@ -68,3 +68,16 @@ func TestASwitchThatStartsTrippedNeverReadsClear(t *testing.T) {
 		})
 	}
 }
+
+func TestASwitchIsSampledAtFullRateAsSoonAsARestEnds(t *testing.T) {
+	withSwitch(t, "device: {pin: 13}", func(r *rig, s *gpiosim.Switch) {
+		r.rest.Set(true)
+		time.Sleep(2 * sample)
+		s.Set(true)
+		time.Sleep(2 * sample)
+		r.wantReading(false, "in mid-nap")
+		r.rest.Set(false)
+		time.Sleep(time.Microsecond)
+		r.wantReading(true, "as the rest ends")
+	})
+}

@@ -82,7 +82,10 @@ func (m *machine) fail(err error) {
 type step func() (send string, done bool, err error)
 
 // follow takes a step whenever something has been heard, and at every tick.
-func (m *machine) follow(ctx context.Context, next step) (err error) {
+func (m *machine) follow(ctx context.Context, next step) error { return m.followDuring(ctx, nil, next) }
+
+// followDuring ticks only as often as it polls, while a rest is on.
+func (m *machine) followDuring(ctx context.Context, rest *driver.Rest, next step) (err error) {
 	for ctx.Err() == nil {
 		var send string
 		var done bool
@@ -97,8 +100,12 @@ func (m *machine) follow(ctx context.Context, next step) (err error) {
 		if send != "" {
 			err = m.write(ctx, send)
 		}
+		wait := tick
+		if rest.On() {
+			wait = pollPeriod
+		}
 		if err == nil {
-			err = m.listen(ctx, changed)
+			err = m.listen(ctx, wait, changed)
 		}
 		if err != nil {
 			return err
@@ -150,9 +157,9 @@ func (m *machine) write(ctx context.Context, text string) error {
 	return err
 }
 
-// listen returns when something has been heard, by this call or another, or after a tick.
-func (m *machine) listen(ctx context.Context, changed <-chan struct{}) error {
-	ctx, cancel := context.WithTimeout(ctx, tick)
+// listen returns when something has been heard, by this call or another, or after the wait.
+func (m *machine) listen(ctx context.Context, wait time.Duration, changed <-chan struct{}) error {
+	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	select {
 	case m.reading <- struct{}{}:

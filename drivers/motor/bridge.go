@@ -9,6 +9,7 @@ import (
 	gobot "gobot.io/x/gobot/v2/drivers/gpio"
 
 	"s1edge/drivers/driver"
+	"s1edge/drivers/internal/patrol"
 	"s1edge/drivers/internal/turn"
 )
 
@@ -38,20 +39,7 @@ func newBridge(c *config, host driver.Host) *bridge {
 
 func (b *bridge) Connect(ctx context.Context) error { return b.Refresh(ctx) }
 
-func (b *bridge) Watch(ctx context.Context) error {
-	ticker := time.NewTicker(pollPeriod)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			if err := b.Refresh(ctx); err != nil {
-				return err
-			}
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-}
+func (b *bridge) Watch(ctx context.Context) error { return patrol.Every(ctx, pollPeriod, b.Refresh) }
 
 func (b *bridge) Refresh(ctx context.Context) error {
 	return b.turn.Do(ctx, func() error {

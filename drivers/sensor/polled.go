@@ -45,6 +45,7 @@ func (p *polled) Do(_ context.Context, operation string, _ driver.Args) error {
 
 func (p *polled) Watch(ctx context.Context) error {
 	for pause(ctx, p.chip.Every) {
+		p.host.Rest.Nap(ctx, slack/3)
 		if err := p.Refresh(ctx); err != nil {
 			return err
 		}

@@ -12,6 +12,8 @@ const (
 	// glance is the longest that a waiting call goes without looking again,
 	// since the ledger also changes as time passes.
 	glance = 25 * time.Millisecond
+	// restingGlance takes its place for Watch, between runs.
+	restingGlance = 200 * time.Millisecond
 	// fragmentTime is how soon after tuning in a line may be the end of a longer one.
 	fragmentTime = 100 * time.Millisecond
 )

@@ -67,18 +67,33 @@ func (b *board) Refresh(ctx context.Context) error {
 
 // patrol sends the polls that are due, and listens until another is.
 func (b *board) patrol(ctx context.Context) error {
-	isDue := func(poll *protocol.Poll) bool { return time.Since(b.askedAt[poll]) >= poll.Every }
+	resting, next := b.host.Rest.On(), time.Now().Add(restingGlance)
+	dueAt := func(poll *protocol.Poll) time.Time {
+		if resting {
+			return b.askedAt[poll].Add(max(poll.Every, poll.MaxAge/2))
+		}
+		return b.askedAt[poll].Add(poll.Every)
+	}
+	isDue := func(poll *protocol.Poll) bool { return !time.Now().Before(dueAt(poll)) }
 	if err := b.poll(ctx, isDue); err != nil {
 		return err
 	}
-	next := time.Now().Add(glance)
+	var changed <-chan struct{}
+	heldUp := false
 	b.locked(func() {
+		changed = b.changed
 		for _, poll := range b.Polls {
 			if !isDue(poll) {
-				next = earlier(next, b.askedAt[poll].Add(poll.Every))
+				next = earlier(next, dueAt(poll))
+			} else {
+				heldUp = true
 			}
 		}
 	})
+	if resting && !heldUp { // a run begins with a Refresh, whose replies end this wait
+		return b.listen(ctx, next, changed)
+	}
+	next = earlier(next, time.Now().Add(glance))
 	_, err := b.await(ctx, next, func() bool { return b.nextPoll(isDue) != nil })
 	return err
 }

@@ -212,3 +212,24 @@ func TestAnUnplugEndsWatchAndEveryCall(t *testing.T) {
 		}
 	})
 }
+
+func TestPollsSlowDownForARestAndNoLonger(t *testing.T) {
+	withLiveRig(t, func(t *testing.T, r *rig) {
+		reportsIn := func(span time.Duration) int {
+			count := func() int { r.mu.Lock(); defer r.mu.Unlock(); return len(r.reports["bumper"]) }
+			before := count()
+			time.Sleep(span)
+			return count() - before
+		}
+		r.rest.Set(true)
+		if got := reportsIn(1005 * ms); got < 9 || got > 11 {
+			t.Errorf("%d polls in a second of rest, want one for each half of max_age", got)
+		}
+		r.rest.Set(false)
+		r.must(r.Refresh(t.Context()))
+		if got := reportsIn(65 * ms); got < 3 {
+			t.Errorf("%d polls in the 65 ms after it, want one every 20", got)
+		}
+		r.wantNoFault()
+	})
+}

@@ -85,6 +85,7 @@ type rig struct {
 	wire    *porttest.Wire
 	port    *port.Port
 	watched chan error
+	rest    driver.Rest
 
 	mu      sync.Mutex
 	faults  []error
@@ -132,7 +133,7 @@ func withLiveRig(t *testing.T, test func(*testing.T, *rig), edits ...string) {
 func (r *rig) open(p *port.Port) {
 	r.port = p
 	r.Device = r.spec.New(driver.Host{
-		Port: p,
+		Port: p, Rest: &r.rest,
 		Report: func(samples ...driver.Sample) {
 			r.mu.Lock()
 			defer r.mu.Unlock()

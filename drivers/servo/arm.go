@@ -10,6 +10,7 @@ import (
 
 	"s1edge/drivers/driver"
 	"s1edge/drivers/internal/motion"
+	"s1edge/drivers/internal/patrol"
 	"s1edge/drivers/internal/turn"
 )
 
@@ -42,16 +43,7 @@ func (a *arm) Connect(ctx context.Context) error { return a.Refresh(ctx) }
 
 func (a *arm) Refresh(ctx context.Context) error { return a.turn.Do(ctx, a.poll) }
 
-func (a *arm) Watch(ctx context.Context) error {
-	for {
-		if err := sleep(ctx, pollPeriod); err != nil {
-			return err
-		}
-		if err := a.Refresh(ctx); err != nil {
-			return err
-		}
-	}
-}
+func (a *arm) Watch(ctx context.Context) error { return patrol.Every(ctx, pollPeriod, a.Refresh) }
 
 // Stop writes nothing. Once it has had its turn no setpoint can follow, and the
 // pulses that stay are the hold.

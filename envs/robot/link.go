@@ -25,6 +25,7 @@ type link struct {
 	panel     *panel
 	startPose *startPose
 	pace      driver.Pace
+	rest      *driver.Rest
 	readOnly  bool
 
 	mu      sync.Mutex
@@ -74,7 +75,7 @@ func (l *link) session(willDo func(*session) bool) (*session, error) {
 		},
 		Fault: func(err error) { l.raise(s, err) },
 
-		Subscribe: l.subscriber(s), StartPose: l.startPose.take, Pace: l.pace,
+		Subscribe: l.subscriber(s), StartPose: l.startPose.take, Pace: l.pace, Rest: l.rest,
 	})
 	if l.readOnly {
 		s.Device = onlooker{s.Device}

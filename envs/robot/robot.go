@@ -38,6 +38,7 @@ type Robot struct {
 	panel     *panel
 	memory    *memory
 	links     []*link
+	rest      driver.Rest
 	done      *formula.Expr // of the task in hand
 }
 
@@ -56,7 +57,7 @@ func New(file *File, options Options) *Robot {
 	r := &Robot{file: file, simulated: options.Simulated, notes: file.paceNotes(options.Pace), panel: newPanel(file.devices), memory: recall(file, options.StateDir)}
 	for _, d := range file.devices {
 		l := &link{
-			device: d, dial: options.Dial, panel: r.panel, subscribe: options.subscribe, pace: options.Pace, readOnly: options.ReadOnly,
+			device: d, dial: options.Dial, panel: r.panel, subscribe: options.subscribe, pace: options.Pace, rest: &r.rest, readOnly: options.ReadOnly,
 			startPose: newStartPose(d, options.Simulated),
 			header:    boards.NewHeader(file.board, options.Hardware),
 		}
@@ -96,6 +97,7 @@ func (r *Robot) Safety() env.Safety {
 
 // Begin implements env.Environment.
 func (r *Robot) Begin(ctx context.Context, task env.Task) error {
+	r.rest.Set(false)
 	if doubt := r.memory.doubt(); doubt != "" {
 		return ending.Because(ending.MemoryUnsure, "memory is unsure: %s", doubt)
 	}

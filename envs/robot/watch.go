@@ -80,6 +80,7 @@ func (r *Robot) Tend(ctx context.Context, connect bool) {
 	// One that is slow to connect must not keep another from its stop, so the
 	// others go on being tended until it is through.
 	const again = 200 * time.Millisecond
+	r.rest.Set(true)
 	var firstRounds sync.WaitGroup
 	firstRounds.Add(len(r.links))
 	through := make(chan struct{})

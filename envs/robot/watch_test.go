@@ -40,3 +40,13 @@ func TestAWiredDeviceThatFailsToConnectGetsAStop(t *testing.T) {
 		r.wantTold("0s stop")
 	})
 }
+
+func TestARestEndsWhenARunBegins(t *testing.T) {
+	withRig(t, "actions: {look: {do: [cart.look]}}\n", func(r rig) {
+		r.Tend(r.Context(), true)
+		tended := r.rest.On()
+		if err := r.Begin(r.Context(), env.Task{}); err != nil || !tended || r.rest.On() {
+			r.Errorf("resting between runs: %t; in a run: %t (%v)", tended, r.rest.On(), err)
+		}
+	})
+}

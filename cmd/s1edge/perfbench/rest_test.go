@@ -36,7 +36,7 @@ func BenchmarkArm(b *testing.B) {
 
 // BenchmarkIdle is a served arm that waits for a task, with a broker and the dashboard.
 func BenchmarkIdle(b *testing.B) {
-	const watched = 8 * time.Second
+	const watched = 20 * time.Second
 	for _, example := range []string{"arm", "cart", "gantry"} {
 		b.Run(example, func(b *testing.B) {
 			desk := newDesk(b)
