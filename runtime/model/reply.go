@@ -1,6 +1,7 @@
 package model
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -16,9 +17,8 @@ const malformed Type = "malformed"
 var errTruncated = errors.New("the server cut the state short, so the model did not see all of it; " +
 	"shorten the instructions and facts, or give the model a larger context")
 
-// A wireReply has its answers as A.
-type wireReply[A any] struct {
-	Answers   map[string]A    `json:"answers"`
+type wireReply struct {
+	Answers   Answers         `json:"answers"`
 	Error     json.RawMessage `json:"error"`
 	Truncated json.RawMessage `json:"truncated"`
 	Usage     json.RawMessage `json:"usage"`
@@ -26,27 +26,30 @@ type wireReply[A any] struct {
 	ID        json.RawMessage `json:"id"`
 }
 
-type wireAnswer struct {
-	Answer
-	Probabilities map[string]*float64 `json:"probabilities"` // a float64 would read null as 0
+// decodeWire takes a plain reply in one pass. Any other is read answer by answer,
+// since the one that is malformed may be one that nobody asked for.
+func decodeWire(body []byte) (wire wireReply, err error) {
+	if !bytes.Contains(body, []byte("null")) && fastjson.Unmarshal(body, &wire) == nil {
+		return wire, nil
+	}
+	var apart struct {
+		wireReply
+		Answers map[string]json.RawMessage `json:"answers"`
+	}
+	err = json.Unmarshal(body, &apart)
+	if wire = apart.wireReply; apart.Answers != nil {
+		wire.Answers = make(Answers, len(apart.Answers))
+	}
+	for id, answer := range apart.Answers {
+		wire.Answers[id] = decodeAnswer(answer)
+	}
+	return wire, err
 }
 
 // DecodeReply reads the body of a 200 response. The answers that it returns
 // have yet to pass [Question.Check].
 func DecodeReply(body []byte) (Reply, error) {
-	var wire wireReply[wireAnswer]
-	err := fastjson.Unmarshal(body, &wire)
-	if err != nil { // it may be just one answer, which nobody asked for
-		wire = wireReply[wireAnswer]{}
-		_ = json.Unmarshal(body, &wire) // this library reads on past a wrong type
-		var apart wireReply[json.RawMessage]
-		err = json.Unmarshal(body, &apart)
-		for id, answer := range apart.Answers {
-			if json.Unmarshal(answer, new(wireAnswer)) != nil {
-				wire.Answers[id] = wireAnswer{Answer: Answer{Type: malformed}}
-			}
-		}
-	}
+	wire, err := decodeWire(body)
 	usage := loosely[struct {
 		Usage
 		Truncated json.RawMessage `json:"truncated"`
@@ -63,19 +66,22 @@ func DecodeReply(body []byte) (Reply, error) {
 		return Reply{}, fmt.Errorf(`the reply has no "answers" object; %s`, checkURL)
 	}
 
-	reply := Reply{
+	return Reply{
 		Model:     oneLine(loosely[string](wire.Model)),
 		RequestID: oneLine(loosely[string](wire.ID)),
-		Answers:   make(Answers, len(wire.Answers)),
+		Answers:   wire.Answers,
 		Usage:     usage.Usage,
-	}
-	for id, answer := range wire.Answers {
-		reply.Answers[id] = answer.decoded()
-	}
-	return reply, nil
+	}, nil
 }
 
-func (wire wireAnswer) decoded() Answer {
+func decodeAnswer(data json.RawMessage) Answer {
+	var wire struct {
+		Answer
+		Probabilities map[string]*float64 `json:"probabilities"` // a float64 would read null as 0
+	}
+	if json.Unmarshal(data, &wire) != nil {
+		return Answer{Type: malformed}
+	}
 	answer := wire.Answer
 	if len(wire.Probabilities) > 0 {
 		answer.Probabilities = make(map[string]float64, len(wire.Probabilities))

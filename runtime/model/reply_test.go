@@ -49,6 +49,13 @@ func TestDecodeReplyIsNotSpoiledByWhatNoDecisionRestsOn(t *testing.T) {
 	}
 }
 
+func TestAServersNamesBecomeOneLine(t *testing.T) {
+	reply, err := model.DecodeReply([]byte(`{"answers":{},"model":"a\nb","id":"c\r\nd"}`))
+	if err != nil || reply.Model != "a b" || reply.RequestID != "c d" {
+		t.Errorf("got %+v, %v", reply, err)
+	}
+}
+
 func TestDecodeReplyRefuses(t *testing.T) {
 	for body, want := range map[string]string{
 		``:                                  "not JSON",

@@ -18,23 +18,29 @@ func arm(b *testing.B) (*rig.Desk, *feetechsim.Arm) {
 	return desk, desk.Example("arm").Arm("arm")
 }
 
-// BenchmarkArm is a whole task, on a model, with a broker and the dashboard.
+// BenchmarkArm is a whole task, on a model.
 func BenchmarkArm(b *testing.B) {
+	b.Run("alone", func(b *testing.B) { armTask(b) })
+	b.Run("supervised", func(b *testing.B) { armTask(b, "--broker", brokertest.Start(b).URL, "--listen", "127.0.0.1:0") })
+}
+
+func armTask(b *testing.B, flags ...string) {
 	desk, _ := arm(b)
 	asked := make(chan bool, 10)
 	server := modeltest.NewServer(b, func(r modeltest.Request) modeltest.Response {
 		asked <- true
 		return modeltest.Reply(modeltest.Answers(r.Questions, map[string]string{"next_action": r.Questions[0].Criteria[1].Name, "place__pad": "middle"}, 1))
 	})
-	process := desk.Start("run", "arm.yaml", "--model-url", server.URL, "--broker", brokertest.Start(b).URL, "--listen", "127.0.0.1:0")
+	process := desk.Start(append([]string{"run", "arm.yaml", "--model-url", server.URL}, flags...)...)
 	rig.Await(b, "the first step", asked)
 	rig.Await(b, "the second step", asked)
+	b.ReportMetric(rig.MiB(process.Pid(), "RssFile"), "of-it-the-binary-MiB")
 	figure(b, "sentinel-own-MiB", rig.MiB(process.Sentinel().Pid, "RssAnon"), 5)
 	figure(b, "peak-MiB", process.PeakMiB(), 20)
 	process.Wait().Want(b, 0)
 }
 
-// BenchmarkIdle is a served arm that waits for a task, with a broker and the dashboard.
+// BenchmarkIdle is a served robot that waits for a task, with a broker and the dashboard.
 func BenchmarkIdle(b *testing.B) {
 	const watched = 20 * time.Second
 	for _, example := range []string{"arm", "cart", "gantry"} {

@@ -85,8 +85,8 @@ func runTrials(b *testing.B, built programs, kind robotKind, trigger trigger) []
 	var stations sync.WaitGroup
 	for range min(overlap, b.N) {
 		s := newStation(b, built, kind, &quiet)
-		if trigger.remote() {
-			s.remote, s.bare = newRemote(b, kind.example), built.subscriber
+		if s.overMQTT = trigger.remote(); s.overMQTT {
+			s.bare = built.subscriber
 		}
 		stations.Go(func() {
 			for i := taken.Add(1) - 1; i < int64(b.N) && !b.Failed(); i = taken.Add(1) - 1 {

@@ -2,8 +2,13 @@ package stopbench
 
 import (
 	"encoding/json"
+	"errors"
+	"regexp"
 	"testing"
 
+	"github.com/gorilla/websocket"
+
+	"s1edge/cmd/s1edge/internal/rig"
 	"s1edge/runtime/broker"
 	"s1edge/runtime/broker/brokertest"
 	"s1edge/runtime/supervise"
@@ -21,18 +26,8 @@ func newRemote(b *testing.B, robot string) *remote {
 	return &remote{url: url, commands: broker.Command.Of(robot), peer: brokertest.Join(b, broker.Config{URL: url}, broker.Status.Of(robot))}
 }
 
-func (r *remote) flags() []string {
-	if r == nil {
-		return nil
-	}
-	return []string{"--broker", r.url}
-}
-
 // awaitRun returns once a new run is listening.
 func (r *remote) awaitRun() {
-	if r == nil {
-		return
-	}
 	var status supervise.Status
 	r.peer.Next(func(m broker.Message) bool {
 		return json.Unmarshal(m.Payload, &status) == nil && status.Instance != r.instance
@@ -41,3 +36,22 @@ func (r *remote) awaitRun() {
 }
 
 func (r *remote) stop() { r.peer.Send(r.commands, `{"command":"stop"}`) }
+
+var address = regexp.MustCompile(`://[0-9.:]+`)
+
+// watchDashboard takes and echoes the frames of a robot's page, as an open browser does, until the run ends.
+func watchDashboard(b *testing.B, process *rig.Process, robot string) {
+	page, _, err := websocket.DefaultDialer.Dial("ws"+address.FindString(process.AwaitAside("http://"))+"/api/stream", nil) //nolint:bodyclose // a handshake has none
+	check(b, err)
+	var frame struct{ Sent int64 }
+	echo := func() error {
+		return errors.Join(page.WriteJSON(map[string]any{"sent": frame.Sent, "focus": robot}), page.ReadJSON(&frame))
+	}
+	check(b, echo())
+	go func() {
+		for echo() == nil {
+			continue
+		}
+		_ = page.Close()
+	}()
+}

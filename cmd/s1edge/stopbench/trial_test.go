@@ -59,17 +59,18 @@ type result struct {
 // A station runs one trial after another, each on a new emulator.
 type station struct {
 	*rig.Desk
-	b      *testing.B
-	bare   string
-	kind   robotKind
-	robot  *rig.Robot
-	file   *robot.File
-	remote *remote       // nil without a broker
-	quiet  *sync.RWMutex // held for a measurement, and shared for the noise of a start
+	b        *testing.B
+	bare     string
+	kind     robotKind
+	robot    *rig.Robot
+	file     *robot.File
+	remote   *remote
+	overMQTT bool          // the trigger is a stop command
+	quiet    *sync.RWMutex // held for a measurement, and shared for the noise of a start
 }
 
 func newStation(b *testing.B, built programs, kind robotKind, quiet *sync.RWMutex) *station {
-	s := &station{Desk: rig.New(b), b: b, bare: built.bare, kind: kind, quiet: quiet}
+	s := &station{Desk: rig.New(b), b: b, bare: built.bare, kind: kind, quiet: quiet, remote: newRemote(b, kind.example)}
 	s.Program = []string{built.s1edge}
 	s.robot = s.Example(kind.example, kind.edits...)
 	var err error
@@ -125,17 +126,18 @@ func (s *station) setOff(device subject) (process *rig.Process) {
 	func() {
 		s.quiet.RLock()
 		defer s.quiet.RUnlock()
-		process = s.Start(append([]string{"run", s.robot.File, "--model", "rules", "--json"}, s.remote.flags()...)...)
+		process = s.Start("run", s.robot.File, "--model", "rules", "--json", "--broker", s.remote.url, "--listen", "127.0.0.1:0")
 		s.remote.awaitRun()
+		watchDashboard(s.b, process, s.kind.example)
 		rig.Await(s.b, "the first command", heard)
 	}()
 	rig.Await(s.b, "full speed", cruising)
 	return process
 }
 
-// pull sends the stop command if there is a broker, and otherwise a signal.
+// pull sends the stop command or the signal.
 func (s *station) pull(process *rig.Process, signal syscall.Signal) {
-	if s.remote != nil {
+	if s.overMQTT {
 		s.remote.stop()
 	} else {
 		process.Signal(signal)
@@ -167,7 +169,7 @@ func travelUntil(over <-chan struct{}, device subject, from map[string]float64) 
 func (s *station) repeatBare(device subject, like stop) time.Duration {
 	path := s.robot.Port(s.kind.device)
 	args := []string{path, hex.EncodeToString(like.query), strconv.Itoa(like.replyLength), hex.EncodeToString(like.command)}
-	if s.remote != nil {
+	if s.overMQTT {
 		args = append(args, s.remote.url, s.remote.commands)
 	}
 	process := s.Launch(exec.Command(s.bare, args...))

@@ -61,12 +61,12 @@ func (p *Printer) Show(record trace.Record) {
 	p.Print(record, line)
 }
 
-// Print shows one record of a trace.
+// Print shows one record of a trace, which must not change afterwards.
 func (p *Printer) Print(record trace.Record, line []byte) {
 	if p.json {
 		p.out.add(string(line))
 	} else {
-		p.out.add(describe(record))
+		p.out.addLater(func() string { return describe(record) })
 	}
 	if stop, ok := record.(*trace.Stop); ok && !stop.Confirmed {
 		p.alarms.add(Alarm(stop))

@@ -22,7 +22,7 @@ const (
 // A queue writes on a goroutine of its own, so that a terminal or a pipe that
 // is blocked or closed holds up nothing else.
 type queue struct {
-	texts    chan string
+	texts    chan func() string
 	progress chan struct{} // closed when all is written
 	dropped  atomic.Int64
 
@@ -31,13 +31,13 @@ type queue struct {
 }
 
 func newQueue(out, complaints io.Writer) *queue {
-	q := &queue{texts: make(chan string, queueLength), progress: make(chan struct{}, 1)}
+	q := &queue{texts: make(chan func() string, queueLength), progress: make(chan struct{}, 1)}
 	go func() {
 		defer close(q.progress)
 		for text := range q.texts {
-			burst := []byte(text)
+			burst := []byte(text())
 			for len(q.texts) > 0 && len(burst) < largestBurst {
-				burst = append(burst, <-q.texts...)
+				burst = append(burst, (<-q.texts)()...)
 			}
 			_, _ = out.Write(burst) // the trace is the record; this is a courtesy
 			if dropped := q.dropped.Swap(0); dropped > 0 {
@@ -55,7 +55,10 @@ func newQueue(out, complaints io.Writer) *queue {
 	return q
 }
 
-func (q *queue) add(text string) {
+func (q *queue) add(text string) { q.addLater(func() string { return text }) }
+
+// addLater leaves the wording to the writer's goroutine.
+func (q *queue) addLater(text func() string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.closed {

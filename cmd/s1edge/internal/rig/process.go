@@ -94,8 +94,19 @@ func (p *Process) Wait() Exit {
 // call goes on from the line after the last one's.
 func (p *Process) AwaitLine(text string) string {
 	p.t.Helper()
+	return p.await(p.stdout.next, text)
+}
+
+// AwaitAside is AwaitLine for standard error.
+func (p *Process) AwaitAside(text string) string {
+	p.t.Helper()
+	return p.await(p.stderr.next, text)
+}
+
+func (p *Process) await(next func() (string, <-chan struct{}), text string) string {
+	p.t.Helper()
 	for {
-		line, changed := p.stdout.next()
+		line, changed := next()
 		switch {
 		case line != "" && strings.Contains(line, text):
 			return line
