@@ -21,8 +21,8 @@ import (
 const (
 	// MaxFileSize bounds a robot file and each file that it names.
 	MaxFileSize = 1 << 20
-	// MaxNodes bounds a file's keys and values, with its aliases expanded.
-	MaxNodes = 100_000
+	// maxNodes bounds a file's keys and values, with its aliases expanded.
+	maxNodes = 100_000
 	// maxEntries bounds one map or list, so that no reader has to be clever to be quick.
 	maxEntries = 1000
 	// maxProblems keeps a report readable when the file is not a robot file at all.
@@ -132,7 +132,7 @@ func (d *Document) parse(path string, data []byte) Node {
 	}
 	if at := overflow(top, new(budget)); at != nil {
 		d.note(path, at.Line, fmt.Sprintf("with its aliases expanded the file passes the limit of %d values or 4 MB of text; "+
-			"shorten it, and remove any aliases that repeat or contain each other", MaxNodes))
+			"shorten it, and remove any aliases that repeat or contain each other", maxNodes))
 		return broken
 	}
 	return Node{doc: d, file: path, name: "the file"}.at(top)

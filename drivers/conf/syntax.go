@@ -104,7 +104,7 @@ type budget struct{ nodes, bytes int }
 func overflow(node *yaml.Node, used *budget) *yaml.Node {
 	used.nodes++
 	used.bytes += len(node.Value)
-	if used.nodes > MaxNodes || used.bytes > 4*MaxFileSize {
+	if used.nodes > maxNodes || used.bytes > 4*MaxFileSize {
 		return node
 	}
 	if node.Alias != nil && overflow(node.Alias, used) != nil {

@@ -5,6 +5,7 @@ import (
 	"s1edge/drivers/driver"
 	"s1edge/drivers/feetech/feetechsim"
 	"s1edge/drivers/internal/motion"
+	"s1edge/drivers/internal/tabletop"
 )
 
 // emulate builds the arm that the robot file describes, from its `sim:` section.
@@ -15,7 +16,6 @@ func (c *config) emulate(section conf.Node) driver.Emulator {
 		Gripper:     c.gripper,
 		Poses:       c.poses,
 		Aloft:       c.retreatTo,
-		Objects:     map[string]string{},
 	}
 	for _, joint := range c.joints {
 		world.Calibration[joint.name] = c.emulateJoint(joint)
@@ -26,14 +26,7 @@ func (c *config) emulate(section conf.Node) driver.Emulator {
 		world.Start = c.poseNames[0]
 	}
 	world.Start = section.Get("start").AnyOf(world.Start, c.retreatTo)
-	occupants := map[string]string{}
-	for _, object := range section.Get("objects").Entries() {
-		pose := motion.ReadPoseName(object.Value, object.Name, c.poseNames)
-		if other, taken := occupants[pose]; taken {
-			object.Value.Errorf("%s and %s both lie at %q; give each object a pose of its own", other, object.Name, pose)
-		}
-		occupants[pose], world.Objects[object.Name] = object.Name, pose
-	}
+	world.Objects = tabletop.ReadObjects(section.Get("objects"), c.poseNames)
 	return feetechsim.New(world)
 }
 

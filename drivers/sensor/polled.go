@@ -9,6 +9,7 @@ import (
 
 	"s1edge/boards"
 	"s1edge/drivers/driver"
+	"s1edge/drivers/internal/patrol"
 	"s1edge/drivers/internal/turn"
 )
 
@@ -44,7 +45,7 @@ func (p *polled) Do(_ context.Context, operation string, _ driver.Args) error {
 }
 
 func (p *polled) Watch(ctx context.Context) error {
-	for pause(ctx, p.chip.Every) {
+	for patrol.Sleep(ctx, p.chip.Every) == nil {
 		p.host.Rest.Nap(ctx, slack/3)
 		if err := p.Refresh(ctx); err != nil {
 			return err
@@ -81,7 +82,7 @@ func (p *polled) Refresh(ctx context.Context) error {
 
 func (p *polled) insist(ctx context.Context) error {
 	err := p.report()
-	if err != nil && pause(ctx, beforeRetry) {
+	if err != nil && patrol.Sleep(ctx, beforeRetry) == nil {
 		err = p.report()
 	}
 	// Which of these a missing acknowledgement gives depends on the bus's kernel driver.
@@ -124,14 +125,4 @@ func (p *polled) report() error {
 	}
 	p.host.Report(samples...)
 	return nil
-}
-
-// pause reports whether ctx outlasted it.
-func pause(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-time.After(length):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -116,12 +116,3 @@ func (a *arm) send(ctx context.Context, setpoint motion.Pose) error {
 	}
 	return nil
 }
-
-func sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-time.After(duration):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}

@@ -8,6 +8,7 @@ import (
 
 	"s1edge/drivers/driver"
 	"s1edge/drivers/internal/motion"
+	"s1edge/drivers/internal/patrol"
 )
 
 const (
@@ -39,7 +40,7 @@ func (a *arm) Do(ctx context.Context, operation string, args driver.Args) error 
 		err = a.glide(ctx, stream, setpoint)
 	}
 	if err == nil {
-		err = sleep(ctx, settling)
+		err = patrol.Sleep(ctx, settling)
 	}
 	if err != nil {
 		return err

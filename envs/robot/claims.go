@@ -10,7 +10,7 @@ import (
 	"syscall"
 
 	"s1edge/drivers/port"
-	"s1edge/runtime/claim"
+	"s1edge/envs/robot/internal/claim"
 )
 
 // claims are what one process has claimed of one robot.

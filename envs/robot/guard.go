@@ -6,7 +6,7 @@ import (
 	"syscall"
 
 	"s1edge/drivers/port"
-	"s1edge/runtime/claim"
+	"s1edge/envs/robot/internal/claim"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/sentinel"
 	"s1edge/runtime/trace"

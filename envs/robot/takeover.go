@@ -8,7 +8,7 @@ import (
 
 	"s1edge/drivers/driver"
 	"s1edge/drivers/port"
-	"s1edge/runtime/claim"
+	"s1edge/envs/robot/internal/claim"
 	"s1edge/runtime/sentinel"
 	"s1edge/runtime/stop"
 	"s1edge/runtime/trace"

@@ -49,19 +49,19 @@ func Encode(record Record) ([]byte, error) {
 }
 
 // encode has the request, which is most of a trace, appended by the model's own encoder.
-func (d *Decision) encode() ([]byte, error) {
+func (r *Decision) encode() ([]byte, error) {
 	line := bytes.NewBuffer(make([]byte, 0, 4096))
 	err := json.NewEncoder(line).Encode(struct {
 		*Decision
 		State     struct{} `json:"state,omitzero"` // these three hide the decision's
 		Answers   struct{} `json:"answers,omitzero"`
 		Questions struct{} `json:"questions,omitzero"`
-	}{Decision: d})
+	}{Decision: r})
 	if err != nil {
 		return nil, err
 	}
-	whole, err := model.AppendAsked(bytes.TrimSuffix(line.Bytes(), []byte("}\n")), d.State, d.Questions)
-	return append(d.Answers.AppendJSON(append(whole, `,"answers":`...)), "}\n"...), err
+	whole, err := model.AppendAsked(bytes.TrimSuffix(line.Bytes(), []byte("}\n")), r.State, r.Questions)
+	return append(r.Answers.AppendJSON(append(whole, `,"answers":`...)), "}\n"...), err
 }
 
 // Header opens a run.

@@ -1,4 +1,4 @@
-// Package patrol is the Watch of a device that has to be looked at.
+// Package patrol is the waiting that drivers do between looks at a device.
 package patrol
 
 import (
@@ -19,5 +19,15 @@ func Every(ctx context.Context, period time.Duration, look func(context.Context)
 		case <-ctx.Done():
 			return ctx.Err()
 		}
+	}
+}
+
+// Sleep waits for so long, unless ctx is done first.
+func Sleep(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-time.After(duration):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }

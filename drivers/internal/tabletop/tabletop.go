@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"s1edge/drivers/conf"
 	"s1edge/drivers/internal/motion"
 )
 
@@ -21,6 +22,19 @@ const (
 	// Reach is how near to a pose every joint must be for the jaws to be there, in degrees.
 	Reach = 4
 )
+
+// ReadObjects returns the pose at which the file puts each object.
+func ReadObjects(section conf.Node, poses []string) map[string]string {
+	places, occupants := map[string]string{}, map[string]string{}
+	for _, object := range section.Entries() {
+		pose := motion.ReadPoseName(object.Value, object.Name, poses)
+		if other, taken := occupants[pose]; taken {
+			object.Value.Errorf("%s and %s both lie at %q; give each object a pose of its own", other, object.Name, pose)
+		}
+		occupants[pose], places[object.Name] = object.Name, pose
+	}
+	return places
+}
 
 // Describe says where an arm is, and each object, given its place.
 func Describe(pose string, places map[string]string) string {

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"s1edge/runtime/claim"
+	"s1edge/envs/robot/internal/claim"
 	"s1edge/runtime/trace"
 )
 
