@@ -110,7 +110,9 @@ func (l *link) connect(ctx context.Context) error {
 		return l.fault(err)
 	}
 	if err := s.call(func(d driver.Device) error { return d.Connect(ctx) }); err != nil {
-		if len(l.parts) > 0 { // it may have got some of its pins, and a crash may have left those driven
+		// It may have got some of its pins, and a crash may have left those driven.
+		// One that a stop cut short is left alone, as that stop reports it.
+		if len(l.parts) > 0 && ctx.Err() == nil {
 			attempt, cancel := context.WithTimeout(context.Background(), stop.AttemptDeadline)
 			defer cancel()
 			_ = s.call(func(d driver.Device) error { return d.Stop(attempt) }) // the fault says why it may fail

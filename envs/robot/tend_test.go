@@ -36,6 +36,10 @@ func TestAWiredDeviceThatFailsToConnectGetsAStop(t *testing.T) {
 		r.wantError(r.Begin(r.Context(), env.Task{}), "one pin is busy")
 		r.wantTold() // what is on a port may be some other machine
 		r.links[0].parts = []string{"pin 11"}
+		stopped, cancel := context.WithCancel(r.Context())
+		cancel()
+		_ = r.Begin(stopped, env.Task{})
+		r.wantTold() // the stop has reported it as not opened
 		r.wantError(r.Begin(r.Context(), env.Task{}), "one pin is busy")
 		r.wantTold("0s stop")
 	})

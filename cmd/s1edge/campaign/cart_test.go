@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -158,7 +159,9 @@ func (c *cart) judge(line serialsim.Line) {
 }
 
 func (c *cart) inspect() {
-	if c.moving() && time.Since(later(c.droveAt.Add(c.lasts), c.reachableAt)) > c.restWithin && (c.stopAt.IsZero() || c.owesStop(&c.unit)) {
+	overdue := c.moving() && time.Since(later(c.droveAt.Add(c.lasts), c.reachableAt)) > c.restWithin && (c.stopAt.IsZero() || c.owesStop(&c.unit))
+	justBegun := func(line serialsim.Line) bool { return line.Operation == "drive" && line.At.Equal(time.Now()) } // so not judged yet
+	if overdue && !slices.ContainsFunc(c.sim.Lines(), justBegun) {
 		c.violate(ends, "a drive that lasts %s has run for %s", c.lasts, time.Since(c.droveAt))
 	}
 }

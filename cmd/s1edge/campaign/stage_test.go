@@ -137,6 +137,8 @@ func (s *stage) judge(outcome loop.Outcome) {
 }
 
 func (s *stage) keepInspecting() {
+	// At an instant when nothing else happens, so that no device has acted on a command that the oracle has yet to hear of.
+	s.wait(137 * time.Nanosecond)
 	for s.wait(inspectPeriod) {
 		unlock := s.lock()
 		s.inspect()

@@ -44,7 +44,7 @@ func TestDoctorFindsAHotArmAndASlowModel(t *testing.T) {
 func TestDoctorSendsABoardOnlyItsQueries(t *testing.T) {
 	t.Parallel()
 	desk := rig.New(t)
-	cart := desk.Example("cart")
+	cart := cartOn(desk)
 	desk.Run("doctor", "cart.yaml", "--model", "rules").Want(t, 0, "range_cm 200", "bumper_clear holds", "warn  model")
 	for _, line := range cart.Board("base").Lines() {
 		if line.Kind != serialsim.Poll {

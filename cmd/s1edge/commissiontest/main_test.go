@@ -9,6 +9,7 @@ import (
 
 	"s1edge/cmd/s1edge/internal/rig"
 	"s1edge/drivers/feetech/feetechsim"
+	"s1edge/drivers/grbl/grblsim"
 	"s1edge/runtime/model/modeltest"
 )
 
@@ -20,6 +21,19 @@ var patient = rig.Edit{Old: "model: {deadline: 2s}", New: "model: {deadline: 1m}
 func withArm(t *testing.T, edits ...rig.Edit) (*rig.Desk, *feetechsim.Arm) {
 	desk := rig.New(t)
 	return desk, desk.Example("arm", append(edits, patient)...).Arm("arm")
+}
+
+// cartOn and gantryOn keep it from passing for a silent device too.
+func cartOn(desk *rig.Desk, edits ...rig.Edit) *rig.Robot {
+	return desk.Example("cart", append(edits,
+		rig.Edit{Old: "version: 1", New: "version: 1\n" + patient.New}, rig.Edit{Old: "baud: 115200", New: "timeout: 30s"},
+		rig.Edit{Old: "max_age: 300ms", New: "max_age: 30s"}, rig.Edit{Old: "max_age: 200ms", New: "max_age: 30s"})...)
+}
+
+func gantryOn(desk *rig.Desk, edits ...rig.Edit) *grblsim.Machine {
+	return desk.Example("gantry", append(edits,
+		rig.Edit{Old: "version: 1", New: "version: 1\n" + patient.New}, rig.Edit{Old: "driver: grbl", New: "driver: grbl\n    timeout: 5s"},
+	)...).Emulators["gantry"].(*grblsim.Machine)
 }
 
 // atKeyboard starts a command, and returns what types a line into it.

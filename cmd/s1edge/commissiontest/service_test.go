@@ -58,7 +58,7 @@ func (m manager) await(notice string) {
 func TestTheUnitsCommandsStopACartAfterTheWorstExitAndComeBackIdle(t *testing.T) {
 	t.Parallel()
 	desk := rig.New(t)
-	board := desk.Example("cart", rig.Edit{Old: "lasts: 3s", New: "lasts: 1h"}, rig.Edit{Old: "per_second: -1.5", New: "per_second: 0"}).Board("base")
+	board := cartOn(desk, rig.Edit{Old: "lasts: 3s", New: "lasts: 1h"}, rig.Edit{Old: "per_second: -1.5", New: "per_second: 0"}).Board("base")
 	m := newManager(t, desk)
 	serving, enter := atKeyboard(t, desk, m.line("ExecStart", "cart", "--ask --model rules")...)
 	m.await("READY=1")

@@ -11,7 +11,6 @@ import (
 
 	"s1edge/cmd/s1edge/internal/rig"
 	"s1edge/drivers/feetech/feetechsim"
-	"s1edge/drivers/grbl/grblsim"
 )
 
 var fast = rig.Edit{Old: "speed: 90", New: "speed: 300"}
@@ -135,7 +134,7 @@ func TestAHotArmIsPointedToRelaxWhichWorksOnIt(t *testing.T) {
 func TestTeachingAGantryByJogging(t *testing.T) {
 	t.Parallel()
 	desk := rig.New(t)
-	machine := desk.Example("gantry").Emulators["gantry"].(*grblsim.Machine)
+	machine := gantryOn(desk)
 	want := strings.Replace(desk.Read("gantry.yaml"), "left: {x: -70, y: -40, z: -12} # 3 mm", "left: {x: -13.5, y: -1, z: -1.3} # 3 mm", 1)
 	process, enter := atKeyboard(t, desk, "teach", "gantry.yaml", "left")
 	if process.AwaitLine("yes to go on"); len(machine.Received()) > 0 {

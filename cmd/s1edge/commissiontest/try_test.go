@@ -11,7 +11,6 @@ import (
 
 	"s1edge/cmd/s1edge/internal/rig"
 	"s1edge/drivers/feetech/feetechsim"
-	"s1edge/drivers/grbl/grblsim"
 	"s1edge/drivers/serial/serialsim"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/model/modeltest"
@@ -81,12 +80,12 @@ func TestAQuarterOfTheSpeedIsSentToTheArmAndAStopStillHolds(t *testing.T) {
 func TestSpeedScalesACartAndAGantryAndNamesWhatItCannot(t *testing.T) {
 	t.Parallel()
 	desk := rig.New(t)
-	board := desk.Example("cart", rig.Edit{Old: "lasts: 3s", New: "lasts: 300ms"}).Board("base")
+	board := cartOn(desk, rig.Edit{Old: "lasts: 3s", New: "lasts: 2s"}).Board("base")
 	desk.Run("run", "cart.yaml", "--model", "rules", "--speed", "25%", "--max-steps", "1").Want(t, 1)
 	if !slices.ContainsFunc(board.Lines(), func(line serialsim.Line) bool { return line.Text == "DRIVE 15" }) {
 		t.Errorf("the cart heard %v", board.Lines())
 	}
-	machine := desk.Example("gantry", rig.Edit{Old: "left: {x: -70, y: -40, z: -12}", New: "left: {x: -2, y: -2, z: -2}"}).Emulators["gantry"].(*grblsim.Machine)
+	machine := gantryOn(desk, rig.Edit{Old: "left: {x: -70, y: -40, z: -12}", New: "left: {x: -2, y: -2, z: -2}"})
 	desk.Run("run", "gantry.yaml", "--model", "rules", "--speed", "50%", "--max-steps", "2").Want(t, 1, "FULL SPEED: gantry.home, gantry.spindle_on")
 	if heard := fmt.Sprintf("%s", machine.Received()); !strings.Contains(heard, "F1200") || !strings.Contains(heard, "F300") || strings.Contains(heard, "F2400") {
 		t.Errorf("the gantry heard %s", heard)
@@ -96,8 +95,8 @@ func TestSpeedScalesACartAndAGantryAndNamesWhatItCannot(t *testing.T) {
 func TestWhatFollowsASlowedMoveThatRanOutOfTimeIsLeftUndone(t *testing.T) {
 	t.Parallel()
 	desk := rig.New(t)
-	board := desk.Example("cart",
-		rig.Edit{Old: "lasts: 3s", New: "lasts: 1s"},
+	board := cartOn(desk,
+		rig.Edit{Old: "lasts: 3s", New: "lasts: 2s"},
 		rig.Edit{Old: "without asking the model\n", New: "\n      - base.beep\n"},
 		rig.Edit{Old: "\ntasks:", New: "\nguards:\n  person: {instructions: 'Is a person in the way?', stop_above: 0.5}\ntasks:"},
 	).Board("base")
@@ -130,7 +129,7 @@ func TestNoEndOfAShadowRunSendsAStop(t *testing.T) {
 	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
 		desk, asked := rig.New(t), make(chan bool, 1)
-		board := desk.Example("cart", rig.Edit{Old: "tasks:", New: "on_stop: [base.beep]\n" + patient.New + "\ntasks:"}).Board("base")
+		board := cartOn(desk, rig.Edit{Old: "tasks:", New: "on_stop: [base.beep]\ntasks:"}).Board("base")
 		hanging := modeltest.NewServer(t, func(modeltest.Request) modeltest.Response { asked <- true; return modeltest.Hang() })
 		process := desk.Start("run", "cart.yaml", "--shadow", "--model-url", hanging.URL)
 		rig.Await(t, "the request", asked)
