@@ -37,6 +37,9 @@ func raiseLoopback() {
 }
 
 func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method != http.MethodPost { // it only warms the connection
+		return
+	}
 	var request struct{ Questions model.Questions }
 	body, err := io.ReadAll(r.Body)
 	check(err)
