@@ -17,7 +17,8 @@ import (
 type Environment interface {
 	Describe() Description
 	Safety() Safety
-	// Begin connects and takes up a task. It actuates nothing.
+	// Begin connects and takes up a task. It actuates nothing. If it has to
+	// wait, it tells people what for with SayWaiting.
 	Begin(ctx context.Context, task Task) error
 	// Enable makes the devices live, without motion. The interlocks hold by
 	// then. It is called again when a person lifts a stop.

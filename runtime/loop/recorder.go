@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 	"time"
 
 	"s1edge/runtime/ending"
@@ -17,13 +18,26 @@ const writeDeadline = 2 * time.Second
 // A recorder writes the trace, and tells the watcher. After one failure it
 // writes no more, so that a trace never has a hole in the middle.
 type recorder struct {
-	trace  io.Writer
-	watch  func(trace.Record, []byte)
-	crew   crew
+	trace io.Writer
+	watch func(trace.Record, []byte)
+	crew  crew
+
+	mu     sync.Mutex
 	broken error
 }
 
 func (r *recorder) record(record trace.Record) error {
+	return r.recordWhile(context.Background(), record)
+}
+
+// recordWhile drops the record if ctx is done. So a goroutine that the run has
+// abandoned cannot write after the run's end.
+func (r *recorder) recordWhile(ctx context.Context, record trace.Record) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if ctx.Err() != nil {
+		return nil
+	}
 	line, err := trace.Encode(record)
 	if err != nil {
 		return ending.Because(ending.TraceError, "cannot encode a record of the trace: %v", err)

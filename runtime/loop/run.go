@@ -110,7 +110,7 @@ func (r *Run) work() error {
 		return err
 	}
 	warm := r.warmModel()
-	if _, err := fetch(r, valueless(func(ctx context.Context) error { return r.config.Env.Begin(ctx, r.config.Task) })); err != nil {
+	if _, err := fetch(r, valueless(r.begin)); err != nil {
 		return err
 	}
 	r.endMonitor = stop.Monitor(r.latch, r.safety.Interlocks, r.config.Heartbeat)
@@ -124,6 +124,18 @@ func (r *Run) work() error {
 		if err := r.step(); err != nil {
 			return err
 		}
+	}
+}
+
+func (r *Run) begin(ctx context.Context) error {
+	return r.config.Env.Begin(env.OnWaiting(ctx, r.sayWaiting), r.config.Task)
+}
+
+// sayWaiting records what holds up the start, in words that follow "waiting
+// for". It may be called from any goroutine.
+func (r *Run) sayWaiting(what string) {
+	if err := r.recorder.recordWhile(r.latch.Armed(), &trace.Waiting{For: what}); err != nil {
+		r.latch.Trip(ending.Of(err, ending.TraceError))
 	}
 }
 

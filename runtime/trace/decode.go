@@ -16,7 +16,7 @@ func Decode(line []byte) (Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, record := range []Record{&Header{}, &Decision{}, &Unanswered{}, &Result{}, &Stop{}, &Resumed{}, &End{}} {
+	for _, record := range []Record{&Header{}, &Waiting{}, &Decision{}, &Unanswered{}, &Result{}, &Stop{}, &Resumed{}, &End{}} {
 		if _, own := record.stamp(); own == kind {
 			if err := json.Unmarshal(line, record); err != nil {
 				return nil, err

@@ -13,7 +13,7 @@ import (
 
 func TestDecodeReturnsWhatWasEncoded(t *testing.T) {
 	for _, record := range []trace.Record{
-		&trace.Header{Robot: "arm"}, &trace.Unanswered{Error: "late"},
+		&trace.Header{Robot: "arm"}, &trace.Waiting{For: "a sensor"}, &trace.Unanswered{Error: "late"},
 		&trace.Result{OK: true}, &trace.Stop{Confirmed: true}, &trace.Resumed{After: "pause"}, &trace.End{Steps: 2},
 	} {
 		line, _ := trace.Encode(record)

@@ -18,7 +18,7 @@ import (
 // Format is the version of the records below. Adding a field or a type keeps it.
 const Format = 1
 
-// A Record is a *Header, *Decision, *Unanswered, *Result, *Stop, *Resumed or *End.
+// A Record is a *Header, *Waiting, *Decision, *Unanswered, *Result, *Stop, *Resumed or *End.
 type Record interface {
 	stamp() (*Stamp, string)
 }
@@ -30,6 +30,7 @@ type Stamp struct {
 }
 
 func (r *Header) stamp() (*Stamp, string)     { return &r.Stamp, "header" }
+func (r *Waiting) stamp() (*Stamp, string)    { return &r.Stamp, "waiting" }
 func (r *Decision) stamp() (*Stamp, string)   { return &r.Stamp, "decision" }
 func (r *Unanswered) stamp() (*Stamp, string) { return &r.Stamp, "unanswered" }
 func (r *Result) stamp() (*Stamp, string)     { return &r.Stamp, "result" }
@@ -79,6 +80,12 @@ type Header struct {
 	Memory    action.Fields   `json:"memory,omitempty"`
 	Notes     []string        `json:"notes,omitempty"` // what a reader must know to trust the rest
 	Actions   []action.Action `json:"actions"`
+}
+
+// Waiting says what holds up the start of a run. Nothing is live yet.
+type Waiting struct {
+	Stamp
+	For string `json:"for"` // follows the words "waiting for"
 }
 
 // Asked is one step's request and what came back.

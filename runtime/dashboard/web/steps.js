@@ -49,6 +49,8 @@ function item(record, result, live) {
   switch (record.type) {
     case "decision":
       return decision(record, result, live);
+    case "waiting":
+      return event("calm", "pause", "Waiting to start", `for ${record.for}`);
     case "unanswered":
       return event("warn", "cross", "No usable answer", record.error);
     case "resumed":

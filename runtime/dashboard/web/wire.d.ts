@@ -128,6 +128,7 @@ type TraceRecord =
   | ResultRecord
   | StopRecord
   | EndRecord
+  | { type: "waiting"; for: string }
   | { type: "unanswered"; step: number; error: string }
   | { type: "resumed"; after: string };
 

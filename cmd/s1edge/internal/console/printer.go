@@ -77,6 +77,8 @@ func describe(record trace.Record) string {
 	switch record := record.(type) {
 	case *trace.Header:
 		return describeHeader(record)
+	case *trace.Waiting:
+		return field("waiting", "for "+record.For)
 	case *trace.Decision:
 		return describeDecision(record)
 	case *trace.Unanswered:

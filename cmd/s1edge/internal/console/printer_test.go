@@ -26,6 +26,7 @@ func TestRecordsForPeople(t *testing.T) {
 			Judgments: []gate.Judgment{{Probability: 0.97}, {Probability: 0.8999}},
 			Ruling:    gate.Ruling{Weakest: 0.8999, Threshold: 0.9, Verdict: gate.Refused, Why: "too unsure"},
 		},
+		"waiting   for a\\nsensor\n":            &trace.Waiting{For: "a\nsensor"},
 		"1  no usable answer  2000 ms\n":        &trace.Unanswered{Asked: trace.Asked{Step: 1, LatencyMS: 2000}},
 		"   NOT OK after 1.5 s: it\\nslipped\n": &trace.Result{DurationMS: 1500, Text: "it\nslipped"},
 		"end       completed (goal_reached) after 1 step, 0 executed\n": &trace.End{
