@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	mathrand "math/rand/v2"
-	"net"
 	"regexp"
 	"slices"
 	"strings"
@@ -127,7 +126,7 @@ func (c *Client) serve(ctx context.Context) error {
 	options := paho.NewClientOptions().AddBroker(c.access.address).SetClientID(c.id).SetProtocolVersion(4).
 		SetUsername(c.access.username).SetPassword(c.access.password).SetTLSConfig(c.access.tls).
 		SetAutoReconnect(false).SetKeepAlive(keepAlive).SetPingTimeout(answerTime).SetWriteTimeout(answerTime).
-		SetDialer(&net.Dialer{}).SetConnectTimeout(2 * answerTime).
+		SetCustomOpenConnectionFn(dial).SetConnectTimeout(2 * answerTime).
 		SetConnectionLostHandler(func(_ paho.Client, err error) { lost <- err })
 	if will := c.session.Will; will != nil {
 		options.SetBinaryWill(will.Topic, will.Payload, 0, will.Retained)
@@ -189,6 +188,8 @@ func (c *Client) offline(cause error) error {
 func explain(err error, overTLS bool) string {
 	text := ownAddress.ReplaceAllString(err.Error(), "")
 	switch lower := strings.ToLower(text); {
+	case strings.Contains(lower, "socks connect"):
+		return text + "; check the proxy that ALL_PROXY or all_proxy names, or add the broker's host to NO_PROXY"
 	case strings.Contains(lower, "not authorized"), strings.Contains(lower, "bad user"):
 		return text + "; check the user, the password and the broker's ACL"
 	case strings.Contains(lower, "certificate"), strings.Contains(lower, "tls:"):
