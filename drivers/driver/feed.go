@@ -15,6 +15,13 @@ type Message struct {
 	Retained bool // the broker had stored it, for who knows how long
 }
 
+// A Listener is a Device with a Feed that is told how its link to the broker
+// stands. Any other has all of its readings made unknown when the link is lost.
+type Listener interface {
+	// LinkChanged is given why the link is down, or nil once it is up. It must not block.
+	LinkChanged(lost error)
+}
+
 // A Scene is an Emulator whose world has objects in it.
 type Scene interface {
 	// Objects returns what lies at each place, and what the device holds. "" is nothing.

@@ -91,4 +91,7 @@ type Sample struct {
 	Age   time.Duration // how long ago it may have been measured, if not just now
 	// Unknown, if set, says why there is no Value. The value before it no longer counts.
 	Unknown string
+	// Awaited goes with Unknown if the first value has yet to come. A run that
+	// needs it waits to start, for the reading's MaxAge at most.
+	Awaited bool
 }

@@ -17,9 +17,13 @@ func Driver() driver.Driver { return driver.Driver{Name: "mqtt", Configure: conf
 type reading struct {
 	driver.Reading
 	topic string
-	field []string      // the way to it; empty for the whole payload
+	field path          // empty for the whole payload
 	lag   time.Duration // the longest from its measurement to its arrival
 	waits bool          // Refresh waits for it
+
+	partial   bool     // a message may leave it out
+	retained  bool     // it is published on change, and stands while its sensor is online
+	available []string // topics that must all say that its sensor is online
 }
 
 var kinds = map[string]driver.Kind{"number": driver.KindNumber, "text": driver.KindText, "flag": driver.KindFlag, "list": driver.KindList}
@@ -36,8 +40,10 @@ func configure(section conf.Node) driver.Spec {
 	for _, entry := range listed.Entries() {
 		r := readReading(entry)
 		readings, spec.Readings = append(readings, r), append(spec.Readings, r.Reading)
-		if !slices.Contains(spec.Feed.Topics, r.topic) {
-			spec.Feed.Topics = append(spec.Feed.Topics, r.topic)
+		for _, topic := range append([]string{r.topic}, r.available...) {
+			if !slices.Contains(spec.Feed.Topics, topic) {
+				spec.Feed.Topics = append(spec.Feed.Topics, topic)
+			}
 		}
 	}
 	if len(readings) == 0 && listed.IsMap() {
@@ -50,22 +56,36 @@ func configure(section conf.Node) driver.Spec {
 
 func readReading(entry conf.Entry) reading {
 	node := entry.Value
-	node.Only("topic", "field", "type", "unit", "max_age", "lag", "wait")
-	maxAge, lag, wait := node.Need("max_age", "1s"), node.Get("lag"), node.Get("wait")
+	node.Only("topic", "field", "type", "unit", "max_age", "lag", "wait", "partial", "retained", "available")
+	maxAge, lag, wait, retained := node.Get("max_age"), node.Get("lag"), node.Get("wait"), node.Get("retained").Flag()
+	if !retained {
+		maxAge = node.Need("max_age", "1s")
+	}
 	r := reading{
 		Reading: driver.Reading{
 			Name: entry.Key.Identifier("a reading"), Kind: kinds[node.Get("type").OneOf("number", "text", "flag", "list")],
-			Unit: node.Get("unit").Text(), MaxAge: maxAge.Duration(0),
+			Unit: node.Get("unit").Text(), MaxAge: maxAge.Duration(patience),
 		},
 		topic: readTopic(node.Need("topic", "sensors/cart/range")),
 		field: readField(node.Get("field")),
 		lag:   lag.Duration(0),
-		waits: !wait.Exists() || wait.Flag(),
+		waits: wait.Flag() || !wait.Exists() && !retained,
+
+		partial: node.Get("partial").Flag(), retained: retained, available: readTopics(node.Get("available")),
+	}
+	if r.partial && len(r.field) == 0 {
+		node.Get("partial").Errorf("%s is the whole payload, which a message cannot leave out; add `field`, or remove `partial`", r.Name)
+	}
+	if retained && len(r.available) == 0 {
+		node.Get("retained").Errorf("a retained %s would outlive its sensor; add `available: TOPIC`, where the sensor's last will says that it is offline", r.Name)
+	}
+	if retained && r.waits {
+		wait.Errorf("a retained %s comes only when it changes, so each step would wait in vain; remove `wait`", r.Name)
 	}
 	if r.MaxAge > 0 && r.lag >= r.MaxAge {
 		lag.Errorf("%s would be stale when it arrives; make max_age longer than lag plus the time between messages", r.Name)
 	}
-	if r.slow() && !wait.Exists() {
+	if r.slow() && r.waits && !wait.Exists() {
 		maxAge.Errorf("each step could wait %s for a new %s; add `wait: false` to use the last message, or `wait: true`", r.MaxAge, r.Name)
 	}
 	return r
@@ -73,6 +93,20 @@ func readReading(entry conf.Entry) reading {
 
 // slow reports whether a sensor that works may still be silent all through Connect.
 func (r reading) slow() bool { return r.MaxAge > patience }
+
+// readTopics reads one topic, or a list of them.
+func readTopics(node conf.Node) (topics []string) {
+	if node.Exists() && !node.IsList() {
+		return []string{readTopic(node)}
+	}
+	for _, item := range node.Items() {
+		if !item.Exists() {
+			item.Errorf("this item is empty; write a topic, or remove it")
+		}
+		topics = append(topics, readTopic(item))
+	}
+	return topics
+}
 
 func readTopic(node conf.Node) string {
 	const longest = 200
@@ -89,14 +123,20 @@ func readTopic(node conf.Node) string {
 	return topic
 }
 
-func readField(node conf.Node) []string {
-	path := node.Text()
-	if path == "" {
+func readField(node conf.Node) (field path) {
+	if node.IsList() {
+		for _, item := range node.Items() {
+			field = append(field, item.Text())
+		}
+		return field
+	}
+	text := node.Text()
+	if text == "" {
 		return nil
 	}
-	field := strings.Split(path, ".")
-	if slices.Contains(field, "") || field[0] == "$" || strings.ContainsAny(path, "[]") {
-		node.Errorf("%q is no field path; join keys and list positions with dots, as in blocks.0.pad", path)
+	field = strings.Split(text, ".")
+	if slices.Contains(field, "") || field[0] == "$" || strings.ContainsAny(text, "[]") {
+		node.Errorf("%q is no field path; join keys and list positions with dots, as in blocks.0.pad, or list them, as in [air, 'T [C]']", text)
 	}
 	return field
 }

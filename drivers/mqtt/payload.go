@@ -37,12 +37,14 @@ func (r reading) parse(payload []byte) (driver.Value, error) {
 	if !utf8.Valid(payload) || !json.Valid(payload) {
 		return driver.Value{}, errors.New("is not JSON")
 	}
-	for _, key := range r.field {
-		if payload = member(payload, key); payload == nil {
-			return driver.Value{}, fmt.Errorf("has no field %s", strings.Join(r.field, "."))
-		}
+	payload, err := r.field.find(payload)
+	if err != nil {
+		return driver.Value{}, fmt.Errorf("%w %s", err, r.field)
 	}
 	value, ok := decode(payload)
+	if ok && value.Kind == driver.KindText && r.Kind == driver.KindFlag {
+		value, ok = value.As(driver.KindFlag) // switches say "ON" and "OFF"
+	}
 	if !ok || value.Kind != r.Kind {
 		return driver.Value{}, fmt.Errorf("has %#.40q where %s should be", payload, wanted(r.Kind))
 	}
@@ -60,17 +62,58 @@ func wanted(kind driver.Kind) string {
 	}
 }
 
-// member returns what an object has under a key, or a list at a position, or nil.
-func member(raw json.RawMessage, key string) json.RawMessage {
-	var object map[string]json.RawMessage
-	if json.Unmarshal(raw, &object) == nil {
-		return object[key]
+// A path is the keys and list positions that lead to a value.
+type path []string
+
+func (p path) String() string { return strings.Join(p, ".") }
+
+var (
+	// errLeftOut is for an object that is silent about a field. errNoField is for
+	// whatever else stands in the way, such as a null, or a list that is too short.
+	errLeftOut = errors.New("has no field")
+	errNoField = errors.New("has no field")
+)
+
+// find returns what lies at the end of the path. A key may have dots in it, as
+// PM2.5 has, so steps are joined where they lead nowhere apart.
+func (p path) find(raw json.RawMessage) (json.RawMessage, error) {
+	if len(p) == 0 {
+		return raw, nil
 	}
 	var list []json.RawMessage
-	if at, err := strconv.Atoi(key); err == nil && json.Unmarshal(raw, &list) == nil && at >= 0 && at < len(list) {
-		return list[at]
+	if at, err := strconv.Atoi(p[0]); err == nil && json.Unmarshal(raw, &list) == nil && at >= 0 && at < len(list) {
+		return p[1:].find(list[at])
 	}
-	return nil
+	var object map[string]json.RawMessage
+	if json.Unmarshal(raw, &object) != nil || object == nil {
+		return nil, errNoField
+	}
+	failure := errLeftOut
+	for steps := 1; steps <= len(p); steps++ {
+		if member, has := object[p[:steps].String()]; has {
+			found, err := p[steps:].find(member)
+			if err == nil {
+				return found, nil
+			}
+			if !errors.Is(err, errLeftOut) {
+				failure = err
+			}
+		}
+	}
+	return nil, failure
+}
+
+// absence says why a message on an availability topic does not mean online, or is "" if it does.
+func absence(message driver.Message) string {
+	said := reading{Reading: driver.Reading{Kind: driver.KindText}}
+	if bytes.HasPrefix(bytes.TrimSpace(message.Payload), []byte("{")) {
+		said.field = path{"state"} // as Zigbee2MQTT has it
+	}
+	word, err := said.parse(message.Payload)
+	if flag, _ := word.As(driver.KindFlag); err == nil && (flag.Flag || strings.EqualFold(word.Text, "online")) {
+		return ""
+	}
+	return fmt.Sprintf("its sensor is not online: %s says %#.40q", message.Topic, message.Payload)
 }
 
 // decode converts valid JSON to a value of whichever kind it is.

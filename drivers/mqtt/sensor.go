@@ -14,107 +14,121 @@ const patience = 5 * time.Second
 
 // A sensor turns messages into readings.
 type sensor struct {
-	host     driver.Host
-	readings []reading
+	host   driver.Host
+	gauges []*gauge
 
-	mu      sync.Mutex
-	heardAt map[string]time.Time // by topic
-	heard   chan struct{}        // closed and replaced at each message
+	mu        sync.Mutex // held while reporting too, so that older news never follows newer
+	connected bool
+	lost      error             // why the broker is away, if it is
+	absences  map[string]string // by availability topic: why the sensor is not online, or "" if it is
+	heard     chan struct{}     // closed and replaced at each change
+}
+
+// A gauge is how one reading stands.
+type gauge struct {
+	reading
+	last    driver.Sample
+	arrived time.Time // zero if there is no last
+	passed  string    // what has come in place of a message that counts
 }
 
 func newSensor(readings []reading, host driver.Host) *sensor {
-	return &sensor{host: host, readings: readings, heardAt: map[string]time.Time{}, heard: make(chan struct{})}
+	s := &sensor{host: host, absences: map[string]string{}, heard: make(chan struct{})}
+	for _, r := range readings {
+		s.gauges = append(s.gauges, &gauge{reading: r})
+	}
+	return s
 }
 
-// Connect subscribes, and waits for a message on each topic.
+// Connect subscribes, and waits for the first news of each reading.
 func (s *sensor) Connect(ctx context.Context) error {
 	if err := s.host.Subscribe(ctx, s.hear); err != nil {
 		return err
 	}
 	deadline := time.Now().Add(patience)
-	for _, r := range s.readings {
-		heard, err := s.await(ctx, r.topic, time.Time{}, deadline)
-		if err != nil {
+	for _, g := range s.gauges {
+		var missing error
+		if err := s.await(ctx, deadline, func() bool { missing = s.missing(g); return missing == nil }); err != nil {
 			return err
 		}
-		if !heard && !r.slow() {
-			return fmt.Errorf("nothing came on %s within %s, and a retained message does not count; check that the sensor "+
-				"keeps publishing there and that the broker's ACL lets this robot read it, or for --sim, list the topic under `sim:`", r.topic, patience)
+		if missing != nil && !g.slow() {
+			return missing
 		}
 	}
+	s.update(func(g *gauge) bool {
+		s.connected = true
+		return s.missing(g) != nil
+	})
 	return nil
+}
+
+// missing says why a reading has had no news at the end of Connect, if it has had none.
+func (s *sensor) missing(g *gauge) error {
+	switch topic, passed := s.awaited(g); {
+	case s.lost != nil:
+		return s.lost
+	case topic == "":
+		return nil
+	case passed != "":
+		return fmt.Errorf("nothing came on %s within %s%s", topic, patience, passed)
+	default:
+		return fmt.Errorf("nothing came on %s within %s; check that the sensor publishes there "+
+			"and that the broker's ACL lets this robot read it, or for --sim, list the topic under `sim:`", topic, patience)
+	}
 }
 
 // Refresh waits for values that were measured after the call began. If none
 // comes within max_age, whatever came before is stale by then.
 func (s *sensor) Refresh(ctx context.Context) error {
 	began := time.Now()
-	for _, r := range s.readings {
-		if !r.waits {
+	for _, g := range s.gauges {
+		if !g.waits {
 			continue
 		}
-		if _, err := s.await(ctx, r.topic, began.Add(r.lag), began.Add(r.MaxAge)); err != nil {
+		if err := s.await(ctx, began.Add(g.MaxAge), func() bool { return g.arrived.After(began.Add(g.lag)) }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// await reports whether a message arrives on a topic between after and deadline.
-func (s *sensor) await(ctx context.Context, topic string, after, deadline time.Time) (bool, error) {
+// await returns when holds, which runs under the mutex, is true or the deadline has come.
+func (s *sensor) await(ctx context.Context, deadline time.Time, holds func() bool) error {
 	timeUp := time.After(time.Until(deadline))
 	for {
 		s.mu.Lock()
-		at, heard := s.heardAt[topic], s.heard
+		held, heard := holds(), s.heard
 		s.mu.Unlock()
-		if at.After(after) {
-			return true, nil
+		if held {
+			return nil
 		}
 		select {
 		case <-heard:
 		case <-timeUp:
-			return false, nil
+			return nil
 		case <-ctx.Done():
-			return false, ctx.Err()
+			return ctx.Err()
 		}
 	}
 }
 
-// hear reports all of a message's readings together, so that no decision mixes
-// two frames, and only then wakes those who wait for them.
-func (s *sensor) hear(message driver.Message) {
-	if message.Retained {
-		return
-	}
-	arrived := time.Now()
-	var samples []driver.Sample
-	for _, r := range s.readings {
-		if r.topic != message.Topic {
-			continue
+// Watch renews the retained values, which do not age while their sensor is online.
+// It never finds the device lost: silence only lets its readings go stale.
+func (s *sensor) Watch(ctx context.Context) error {
+	every := time.Hour
+	for _, g := range s.gauges {
+		if g.retained {
+			every = min(every, time.Second, max((g.MaxAge-g.lag)/4, time.Millisecond))
 		}
-		value, err := r.parse(message.Payload)
-		sample := driver.Sample{Name: r.Name, Value: value, Age: r.lag}
-		if err != nil {
-			sample.Unknown = fmt.Sprintf("the last message on %s %v", r.topic, err)
+	}
+	for {
+		select {
+		case <-time.After(every):
+			s.update(func(g *gauge) bool { return g.retained })
+		case <-ctx.Done():
+			return nil
 		}
-		samples = append(samples, sample)
 	}
-	for i := range samples {
-		samples[i].Age += time.Since(arrived)
-	}
-	s.host.Report(samples...)
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.heardAt[message.Topic] = arrived
-	close(s.heard)
-	s.heard = make(chan struct{})
-}
-
-// Watch never finds the device lost: silence only lets its readings go stale.
-func (*sensor) Watch(ctx context.Context) error {
-	<-ctx.Done()
-	return nil
 }
 
 // Enable has nothing to make live.

@@ -27,6 +27,12 @@ func TestPayloadsBecomeValues(t *testing.T) {
 		{"type: flag", "ON", driver.Flag(true)},
 		{"type: flag", "0", driver.Flag(false)},
 		{"type: flag, field: a", `{"a": false}`, driver.Flag(false)},
+		{"type: flag, field: state", `{"state": "ON"}`, driver.Flag(true)},
+		{"type: flag, field: Switch1", `{"Switch1": "off"}`, driver.Flag(false)},
+		{"field: PMS.PM2.5", `{"PMS": {"PM1": 3, "PM2": {}, "PM2.5": 7}}`, driver.Number(7)},
+		{"field: a.b.0.c.d", `{"a.b": [{"c.d": 7}]}`, driver.Number(7)},
+		{"field: a.b", `{"a.b": 1, "a": {"b": 2}}`, driver.Number(2)},
+		{"field: [air, 'T [C]']", `{"air": {"T [C]": 7}}`, driver.Number(7)},
 		{"type: list", `[ "a" , 2.0 ]`, driver.List([]string{"a", "2"})},
 		{"type: list, field: a", `{"a": []}`, driver.List([]string{})},
 	} {
@@ -58,6 +64,7 @@ func TestABadMessageMakesItsReadingUnknown(t *testing.T) {
 		{"type: text", `"` + strings.Repeat("a", 257) + `"`, "up to 256 bytes"},
 		{"type: flag", "maybe", "not true or false"},
 		{"type: flag, field: a", `{"a": 1}`, "true or false should be"},
+		{"type: flag, field: a", `{"a": "TOGGLE"}`, "true or false should be"},
 		{"type: list", "left", "not a list"},
 		{"type: list", `["a", ["b"]]`, "a list of short texts"},
 	} {
@@ -91,7 +98,7 @@ func TestConnectWaitsForEveryTopic(t *testing.T) {
 func TestARetainedMessageIsIgnored(t *testing.T) {
 	withRig(t, plain, func(t *testing.T, r *rig) {
 		r.deliver(ms, driver.Message{Topic: "t", Payload: []byte("1"), Retained: true})
-		wantError(t, r.Connect(t.Context()), "nothing came on t within 5s")
+		wantError(t, r.Connect(t.Context()), "nothing came on t within 5s, and a retained message does not count: one was ignored")
 		if got := r.reported(); len(got) > 0 {
 			t.Errorf("got %+v", got)
 		}

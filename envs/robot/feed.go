@@ -15,15 +15,16 @@ import (
 const brokerPatience = 5 * time.Second
 
 // subscribe starts the messages of a device's feed, which flow until leave is called.
-type subscribe func(ctx context.Context, d *device, hear func(driver.Message)) (leave func(), err error)
+// changed is told why its link is down, or nil when it is up.
+type subscribe func(ctx context.Context, d *device, hear func(driver.Message), changed func(error)) (leave func(), err error)
 
 // subscribe uses the broker as it is set by now, which a flag may have changed since Load.
-func (f *File) subscribe(ctx context.Context, d *device, hear func(driver.Message)) (leave func(), err error) {
+func (f *File) subscribe(ctx context.Context, d *device, hear func(driver.Message), changed func(error)) (leave func(), err error) {
 	config := f.Broker.For(d.Feed.Broker)
 	if config.URL == "" {
 		return nil, errors.New("it has no broker to listen to; add `broker: mqtt://HOST` to this device or under `supervisor:`, or pass --broker")
 	}
-	session := broker.Session{Role: "sensor", Subscriptions: map[string]func(broker.Message){}}
+	session := broker.Session{Role: "sensor", Changed: changed, Subscriptions: map[string]func(broker.Message){}}
 	for _, topic := range d.Feed.Topics {
 		session.Subscriptions[topic] = func(message broker.Message) { hear(driver.Message(message)) }
 	}
@@ -44,9 +45,16 @@ func (f *File) subscribe(ctx context.Context, d *device, hear func(driver.Messag
 // that is there to send a stop never touches the network.
 func (l *link) subscriber(s *session) func(context.Context, func(driver.Message)) error {
 	return func(ctx context.Context, hear func(driver.Message)) error {
-		leave, err := l.subscribe(ctx, l.device, func(message driver.Message) {
-			if err := ending.Catch(func() error { hear(message); return nil }); err != nil {
+		tell := func(news func()) {
+			if err := ending.Catch(func() error { news(); return nil }); err != nil {
 				l.raise(s, err)
+			}
+		}
+		leave, err := l.subscribe(ctx, l.device, func(message driver.Message) { tell(func() { hear(message) }) }, func(lost error) {
+			if s.listener != nil {
+				tell(func() { s.listener.LinkChanged(lost) })
+			} else if lost != nil {
+				l.forget(s, driver.Sample{Unknown: lost.Error()})
 			}
 		})
 		if err == nil {

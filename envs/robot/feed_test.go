@@ -3,6 +3,7 @@ package robot
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"math"
 	"net"
 	"os"
@@ -54,7 +55,7 @@ func (r cameraRig) film(url string, edit func(frame []byte) []byte) {
 		if payload := edit(frame.Payload); payload != nil {
 			_ = peer.Publish(r.Context(), broker.Message{Topic: frame.Topic, Payload: payload}) // the broker may be away
 		}
-	})
+	}, nil)
 	r.Cleanup(leave)
 }
 
@@ -98,7 +99,7 @@ func TestTheArmActsOnFreshFramesAfterABrokerRestart(t *testing.T) {
 	r.wantOffers("pick(pad: right)")
 
 	server.Kill()
-	if why := r.awaitOffers(false); !strings.Contains(why, "camera.occupied is stale") {
+	if why := r.awaitOffers(false); !strings.Contains(why, "camera.occupied is unknown: not connected to") {
 		t.Errorf("without a broker: %s", why)
 	}
 	r.wantEnding(ending.NoActionOffered, "")
@@ -211,4 +212,21 @@ func TestAStopFromOutsideCallsNoBroker(t *testing.T) {
 	if first.RemoteAddr().String() != ours.LocalAddr().String() {
 		t.Error("a stop called the broker")
 	}
+}
+
+// The cart's driver is no Listener, as one that was written elsewhere need not be.
+func TestALostBrokerLeavesNoReadingOfAnyDriverStanding(t *testing.T) {
+	withRig(t, guarded, func(r rig) {
+		var changed func(error)
+		r.links[0].subscribe = func(_ context.Context, _ *device, _ func(driver.Message), tell func(error)) (func(), error) {
+			changed = tell
+			return func() {}, nil
+		}
+		r.observe()
+		if err := r.cart.host.Subscribe(r.Context(), nil); err != nil {
+			r.Fatal(err)
+		}
+		changed(errors.New("the broker is away"))
+		r.wantError(r.Safety().Interlocks.Check(), "cart.range is unknown: the broker is away")
+	})
 }

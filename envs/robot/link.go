@@ -39,6 +39,7 @@ type link struct {
 // is dropped for a new one, since a driver can stop a device that it has never seen.
 type session struct {
 	driver.Device
+	listener  driver.Listener // the same device, if it is one
 	ctx       context.Context
 	retire    context.CancelFunc
 	connected atomic.Bool // otherwise it is there only to send a stop
@@ -77,6 +78,7 @@ func (l *link) session(willDo func(*session) bool) (*session, error) {
 
 		Subscribe: l.subscriber(s), StartPose: l.startPose.take, Pace: l.pace, Rest: l.rest,
 	})
+	s.listener, _ = s.Device.(driver.Listener)
 	if l.readOnly {
 		s.Device = onlooker{s.Device}
 	}
@@ -103,12 +105,25 @@ func (l *link) raise(s *session, err error) {
 	}
 }
 
+// forget puts one sample in place of each of the device's readings.
+func (l *link) forget(s *session, sample driver.Sample) {
+	samples := make([]driver.Sample, len(l.Readings))
+	for i, reading := range l.Readings {
+		samples[i] = sample
+		samples[i].Name = reading.Name
+	}
+	if s.ctx.Err() == nil {
+		l.panel.report(l.name, samples)
+	}
+}
+
 // connect opens the device and watches it, unless that is so already.
 func (l *link) connect(ctx context.Context) error {
 	s, err := l.session(func(s *session) bool { return s.connected.Load() && !s.faulted.Load() })
 	if err != nil || s.connected.Load() {
 		return l.fault(err)
 	}
+	l.forget(s, notRead) // it may have restarted, or be another by now
 	if err := s.call(func(d driver.Device) error { return d.Connect(ctx) }); err != nil {
 		// It may have got some of its pins, and a crash may have left those driven.
 		// One that a stop cut short is left alone, as that stop reports it.
@@ -123,6 +138,7 @@ func (l *link) connect(ctx context.Context) error {
 	l.takeOn(nil)
 	go func() {
 		l.raise(s, cmp.Or(s.call(func(d driver.Device) error { return d.Watch(s.ctx) }), errUnwatched))
+		l.forget(s, driver.Sample{Unknown: "its device is lost"}) // after the fault, which is the cause
 	}()
 	return nil
 }

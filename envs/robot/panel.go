@@ -26,19 +26,25 @@ type panel struct {
 }
 
 type gauge struct {
+	ref     formula.Ref
 	kind    driver.Kind
 	maxAge  time.Duration
 	advice  string
 	value   action.Value // null if what was reported is no value of its kind
+	awaited bool         // its driver says that the first value may still come
 	unknown string       // why the driver gave no value
-	at      time.Time    // carries the monotonic clock
+	at      time.Time    // carries the monotonic clock; zero until it has been read
 }
+
+// notRead takes a gauge back to how it began.
+var notRead = driver.Sample{Awaited: true}
 
 func newPanel(devices []*device) *panel {
 	p := &panel{gauges: map[formula.Ref]gauge{}, notify: func() {}, listeners: map[*func()]bool{}}
 	for _, d := range devices {
 		for _, reading := range d.Readings {
-			p.gauges[formula.Ref{Group: d.name, Name: reading.Name}] = gauge{kind: reading.Kind, maxAge: reading.MaxAge, advice: reading.Advice}
+			ref := formula.Ref{Group: d.name, Name: reading.Name}
+			p.gauges[ref] = gauge{ref: ref, kind: reading.Kind, maxAge: reading.MaxAge, advice: reading.Advice}
 		}
 	}
 	return p
@@ -54,7 +60,9 @@ func (p *panel) report(device string, samples []driver.Sample) {
 			if g.at, g.value = now.Add(-sample.Age), formula.FromDriver(sample.Value); sample.Value.Kind != g.kind {
 				g.value = action.Value{}
 			}
-			g.unknown = sample.Unknown
+			if g.unknown, g.awaited = sample.Unknown, sample.Awaited && sample.Unknown != ""; sample.Awaited {
+				g.at, g.value = time.Time{}, action.Value{}
+			}
 			p.gauges[ref] = g
 		}
 	})
@@ -105,11 +113,11 @@ func (p *panel) now() moment {
 
 func (m moment) value(ref formula.Ref) (action.Value, error) {
 	g := m.gauges[ref]
-	if g.at.IsZero() {
-		return g.value, fmt.Errorf("%s has not been read", ref)
-	}
 	if g.unknown != "" {
 		return action.Value{}, fmt.Errorf("%s is unknown: %s", ref, g.unknown)
+	}
+	if g.at.IsZero() {
+		return g.value, fmt.Errorf("%s has not been read", ref)
 	}
 	if g.value.IsNull() {
 		return g.value, fmt.Errorf("%s was last read as something other than %s", ref, g.kind)

@@ -39,6 +39,8 @@ type cart struct {
 	connects int
 	absent   error // what Connect says
 	lost     chan error
+	// connecting is what Connect reports besides the readings.
+	connecting []driver.Sample
 	// do, if set, takes the place of every operation.
 	do func(ctx context.Context) error
 }
@@ -77,9 +79,13 @@ func (c *cart) driver() driver.Driver {
 	}}
 }
 
-func (c *cart) Connect(ctx context.Context) error { return cmp.Or(c.absent, c.Refresh(ctx)) }
-func (c *cart) Enable(context.Context) error      { return nil }
-func (c *cart) Stop(context.Context) error        { c.note("stop"); return nil }
+func (c *cart) Connect(ctx context.Context) error {
+	c.host.Report(c.connecting...)
+	return cmp.Or(c.absent, c.Refresh(ctx))
+}
+
+func (c *cart) Enable(context.Context) error { return nil }
+func (c *cart) Stop(context.Context) error   { c.note("stop"); return nil }
 
 func (c *cart) Refresh(context.Context) error {
 	c.mu.Lock()

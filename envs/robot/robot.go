@@ -104,7 +104,10 @@ func (r *Robot) Begin(ctx context.Context, task env.Task) error {
 	r.done = r.file.find(task).done
 	r.panel.setFault(nil)
 	// All have their turn, so that each device that is there gets the stop.
-	return r.each(func(l *link) error { return l.connect(ctx) })
+	if err := r.each(func(l *link) error { return l.connect(ctx) }); err != nil {
+		return err
+	}
+	return r.awaitFirstReadings(ctx)
 }
 
 // each runs work on every link at once, waits for all, and returns the first failure.

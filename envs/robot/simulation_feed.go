@@ -10,7 +10,7 @@ import (
 )
 
 // subscribe feeds a device from its emulator, with no broker between them.
-func (s *Simulation) subscribe(_ context.Context, d *device, hear func(driver.Message)) (leave func(), err error) {
+func (s *Simulation) subscribe(_ context.Context, d *device, hear func(driver.Message), _ func(error)) (leave func(), err error) {
 	near, far := net.Pipe()
 	var ends sync.WaitGroup
 	ends.Go(func() { _ = s.Emulators[d.name].Serve(far) }) // it ends when the pipe is closed
