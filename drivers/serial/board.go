@@ -11,14 +11,15 @@ import (
 	"s1edge/drivers/serial/internal/protocol"
 )
 
-// longestFirstWait bounds Connect's wait for readings that come unasked. One
-// that is still missing then is unknown, which is safe.
+// longestFirstWait bounds Connect's wait for readings that come unasked. A slow
+// one that is still missing then is awaited by the runs that need it.
 const longestFirstWait = 5 * time.Second
 
 // A board is the driver.Device.
 type board struct {
 	*protocol.Protocol
-	host driver.Host
+	host    driver.Host
+	unasked []*protocol.Reading // those that are not polled
 
 	// Turns at the port are channels, so that a context can end the wait for one.
 	reading, writing chan struct{}
@@ -54,7 +55,9 @@ func newBoard(p *protocol.Protocol, host driver.Host) *board {
 		interrupt: func() {},
 	}
 	for _, r := range p.Readings {
-		b.gauges[r] = &gauge{}
+		if b.gauges[r] = new(gauge); !r.Polled {
+			b.unasked = append(b.unasked, r)
+		}
 	}
 	return b
 }
@@ -77,10 +80,7 @@ func (b *board) Connect(ctx context.Context) error {
 		return err
 	}
 	started := time.Now()
-	for _, r := range b.Readings {
-		if r.Polled {
-			continue
-		}
+	for _, r := range b.unasked {
 		deadline := started.Add(min(2*r.MaxAge, longestFirstWait))
 		if _, err := b.await(ctx, deadline, func() bool { return b.gauges[r].heard }); err != nil {
 			return err
@@ -89,7 +89,14 @@ func (b *board) Connect(ctx context.Context) error {
 	if err := b.Refresh(ctx); err != nil {
 		return err
 	}
-	b.locked(func() { b.connected = true })
+	b.locked(func() {
+		b.connected = true
+		for _, r := range b.unasked {
+			if !b.gauges[r].heard && 2*r.MaxAge > longestFirstWait {
+				b.host.Report(driver.Sample{Name: r.Name, Unknown: fmt.Sprintf("no line that matches %#q has come yet", r.Match), Awaited: true})
+			}
+		}
+	})
 	return nil
 }
 

@@ -27,6 +27,7 @@ type request struct {
 	unread   []*protocol.Reading // of a poll: those still to come
 	patience time.Duration       // how long its reply may take once a later one has come
 	follows  int                 // of a stop: how many operations went before it
+	spoils   bool                // the board may have held half a line when it was sent
 
 	number   int // in the order of sending, from 1
 	sentAt   time.Time

@@ -82,20 +82,29 @@ func (b *board) tuneIn() {
 	b.splitter, b.tunedIn = protocol.Splitter{}, time.Now()
 }
 
-func (b *board) hear(line protocol.Line) {
+func (b *board) hear(raw protocol.Line) {
+	line := raw.Plain()
 	whole := time.Since(b.tunedIn) > fragmentTime
 	b.tunedIn = time.Time{}
 	switch {
-	case b.Banner.Match(line.Tail()): // a restart puts noise on the line
+	case line.Text == "":
+	case raw.Raises(b.Banner):
 		b.hearBanner(line)
-	case line.Garbled():
-		b.remark(line)
-	case b.Error.Match(line.Text):
+	case raw.Raises(b.Error):
 		b.remark(line)
 		b.hearError(line)
+	case line.Garbled():
+		b.remark(line)
 	default:
-		streamed := whole && b.hearUnasked(line.Text)
-		if !b.hearReply(line.Text) && !streamed {
+		// A reply is not taken for a reading without a value, however alike they start.
+		r := b.ledger.oldest(func(r *request) bool { return r.accepts(line.Text) })
+		streamed := whole && b.hearUnasked(line, r == nil || r.kind == pollRequest)
+		if r == nil {
+			r = b.ledger.oldest(func(r *request) bool { return len(b.Blanks(r.unread, line.Text)) > 0 })
+		}
+		if r != nil {
+			b.hearReply(r, line)
+		} else if !streamed {
 			b.remark(line)
 		}
 	}
@@ -116,25 +125,20 @@ func (b *board) hearError(line protocol.Line) {
 		b.ledger.credit(r)
 		return
 	}
-	// During a stop it may be the answer to a spoiled line. The stop stands or falls by its own reply.
-	stopping := b.ledger.oldest(func(r *request) bool { return r.kind == stopRequest && time.Now().Before(r.overdue) }) != nil
-	if b.connected && !stopping {
+	// It may be the answer to half a line that a stop has spoiled. That stop stands or falls by its own reply.
+	spoiled := b.ledger.oldest(func(r *request) bool { return r.kind == stopRequest && r.spoils && time.Now().Before(r.overdue) }) != nil
+	if b.connected && !spoiled {
 		b.host.Fault(fmt.Errorf("the board on %s reports %s; see what its firmware means by that", b.host.Port.Path(), line))
 	}
 }
 
-// hearReply gives a line to the request that is owed it, if there is one.
-func (b *board) hearReply(line string) bool {
-	r := b.ledger.oldest(func(r *request) bool { return r.accepts(line) })
-	if r == nil {
-		return false
-	}
+// hearReply gives a line to the request that is owed it.
+func (b *board) hearReply(r *request, line protocol.Line) {
 	b.hearPolled(r, line)
 	if r.kind == stopRequest && r.follows == b.operations {
 		b.stopsHeard++
 	}
 	b.ledger.credit(r)
-	return true
 }
 
 func earlier(a, b time.Time) time.Time {

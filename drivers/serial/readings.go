@@ -142,13 +142,14 @@ func (b *board) asked(poll *protocol.Poll) {
 
 // hearPolled reports the readings in a line of a poll's reply. A value may be as
 // old as its query, so it is aged from then, and dropped if that is past max_age.
-func (b *board) hearPolled(asked *request, line string) {
+func (b *board) hearPolled(asked *request, line protocol.Line) {
 	var samples []driver.Sample
+	blanks := b.Blanks(asked.unread, line.Text)
 	asked.unread = slices.DeleteFunc(asked.unread, func(r *protocol.Reading) bool {
-		value, found := r.Parse(line)
-		if age := time.Since(asked.sentAt); found && age <= r.MaxAge {
+		sample, found := sampleOf(r, line, blanks)
+		if sample.Age = time.Since(asked.sentAt); found && sample.Age <= r.MaxAge {
 			*b.gauges[r] = gauge{request: asked.number}
-			samples = append(samples, driver.Sample{Name: r.Name, Value: value, Age: age})
+			samples = append(samples, sample)
 		}
 		return found
 	})
@@ -156,19 +157,29 @@ func (b *board) hearPolled(asked *request, line string) {
 }
 
 // hearUnasked reports the unsolicited readings in a line, and says if it had any.
-func (b *board) hearUnasked(line string) bool {
+func (b *board) hearUnasked(line protocol.Line, mayBeBlank bool) bool {
 	var samples []driver.Sample
-	for _, r := range b.Readings {
-		if r.Polled {
-			continue
-		}
-		if value, found := r.Parse(line); found {
+	var blanks []*protocol.Reading
+	if mayBeBlank {
+		blanks = b.Blanks(b.unasked, line.Text)
+	}
+	for _, r := range b.unasked {
+		if sample, found := sampleOf(r, line, blanks); found {
 			b.gauges[r].heard = true
-			samples = append(samples, driver.Sample{Name: r.Name, Value: value})
+			samples = append(samples, sample)
 		}
 	}
 	b.report(samples)
 	return len(samples) > 0
+}
+
+// sampleOf returns what a line says of a reading, if anything.
+func sampleOf(r *protocol.Reading, line protocol.Line, blanks []*protocol.Reading) (driver.Sample, bool) {
+	if slices.Contains(blanks, r) {
+		return driver.Sample{Name: r.Name, Unknown: fmt.Sprintf("the board said %s, in which %#q does not find %s", line, r.Match, r.Kind)}, true
+	}
+	value, found := r.Parse(line.Text)
+	return driver.Sample{Name: r.Name, Value: value}, found
 }
 
 func (b *board) report(samples []driver.Sample) {

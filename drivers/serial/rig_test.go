@@ -25,6 +25,8 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 const (
 	ms = time.Millisecond
 
+	unknown, awaited = "?", "…" // how a report shows a reading that has no value
+
 	pollRange  = `    range: {send: "RANGE?", match: '^RANGE (\d+)', every: 50ms, max_age: 300ms}` + "\n"
 	pollBumper = `    bumper: {send: "BUMPER?", match: '^BUMPER (\d)', type: flag, every: 20ms, max_age: 200ms}` + "\n"
 	robot      = `base:
@@ -138,7 +140,13 @@ func (r *rig) open(p *port.Port) {
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			for _, sample := range samples {
-				r.reports[sample.Name] = append(r.reports[sample.Name], report{time.Now(), sample.Value.String()})
+				value := sample.Value.String()
+				if sample.Awaited {
+					value = awaited
+				} else if sample.Unknown != "" {
+					value = unknown
+				}
+				r.reports[sample.Name] = append(r.reports[sample.Name], report{time.Now(), value})
 			}
 		},
 		Fault: func(err error) {

@@ -92,7 +92,7 @@ func (b *board) write(ctx context.Context, r *request) error {
 	}
 	var torn bool
 	b.locked(func() {
-		torn, r.follows = b.torn, b.operations
+		torn, r.follows, r.spoils = b.torn, b.operations, b.torn || b.ledger.sent == 0
 		switch r.kind {
 		case operationRequest:
 			b.operations++

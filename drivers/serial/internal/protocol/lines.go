@@ -2,6 +2,8 @@ package protocol
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -16,14 +18,34 @@ type Line struct {
 	Overlong bool // Text is only its start
 }
 
-// Garbled reports whether the line is cut short or holds noise. No part of
+var (
+	// colour is what a logger puts around its text. Unlike a move of the cursor, it changes none of it.
+	colour = regexp.MustCompile(`\x1b\[[0-9;:]*[mK]`)
+	// escape is any of a terminal's control sequences.
+	escape = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]`)
+)
+
+// Plain returns the line without its colours, which may leave it empty.
+func (l Line) Plain() Line {
+	if strings.Contains(l.Text, "\x1b") {
+		l.Text = colour.ReplaceAllString(l.Text, "")
+	}
+	return l
+}
+
+// Raises reports whether the line holds bad news of this kind. That counts even
+// if the line is garbled, so each stretch between its noise is tried as a line.
+func (l Line) Raises(alarm *Pattern) bool {
+	if whole := alarm.Match(l.Text); whole || !l.Garbled() {
+		return whole
+	}
+	bare := escape.ReplaceAllString(l.Plain().Text, "\x1b")
+	return slices.ContainsFunc(strings.FieldsFunc(bare+"\x1b"+l.Text, isNoise), alarm.Match) // a pattern may spell a colour out
+}
+
+// Garbled reports whether the line is cut short or holds noise. No value in
 // such a line can be trusted: "RANGE 1\xff0" says neither 1 nor 10.
 func (l Line) Garbled() bool { return l.Overlong || strings.ContainsFunc(l.Text, isNoise) }
-
-// Tail is the text after the line's last byte of noise.
-func (l Line) Tail() string {
-	return l.Text[len(strings.TrimRightFunc(l.Text, func(r rune) bool { return !isNoise(r) })):]
-}
 
 // String quotes the start of the line, so that it is safe to print.
 func (l Line) String() string {

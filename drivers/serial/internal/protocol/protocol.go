@@ -43,6 +43,8 @@ type Reading struct {
 	driver.Reading
 	Match  *Pattern // its first group is the value
 	Polled bool     // if not, the board sends it unasked
+
+	outline outline
 }
 
 // Parse returns the reading's value, if the line holds one.

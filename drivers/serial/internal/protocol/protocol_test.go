@@ -15,10 +15,12 @@ func TestSplit(t *testing.T) {
 	}
 }
 
-func TestGarbledAndTail(t *testing.T) {
-	for text, tail := range map[string]string{"21 °C\tok": "21 °C\tok", "a\xffb\x00READY": "READY", "OK\x7f": "", "\xc3°": "°"} {
-		if line := (Line{Text: text}); line.Tail() != tail || line.Garbled() != (tail != text) {
-			t.Errorf("%q: the tail is %q and Garbled is %t", text, line.Tail(), line.Garbled())
+func TestGarbled(t *testing.T) {
+	for text, want := range map[string]bool{
+		"21 °C\tok": false, "\x1b[1;32mOK\x1b[m\x1b[K": false, "a\xffb\x00READY": true, "OK\x7f": true, "\xc3°": true, "1\x1b[D0": true,
+	} {
+		if got := (Line{Text: text}).Plain().Garbled(); got != want {
+			t.Errorf("%q: Garbled is %t", text, got)
 		}
 	}
 }
@@ -39,7 +41,7 @@ func FuzzSplit(f *testing.F) {
 			t.Errorf("in pieces it gives %v, and whole %v", lines, whole)
 		}
 		for _, line := range lines {
-			if line.Text == "" || len(line.Text) > MaxLine || strings.ContainsAny(line.Text, "\r\n") || !strings.HasSuffix(line.Text, line.Tail()) {
+			if line.Text == "" || len(line.Text) > MaxLine || strings.ContainsAny(line.Text, "\r\n") {
 				t.Errorf("%q is no line", line.Text)
 			}
 		}

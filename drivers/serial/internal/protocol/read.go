@@ -81,6 +81,8 @@ func (p *Protocol) readReading(entry conf.Entry) *Reading {
 		match.Errorf(`%#q does not say where the value is; put that part in parentheses, as in '^RANGE (\d+)'`, r.Match)
 	case p.Stop.Expect.Match(r.Match.Example()):
 		match.Errorf("a line such as %q would confirm a stop too; narrow the stop's `expect`, with ^ and $", r.Match.Example())
+	default:
+		r.outline = outlineOf(r.Match)
 	}
 	switch every := node.Get("every"); {
 	case r.Polled:
