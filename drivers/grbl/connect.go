@@ -19,6 +19,16 @@ type settings struct {
 
 // Connect waits for the controller to start, and checks how it is set up. It sends only queries.
 func (m *machine) Connect(ctx context.Context) error {
+	err := m.connect(ctx)
+	m.locked(func() {
+		if err != nil && ctx.Err() == nil && !m.host.Port.Gone() && m.other.name != "" {
+			err = m.other.explain(err)
+		}
+	})
+	return err
+}
+
+func (m *machine) connect(ctx context.Context) error {
 	m.host.Port.DiscardInput()
 	err := m.follow(ctx, func() (string, bool, error) { return "", m.started || !time.Now().Before(m.host.Port.ReadyAt()), nil })
 	if err == nil {

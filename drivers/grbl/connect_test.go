@@ -108,3 +108,19 @@ func TestWatchEndsOnlyWithThePort(t *testing.T) {
 		}
 	})
 }
+
+func TestBadNewsCountsThroughNoise(t *testing.T) {
+	for line, want := range map[string]string{
+		"\xff\x00ALARM:1\r\n": "a limit switch was hit", "<Idle|MPALARM:1\xfe\r\n": "a limit switch was hit", "\xffGrbl 1.1h ['$' for help]\r\n": "has restarted",
+	} {
+		homed(t, func(r *rig) {
+			r.sim.Noise([]byte(line))
+			r.sim.Silence(true)
+			time.Sleep(10 * time.Millisecond)
+			r.wantError(r.faulted(), want)
+			if r.wantReadings("homed=false"); want != "has restarted" {
+				r.wantReadings("state=locked")
+			}
+		})
+	}
+}

@@ -3,14 +3,20 @@ package grbl
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
+
+	"s1edge/drivers/driver"
 )
 
 const (
 	longestLine = 256
 	mostReplies = 500 // to one line
 )
+
+// badNews counts even with noise around it, which a switch or a restart puts on the line.
+var badNews = regexp.MustCompile(`ALARM:\d+|Grbl \d\.\d`)
 
 // A status is the latest report, with what earlier ones add to it.
 type status struct {
@@ -37,6 +43,12 @@ func (m *machine) hear(data []byte) {
 }
 
 func (m *machine) interpret(line string) {
+	if !m.connected {
+		m.other.recognise(line)
+	}
+	if news := badNews.FindString(line); news != "" {
+		line = news
+	}
 	kind, code, _ := strings.Cut(line, ":")
 	switch r, isReport := parseReport(line); {
 	case isReport:
@@ -55,6 +67,8 @@ func (m *machine) interpret(line string) {
 		}
 	case line != "" && !m.exchange.answered && len(m.exchange.replies) < mostReplies:
 		m.exchange.replies = append(m.exchange.replies, line)
+	case line != "" && !m.connected:
+		m.remark = line
 	}
 }
 
@@ -78,6 +92,9 @@ func (m *machine) hearAlarm(code string) {
 	m.loseHome()
 	if byTheStop := code == "3" || code == "6" || code == "7"; m.halt == nil || !byTheStop {
 		m.fail(explainAlarm(code))
+	}
+	if m.connected { // after a limit alarm no report follows
+		m.host.Report(driver.Sample{Name: "state", Value: driver.Text(states[alarm])})
 	}
 }
 

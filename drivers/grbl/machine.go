@@ -34,6 +34,8 @@ type machine struct {
 	partial   []byte        // of the line being heard
 	started   bool          // a banner has been heard
 	connected bool
+	other     firmware // zero unless it has shown itself to be another than GRBL 1.1
+	remark    string   // the last line that made no sense
 	settings  settings
 	queries   queries
 	status    status
@@ -143,6 +145,10 @@ func (m *machine) poll(period time.Duration) string {
 }
 
 func (m *machine) silent() error {
+	if m.remark != "" && m.status.state == "" {
+		return fmt.Errorf("no GRBL 1.1 answers on %s, though something there said %.80q; check `port`, `baud` and `boot`, and which firmware it runs "+
+			"(after a limit alarm GRBL is silent until `s1edge stop FILE` resets it)", m.host.Port.Path(), m.remark)
+	}
 	return fmt.Errorf("no GRBL 1.1 answers on %s; check its power, the cable, `baud` and `boot` "+
 		"(after a limit alarm it is silent until `s1edge stop FILE` resets it)", m.host.Port.Path())
 }
