@@ -62,9 +62,11 @@ func tierOf(tool *sdk.Tool) (action.Risk, string) {
 		return action.Destructive, "its _meta.risk is no tier, and what is unknown is unsafe"
 	case hints.ReadOnlyHint:
 		return action.Read, "it has readOnlyHint"
-	case hints.DestructiveHint != nil && *hints.DestructiveHint:
+	case hints.DestructiveHint == nil:
+		return action.Destructive, "it has neither readOnlyHint nor destructiveHint, which MCP takes as destructive"
+	case *hints.DestructiveHint:
 		return action.Destructive, "it has destructiveHint"
 	default:
-		return action.Write, "it has neither readOnlyHint nor destructiveHint"
+		return action.Write, "its destructiveHint is false"
 	}
 }

@@ -55,9 +55,14 @@ func requiring(property string) string {
 
 func TestTiers(t *testing.T) {
 	for tool, want := range map[string]action.Risk{
-		`{}`:                                    action.Write,
-		`{"annotations":{}}`:                    action.Write,
-		`{"annotations":{"readOnlyHint":true}}`: action.Read,
+		`{}`:                                     action.Destructive,
+		`{"annotations":{}}`:                     action.Destructive,
+		`{"annotations":{"readOnlyHint":false}}`: action.Destructive,
+		`{"annotations":{"destructiveHint":null}}`:                             action.Destructive,
+		`{"annotations":{"idempotentHint":true,"openWorldHint":false}}`:        action.Destructive,
+		`{"annotations":{"readOnlyHint":false,"destructiveHint":false}}`:       action.Write,
+		`{"_meta":{"risk":"write"}}`:                                           action.Write,
+		`{"annotations":{"readOnlyHint":true}}`:                                action.Read,
 		`{"annotations":{"destructiveHint":true}}`:                             action.Destructive,
 		`{"annotations":{"destructiveHint":false}}`:                            action.Write,
 		`{"annotations":{"readOnlyHint":true,"destructiveHint":true}}`:         action.Read,

@@ -45,10 +45,12 @@ func declaredTiers(t *testing.T, command *exec.Cmd) map[string]string {
 		switch hints := must(tool, err).Annotations; {
 		case hints != nil && hints.ReadOnlyHint:
 			tiers[tool.Name] = "read: it has readOnlyHint"
-		case hints != nil && hints.DestructiveHint != nil && *hints.DestructiveHint:
+		case hints == nil || hints.DestructiveHint == nil:
+			tiers[tool.Name] = "destructive: it has neither readOnlyHint nor destructiveHint, which MCP takes as destructive"
+		case *hints.DestructiveHint:
 			tiers[tool.Name] = "destructive: it has destructiveHint"
 		default:
-			tiers[tool.Name] = "write: it has neither readOnlyHint nor destructiveHint"
+			tiers[tool.Name] = "write: its destructiveHint is false"
 		}
 	}
 	return tiers
