@@ -105,7 +105,7 @@ const connected = "error: <nil>"
 func attempt(t *testing.T, url string, environment ...string) string {
 	t.Helper()
 	command := exec.Command(os.Args[0], "-test.run=^TestOneAttempt$")
-	command.Env = append(environment, "BROKER_URL="+url, "GORACE=atexit_sleep_ms=0")
+	command.Env = append([]string{"BROKER_URL=" + url, "GORACE=atexit_sleep_ms=0"}, environment...)
 	said, err := command.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v:\n%s", err, said)
