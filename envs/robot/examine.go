@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
@@ -81,7 +83,7 @@ func (l *link) examine(ctx context.Context, simulated bool) (findings []checkup.
 	add := func(sound string, err error) { findings = append(findings, checkup.Of(l.name, sound, err)) }
 	s, err := l.session(func(*session) bool { return true })
 	if l.Port != nil && !simulated {
-		findings = examinePort(l.name, l.Port.Path, port.ByID, err)
+		findings = examinePort(l.name, l.Port.Path, port.ByID, os.DirFS("/"), err)
 	} else if err != nil {
 		add("", err)
 	}
@@ -104,11 +106,17 @@ func (l *link) examine(ctx context.Context, simulated bool) (findings []checkup.
 }
 
 // examinePort says how the opening of a port went, and what else it could be called.
-func examinePort(device, path, byID string, opening error) []checkup.Finding {
-	if _, present := port.Identity(path); opening != nil && !present && len(port.Named(byID)) > 0 {
+func examinePort(device, path, byID string, system fs.FS, opening error) []checkup.Finding {
+	_, present := port.Identity(path)
+	if opening != nil && !present && len(port.Named(byID)) > 0 {
 		opening = fmt.Errorf("%w; plugged in now: %s", opening, strings.Join(port.Named(byID), ", "))
 	}
 	findings := []checkup.Finding{checkup.Of(device, path+" is open", opening)}
+	if opening != nil && !present {
+		for _, problem := range port.Portless(system) {
+			findings = append(findings, checkup.Of(device, "", problem))
+		}
+	}
 	if stable := port.StableName(byID, path); stable != "" {
 		findings = append(findings, checkup.Warn(device, fmt.Sprintf("%s may be another device after a replug; write `port: %s`", path, stable)))
 	}

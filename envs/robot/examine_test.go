@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"s1edge/drivers/driver"
 	"s1edge/runtime/action"
@@ -21,12 +22,26 @@ func TestAPortsStableNameIsSuggested(t *testing.T) {
 		t.Fatal("cannot make the link")
 	}
 	for got, want := range map[string]string{
-		fmt.Sprint(examinePort("arm", os.DevNull, byID, nil)):                    "write `port: " + name + "`",
-		fmt.Sprint(examinePort("arm", byID+"/gone", byID, errors.New("absent"))): "plugged in now: " + name,
-		fmt.Sprint(examinePort("arm", name, byID, nil)):                          "is open}]",
+		fmt.Sprint(examinePort("arm", os.DevNull, byID, fstest.MapFS{}, nil)):                    "write `port: " + name + "`",
+		fmt.Sprint(examinePort("arm", byID+"/gone", byID, fstest.MapFS{}, errors.New("absent"))): "plugged in now: " + name,
+		fmt.Sprint(examinePort("arm", name, byID, fstest.MapFS{}, nil)):                          "is open}]",
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("%s, want %s", got, want)
+		}
+	}
+}
+
+func TestBrlttyIsNamedOnlyForAPortThatIsMissing(t *testing.T) {
+	system := fstest.MapFS{
+		"sys/bus/usb/devices/1-1/idVendor":     {},
+		"sys/bus/usb/devices/1-1/uevent":       {Data: []byte("PRODUCT=1a86/7523/264\n")},
+		"usr/lib/udev/rules.d/85-brltty.rules": {Data: []byte(`ENV{PRODUCT}=="1a86/7523/*"`)},
+	}
+	empty := t.TempDir()
+	for path, want := range map[string]bool{empty + "/ttyUSB0": true, os.DevNull: false} {
+		if got := fmt.Sprint(examinePort("arm", path, empty, system, errors.New("no"))); strings.Contains(got, "sudo apt remove brltty") != want {
+			t.Errorf("%s: %s", path, got)
 		}
 	}
 }
