@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // A Board is a table of one kind of computer.
@@ -37,6 +38,16 @@ type PWMChannel struct {
 	Device  string // the end of the name of the PWM chip's device
 	Channel int
 	Fix     string // how to turn it on
+	Steps   int    // that it divides a period into; 0 if they are too fine to matter
+}
+
+// Nearest returns the width that the channel puts out when it is asked for one.
+func (c PWMChannel) Nearest(width, period time.Duration) time.Duration {
+	steps := time.Duration(c.Steps)
+	if steps == 0 || period == 0 {
+		return width
+	}
+	return (width*steps + period/2) / period * period / steps
 }
 
 // An I2CAddress is one device's place on a bus.

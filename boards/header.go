@@ -87,6 +87,9 @@ func NewHeader(board Board, hardware Hardware) *Header {
 	return &Header{board: board, hardware: hardware, lines: map[int]takenLine{}, pwms: map[int]PWM{}, buses: map[I2CAddress]i2c.Connection{}}
 }
 
+// Board returns the board that it leads to.
+func (h *Header) Board() Board { return h.board }
+
 // Name implements gobot.Adaptor.
 func (h *Header) Name() string { return h.board.Title }
 

@@ -39,6 +39,7 @@ func jetson(name, title, chip string, bus int, header []jetsonPin, pwms map[int]
 	for _, place := range header {
 		pin := Pin{Number: place.number, Name: place.name, Chip: chip, Line: place.line, PWM: pwms[place.number]}
 		if pin.PWM.Device != "" {
+			pin.PWM.Steps = 256 // a Tegra has 8 bits of duty
 			pin.PWM.Fix = "give the pin its pwm function with `sudo /opt/nvidia/jetson-io/jetson-io.py`, and reboot"
 		}
 		board.Pins = append(board.Pins, pin)

@@ -47,7 +47,7 @@ func (l *linux) PWM(pin Pin) (PWM, error) {
 	if err != nil {
 		return nil, explainAccess(filepath.Dir(enable), "gpio", err)
 	}
-	return &sysfsPWM{channel: channel}, nil
+	return &sysfsPWM{channel: channel, kind: pin.PWM}, nil
 }
 
 func (l *linux) findPWMChip(device string) (path string, found bool) {
@@ -72,6 +72,7 @@ func (l *linux) awaitUdev(path string) error {
 type sysfsPWM struct {
 	mu      sync.Mutex
 	channel gobot.PWMPinner
+	kind    PWMChannel
 }
 
 type pwmState struct {
@@ -97,7 +98,9 @@ func (p *sysfsPWM) Pulse() (width, period time.Duration, err error) {
 	case !now.normal:
 		now.duty = now.period - now.duty
 	}
-	return time.Duration(now.duty), time.Duration(now.period), err
+	// The kernel repeats what it was asked for, and not what it rounded that to.
+	period = time.Duration(now.period)
+	return p.kind.Nearest(time.Duration(now.duty), period), period, err
 }
 
 // SetPulse leaves a channel enabled even with no pulse: only then is its pin sure to be low.

@@ -170,3 +170,20 @@ func TestAnImpossiblePulseWritesNothing(t *testing.T) {
 		t.Errorf("it put out %+v", channel.outputs)
 	}
 }
+
+func TestAJetsonsPulseIsReadAsItsKernelRoundsIt(t *testing.T) {
+	root := newRoot(t, "NVIDIA Jetson Nano Developer Kit", "nvidia,jetson-nano")
+	channel := root.addPWMChip("pwmchip0", "7000a000.pwm") + "/pwm0/"
+	for name, text := range map[string]string{"enable": "1", "period": "20000000", "polarity": "normal"} {
+		root.put(channel+name, text)
+	}
+	hardware := root.as("jetson-nano")
+	pwm, err := hardware.PWM(pinOf(t, hardware.board, "32"))
+	must(t, err)
+	for asked, steps := range map[string]time.Duration{"0": 0, "1500000": 19, "1523437": 19, "1523438": 20, "20000000": 256} {
+		root.put(channel+"duty_cycle", asked)
+		if width, _, err := pwm.Pulse(); width != steps*78125 || err != nil {
+			t.Errorf("%s ns is read as %s (%v), not %d steps", asked, width, err, steps)
+		}
+	}
+}

@@ -100,10 +100,13 @@ func (l line) Close() error {
 
 // PWM implements boards.Hardware.
 func (p *Process) PWM(pin boards.Pin) (boards.PWM, error) {
-	return pwm{p, pin.Number, p.board.pins[pin.Number]}, p.do(func() error { return nil })
+	return pwm{line{p, pin.Number, p.board.pins[pin.Number]}, pin.PWM}, p.do(func() error { return nil })
 }
 
-type pwm line
+type pwm struct {
+	line
+	channel boards.PWMChannel
+}
 
 func (c pwm) Pulse() (width, period time.Duration, err error) {
 	err = c.process.do(func() error {
@@ -118,6 +121,7 @@ func (c pwm) SetPulse(width, period time.Duration) error {
 		if width < 0 || width > period {
 			return fmt.Errorf("a pulse of %s does not fit in %s", width, period)
 		}
+		width = c.channel.Nearest(width, period)
 		c.state.width, c.state.period = width, period
 		return nil
 	})

@@ -1,6 +1,7 @@
 package servo
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -23,7 +24,8 @@ const (
 
 // An arm is a driver.Device. What changes in it is used only in a turn.
 type arm struct {
-	*config
+	*config // as the board can drive it
+	written *config
 	host    driver.Host
 	turn    turn.Lock
 	outputs outputs
@@ -32,7 +34,7 @@ type arm struct {
 }
 
 func newArm(c *config, host driver.Host) *arm {
-	a := &arm{config: c, host: host, turn: turn.New(), outputs: outputs{header: host.Header}}
+	a := &arm{config: c.on(host.Header.Board()), written: c, host: host, turn: turn.New(), outputs: outputs{header: host.Header}}
 	if c.chip != nil {
 		a.outputs.chip = &pca9685{header: host.Header, address: *c.chip}
 	}
@@ -58,7 +60,7 @@ func (a *arm) Stop(ctx context.Context) error {
 func (a *arm) Enable(ctx context.Context) error {
 	return a.turn.Do(ctx, func() error {
 		pose, unconfirmed := a.host.StartPose() // even if it is not needed, so that it is not left for later
-		if err := a.poll(); err != nil {
+		if err := cmp.Or(a.misfit(), a.poll()); err != nil {
 			return err
 		}
 		first, err := a.firstPulses(pose, unconfirmed)

@@ -12,6 +12,7 @@ import (
 // attach builds the arm that the robot file describes, from its `sim:` section.
 func (c *config) attach(section conf.Node, board *boardsim.Board, _ string) driver.Attachment {
 	section.Only("start", "objects")
+	c = c.on(board.Board)
 	world := servosim.Config{Chip: c.chip, Poses: c.poses, Start: c.emulatedStart(section), Aloft: c.retreatTo}
 	for _, j := range c.joints {
 		world.Servos = append(world.Servos, servosim.Servo{Name: j.name, Pin: j.pin, Channel: j.channel, Pulses: j.pulses, Angles: j.angles})

@@ -13,7 +13,7 @@ import (
 
 const (
 	// maxSpeed, in degrees per second, is one that common servos keep up with,
-	// and keeps each setpoint within maxLead of the one before.
+	// and keeps each setpoint within maxLead of the one before, or one step of a coarse pin.
 	maxSpeed                = 180
 	maxLead  motion.Degrees = 4
 	// settling is the time that the servos are given to catch up at the end of a move.

@@ -9,7 +9,8 @@ import (
 
 const (
 	period = 20 * time.Millisecond // 50 Hz
-	// resolution is a little over one step of a PCA9685 at that rate.
+	// resolution is a little over one step of a PCA9685 at that rate. It is how far a
+	// pulse may read back from what was sent: a pin with coarser steps is sent whole ones.
 	resolution = 5 * time.Microsecond
 )
 

@@ -68,10 +68,13 @@ type rig struct {
 	asked    int // for a starting pose
 }
 
-func withRig(t *testing.T, text string, test func(*rig)) {
+func withRig(t *testing.T, text string, test func(*rig)) { withRigOn(t, "pi4", text, test) }
+
+func withRigOn(t *testing.T, boardName, text string, test func(*rig)) {
+	board, _ := boards.Named(boardName)
 	synctest.Test(t, func(t *testing.T) {
 		spec, doc := configure(text)
-		r := &rig{T: t, spec: spec, board: pi()}
+		r := &rig{T: t, spec: spec, board: boardsim.New(board)}
 		r.arm = spec.Attach(doc.Root().Get("sim"), r.board, "arm").(*servosim.Arm)
 		must(t, doc.Err())
 		test(r)
