@@ -11,7 +11,11 @@ import (
 // wrong cannot be trusted on the rest.
 func Pick(request model.Request, answers model.Answers) (gate.Pick, error) {
 	reader := reader{picks: make(map[string]model.Pick, len(request.Questions))}
+	var options []model.Criterion // of the next action
 	for _, question := range request.Questions {
+		if question.ID == NextAction {
+			options = question.Criteria
+		}
 		pick, err := question.Check(answers)
 		if err != nil {
 			return gate.Pick{}, err
@@ -19,8 +23,8 @@ func Pick(request model.Request, answers model.Answers) (gate.Pick, error) {
 		reader.picks[question.ID] = pick
 	}
 	call := action.Call{Action: reader.judge(NextAction)}
-	if confidence := answers[NextAction].Confidence; confidence != nil {
-		reader.judgments = append(reader.judgments, gate.Judgment{Of: "confidence", Probability: *confidence})
+	if next := answers[NextAction]; next.Confidence != nil {
+		reader.judgments = append(reader.judgments, gate.Judgment{Of: "confidence", Probability: confidence(next, options)})
 	}
 	if call.Action == action.Finish {
 		// What counts is the probability of yes, whichever side is likelier.
