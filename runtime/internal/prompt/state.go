@@ -13,9 +13,9 @@ import (
 const (
 	// historyLength bounds the history: older steps distract more than they help.
 	historyLength = 12
-	// bytesPerToken is low for English and about right for other scripts, so
+	// BytesPerToken is low for English and about right for other scripts, so
 	// that the estimate errs toward a smaller state.
-	bytesPerToken = 3
+	BytesPerToken = 3
 	// shortestCut is the size below which cutting a fact saves nothing.
 	shortestCut = 200
 )
@@ -38,10 +38,10 @@ func (h *History) Add(step int, call action.Call, outcome string) {
 // the oldest history goes first, then the ends of the longest facts.
 func Fit(state model.State, history History, tokens int) (model.State, []trace.Cut, error) {
 	state.History = append([]string{}, history.entries...)
-	over := size(state) - tokens*bytesPerToken
+	over := size(state) - tokens*BytesPerToken
 	for over > 0 && len(state.History) > 0 {
 		state.History, history.dropped = state.History[1:], history.dropped+1
-		over = size(state) - tokens*bytesPerToken
+		over = size(state) - tokens*BytesPerToken
 	}
 	var cuts []trace.Cut
 	if history.dropped > 0 {
@@ -51,9 +51,9 @@ func Fit(state model.State, history History, tokens int) (model.State, []trace.C
 		return state, cuts, nil
 	}
 	facts := state.Observation
-	for limit := tokens * bytesPerToken; limit >= shortestCut; limit = limit * 3 / 4 {
+	for limit := tokens * BytesPerToken; limit >= shortestCut; limit = limit * 3 / 4 {
 		var factCuts []trace.Cut
-		if state.Observation, factCuts = shorten(facts, limit); size(state) <= tokens*bytesPerToken {
+		if state.Observation, factCuts = shorten(facts, limit); size(state) <= tokens*BytesPerToken {
 			return state, append(cuts, factCuts...), nil
 		}
 	}
@@ -63,9 +63,9 @@ func Fit(state model.State, history History, tokens int) (model.State, []trace.C
 // Room returns the bytes that a state has left for long texts. They get at least
 // half of what the facts leave, and the history gives way for that.
 func Room(state model.State, history History, tokens int) int {
-	free := tokens*bytesPerToken - size(state)
+	free := tokens*BytesPerToken - size(state)
 	state.History = history.entries
-	return max(tokens*bytesPerToken-size(state), free/2)
+	return max(tokens*BytesPerToken-size(state), free/2)
 }
 
 // shorten cuts each fact to limit bytes, and says so where the model sees it.
@@ -87,5 +87,5 @@ func size(state model.State) int { return len(state.AppendJSON(make([]byte, 0, 2
 // Tokens estimates the size of a whole request.
 func Tokens(request model.Request) int {
 	body, _ := model.EncodeRequest("", request) // it has been sent already
-	return len(body) / bytesPerToken
+	return len(body) / BytesPerToken
 }
