@@ -88,6 +88,7 @@ func (f *benchFlags) run(command *cobra.Command, files []string) error {
 	if len(files) == 2 || f.b.given() {
 		layers = append(layers, []armFlags{f.a, f.b})
 	}
+	var arms []benchArm
 	for i, layers := range layers {
 		ground, err := f.loadGround(files, i)
 		if err != nil {
@@ -96,18 +97,24 @@ func (f *benchFlags) run(command *cobra.Command, files []string) error {
 		if f.plan.Tasks, err = ground.choose(f.plan.Tasks); err != nil {
 			return err
 		}
-		arm, closeArm, err := ground.arm(layers)
+		arm, err := ground.arm(layers)
 		if err != nil {
 			return err
 		}
-		defer closeArm()
-		f.plan.Arms = append(f.plan.Arms, arm)
+		defer arm.decider.close()
+		arms, f.plan.Arms = append(arms, arm), append(f.plan.Arms, arm.Arm)
 	}
 	f.plan.Folder = cmp.Or(f.plan.Folder, "bench-"+trace.NewRunID())
 	if err := bench.Reserve(f.plan.Folder); err != nil {
 		return err
 	}
-	return f.conclude(f.watch(untilSignalled(command.Context()), bench.New(f.plan)))
+	ctx := untilSignalled(command.Context())
+	for _, arm := range arms {
+		if err := awaitModel(ctx, arm.decider.remote, arm.limits); err != nil {
+			return notCompleted(err)
+		}
+	}
+	return f.conclude(f.watch(ctx, bench.New(f.plan)))
 }
 
 func (f *benchFlags) loadGround(files []string, arm int) (ground, error) {

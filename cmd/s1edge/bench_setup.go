@@ -29,6 +29,7 @@ type armFlags struct {
 func (a *armFlags) register(flags *pflag.FlagSet, prefix, whose string) {
 	flags.StringVar(&a.model.name, prefix+"model", "", whose+"the model's `name`, or rules, or noisy-rules:errors=0.15,spread=0.05")
 	flags.StringVar(&a.model.url, prefix+"model-url", "", whose+"the `URL` of a System One server, or of a broker with a bridge")
+	flags.Var(&a.model.deadline, prefix+"deadline", whose+deadlineUsage)
 	flags.StringArrayVar((*[]string)(&a.gate), prefix+"gate", nil, whose+"change `thresholds`, as in destructive=0.95,write=0.8")
 	a.filter.register(flags, prefix+"filter", whose+"use the relevance filter")
 }
@@ -108,21 +109,28 @@ func (g ground) choose(wanted []string) ([]string, error) {
 	return slices.Compact(slices.Sorted(slices.Values(wanted))), nil
 }
 
+// A benchArm is an arm with its model.
+type benchArm struct {
+	bench.Arm
+	decider decider
+	limits  loop.Limits
+}
+
 // arm puts each layer of flags over the ground's own settings.
-func (g ground) arm(layers []armFlags) (arm bench.Arm, closeArm func(), err error) {
+func (g ground) arm(layers []armFlags) (arm benchArm, err error) {
 	file, named := g.settings, false
 	for _, flags := range layers {
 		file.Filter, named = flags.filter.over(file.Filter), named || flags.model.name != ""
-		if file.Model, err = flags.model.over(file.Model); err != nil {
-			return arm, nil, err
+		if err := flags.model.over(&file); err != nil {
+			return arm, err
 		}
 		if file.Gate, err = flags.gate.over(file.Gate); err != nil {
-			return arm, nil, err
+			return arm, err
 		}
 	}
 	decider, err := newDecider(&file, !named)
 	if err != nil {
-		return arm, nil, err
+		return arm, err
 	}
 	arm.Setup = bench.Setup{Source: g.name, Model: decider.model(rules.Policy{}, 0).Name(), Gate: file.Gate, Filter: file.Filter}
 	arm.Open = func(task string, seed uint64) (bench.World, error) {
@@ -132,5 +140,6 @@ func (g ground) arm(layers []armFlags) (arm bench.Arm, closeArm func(), err erro
 		world.Config.Model, world.Config.Gate, world.Config.Limits = decider.model(world.Rules, luck), &file.Gate, file.Limits
 		return world, err
 	}
-	return arm, decider.close, nil
+	arm.decider, arm.limits = decider, file.Limits
+	return arm, nil
 }

@@ -22,7 +22,8 @@ func doctorCommand() *cobra.Command {
 		Short: "Check the board, the devices, the model and the broker; moves nothing",
 		Long: `Check all that a run needs: the board, each port, servo and address, the readings
 and interlocks, the model, the broker and the trace folder. Devices are only read.
-The model is asked three times.
+The model is given time to load, asked three times, and then tried on longer and
+longer states, to find out whether its server cuts them.
 
 Exit codes: 0 nothing failed; 1 something did; 2 bad usage or a bad file.`,
 		Args:              oneArgument("one robot file"),
@@ -32,7 +33,7 @@ Exit codes: 0 nothing failed; 1 something did; 2 bad usage or a bad file.`,
 			if err != nil {
 				return err
 			}
-			if file.Model, err = o.model.over(file.Model); err != nil {
+			if err := o.model.over(&file.Settings); err != nil {
 				return err
 			}
 			if file.Broker, err = o.broker.over(file.Broker); err != nil {
@@ -52,7 +53,7 @@ Exit codes: 0 nothing failed; 1 something did; 2 bad usage or a bad file.`,
 
 func examine(ctx context.Context, file *robot.File, o *options) []checkup.Finding {
 	state, homeless := stateDir()
-	findings := append(examineRobot(ctx, file, state, o.sim), examineModel(ctx, file, o))
+	findings := append(examineRobot(ctx, file, state, o.sim), examineModel(ctx, file, o)...)
 	if file.Broker.URL != "" {
 		findings = append(findings, checkup.Broker(ctx, file.Broker))
 	}
@@ -72,18 +73,26 @@ func examineRobot(ctx context.Context, file *robot.File, state string, simulated
 	return held.Examine(ctx)
 }
 
-func examineModel(ctx context.Context, file *robot.File, o *options) checkup.Finding {
+func examineModel(ctx context.Context, file *robot.File, o *options) []checkup.Finding {
 	decider, err := newDecider(&file.Settings, o.sim && o.model.name == "")
 	defer decider.close()
 	switch {
 	case err != nil:
-		return checkup.Of("model", "", err)
 	case decider.noise != nil && !o.sim:
-		return checkup.Of("model", "", errNoisyOnHardware)
+		err = errNoisyOnHardware
 	case decider.remote == nil:
-		return checkup.Warn("model", "none is asked, since "+rules.Name+" is a fixed policy; for goals in words, set a key or --model-url")
+		return []checkup.Finding{checkup.Warn("model", "none is asked, since "+rules.Name+" is a fixed policy; for goals in words, set a key or --model-url")}
+	default:
+		err = awaitModel(ctx, decider.remote, file.Limits)
 	}
-	return checkup.Model(ctx, decider.remote, file.Actions(), file.Limits.Deadline)
+	if err != nil {
+		return []checkup.Finding{checkup.Of("model", "", err)}
+	}
+	answers := checkup.Model(ctx, decider.remote, file.Actions(), file.Limits.Deadline)
+	if answers.Failed() {
+		return []checkup.Finding{answers}
+	}
+	return []checkup.Finding{answers, checkup.State(ctx, decider.remote, file.Limits.StateTokens, file.Limits.Deadline)}
 }
 
 var errNoisyOnHardware = errors.New("the noisy rules make mistakes on purpose, so they drive only a simulation; add --sim, or use --model rules")

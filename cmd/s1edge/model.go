@@ -2,39 +2,86 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"fmt"
 	"os"
+	"time"
 
 	"github.com/spf13/pflag"
 
+	"s1edge/cmd/s1edge/internal/console"
 	"s1edge/envs/settings"
 	"s1edge/runtime/broker"
+	"s1edge/runtime/loop"
 	"s1edge/runtime/model"
 	"s1edge/runtime/model/httpmodel"
 	"s1edge/runtime/model/mqttmodel"
 	"s1edge/runtime/model/rules"
 )
 
-// modelFlags name a model, over the file's.
-type modelFlags struct{ name, url string }
+// modelFlags name a model and its deadline, over the file's.
+type modelFlags struct {
+	name, url string
+	deadline  deadlineFlag
+}
 
 func (m *modelFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&m.name, "model", "", "the model's `name`, or rules for the task's fixed policy")
 	flags.StringVar(&m.url, "model-url", "", "the `URL` of a System One server, or of a broker with a bridge")
+	flags.Var(&m.deadline, "deadline", deadlineUsage)
 }
 
-func (m *modelFlags) over(file httpmodel.Config) (httpmodel.Config, error) {
+func (m *modelFlags) over(file *settings.Settings) error {
 	if rules.StandsIn(m.name) && m.url != "" {
-		return file, errors.New("the rules ask no server; leave out one of --model and --model-url")
+		return errors.New("the rules ask no server; leave out one of --model and --model-url")
 	}
-	if m.url != "" && m.url != file.URL {
-		file.URL, file.KeyEnv = m.url, "" // the file's key is for the file's URL
+	wanted := &file.Model
+	if m.url != "" && m.url != wanted.URL {
+		wanted.URL, wanted.KeyEnv = m.url, "" // the file's key is for the file's URL
 	}
-	if m.url != "" && rules.StandsIn(file.Name) {
-		file.Name = ""
+	if m.url != "" && rules.StandsIn(wanted.Name) {
+		wanted.Name = ""
 	}
-	file.Name = cmp.Or(m.name, file.Name)
-	return file, nil
+	wanted.Name = cmp.Or(m.name, wanted.Name)
+	file.Limits.Deadline = cmp.Or(time.Duration(m.deadline), file.Limits.Deadline)
+	return nil
+}
+
+// A deadlineFlag is the time for one decision. Zero is not set.
+type deadlineFlag time.Duration
+
+const deadlineUsage = "give the model this long for each decision, as in 30s"
+
+func (d *deadlineFlag) Type() string { return "duration" }
+
+func (d *deadlineFlag) String() string {
+	if *d == 0 {
+		return "0" // so that the help shows no default
+	}
+	return time.Duration(*d).String()
+}
+
+func (d *deadlineFlag) Set(text string) error {
+	deadline, err := time.ParseDuration(text)
+	if err != nil || deadline <= 0 {
+		return errors.New("give a time above zero with its unit, as in 30s")
+	}
+	*d = deadlineFlag(deadline)
+	return nil
+}
+
+// awaitModel lets a model load, for a command that asks it outside a run.
+func awaitModel(ctx context.Context, m model.Model, limits loop.Limits) error {
+	return model.Prepare(ctx, m, limits.Deadline, limits.LoadTime, func(what string) {
+		fmt.Fprintln(os.Stderr, console.Line("waiting for "+what))
+	})
+}
+
+// notCompleted prints a failure that is no fault of the command line.
+func notCompleted(failure error) error {
+	fmt.Fprintln(os.Stderr, console.Line(failure.Error()))
+	return exitNotCompleted
 }
 
 // A remoteModel is one that is asked over a network.

@@ -140,7 +140,7 @@ func (o *options) over(command *cobra.Command, file *settings.Settings) (err err
 	}
 	file.Limits.Steps, file.Limits.Time = cmp.Or(o.maxSteps, file.Limits.Steps), cmp.Or(o.timeout, file.Limits.Time)
 	file.Filter = o.filter.over(file.Filter)
-	if file.Model, err = o.model.over(file.Model); err != nil {
+	if err := o.model.over(file); err != nil {
 		return err
 	}
 	if file.Gate, err = o.gate.over(file.Gate); err != nil {

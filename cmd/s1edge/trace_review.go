@@ -14,6 +14,7 @@ import (
 	"s1edge/cmd/s1edge/internal/console"
 	"s1edge/runtime/broker"
 	"s1edge/runtime/gate"
+	"s1edge/runtime/loop"
 	"s1edge/runtime/model/httpmodel"
 	"s1edge/runtime/model/rules"
 	"s1edge/runtime/review"
@@ -70,6 +71,9 @@ func (f *replayFlags) replay(ctx context.Context, records *trace.Reader) error {
 			return err
 		}
 		defer client.Close()
+		if err := awaitModel(ctx, client, loop.Limits{Deadline: f.deadline}); err != nil {
+			return notCompleted(err)
+		}
 		replay.Model, heading = client, heading+console.DescribeSource("asked", client.Name())
 	}
 	fmt.Println(heading + console.DescribeGate(thresholds))

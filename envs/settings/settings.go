@@ -86,12 +86,13 @@ func (s *Settings) readLoop(root conf.Node) {
 
 	limits, model := root.Get("limits"), root.Get("model")
 	limits.Only("steps", "time", "refusals")
-	model.Only("url", "name", "key_env", "deadline", "state_tokens", "max_options")
+	model.Only("url", "name", "key_env", "deadline", "load_time", "state_tokens", "max_options")
 	s.Limits = loop.Limits{
 		Steps:       limits.Get("steps").IntIn(1, 1e9, 0),
 		Time:        limits.Get("time").Duration(0),
 		Refusals:    limits.Get("refusals").IntIn(1, 1000, 0),
 		Deadline:    model.Get("deadline").Duration(0),
+		LoadTime:    model.Get("load_time").Duration(0),
 		StateTokens: model.Get("state_tokens").IntIn(100, 30_000, 0),
 		Options:     model.Get("max_options").IntIn(action.MaxOptions, 255, 0),
 	}.OrDefaults()

@@ -20,6 +20,7 @@ type request struct {
 	robot, id string
 	deadline  time.Time
 	body      json.RawMessage
+	load      bool // the robot waits long for it, once it hears that a bridge has it
 }
 
 // decode says why a message is to be dropped, if it is.
@@ -39,7 +40,7 @@ func decode(message broker.Message, now time.Time) (request, error) {
 		return request{}, errors.New("the request is past its deadline; raise the robot's model.deadline")
 	}
 	left := time.Duration(min(*wire.DeadlineMS, mqttmodel.LongestDeadline.Milliseconds())) * time.Millisecond
-	return request{robot: robot, id: wire.ID, deadline: now.Add(left), body: wire.Body}, nil
+	return request{robot: robot, id: wire.ID, deadline: now.Add(left), body: wire.Body, load: wire.Load}, nil
 }
 
 // receive waits for neither the model nor the broker: every robot is in line behind it.
@@ -69,6 +70,9 @@ func (b *Bridge) receive(message broker.Message) {
 func (b *Bridge) answer(request request) {
 	ctx, cancel := context.WithDeadline(b.asking, request.deadline)
 	defer cancel()
+	if request.load {
+		b.send(request.reply(nil, nil))
+	}
 	response, failed := b.upstream.ask(ctx, request.body)
 	b.limiter.release(request.robot) // first, since the reply brings the robot's next request
 

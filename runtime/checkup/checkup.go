@@ -70,9 +70,9 @@ func Model(ctx context.Context, m model.Model, actions []action.Action, deadline
 	text := fmt.Sprintf("%s took up to %s over %d answers, and the deadline is %s", m.Name(), slowest.Round(time.Millisecond), asks, deadline)
 	switch {
 	case slowest > deadline:
-		return Of("model", "", errors.New(text+"; use a nearer server, or raise model.deadline"))
+		return Of("model", "", errors.New(text+"; use a nearer server, or raise model.deadline or --deadline"))
 	case slowest > deadline/2:
-		return Warn("model", text+"; a slow moment would stop the robot, so raise model.deadline")
+		return Warn("model", text+"; a slow moment would stop the robot, so raise model.deadline or --deadline")
 	}
 	return Of("model", text, nil)
 }

@@ -20,19 +20,6 @@ import (
 // not done. Models are surer of a last step when the state says so outright.
 const StatusFact = "task_status"
 
-// warmModel has the model connect while the devices do. The channel closes when
-// it has, or has had a decision's time for that.
-func (r *Run) warmModel() <-chan struct{} {
-	ctx, warmed := context.WithTimeout(r.latch.Armed(), r.config.Limits.Deadline)
-	go func() {
-		defer warmed()
-		if warmer, can := r.config.Model.(model.Warmer); can {
-			_ = ending.Catch(func() error { warmer.Warm(ctx); return nil })
-		}
-	}()
-	return ctx.Done()
-}
-
 // ask puts one step to the model. It returns the decision without its ruling,
 // and the offers as they were asked.
 func (r *Run) ask(seen env.Observation) (*trace.Decision, action.Offers, error) {
@@ -93,6 +80,7 @@ func (r *Run) questionsOn(offers action.Offers) model.Questions {
 func (r *Run) askInTime(request model.Request) (model.Reply, error) {
 	const toExplain = 20 * time.Millisecond // for a client to say what it was waiting on
 	deadline := r.config.Limits.Deadline
+	r.modelUsed.Store(true)
 	ctx, cancel := context.WithTimeout(r.latch.Permit(), deadline)
 	defer cancel()
 	reply, err := boundedFetch(ctx, r.crew, toExplain, func(ctx context.Context) (model.Reply, error) { return r.config.Model.Ask(ctx, request) })

@@ -54,6 +54,7 @@ type Limits struct {
 	Deadline    time.Duration // one decision, with its retries
 	StateTokens int           // what the model is told
 	Options     int           // of one question
+	LoadTime    time.Duration // for a server to load its model, while nothing is live
 }
 
 // OrDefaults fills in the limits that are not set.
@@ -65,6 +66,7 @@ func (l Limits) OrDefaults() Limits {
 		Deadline:    cmp.Or(l.Deadline, 2*time.Second),
 		StateTokens: cmp.Or(l.StateTokens, 8000),
 		Options:     cmp.Or(l.Options, action.MaxOptions),
+		LoadTime:    l.LoadTime, // model.Prepare has its default
 	}
 }
 

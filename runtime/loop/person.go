@@ -66,6 +66,9 @@ func (r *Run) pause() (bool, error) {
 		return true, err
 	}
 	wait(r.latch.Armed())
+	if err := r.loadModel(); err != nil {
+		return true, err
+	}
 	lift()
 	if err := r.enable(); err != nil {
 		return true, err
@@ -102,6 +105,11 @@ func (r *Run) handOff(last *trace.Decision, cause ending.Cause) error {
 	}
 	if chosen.Action == action.Finish {
 		return r.endOn(chosen.Decision, ending.Because(ending.GoalReached, "the operator judged the goal reached"))
+	}
+	if chosen.execute == nil { // an action that has had its recheck cannot wait
+		if err := r.loadModel(); err != nil {
+			return err
+		}
 	}
 	lift()
 	r.gate.Forgive()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"s1edge/runtime/action"
@@ -36,6 +37,7 @@ type Run struct {
 	recorder   recorder
 	endMonitor func()
 	yielded    sync.Once
+	modelUsed  atomic.Bool // since keepModelLoaded last looked
 
 	filter    *filter.Filter  // nil if it is off
 	output    string          // the last action's, if it was long
@@ -109,7 +111,11 @@ func (r *Run) work() error {
 	if err := r.recorder.record(r.header()); err != nil {
 		return err
 	}
-	warm := r.warmModel()
+	loaded := make(chan error, 1)
+	go func() { // while the devices connect
+		loaded <- r.loadModel()
+		r.keepModelLoaded()
+	}()
 	if _, err := fetch(r, valueless(r.begin)); err != nil {
 		return err
 	}
@@ -117,10 +123,13 @@ func (r *Run) work() error {
 	if r.config.Hand != nil {
 		return r.byHand()
 	}
+	if err := <-loaded; err != nil {
+		return err
+	}
 	if err := r.enable(); err != nil {
 		return err
 	}
-	for <-warm; ; {
+	for {
 		if err := r.step(); err != nil {
 			return err
 		}

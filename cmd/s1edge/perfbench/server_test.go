@@ -37,13 +37,13 @@ func newStopwatch(b *testing.B) *stopwatch {
 }
 
 func (s *stopwatch) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.Method != http.MethodPost { // it only warms the connection
-		return
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.body.Reset()
 	_, _ = s.body.ReadFrom(r.Body)
+	if s.repliedAt.IsZero() && bytes.Contains(s.body.Bytes(), []byte(model.LoadID)) { // any reply will do
+		return
+	}
 	if !s.repliedAt.IsZero() {
 		s.gaps = append(s.gaps, time.Since(s.repliedAt))
 	}

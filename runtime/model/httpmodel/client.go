@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 
 	"s1edge/runtime/model"
@@ -152,6 +153,24 @@ func (c *Client) requestID(header http.Header) string {
 		return id
 	}
 	return ""
+}
+
+// Load implements [model.Loader]. A provider's models are always loaded, and
+// are paid for, so there it only opens the connection.
+func (c *Client) Load(ctx context.Context, delivered func()) error {
+	if providerAt(c.endpoint.url).host != "" {
+		c.Warm(ctx)
+		return nil
+	}
+	body, err := model.EncodeRequest(c.endpoint.name, model.LoadRequest())
+	if err != nil {
+		return err
+	}
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: delivered})
+	if _, failed := c.send(ctx, body); failed != nil {
+		return failed.cause
+	}
+	return nil
 }
 
 // Warm opens the connection, so that the first decision does not spend its

@@ -68,7 +68,7 @@ func unanswered(ctx context.Context, lastCause error) error {
 	case lastCause != nil:
 		return fmt.Errorf("no answer in time (%w); the attempt before it failed: %w", ctx.Err(), lastCause)
 	default:
-		return fmt.Errorf("no answer in time (%w); check the network and the server, or raise model.deadline", ctx.Err())
+		return fmt.Errorf("no answer in time (%w); check the network and the server, or raise model.deadline or --deadline", ctx.Err())
 	}
 }
 

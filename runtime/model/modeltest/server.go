@@ -39,7 +39,8 @@ type Server struct {
 }
 
 // NewServer starts a server that passes each valid request to respond, on the
-// request's own goroutine. An invalid one gets a 400 that says why.
+// request's own goroutine. An invalid one gets a 400 that says why. Its model
+// is always loaded: it answers [model.LoadRequest] by itself, and does not count it.
 func NewServer(t testing.TB, respond func(Request) Response) *Server {
 	const path = "/v1/systemone"
 	s := &Server{respond: respond, testEnded: t.Context().Done()}
@@ -91,6 +92,9 @@ func (s *Server) responseTo(r *http.Request) Response {
 	request, err := decodeRequest(body)
 	if err != nil {
 		return Fail(http.StatusBadRequest, err.Error())
+	}
+	if request.Questions[0].ID == model.LoadID {
+		return Reply(Answers(request.Questions, nil, 1))
 	}
 	request.Header = r.Header
 

@@ -24,7 +24,13 @@ type Client struct {
 	robot, name string
 
 	mu      sync.Mutex
-	waiting map[string]chan<- Reply // by the request's ID
+	waiting map[string]waiter // by the request's ID
+}
+
+// A waiter is a request that has had no answer yet.
+type waiter struct {
+	replies   chan<- Reply
+	delivered func() // nil unless it is a load
 }
 
 // New returns a client that asks on behalf of a robot. An empty name leaves the
@@ -34,7 +40,7 @@ func New(config broker.Config, robot, name string) (*Client, error) {
 	if robot == "" || strings.ContainsAny(robot, "/+#") || strings.ContainsFunc(robot, unicode.IsControl) {
 		return nil, fmt.Errorf("the robot's name, %q, cannot be part of a topic; use letters, digits, - and _", robot)
 	}
-	c := &Client{robot: robot, name: cmp.Or(name, DefaultModel), waiting: map[string]chan<- Reply{}}
+	c := &Client{robot: robot, name: cmp.Or(name, DefaultModel), waiting: map[string]waiter{}}
 	var err error
 	c.broker, err = broker.Connect(config, broker.Session{
 		Role:          "model",
@@ -68,7 +74,7 @@ func (c *Client) Ask(ctx context.Context, request model.Request) (model.Reply, e
 		return model.Reply{}, err
 	}
 	var reply model.Reply
-	if body, err = c.exchange(ctx, body); err == nil {
+	if body, err = c.exchange(ctx, body, nil); err == nil {
 		reply, err = model.DecodeReply(body)
 	}
 	if err != nil {
@@ -77,14 +83,24 @@ func (c *Client) Ask(ctx context.Context, request model.Request) (model.Reply, e
 	return reply, nil
 }
 
-func (c *Client) exchange(ctx context.Context, body []byte) ([]byte, error) {
+// Load implements [model.Loader]. The bridge says that it has the request, which
+// tells a model that is loading from a bridge that is not there.
+func (c *Client) Load(ctx context.Context, delivered func()) error {
+	body, err := model.EncodeRequest(c.name, model.LoadRequest())
+	if err == nil {
+		_, err = c.exchange(ctx, body, delivered)
+	}
+	return err
+}
+
+func (c *Client) exchange(ctx context.Context, body []byte, delivered func()) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, LongestDeadline)
 	defer cancel()
 	id := rand.Text() // unguessable, so that only a reader of the request can answer it
-	replies := c.expect(id)
+	replies := c.expect(id, delivered)
 	defer c.forget(id)
 
-	if err := c.send(ctx, id, body); err != nil {
+	if err := c.send(ctx, Request{ID: id, Load: delivered != nil, Body: body}); err != nil {
 		return nil, cmp.Or(c.unanswered(ctx), err)
 	}
 	select {
@@ -98,12 +114,13 @@ func (c *Client) exchange(ctx context.Context, body []byte) ([]byte, error) {
 	}
 }
 
-func (c *Client) send(ctx context.Context, id string, body []byte) error {
+func (c *Client) send(ctx context.Context, request Request) error {
 	if err := c.broker.Await(ctx); err != nil {
 		return err
 	}
 	deadline, _ := ctx.Deadline()
-	payload, err := json.Marshal(Request{ID: id, DeadlineMS: new(time.Until(deadline).Milliseconds()), Body: body})
+	request.DeadlineMS = new(time.Until(deadline).Milliseconds())
+	payload, err := json.Marshal(request)
 	if err != nil {
 		return err
 	}
@@ -122,15 +139,15 @@ func (c *Client) unanswered(ctx context.Context) error {
 		return fmt.Errorf("no answer in time (%w): %w", ctx.Err(), offline)
 	}
 	return fmt.Errorf("no answer in time (%w); check that `s1edge bridge` is running on this broker, "+
-		"and that the broker's ACL lets this robot write %s and read %s, or raise model.deadline",
+		"and that the broker's ACL lets this robot write %s and read %s, or raise model.deadline or --deadline",
 		ctx.Err(), broker.ModelRequest.Of(c.robot), broker.ModelReply.Of(c.robot))
 }
 
-func (c *Client) expect(id string) <-chan Reply {
+func (c *Client) expect(id string, delivered func()) <-chan Reply {
 	replies := make(chan Reply, 1)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.waiting[id] = replies
+	c.waiting[id] = waiter{replies, delivered}
 	return replies
 }
 
@@ -146,14 +163,15 @@ func (c *Client) receive(message broker.Message) {
 	if message.Retained || len(message.Payload) > MaxPayload || json.Unmarshal(message.Payload, &reply) != nil {
 		return
 	}
-	if reply.Error == nil && (reply.Body == nil || string(reply.Body) == "null") {
-		return
-	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if replies, waiting := c.waiting[reply.ID]; waiting {
+	asker, waiting := c.waiting[reply.ID]
+	if asker.delivered != nil {
+		asker.delivered()
+	}
+	if waiting && (reply.Error != nil || reply.Body != nil && string(reply.Body) != "null") {
 		delete(c.waiting, reply.ID)
-		replies <- reply
+		asker.replies <- reply
 	}
 }
 

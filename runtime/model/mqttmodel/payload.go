@@ -24,9 +24,11 @@ type Request struct {
 	// DeadlineMS is the time left, since a robot and a bridge share no clock.
 	DeadlineMS *int64          `json:"deadline_ms"`
 	Body       json.RawMessage `json:"request"` // as for HTTP
+	// Load asks the bridge to send a Reply with only the ID at once, ahead of the answer.
+	Load bool `json:"load,omitempty"`
 }
 
-// A Reply is the payload on a robot's model/reply topic. It has a Body or an Error.
+// A Reply is the payload on a robot's model/reply topic. An answer has a Body or an Error.
 type Reply struct {
 	ID    string          `json:"id"`
 	Body  json.RawMessage `json:"response,omitempty"` // as from HTTP

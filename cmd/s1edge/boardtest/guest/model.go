@@ -37,13 +37,13 @@ func raiseLoopback() {
 }
 
 func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.Method != http.MethodPost { // it only warms the connection
-		return
-	}
 	var request struct{ Questions model.Questions }
 	body, err := io.ReadAll(r.Body)
 	check(err)
 	check(json.Unmarshal(body, &request))
+	if request.Questions[0].ID == model.LoadID { // any reply will do
+		return
+	}
 	log.Print("asked")
 	select {
 	case pick := <-s.picks:

@@ -15,7 +15,7 @@ var advice = map[ending.Reason]string{
 	ending.ActionRefused:       "check the robot and its memory against that condition; `s1edge tools FILE` lists them all",
 	ending.ActionFailed:        "look at the robot, and at the action's poses and its `expect`",
 	ending.ShadowEnded:         "if that pick is the right one, run it without --shadow, and a robot file with --speed 25%",
-	ending.ModelTimeout:        "check the network and the model server, or raise model.deadline",
+	ending.ModelTimeout:        "check the network and the model server, or raise model.deadline or --deadline",
 	ending.ModelError:          "check the model's URL, name and key, and run again",
 	ending.DeviceError:         "make the robot safe, put the device right, and run again",
 	ending.EnvironmentError:    "put that right, and run again",

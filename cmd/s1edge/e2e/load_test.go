@@ -1,0 +1,104 @@
+package e2e
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"syscall"
+	"testing"
+
+	"s1edge/cmd/s1edge/internal/rig"
+	"s1edge/runtime/broker/brokertest"
+	"s1edge/runtime/ending"
+)
+
+// serveCold is serve for a model that is not loaded until load is called.
+func serveCold(t *testing.T, respond responder) (address string, load func()) {
+	loaded := make(chan struct{})
+	warm, _ := url.Parse(serve(t, respond))
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: warm.Scheme, Host: warm.Host})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body) // only then is a hang-up noticed
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		select {
+		case <-loaded:
+			proxy.ServeHTTP(w, r)
+		case <-r.Context().Done():
+		}
+	}))
+	t.Cleanup(server.Close)
+	return server.URL, func() { close(loaded) }
+}
+
+func TestAColdModelLoadsWhileTheArmIsLimp(t *testing.T) {
+	t.Parallel()
+	for _, bridged := range []bool{false, true} {
+		c := newCell(t, patient)
+		address, load := serveCold(t, escalate)
+		if bridged {
+			mosquitto := brokertest.Start(t)
+			c.Start("bridge", "--broker", mosquitto.URL, "--model-url", address).AwaitLine("ready")
+			address = mosquitto.URL
+		}
+		process := c.start("--model-url", address)
+		process.AwaitLine("to load, for up to 2m")
+		c.wantNoActuation(0)
+		load()
+		c.wantEnd(process.Wait(), ending.EscalationRequested)
+	}
+}
+
+func TestAModelThatNeverLoadsLeavesTheArmLimp(t *testing.T) {
+	t.Parallel()
+	c := newCell(t, rig.Edit{Old: "deadline: 2s", New: "deadline: 2s, load_time: 3s"})
+	address, _ := serveCold(t, escalate)
+	exit := c.run("--model-url", address)
+	c.wantEnd(exit, ending.ModelTimeout)
+	wantText(t, exit.Stdout, "did not load within 3s", "model.load_time")
+
+	process := c.start("--model-url", address, "--deadline", "100s")
+	process.AwaitLine("to load")
+	process.Signal(syscall.SIGINT)
+	c.wantEnd(process.Wait(), ending.Signal)
+	c.wantNoActuation(0)
+}
+
+func TestAMissingBridgeIsNotTakenForALoad(t *testing.T) {
+	t.Parallel()
+	c := newCell(t)
+	exit := c.run("--model-url", brokertest.Start(t).URL, "--deadline", "1500ms")
+	if trace := c.wantEnd(exit, ending.ModelTimeout); len(trace.Unanswered) != 1 || trace.Types[1] == "waiting" {
+		t.Errorf("the records are %v", trace.Types)
+	}
+}
+
+func TestEveryCommandThatAsksAModelWaitsForItToLoad(t *testing.T) {
+	t.Parallel()
+	c := newCell(t, fast, patient)
+	c.run("--model-url", serve(t, escalate))
+	for _, command := range [][]string{
+		{"doctor", "arm.yaml"}, {"trace", "replay", "last"}, {"bench", "arm.yaml", "--seeds", "1"},
+	} {
+		address, load := serveCold(t, escalate)
+		process := c.Start(append(command, "--model-url", address, "--deadline", "90s")...)
+		process.AwaitAside("to load")
+		load()
+		process.Wait().Want(t, 0)
+	}
+}
+
+func TestDeadlineFlagGoesOverTheFile(t *testing.T) {
+	t.Parallel()
+	c, address := newCell(t, patient), serve(t, hang)
+	for _, bad := range []string{"0s", "-1s", "30"} {
+		c.wantRefusal(c.run("--deadline", bad), "--deadline", "as in 30s")
+	}
+	exit := c.run("--model-url", address, "--deadline", "50ms")
+	c.wantEnd(exit, ending.ModelTimeout)
+	wantText(t, exit.Stdout, "within 50ms")
+	c.Run("doctor", "arm.yaml", "--model-url", serve(t, escalate), "--deadline", "70s").Want(t, 0, "the deadline is 1m10s")
+	c.Run("bench", "arm.yaml", "--seeds", "1", "--model-url", address, "--deadline", "50ms", "--vs-deadline", "60ms", "--json").Want(t, 1, "within 50ms", "within 60ms")
+}
