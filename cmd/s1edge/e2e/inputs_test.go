@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"s1edge/cmd/s1edge/internal/rig"
+	"s1edge/drivers/driver"
 	"s1edge/drivers/port"
 	"s1edge/drivers/serial/serialsim"
 	"s1edge/runtime/broker"
@@ -27,26 +28,32 @@ func TestAnErrorInColourStopsTheCart(t *testing.T) {
 }
 
 // answerNaN has the board answer its next query of the range with no value.
-func (c *cart) answerNaN() {
+func (c *cart) answerNaN() <-chan struct{} {
 	var once sync.Once
+	answered := make(chan struct{})
 	c.t.Cleanup(c.board.Observe(func(line serialsim.Line) {
 		if line.Text == "RANGE?" {
 			once.Do(func() {
 				c.board.DropNextReply()
 				c.board.Noise([]byte("RANGE nan\r\n"))
+				close(answered)
 			})
 		}
 	}))
+	return answered
 }
 
 func TestOneAnswerWithNoValueDoesNotEndTheRun(t *testing.T) {
 	t.Parallel()
 	// With one poll, no other reply shows that the board is alive.
-	c := newCart(t, rig.Edit{Old: `send: "BUMPER?", `, New: ""}, rig.Edit{Old: "every: 20ms, ", New: ""}, rig.Edit{Old: "until: 'base", New: "# until: 'base"})
+	c := newEndlessCart(t, rig.Edit{Old: `send: "BUMPER?", `, New: ""}, rig.Edit{Old: "every: 20ms, ", New: ""}, rig.Edit{Old: "until: 'base", New: "# until: 'base"})
 	process := c.drive()
-	c.answerNaN()
-	wantCode(t, process.Wait(), 0)
-	wantEnded(t, c.LastTrace(), ending.EnvironmentTerminal)
+	rig.Await(t, "the answer with no value", c.answerNaN())
+	rig.Await(t, "the next query", next(t, c.board, serialsim.Poll))
+	c.board.SetReading("bumper", driver.Number(1))
+	wantCode(t, process.Wait(), 1)
+	wantEnded(t, c.LastTrace(), ending.Interlock, "bumper_clear")
+	c.wantStopped()
 }
 
 func TestAnAnswerWithNoValueEndsTheDriveThatSteersByIt(t *testing.T) {
