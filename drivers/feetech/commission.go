@@ -57,14 +57,17 @@ func (a *arm) Examine(ctx context.Context) (parts []driver.Part) {
 		if err != nil {
 			return err
 		} else if len(silent) == len(a.servos) {
-			return a.silence(silent)
+			return a.absence(turn, silent)
 		}
-		for _, s := range a.servos {
-			if slices.Contains(silent, s) {
-				parts = append(parts, driver.Part{Err: a.silence([]*servo{s})})
-			} else {
-				parts = append(parts, driver.Part{Detail: a.describe(s), Err: cmp.Or(a.checkSetup(s), a.diagnoseServo(s), checkInside([]*servo{s}))})
-			}
+		// It is only described, so a firmware that does not answer for it is no fault.
+		if _, err := a.read(turn, sts.AccelerationCap.Span, patience[:2]...); err != nil {
+			return err
+		}
+		for _, s := range a.those(func(s *servo) bool { return !slices.Contains(silent, s) }) {
+			parts = append(parts, driver.Part{Detail: a.describe(s), Err: cmp.Or(a.checkSetup(s), a.diagnoseServo(s), checkInside([]*servo{s}))})
+		}
+		if len(silent) > 0 {
+			parts = append(parts, driver.Part{Err: a.absence(turn, silent)})
 		}
 		return nil
 	})
@@ -82,6 +85,6 @@ func (a *arm) describe(s *servo) string {
 	if a.calibrated {
 		calibration = "matches the calibration"
 	}
-	return fmt.Sprintf("%s is %s at %.1f°, %d °C and %.1f V; %s", s, torque, s.angle(),
-		s.table.Get(sts.Temperature), float64(s.table.Get(sts.Voltage))/10, calibration)
+	return fmt.Sprintf("%s is %s at %.1f°, %d °C and %.1f V; %s%s", s, torque, s.angle(),
+		s.table.Get(sts.Temperature), float64(s.table.Get(sts.Voltage))/10, calibration, a.describeCap(s))
 }

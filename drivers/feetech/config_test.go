@@ -10,6 +10,9 @@ import (
 	"s1edge/drivers/driver"
 )
 
+const oldCalibration = `{"homing_offset": [-2020, 3100, -1030, -2100], "drive_mode": [0, 1, 0, 0], "start_pos": [2030, 3110, 1010, 2050],
+"end_pos": [3040, -2070, 2050, 3120], "calib_mode": ["DEGREE", "DEGREE", "DEGREE", "LINEAR"], "motor_names": ["pan", "lift", "elbow", "gripper"]}`
+
 func TestEachMistakeGetsOneMessage(t *testing.T) {
 	for _, c := range []struct{ old, new, want string }{
 		{"speed: 90", "sped: 90", `robot.yaml:5: unknown key "sped" in "arm"; did you mean "speed"?`},
@@ -43,6 +46,7 @@ func TestEachMistakeGetsOneMessage(t *testing.T) {
 		{`"range_max": 3300`, `"range_max": 5000`, "use a value from 0 to 4095"},
 		{`3400}`, `3400`, "arm.json:"},
 		{calibration, "[1]", "arm.json:1: expected from 1 to 16 joints"},
+		{calibration, oldCalibration, "robot.yaml:4: the calibration is in the format that LeRobot gave up in June 2025, which has no ids or limits; update LeRobot, run lerobot-calibrate"},
 		{`{"id": 1, "drive_mode": 0, "homing_offset": -300, "range_min": 800, "range_max": 3300}`, "7", `"pan" is not a joint's calibration`},
 		{"start: home", "start: hom", `robot.yaml:14: start uses pose "hom"`},
 		{"start: home", "begin: home", `unknown key "begin"`},

@@ -14,8 +14,10 @@ func (a *arm) Connect(ctx context.Context) error {
 }
 
 func (a *arm) identify(turn *bus.Turn) error {
-	if err := a.readAll(turn, sts.Everything); err != nil {
+	if silent, err := a.read(turn, sts.Everything, patience...); err != nil {
 		return err
+	} else if len(silent) > 0 {
+		return a.absence(turn, silent)
 	}
 	for _, s := range a.servos {
 		if err := a.checkSetup(s); err != nil {
@@ -32,11 +34,18 @@ func (a *arm) checkSetup(s *servo) error {
 	switch model := s.table.Get(sts.Model); {
 	case model != sts.STS3215 && model != sts.STS3250:
 		return fmt.Errorf("%s is model %d, not an STS3215 (%d) or STS3250 (%d); check `port:` and the joint's id", s, model, sts.STS3215, sts.STS3250)
+	case s.table.Get(sts.Mode) == sts.WheelMode:
+		return fmt.Errorf("%s is in mode 1, that of a wheel such as a LeKiwi's, and would turn without end; "+
+			"leave a wheel out of the arm's joints, or give a joint position mode with lerobot-calibrate", s)
 	case s.table.Get(sts.Mode) != sts.PositionMode:
 		return fmt.Errorf("%s is in mode %d, in which it could turn without end; set position mode (register 33 to 0), as lerobot-calibrate does",
 			s, s.table.Get(sts.Mode))
 	case s.table.Get(sts.Phase)&sts.PhaseMultiTurn != 0:
 		return fmt.Errorf("%s counts whole turns, so its angles cannot be trusted; clear bit 4 of register 18, as LeRobot does when it connects", s)
+	case a.calibrated && s.wrapped():
+		return fmt.Errorf("the calibration gives %s a range of %d to %d, or %.0f degrees, which that joint cannot turn: its count wrapped round, "+
+			"so it could move the wrong way; run lerobot-calibrate again, with the joint at the middle of its travel when you first press Enter",
+			s, s.travel.Min, s.travel.Max, 2*s.travel.Reach())
 	case a.calibrated && (limits != s.travel || offset != s.homingOffset):
 		return fmt.Errorf("%s has range %d to %d and homing offset %d, but the calibration file says %d to %d and %d; "+
 			"the file is another arm's or out of date, so name the right one or run lerobot-calibrate",

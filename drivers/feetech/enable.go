@@ -1,6 +1,7 @@
 package feetech
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -12,9 +13,6 @@ import (
 )
 
 const (
-	// acceleration is the highest that is still a limit, 2200 degrees/s². The
-	// profile is what makes a move gentle; a low value here would slow a stop.
-	acceleration = 254
 	// The servos' own speed limit backs up the profile's. It has headroom so
 	// that they can keep up, and a floor so that motion shows above stillSpeed.
 	speedHeadroom              = 1.5
@@ -64,7 +62,7 @@ func checkInside(servos []*servo) error {
 }
 
 func (a *arm) setLimits(turn *bus.Turn) error {
-	if err := a.ensure(turn, sts.Acceleration, "acceleration", func(*servo) int { return acceleration }); err != nil {
+	if err := a.setAcceleration(turn); err != nil {
 		return err
 	}
 	if err := a.ensure(turn, sts.GoalSpeed, "speed limit", a.speedLimit); err != nil {
@@ -128,8 +126,14 @@ func (a *arm) torqueOn(turn *bus.Turn) error {
 	return refused(a.those((*servo).limp), "torque")
 }
 
-// ensure brings a register to the wanted value in every servo, and reads it back.
+// ensure brings a register to the wanted value in every servo.
 func (a *arm) ensure(turn *bus.Turn, register sts.Register, what string, want func(*servo) int) error {
+	differing, err := a.set(turn, register, want)
+	return cmp.Or(err, refused(differing, what))
+}
+
+// set writes a register and reads it back. It returns the servos that still differ.
+func (a *arm) set(turn *bus.Turn, register sts.Register, want func(*servo) int) ([]*servo, error) {
 	differs := func(s *servo) bool { return s.table.Get(register) != want(s) }
 	for range writeTries {
 		var settings []sts.Setting
@@ -137,16 +141,16 @@ func (a *arm) ensure(turn *bus.Turn, register sts.Register, what string, want fu
 			settings = append(settings, s.setting(want(s)))
 		}
 		if len(settings) == 0 {
-			return nil
+			break
 		}
 		if err := turn.Write(register, settings); err != nil {
-			return err
+			return nil, err
 		}
 		if err := a.readAll(turn, sts.State); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return refused(a.those(differs), what)
+	return a.those(differs), nil
 }
 
 func refused(servos []*servo, what string) error {

@@ -85,5 +85,5 @@ func TestJawsWithoutLimitsAreNotDriven(t *testing.T) {
 		writes := r.record()
 		wantError(t, r.try(t.Context(), "grip"), "no position limits")
 		wantNoWrites(t, writes())
-	}, `"range_min": 2000, "range_max": 3400`, `"range_min": 0, "range_max": 4095`)
+	}, `"range_min": 2000, "range_max": 3400`, `"range_min": 0, "range_max": 4095`, `"gripper": {`, `"claw": {`, "speed: 90", "gripper: claw")
 }

@@ -2,6 +2,7 @@ package feetech
 
 import (
 	"fmt"
+	"regexp"
 
 	"s1edge/drivers/conf"
 	"s1edge/drivers/feetech/internal/sts"
@@ -13,6 +14,10 @@ const maxJoints = 16
 
 var fullTurn = sts.Range(0, sts.LastTick)
 
+// hasEndStops matches LeRobot's names for an SO arm's joints, but for wrist_roll.
+// A LeKiwi or a pair of arms puts a prefix before them.
+var hasEndStops = regexp.MustCompile(`(^|_)(shoulder_pan|shoulder_lift|elbow_flex|wrist_flex|gripper)$`)
+
 // A joint is one servo as the robot file describes it.
 type joint struct {
 	name         string
@@ -23,6 +28,10 @@ type joint struct {
 }
 
 func (j joint) String() string { return fmt.Sprintf("servo %d (%s)", j.id, j.name) }
+
+// wrapped reports whether a calibration crossed the encoder's zero. LeRobot then
+// records nearly a full turn, for a joint that has stops some 220 degrees apart.
+func (j joint) wrapped() bool { return j.travel.Reach() > 150 && hasEndStops.MatchString(j.name) }
 
 // readJoints reads `calibration` or `joints`. It returns nil if it cannot tell
 // which joints there are.
@@ -37,6 +46,11 @@ func readJoints(section conf.Node) (joints []joint, calibrated bool) {
 		file.Errorf("calibration is not a path; name the file that lerobot-calibrate wrote")
 	case file.Exists():
 		contents := file.Include("name the file that lerobot-calibrate wrote, under ~/.cache/huggingface/lerobot/calibration/robots/")
+		if contents.IsMap() && contents.Get("motor_names").Exists() {
+			file.Errorf("the calibration is in the format that LeRobot gave up in June 2025, which has no ids or limits; " +
+				"update LeRobot, run lerobot-calibrate, and name the file that it writes")
+			return nil, false
+		}
 		return readEach(contents, "use the file that lerobot-calibrate wrote", calibratedJoint), true
 	case section.IsMap():
 		section.Errorf("the arm has no joints; add `calibration: FILE` (from lerobot-calibrate), or `joints: {NAME: ID, …}`")

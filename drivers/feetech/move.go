@@ -13,10 +13,6 @@ import (
 	"s1edge/drivers/internal/motion"
 )
 
-// descentSpeed is the fastest that a joint moves with its load. Its sag then adds
-// to what a dead host leaves it to go, and any faster that passes 5 degrees.
-const descentSpeed motion.Speed = 120
-
 var errStalled = errors.New("stalled")
 
 // Do carries out one operation. If it fails, the joints are left with goals a
@@ -93,22 +89,9 @@ func (a *arm) plan(turn *bus.Turn, choose func() (motion.Pose, error)) (*glide, 
 	for _, s := range g.servos {
 		from[s.name] = max(s.angle()-lead, min(s.aim(), s.angle()+lead))
 	}
-	g.stream = motion.NewStream(from, target, a.limitsFor(g.servos, from, target))
+	g.stream = motion.NewStream(from, target, a.limitsFor(g.servos))
 	g.deadline = g.sentAt.Add(g.stream.Timeout())
 	return g, nil
-}
-
-// limitsFor slows a move until no joint goes down faster than descentSpeed. A
-// joint's sag shows which way is down; one that is still settling may go either way.
-func (a *arm) limitsFor(servos []*servo, from, target motion.Pose) motion.Limits {
-	limits := a.limits
-	for _, s := range servos {
-		travel, sag := target[s.name]-from[s.name], s.angle()-s.aim()
-		if s != a.jaws && travel != 0 && (travel*sag > 0 || !s.still()) {
-			limits.Speed = min(limits.Speed, descentSpeed*motion.Speed(target.Gap(from)/travel.Abs()))
-		}
-	}
-	return limits
 }
 
 // step measures the arm, and only then sends the next setpoint.

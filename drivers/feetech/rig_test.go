@@ -50,11 +50,13 @@ sim:
 
 // Addresses in the control table, from the data sheet.
 const (
-	addressModel       = 3
-	addressPhase       = 18
-	addressOffset      = 31
-	addressMode        = 33
-	addressTorqueLimit = 48
+	addressModel           = 3
+	addressPhase           = 18
+	addressOffset          = 31
+	addressMode            = 33
+	addressAcceleration    = 41
+	addressTorqueLimit     = 48
+	addressAccelerationCap = 85
 )
 
 // load reads the fixtures, with pairs of old and new text replaced in them.

@@ -9,9 +9,14 @@ import (
 	"s1edge/drivers/internal/motion"
 )
 
-// stillSpeed is just above one step of the speed register, 50 ticks/s, which a
-// servo at rest can flicker to.
-const stillSpeed motion.Speed = 4.5
+const (
+	// stillSpeed is just above one step of the speed register, 50 ticks/s, which a
+	// servo at rest can flicker to.
+	stillSpeed motion.Speed = 4.5
+	// limitSlack is how far past a limit a joint may rest, and be held at that limit.
+	// A folded arm leans on its end stops harder than the hand that calibrated it did.
+	limitSlack motion.Degrees = 2
+)
 
 // A servo is a joint with what is known of it.
 type servo struct {
@@ -46,21 +51,26 @@ func (s *servo) load() percent          { return percent(math.Abs(float64(s.tabl
 // aim is the angle that the servo drives towards, if its torque is on.
 func (s *servo) aim() motion.Degrees { return s.limits().Degrees(s.limits().Clamp(s.goal())) }
 
-func (s *servo) still() bool {
-	return math.Abs(float64(s.table.Get(sts.Speed))*float64(s.table.SpeedUnit())) <= float64(stillSpeed)
+// speed has no sign.
+func (s *servo) speed() motion.Speed {
+	return motion.Speed(math.Abs(float64(s.table.Get(sts.Speed)))) * s.table.SpeedUnit()
 }
+
+func (s *servo) still() bool { return s.speed() <= stillSpeed }
 
 func (s *servo) nearGoal() bool { return (s.aim() - s.angle()).Abs() <= s.maxSag }
 
 // holdsPosition reports whether the servo has taken the goal that hold sent it.
 func (s *servo) holdsPosition() bool { return s.held && s.goal() == s.heldAt }
 
-// stranded reports whether the joint is outside its limits, where any goal
-// would be clamped and would drive it. One that has merely sagged past a limit
-// from a goal inside is not stranded: it can go on from that goal.
+func (s *servo) farOutside() bool { return s.angle().Abs() > s.limits().Reach()+limitSlack }
+
+// stranded reports whether the joint is so far outside its limits that any goal,
+// which the servo clamps, would make it jump. One that has merely sagged past a
+// limit from a goal inside is not stranded: it can go on from that goal.
 func (s *servo) stranded() bool {
 	sagged := !s.limp() && s.limits().Contains(s.goal()) && s.nearGoal()
-	return !s.limits().Contains(s.position()) && !sagged
+	return s.farOutside() && !sagged
 }
 
 func (s *servo) setting(value int) sts.Setting { return sts.Setting{ID: s.id, Value: value} }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"s1edge/drivers/driver"
 	"s1edge/drivers/feetech/feetechsim"
 )
 
@@ -35,14 +36,15 @@ func TestTheWrongArmIsRefused(t *testing.T) {
 		return func(sim *feetechsim.Arm) { sim.SetRegister("lift", address, value) }
 	}
 	for want, spoil := range map[string]func(*feetechsim.Arm){
-		"(lift) is model":                set(addressModel, 0),
-		"(lift) is in mode 1":            set(addressMode, 1),
-		"(lift) counts whole turns":      set(addressPhase, 0x1C),
-		"and homing offset 256, but":     set(addressOffset, 0),
-		"(lift) has range 768 to 3200":   set(9, 0),
-		"reports a voltage out of range": func(sim *feetechsim.Arm) { sim.SetVoltage(3) },
-		"no servo answers on /dev/arm":   func(sim *feetechsim.Arm) { sim.Silence(true) },
-		"(pan), servo 3 (elbow) do not":  func(sim *feetechsim.Arm) { sim.Silence(true, "pan", "elbow") },
+		"(lift) is model":                      set(addressModel, 0),
+		"(lift) is in mode 1, that of a wheel": set(addressMode, 1),
+		"(lift) is in mode 2":                  set(addressMode, 2),
+		"(lift) counts whole turns":            set(addressPhase, 0x1C),
+		"and homing offset 256, but":           set(addressOffset, 0),
+		"(lift) has range 768 to 3200":         set(9, 0),
+		"reports a voltage out of range":       func(sim *feetechsim.Arm) { sim.SetVoltage(3) },
+		"no servo answers on /dev/arm":         func(sim *feetechsim.Arm) { sim.Silence(true) },
+		"(pan), servo 3 (elbow) do not":        func(sim *feetechsim.Arm) { sim.Silence(true, "pan", "elbow") },
 	} {
 		t.Run(want, func(t *testing.T) {
 			withRig(t, func(t *testing.T, r *rig) {
@@ -141,4 +143,76 @@ func TestACancelledEnableWritesNoMore(t *testing.T) {
 			t.Errorf("got %+v, want only the first setting", got)
 		}
 	})
+}
+
+func TestAJointThatRestsJustPastItsLimitStartsWithoutAJump(t *testing.T) {
+	const elbowReach, gripperReach = 96.7, 61.5
+	for joint, angle := range map[string]feetechsim.Degrees{"elbow": elbowReach + 0.3, "lift": -101.4, "pan": -111.5, "gripper": -gripperReach - 0.3} {
+		t.Run(joint, func(t *testing.T) {
+			withRig(t, func(t *testing.T, r *rig) {
+				r.sim.Place(joint, angle)
+				before, writes := r.sim.Joints(), r.record()
+				r.start()
+				r.pass(time.Second)
+				r.wantWithin(2, before)
+				r.do("release", "retreat", "move left", "grip")
+				r.wantBlock(feetechsim.InGripper)
+				r.wantNoFault()
+				for _, packet := range writes() {
+					if goal := packet.Goals[joint]; goal.Abs() >= angle.Abs()-0.2 {
+						t.Fatalf("it was sent to %.1f, which is past its limit", goal)
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestACalibrationThatWrappedRoundMovesNothing(t *testing.T) {
+	const sound = `"range_min": 900, "range_max": 3200`
+	for name, wrapped := range map[string]string{
+		"shoulder_lift":     `"range_min": 0, "range_max": 4095`,
+		"arm_shoulder_lift": `"range_min": 3, "range_max": 4089`,
+		"wrist_flex":        `"range_min": 61, "range_max": 4040`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			withRig(t, func(t *testing.T, r *rig) {
+				writes := r.record()
+				words := []string{"servo 2 (" + name + ")", "wrapped round", "lerobot-calibrate", "middle of its travel"}
+				wantError(t, r.Connect(t.Context()), words...)
+				wantError(t, r.Enable(t.Context()), words...)
+				wantError(t, r.Device.(driver.Examiner).Examine(t.Context())[1].Err, words...)
+				wantNoWrites(t, writes())
+			}, "lift", name, sound, wrapped)
+		})
+	}
+	withLiveRig(t, func(_ *testing.T, r *rig) { r.do("move far") }, "lift", "wrist_roll", sound, `"range_min": 0, "range_max": 4095`)
+}
+
+func TestOtherServosOnTheBusAreNamed(t *testing.T) {
+	for name, c := range map[string]struct {
+		ids    []string // what the servos on the bus have, in place of the file's
+		wheels []string
+		want   string
+	}{
+		"a LeKiwi's base": {[]string{": 1,", ": 7,", ": 2,", ": 8,", ": 3,", ": 9,", ": 4,", ": 10,"}, []string{"pan", "lift", "elbow", "gripper"},
+			"has wheel servos (id 7, 8, 9, 10), as a LeKiwi's base does, but not servo 1 (pan), servo 2"},
+		"a servo with another id":         {[]string{": 3,", ": 13,"}, nil, "does not list (id 13), but not servo 3 (elbow)"},
+		"a LeKiwi with a loose arm servo": {[]string{": 3,", ": 7,"}, []string{"elbow"}, "servo 3 (elbow) does not answer on /dev/arm; check its cable"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withRig(t, func(t *testing.T, r *rig) {
+				for _, joint := range c.wheels {
+					r.sim.SetRegister(joint, addressMode, 1)
+				}
+				r.spec = newRig(t).spec
+				r.restart()
+				writes := r.record()
+				wantError(t, r.Connect(t.Context()), c.want)
+				parts := r.Device.(driver.Examiner).Examine(t.Context())
+				wantError(t, parts[len(parts)-1].Err, c.want)
+				wantNoWrites(t, writes())
+			}, c.ids...)
+		})
+	}
 }

@@ -90,14 +90,14 @@ func (a *arm) holdRound(turn *bus.Turn, patience []time.Duration) (doubt, err er
 	return nil, nil
 }
 
-// needsHold reports whether a stop should set a joint's goal to its position.
+// needsHold reports whether a stop should set a joint's goal to its resting place.
 func (a *arm) needsHold(s *servo) bool {
 	switch {
 	case s.limp():
 		return false // a goal would turn its torque on
 	case s == a.jaws:
 		return false // a goal at its position would loosen the grip
-	case !s.limits().Contains(s.position()):
+	case s.farOutside():
 		return false // the goal would be clamped, and driven to
 	case s.holdsPosition() && (s.stopped || s.nearGoal()), s.still() && s.nearGoal():
 		return false // held already, or settled: each new goal lets a loaded joint sink
@@ -105,17 +105,17 @@ func (a *arm) needsHold(s *servo) bool {
 	return true
 }
 
-// hold sets the servos' goals to where they were last measured.
+// hold sets the servos' goals to where they can stop, as last measured.
 func hold(turn *bus.Turn, servos []*servo) error {
 	var goals []sts.Setting
 	for _, s := range servos {
-		goals = append(goals, s.setting(int(s.position())))
+		goals = append(goals, s.setting(int(s.restingPlace())))
 	}
 	if err := turn.Write(sts.Goal, goals); err != nil {
 		return err
 	}
 	for _, s := range servos {
-		s.held, s.heldAt = true, s.position()
+		s.held, s.heldAt = true, s.restingPlace()
 	}
 	return nil
 }

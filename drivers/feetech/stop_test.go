@@ -39,7 +39,7 @@ func TestStopHoldsInMidMoveAndKeepsTheGrip(t *testing.T) {
 		if r.sim.Moving() || r.reading("pose").Text != "between" {
 			t.Errorf("moving is %v, and the pose %v", r.sim.Moving(), r.reading("pose"))
 		}
-		r.wantWithin(1.4, before)
+		r.wantWithin(2, before) // braking from 90 degrees a second
 		r.wantBlock(feetechsim.InGripper)
 
 		r.do("move right", "release") // the device does not latch
@@ -114,7 +114,9 @@ func TestStopFromAFreshProcess(t *testing.T) {
 				r.spec = newRig(t, c.edits...).spec
 				r.restart()
 				r.must(r.stop())
-				wantOneHold(t, writes(), "elbow", "lift", "pan")
+				if held := writes(); len(held) != 1 || held[0].Goals["pan"] == 0 {
+					t.Errorf("got %+v, want one hold, with the fastest joint in it", held)
+				}
 				r.wantWithin(5, before)
 			})
 		})
@@ -153,8 +155,8 @@ func TestStopFallsBackOnTheLastMeasuredPositions(t *testing.T) {
 		wantError(t, r.stop(), "no servo answers")
 		wantError(t, r.stop(), "no servo answers")
 		wantOneHold(t, writes(), "elbow", "lift", "pan")
-		if goal, measured := r.sim.Joint("pan").Goal, r.reading("pan_angle").Number; (goal - feetechsim.Degrees(measured)).Abs() > 0.1 {
-			t.Errorf("pan is held at %g, and was last measured at %g", goal, measured)
+		if goal, measured := r.sim.Joint("pan").Goal, feetechsim.Degrees(r.reading("pan_angle").Number); goal < measured || goal > measured+2 {
+			t.Errorf("pan is held at %g, and was last measured at %g, under 2 degrees of braking before", goal, measured)
 		}
 	})
 }

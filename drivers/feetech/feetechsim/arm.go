@@ -118,7 +118,7 @@ func (a *Arm) Joints() map[string]JointState {
 // Moving reports whether any joint is moving now.
 func (a *Arm) Moving() bool {
 	defer a.lock()()
-	return slices.ContainsFunc(a.servos, func(s *servo) bool { return s.velocity() != 0 })
+	return slices.ContainsFunc(a.servos, (*servo).moving)
 }
 
 // Register returns the byte at an address of a servo's control table.

@@ -9,7 +9,7 @@ import (
 )
 
 // The physics, in ticks and seconds. A servo closes on its goal exponentially,
-// up to a top speed, and its load is in proportion to the gap.
+// within its limits of speed and acceleration, and its load is in proportion to the gap.
 const (
 	ticksPerDegree = 1 / float64(sts.Tick)
 	lag            = 0.02 // the time constant
@@ -25,6 +25,7 @@ type servo struct {
 	table    sts.Table
 	staged   []byte // a write that waits for Action
 	position float64
+	velocity float64
 
 	loaded  bool    // it carries the arm's weight, which pulls towards higher ticks
 	falling bool    // it has lost torque with nothing under it
@@ -46,6 +47,7 @@ func newServo(name string, joint Joint) *servo {
 		sts.MaxTorque: 1000, sts.OverloadThreshold: 80, sts.OverloadTime: 200, sts.OverloadTorque: 20,
 		sts.MaxTemperature: 70, sts.MinVoltage: 40, sts.MaxVoltage: 140,
 		sts.Temperature: 32, sts.Voltage: 121,
+		sts.AccelerationCap: 254, // as LeRobot leaves it
 	} {
 		s.table.Set(register, value)
 	}
@@ -85,7 +87,7 @@ func (s *servo) angle() Degrees {
 }
 
 func (s *servo) place(angle Degrees) {
-	s.position, s.falling = float64(s.table.Range().Ticks(angle)), false
+	s.position, s.velocity, s.falling = float64(s.table.Range().Ticks(angle)), 0, false
 }
 
 // aim is the goal as the servo acts on it.
@@ -100,7 +102,7 @@ func (s *servo) destination() float64 {
 		return s.position
 	case !s.torque():
 		return max(s.position, float64(s.table.Range().Max))
-	case s.blocked && s.opens*(s.aim()-s.jawsAt(objectWidth)) < 0:
+	case s.pressing():
 		return s.jawsAt(objectWidth)
 	case s.loaded:
 		return s.aim() + sag
@@ -119,13 +121,28 @@ func (s *servo) speedLimit() float64 {
 	}
 }
 
-func (s *servo) velocity() float64 {
+// acceleration is without limit for a joint that something else stops or moves.
+func (s *servo) acceleration() float64 {
+	setting := float64(s.table.Get(sts.Acceleration))
+	if setting == 0 || !s.torque() || s.obstructed || s.pressing() && s.opens*(s.position-s.destination()) <= 0 {
+		return math.Inf(1)
+	}
+	return setting * sts.AccelerationUnit * ticksPerDegree
+}
+
+// pressing reports whether the jaws are driven into an object.
+func (s *servo) pressing() bool { return s.blocked && s.opens*(s.aim()-s.jawsAt(objectWidth)) < 0 }
+
+// wantedVelocity is never more than it could brake from before its destination.
+func (s *servo) wantedVelocity() float64 {
 	gap := s.destination() - s.position
 	if math.Abs(gap) < deadBand {
 		return 0
 	}
-	return max(-s.speedLimit(), min(gap/lag, s.speedLimit()))
+	return math.Copysign(min(math.Abs(gap)/lag, s.speedLimit(), math.Sqrt(2*s.acceleration()*math.Abs(gap))), gap)
 }
+
+func (s *servo) moving() bool { return s.velocity != 0 || s.wantedVelocity() != 0 }
 
 // load is the drive, in 0.1 %.
 func (s *servo) load() float64 {
@@ -144,14 +161,15 @@ func (s *servo) load() float64 {
 
 // run moves the servo on by a short step, and reports whether more will change.
 func (s *servo) run(step time.Duration) bool {
-	velocity := s.velocity()
-	s.position += velocity * step.Seconds()
-	if s.velocity() == 0 {
+	moved, change := s.moving(), s.acceleration()*step.Seconds()
+	s.velocity = max(s.velocity-change, min(s.wantedVelocity(), s.velocity+change))
+	s.position += s.velocity * step.Seconds()
+	if !s.moving() {
 		s.position = s.destination()
 	}
 	if s.tripped || math.Abs(s.load()) <= float64(10*s.table.Get(sts.OverloadThreshold)) {
 		s.strained = 0
-		return velocity != 0
+		return moved
 	}
 	s.strained += step
 	s.tripped = s.strained >= time.Duration(s.table.Get(sts.OverloadTime))*10*time.Millisecond
@@ -175,11 +193,11 @@ func (s *servo) alarms() int {
 // publish puts the physical state into the registers that show it.
 func (s *servo) publish() {
 	s.table.Set(sts.Position, int(math.Round(s.position)))
-	s.table.Set(sts.Speed, int(s.velocity()/ticksPerDegree/float64(s.table.SpeedUnit())))
+	s.table.Set(sts.Speed, int(s.velocity/ticksPerDegree/float64(s.table.SpeedUnit())))
 	s.table.Set(sts.Load, int(s.load()))
 	s.table.Set(sts.Status, s.alarms())
 	s.table.Set(sts.Moving, 0)
-	if s.velocity() != 0 {
+	if s.moving() {
 		s.table.Set(sts.Moving, 1)
 	}
 }
@@ -191,6 +209,9 @@ func (s *servo) write(params []byte) {
 	}
 	hadTorque := s.torque()
 	copy(s.table[params[0]:sts.Position.Start], params[1:])
+	if limit := s.table.Get(sts.AccelerationCap); limit != 0 {
+		s.table.Set(sts.Acceleration, min(s.table.Get(sts.Acceleration), limit))
+	}
 	if touches(params, sts.Goal) {
 		s.table.Set(sts.Torque, sts.TorqueOn)
 		s.strained, s.tripped = 0, false
@@ -214,7 +235,7 @@ func (s *servo) state() JointState {
 		Position: s.angle(),
 		Goal:     s.table.Range().Degrees(motion.Ticks(s.table.Get(sts.Goal))),
 		Torque:   s.torque(),
-		Moving:   s.velocity() != 0,
+		Moving:   s.moving(),
 		Load:     math.Abs(s.load()) / 10,
 	}
 }

@@ -27,7 +27,7 @@ var (
 	OverloadThreshold = Register{Span{36, 1}, 0} // %
 
 	Torque       = Register{Span{40, 1}, 0}
-	Acceleration = Register{Span{41, 1}, 0}       // 100 ticks/s²; 0 is no limit
+	Acceleration = Register{Span{41, 1}, 0}       // see AccelerationUnit; 0 is no limit
 	Goal         = Register{Span{42, 2}, 1 << 15} // writing it turns torque on
 	GoalSpeed    = Register{Span{46, 2}, 1 << 15} // see Table.SpeedUnit; 0 is no limit
 	TorqueLimit  = Register{Span{48, 2}, 0}       // 0.1 %
@@ -38,6 +38,9 @@ var (
 	Temperature  = Register{Span{63, 1}, 0}       // °C
 	Status       = Register{Span{65, 1}, 0}       // the alarm bits
 	Moving       = Register{Span{66, 1}, 0}
+
+	// AccelerationCap is a factory setting, to which the firmware lowers Acceleration. 0 is no cap.
+	AccelerationCap = Register{Span{85, 1}, 0}
 )
 
 // The spans that a driver reads.
@@ -53,6 +56,7 @@ const (
 	STS3215      = 777  // Model
 	STS3250      = 2825 // Model
 	PositionMode = 0    // Mode
+	WheelMode    = 1    // Mode
 	TorqueOff    = 0    // Torque
 	TorqueOn     = 1    // Torque
 
@@ -76,6 +80,8 @@ const (
 	// Tick is one step of position. A turn has 4096; LeRobot divides by 4095,
 	// and following it lets angles carry over exactly.
 	Tick motion.Degrees = 360.0 / LastTick
+	// AccelerationUnit is what a 1 in Acceleration stands for, in degrees/s².
+	AccelerationUnit = 100 * float64(Tick)
 )
 
 // Range is the travel between two position limits.
@@ -91,7 +97,7 @@ func (r Register) encode(value int) []byte {
 }
 
 // A Table is a servo's control table, or a copy of it.
-type Table [71]byte
+type Table [90]byte
 
 // Get decodes a register.
 func (t *Table) Get(r Register) int {
