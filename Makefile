@@ -8,8 +8,10 @@ TYPESCRIPT_VERSION = 5.9.3
 LINTER   = bin/tools/golangci-lint-$(LINTER_VERSION)
 # Where the emulated Raspberry Pi's kernel is kept between runs.
 BOARD_KERNEL ?= bin/board-kernel
+# The makers' model of the SO-101, which is not in this repository.
+SO101_MJCF ?= $(or $(S1EDGE_REFERENCE_DATA),../shared/data)/so101/so101_new_calib.xml
 
-.PHONY: build cross dist test test-board test-dist lint campaign mutate fuzz bench packages clean
+.PHONY: build cross dist test test-board test-dist test-physics lint campaign mutate fuzz bench packages clean
 
 build:
 	$(BUILD) -o bin/s1edge ./cmd/s1edge
@@ -37,12 +39,23 @@ test-dist: dist packages
 	@.ci/packages systemd-analyze:systemd
 	S1EDGE_REQUIRE_PROGRAMS=1 go test ./cmd/s1edge/disttest -count=1 -v -dist $(CURDIR)/dist
 
+# Set CASES to run only the tests that match, and TESTFLAGS for more flags.
+test-physics:
+	@test -f $(SO101_MJCF) || { echo "set SO101_MJCF to Simulation/SO101/so101_new_calib.xml from github.com/TheRobotStudio/SO-ARM100 (commit fda892c)"; exit 1; }
+	@.ci/venv bin/physics cmd/s1edge/physicstest/so101/requirements.txt
+	go test ./cmd/s1edge/physicstest -count=1 -parallel 2 -timeout 30m -v -run '$(CASES)' \
+		-python $(CURDIR)/bin/physics/bin/python -mjcf $(abspath $(SO101_MJCF)) $(TESTFLAGS)
+
 lint: $(LINTER)
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
 	go vet ./...
 	$(LINTER) run
 	@.ci/packages npm:npm
 	npm exec --yes --package typescript@$(TYPESCRIPT_VERSION) -- tsc -p runtime/dashboard/web
+	@.ci/venv bin/tools/python .ci/python-linters.txt
+	bin/tools/python/bin/ruff check
+	bin/tools/python/bin/ruff format --diff --quiet
+	bin/tools/python/bin/mypy
 
 campaign: packages
 	go test ./cmd/s1edge/campaign -count=1 -timeout 60m -v -episodes 10000

@@ -63,7 +63,7 @@ func guide(ctx context.Context, teacher console.Teacher) error {
 		if err := hands.Watch(); err != nil {
 			return err
 		}
-		if teacher.Printer = printer; !teacher.Keyboard.Confirm(hands.Stopped(), printer, fallWarning(teacher.Lesson.Device)+" The gripper keeps its grip.") {
+		if teacher.Printer = printer; !teacher.Agree(hands.Stopped(), fallWarning(teacher.Lesson.Device)+" The gripper keeps its grip.") {
 			return exitNotCompleted
 		}
 		place, err := teacher.Guide(hands)
@@ -85,7 +85,7 @@ func jog(ctx context.Context, teacher console.Teacher, o *options) error {
 	}
 	defer cell.close()
 	teacher.Printer = cell.printer
-	if !teacher.Keyboard.Confirm(ctx, cell.printer, teacher.Lesson.Device+" WILL HOME, at its own homing speed, and then move as you type. Clear its way. Ctrl-C stops it.") {
+	if !teacher.Agree(ctx, teacher.Lesson.Device+" WILL HOME, at its own homing speed, and then move as you type. Clear its way. Ctrl-C stops it.") {
 		return exitNotCompleted
 	}
 	var place []conf.Setting
@@ -110,5 +110,8 @@ func save(teacher console.Teacher, place []conf.Setting) error {
 		teacher.Printer.Tell("was", line)
 	}
 	teacher.Printer.Tell("saved", lesson.Line(place))
+	if remark := lesson.Remark(place); remark != "" {
+		teacher.Printer.Tell("check", remark)
+	}
 	return nil
 }

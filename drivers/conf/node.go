@@ -3,6 +3,7 @@ package conf
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"gopkg.in/yaml.v3"
 )
@@ -50,6 +51,14 @@ func (n Node) Errorf(format string, args ...any) {
 
 // Exists reports whether n is there and has a value.
 func (n Node) Exists() bool { return n.yaml != nil }
+
+// Comment returns the comment at the end of n's line, without its #.
+func (n Node) Comment() string {
+	if !n.Exists() {
+		return ""
+	}
+	return strings.Trim(n.yaml.LineComment, "# ")
+}
 
 // IsMap reports whether n holds keys and values.
 func (n Node) IsMap() bool { return n.Exists() && n.yaml.Kind == yaml.MappingNode }

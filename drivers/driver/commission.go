@@ -21,6 +21,8 @@ type Places struct {
 	// Jogged is set if it is taken there by its operations `home` and `jog`, and
 	// has the reading `homed`. Otherwise its Device is a Relaxer, and is moved by hand.
 	Jogged bool
+	// Review, if set, says in a sentence how a place that was just taught lies, or returns "".
+	Review func(name string, coordinates map[string]float64) string
 }
 
 // A Coordinate is one number of a place.

@@ -15,6 +15,8 @@ const (
 	acceleration = 254
 	// brakeSeconds leaves half of confirmTime for the arm to settle and be seen at rest.
 	brakeSeconds = 0.15
+	// trailing stretches a braking distance, since a joint trails the servo's own setpoint.
+	trailing = 1.5
 	// brakeMargin is the part of the lead that is kept for a loaded joint's sag.
 	brakeMargin motion.Degrees = 0.5
 )
@@ -50,7 +52,7 @@ func (a *arm) limitsFor(servos []*servo) motion.Limits {
 func (s *servo) restingPlace() motion.Ticks {
 	var distance motion.Ticks
 	if braking := float64(s.table.Get(sts.Acceleration)) * sts.AccelerationUnit; braking > 0 && !s.limp() && !s.still() {
-		distance = motion.Ticks(float64(s.speed()*s.speed()) / (2 * braking) / float64(sts.Tick))
+		distance = motion.Ticks(trailing * float64(s.speed()*s.speed()) / (2 * braking) / float64(sts.Tick))
 	}
 	return s.limits().Clamp(max(s.position()-distance, min(s.goal(), s.position()+distance)))
 }

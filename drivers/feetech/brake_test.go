@@ -72,3 +72,21 @@ func TestExamineTellsOfACapThatSlowsTheArm(t *testing.T) {
 		}
 	})
 }
+
+func TestAJointThatIsStillOnlyAsItTurnsBackIsNotAtRest(t *testing.T) {
+	withLiveRig(t, func(t *testing.T, r *rig) {
+		cancel, _ := r.atFullSpeed()
+		cancel()
+		var stillReads int
+		r.sim.Observe(func(feetechsim.Packet) {
+			if !r.sim.Moving() {
+				if stillReads++; stillReads == 3 {
+					r.sim.Place("pan", r.sim.Joint("pan").Position+2)
+				}
+			}
+		})
+		if r.must(r.stop()); stillReads < 3 || r.sim.Moving() {
+			t.Errorf("the stop was confirmed after %d still readings", stillReads)
+		}
+	})
+}

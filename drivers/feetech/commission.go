@@ -16,7 +16,7 @@ import (
 const coolDown = "a servo that holds a load stays hot, so support the arm and take its torque off with `s1edge relax FILE`"
 
 func (c *config) places() *driver.Places {
-	places := &driver.Places{Key: "poses"}
+	places := &driver.Places{Key: "poses", Review: c.review}
 	for _, j := range c.joints {
 		if reach := math.Floor(float64(j.travel.Reach())*10) / 10; j.name != c.gripper {
 			places.Coordinates = append(places.Coordinates, driver.Coordinate{Key: j.name, Reading: j.name + "_angle", Low: -reach, High: reach})

@@ -1,6 +1,8 @@
 package feetech
 
 import (
+	"slices"
+
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
 	"s1edge/drivers/feetech/feetechsim"
@@ -15,7 +17,7 @@ func (c *config) emulate(section conf.Node) driver.Emulator {
 		Calibration: feetechsim.Calibration{},
 		Gripper:     c.gripper,
 		Poses:       c.poses,
-		Aloft:       c.retreatTo,
+		Aloft:       c.aloft(),
 	}
 	for _, joint := range c.joints {
 		world.Calibration[joint.name] = c.emulateJoint(joint)
@@ -28,6 +30,20 @@ func (c *config) emulate(section conf.Node) driver.Emulator {
 	world.Start = section.Get("start").AnyOf(world.Start, c.retreatTo)
 	world.Objects = tabletop.ReadObjects(section.Get("objects"), c.poseNames)
 	return feetechsim.New(world)
+}
+
+// aloft lists the poses that are no surface of their own: those to retreat to, and
+// those within the jaws' reach of an earlier surface, as place_left is of left.
+func (c *config) aloft() (names []string) {
+	var surfaces []string
+	for _, name := range c.poseNames {
+		if slices.Contains(c.retreatTo, name) || c.poses.At(c.poses[name], surfaces, tabletop.Reach) != motion.Between {
+			names = append(names, name)
+		} else {
+			surfaces = append(surfaces, name)
+		}
+	}
+	return names
 }
 
 func (c *config) emulateJoint(j joint) feetechsim.Joint {

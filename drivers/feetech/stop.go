@@ -16,6 +16,9 @@ const (
 	confirmTime = 300 * time.Millisecond
 	// confirmGap separates the two readings that must both show rest.
 	confirmGap = 10 * time.Millisecond
+	// reversalTime is how long a joint that was moving must show rest. One that
+	// has overshot its hold is as still for a moment, before it comes back.
+	reversalTime = 40 * time.Millisecond
 	// blindHoldAge is the oldest position at which a silent servo is held. It
 	// covers the time that silence takes to become a fault. Any older, and the
 	// joint may since have been moved, or have lost power.
@@ -33,6 +36,7 @@ func (a *arm) Stop(ctx context.Context) error {
 		deadline := time.Now().Add(confirmTime)
 		// A single try at first: a silent servo must not delay the others' hold.
 		doubt, err := a.holdRound(turn, patience[:1])
+		var restCountsFrom time.Time
 		for err == nil {
 			before := doubt
 			select {
@@ -40,10 +44,13 @@ func (a *arm) Stop(ctx context.Context) error {
 			case <-ctx.Done():
 			}
 			doubt, err = a.holdRound(turn, confirmPatience)
+			if before != nil {
+				restCountsFrom = time.Now().Add(reversalTime)
+			}
 			switch {
 			case turn.Interrupted() && before != nil:
 				return before
-			case err == nil && before == nil && doubt == nil:
+			case err == nil && before == nil && doubt == nil && !time.Now().Before(restCountsFrom):
 				return nil
 			case doubt != nil && time.Now().After(deadline):
 				return doubt

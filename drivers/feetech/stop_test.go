@@ -39,7 +39,7 @@ func TestStopHoldsInMidMoveAndKeepsTheGrip(t *testing.T) {
 		if r.sim.Moving() || r.reading("pose").Text != "between" {
 			t.Errorf("moving is %v, and the pose %v", r.sim.Moving(), r.reading("pose"))
 		}
-		r.wantWithin(2, before) // braking from 90 degrees a second
+		r.wantWithin(2.5, before) // braking from 90 degrees a second
 		r.wantBlock(feetechsim.InGripper)
 
 		r.do("move right", "release") // the device does not latch

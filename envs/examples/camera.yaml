@@ -16,14 +16,17 @@ devices:
     port: /dev/ttyACM0
     calibration: so101.json # the file that lerobot-calibrate wrote for your arm
     speed: 90 # degrees per second
-    poses: # degrees; teach your own before you run a real arm
+    poses: # degrees; teach your own before you run a real arm. `s1edge teach` shows a pose's comment
       home: {shoulder_pan: 0, shoulder_lift: -45, elbow_flex: 20, wrist_flex: 70, wrist_roll: 0}
-      above_left: {shoulder_pan: -35, shoulder_lift: -2, elbow_flex: -2, wrist_flex: 80, wrist_roll: 0}
-      left: {shoulder_pan: -35, shoulder_lift: 13, elbow_flex: 9, wrist_flex: 68, wrist_roll: 0}
-      above_middle: {shoulder_pan: 0, shoulder_lift: -2, elbow_flex: -2, wrist_flex: 80, wrist_roll: 0}
-      middle: {shoulder_pan: 0, shoulder_lift: 13, elbow_flex: 9, wrist_flex: 68, wrist_roll: 0}
-      above_right: {shoulder_pan: 35, shoulder_lift: -2, elbow_flex: -2, wrist_flex: 80, wrist_roll: 0}
-      right: {shoulder_pan: 35, shoulder_lift: 13, elbow_flex: 9, wrist_flex: 68, wrist_roll: 0}
+      left: {shoulder_pan: -35, shoulder_lift: 13, elbow_flex: 9, wrist_flex: 68, wrist_roll: 0} # jaws straight down around the block, the fixed one 4 mm clear of it
+      place_left: {shoulder_pan: -35, shoulder_lift: 14.9, elbow_flex: 6.3, wrist_flex: 68.8, wrist_roll: 0} # as left, but the fixed jaw touches the block
+      above_left: {shoulder_pan: -35, shoulder_lift: 8.7, elbow_flex: -5.7, wrist_flex: 87, wrist_roll: 0} # 50 mm straight above left, jaws still straight down
+      middle: {shoulder_pan: 0, shoulder_lift: 13, elbow_flex: 9, wrist_flex: 68, wrist_roll: 0} # jaws straight down around the block, the fixed one 4 mm clear of it
+      place_middle: {shoulder_pan: 0, shoulder_lift: 14.9, elbow_flex: 6.3, wrist_flex: 68.8, wrist_roll: 0} # as middle, but the fixed jaw touches the block
+      above_middle: {shoulder_pan: 0, shoulder_lift: 8.7, elbow_flex: -5.7, wrist_flex: 87, wrist_roll: 0} # 50 mm straight above middle, jaws still straight down
+      right: {shoulder_pan: 35, shoulder_lift: 13, elbow_flex: 9, wrist_flex: 68, wrist_roll: 0} # jaws straight down around the block, the fixed one 4 mm clear of it
+      place_right: {shoulder_pan: 35, shoulder_lift: 14.9, elbow_flex: 6.3, wrist_flex: 68.8, wrist_roll: 0} # as right, but the fixed jaw touches the block
+      above_right: {shoulder_pan: 35, shoulder_lift: 8.7, elbow_flex: -5.7, wrist_flex: 87, wrist_roll: 0} # 50 mm straight above right, jaws still straight down
     retreat_to: [home, above_left, above_middle, above_right] # arm.retreat goes to the nearest of these
   camera:
     driver: mqtt
@@ -78,8 +81,9 @@ actions:
     do:
       - arm.retreat
       - arm.move: {pose: "above_${pad}"}
-      - arm.move: {pose: "${pad}"}
+      - arm.move: {pose: "place_${pad}"}
       - arm.release
+      - arm.move: {pose: "${pad}"} # clear of the block, so that it is not dragged up, nor hit by the next pick
       - arm.move: {pose: "above_${pad}"}
     expect: not arm.holding and pad in camera.occupied
 

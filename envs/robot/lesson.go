@@ -27,6 +27,7 @@ type Lesson struct {
 	File   *File
 	Device string
 	Place  string
+	Hint   string // the comment on the place's line, which says how to teach it
 	*driver.Places
 
 	more []driver.Driver
@@ -49,10 +50,11 @@ func NewLesson(path, device, place string, more ...driver.Driver) (*Lesson, erro
 	if err != nil {
 		return nil, err
 	}
+	hint := l.doc.Root().Get("devices").Get(d.name).Get(d.Places.Key).Get(place).Comment()
 	if d.Places.Jogged {
 		err = l.readJogs(d)
 	}
-	lesson := &Lesson{File: l.File, Device: d.name, Place: place, Places: d.Places, more: more}
+	lesson := &Lesson{File: l.File, Device: d.name, Place: place, Hint: hint, Places: d.Places, more: more}
 	var highest []conf.Setting
 	for _, coordinate := range d.Places.Coordinates {
 		highest = append(highest, settingOf(coordinate, coordinate.High))
@@ -135,6 +137,18 @@ func (l *Lesson) Where(r *Robot) (place []conf.Setting, err error) {
 // Line returns a place as the robot file has it.
 func (l *Lesson) Line(place []conf.Setting) string {
 	return conf.Setting{Key: l.Place, Value: conf.Flow(place)}.String()
+}
+
+// Remark is what the driver has to say of a place, or "".
+func (l *Lesson) Remark(place []conf.Setting) string {
+	if l.Review == nil {
+		return ""
+	}
+	coordinates := map[string]float64{}
+	for _, setting := range place {
+		coordinates[setting.Key], _ = strconv.ParseFloat(setting.Value, 64) // as settingOf wrote it
+	}
+	return l.Review(l.Place, coordinates)
 }
 
 // Save puts the place in the robot file, which is replaced whole or not at all.

@@ -48,7 +48,7 @@ func TestTheFirstRobotPage(t *testing.T) {
 			desk.Run(args...).Want(t, 0)
 		}
 	}
-	if want := "init run doctor teach teach try try run run trace relax enable "; ran != want || arm.Where("red block") != "middle" {
+	if want := "init run doctor teach teach teach try try run run trace relax enable "; ran != want || arm.Where("red block") != "middle" {
 		t.Errorf("it ran %q, want %q; %s", ran, want, arm.World())
 	}
 }

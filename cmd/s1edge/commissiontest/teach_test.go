@@ -164,3 +164,20 @@ func TestLessonsThatCannotBeGiven(t *testing.T) {
 		t.Error("the arm was opened")
 	}
 }
+
+func TestTeachSaysWhatToAimForAndHowThePoseLies(t *testing.T) {
+	t.Parallel()
+	desk, arm := withArm(t)
+	process, enter := atKeyboard(t, desk, "teach", "arm.yaml", "above_left")
+	process.AwaitLine("50 mm straight above left")
+	enter("yes")
+	process.AwaitLine("press Enter")
+	for joint, angle := range map[string]feetechsim.Degrees{"shoulder_pan": -35, "shoulder_lift": -2, "elbow_flex": -2, "wrist_flex": 80} {
+		arm.Place(joint, angle) // a slanted approach, which lands the fixed jaw on the block
+	}
+	enter("")
+	process.Wait().Want(t, 0, "14° from straight down", "73 mm above left and 17 mm aside")
+	if !strings.Contains(desk.Read("arm.yaml"), "wrist_roll: 0} # 50 mm straight above left") {
+		t.Errorf("the hint is gone:\n%s", desk.Read("arm.yaml"))
+	}
+}

@@ -24,6 +24,14 @@ type Teacher struct {
 	Terminal bool // the output is one, so a line can be redrawn
 }
 
+// Agree shows the file's hint for the place, then warns, and waits for a yes.
+func (t Teacher) Agree(ctx context.Context, warning string) bool {
+	if t.Lesson.Hint != "" {
+		t.Printer.Tell("aim", t.Lesson.Place+": "+t.Lesson.Hint)
+	}
+	return t.Keyboard.Confirm(ctx, t.Printer, warning)
+}
+
 // Guide relaxes an arm, shows its angles until Enter, and holds it there. After
 // anything but Enter alone, such as "stop" or "no", it returns no place.
 func (t Teacher) Guide(hands robot.Hands) ([]conf.Setting, error) {

@@ -1,0 +1,222 @@
+package physicstest
+
+import (
+	"bufio"
+	"encoding/json"
+	"flag"
+	"math"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"s1edge/cmd/s1edge/internal/rig"
+	"s1edge/envs/examples"
+)
+
+var (
+	python = flag.String("python", "", "a Python that has the packages of so101/requirements.txt")
+	mjcf   = flag.String("mjcf", "", "the makers' so101_new_calib.xml")
+)
+
+func TestMain(m *testing.M) { rig.Main(m) }
+
+// The table of arm.yaml, in mm.
+const (
+	blockSize = 25
+	panAxis   = 38.8  // ahead of the base's origin
+	padRadius = 218.6 // from the pan axis
+	padSlack  = 10    // how far off its mark a block may lie
+)
+
+// bearings are the pads' directions, in degrees to the left.
+var bearings = map[string]float64{"left": 35, "middle": 0, "right": -35}
+
+// A setup and a state are those of so101/world.py.
+type (
+	setup struct {
+		Model           string             `json:"model"`
+		Calibration     string             `json:"calibration"`
+		Start           map[string]float64 `json:"start"`
+		Boxes           map[string]box     `json:"boxes"`
+		Sagging         bool               `json:"sagging"`
+		AccelerationCap int                `json:"acceleration_cap"`
+	}
+	box struct {
+		X      float64 `json:"x"`
+		Y      float64 `json:"y"`
+		Yaw    float64 `json:"yaw"`
+		Width  float64 `json:"width"`
+		Height float64 `json:"height"`
+		Fixed  bool    `json:"fixed"`
+	}
+	state struct {
+		Seconds float64
+		Angles  map[string]float64
+		Speed   float64
+		Tool    place
+		Boxes   map[string]place
+	}
+	place struct{ X, Y, Z float64 }
+)
+
+func (p place) distance(q place) float64 { return math.Hypot(math.Hypot(p.X-q.X, p.Y-q.Y), p.Z-q.Z) }
+
+// travel is the furthest that any joint is from where it was.
+func (s state) travel(since state) (degrees float64) {
+	for joint, angle := range s.Angles {
+		degrees = max(degrees, math.Abs(angle-since.Angles[joint]))
+	}
+	return degrees
+}
+
+func blockAt(bearing float64) box {
+	sin, cos := math.Sincos(bearing * math.Pi / 180)
+	return box{X: panAxis + padRadius*cos, Y: padRadius * sin, Yaw: bearing, Width: blockSize, Height: blockSize}
+}
+
+// servos are the two ends of what an owner may have.
+var servos = map[string]setup{
+	"stiff":   {AccelerationCap: 254},               // the makers' gains, and LeRobot's cap
+	"sagging": {AccelerationCap: 50, Sagging: true}, // the sag that owners report, and a new servo's cap
+}
+
+// eachArm runs a test once for each kind of servo, with the table as arm.yaml remembers it.
+func eachArm(t *testing.T, test func(*testing.T, setup)) {
+	t.Parallel()
+	for name, s := range servos {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s.Start = map[string]float64{"shoulder_lift": -45, "elbow_flex": 20, "wrist_flex": 70}
+			s.Boxes = map[string]box{"red": blockAt(bearings["left"]), "blue": blockAt(bearings["right"])}
+			test(t, s)
+		})
+	}
+}
+
+// A cell is a desk with arm.yaml on it, changed only in its port.
+type cell struct {
+	*rig.Desk
+	t *testing.T
+
+	mu      sync.Mutex
+	history []state
+	grown   chan struct{} // has a value if history has grown; closed once the physics has ended
+}
+
+func newCell(t *testing.T, s setup) *cell {
+	t.Helper()
+	if *python == "" {
+		t.Skip("it needs MuJoCo and the makers' model of the arm: run `make test-physics`")
+	}
+	c := &cell{Desk: rig.New(t), t: t, grown: make(chan struct{}, 1)}
+	example, err := examples.Find("arm")
+	check(t, err)
+	_, err = example.Write(c.Dir)
+	check(t, err)
+	s.Model, s.Calibration = *mjcf, c.Path("so101.json")
+	c.Edit("arm.yaml", rig.Edit{Old: "port: /dev/ttyACM0", New: "port: " + c.startPhysics(s)})
+	return c
+}
+
+func (c *cell) startPhysics(s setup) (port string) {
+	t := c.t
+	argument, err := json.Marshal(s)
+	check(t, err)
+	physics := exec.Command(*python, "-B", "so101", string(argument))
+	physics.Stderr = os.Stderr
+	input, err := physics.StdinPipe()
+	check(t, err)
+	output, err := physics.StdoutPipe()
+	check(t, err)
+	check(t, physics.Start())
+	lines := bufio.NewReader(output)
+	port, err = lines.ReadString('\n')
+	check(t, err)
+	var recording sync.WaitGroup
+	recording.Go(func() { c.record(json.NewDecoder(lines)) })
+	t.Cleanup(func() {
+		check(t, input.Close())
+		recording.Wait()
+		check(t, physics.Wait())
+	})
+	return strings.TrimSpace(port)
+}
+
+func (c *cell) record(states *json.Decoder) {
+	defer close(c.grown)
+	for {
+		var s state
+		if states.Decode(&s) != nil {
+			return
+		}
+		c.mu.Lock()
+		c.history = append(c.history, s)
+		c.mu.Unlock()
+		select {
+		case c.grown <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// since returns the states from a moment on.
+func (c *cell) since(seconds float64) []state {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(c.history), func(s state) bool { return s.Seconds < seconds })
+}
+
+// await returns the first fresh state that passes a test, within a minute of the physics' time.
+func (c *cell) await(what string, passes func(state) bool) state {
+	c.t.Helper()
+	for range 6000 {
+		if _, running := <-c.grown; !running {
+			break
+		}
+		c.mu.Lock()
+		latest := c.history[len(c.history)-1]
+		c.mu.Unlock()
+		if passes(latest) {
+			return latest
+		}
+	}
+	c.t.Fatalf("gave up waiting for %s", what)
+	return state{}
+}
+
+// wantRest watches for a second, in which the arm must not move, and returns the state after it.
+func (c *cell) wantRest() state {
+	c.t.Helper()
+	from := c.await("a state", func(state) bool { return true })
+	end := c.await("a second to pass", func(s state) bool { return s.Seconds > from.Seconds+1 })
+	for _, s := range c.since(from.Seconds) {
+		if s.travel(from) > 0.5 {
+			c.t.Fatalf("s1edge has ended, and the arm went on from %v to %v", from.Angles, s.Angles)
+		}
+	}
+	return end
+}
+
+// wantBlocks checks which block stands on which pad.
+func (c *cell) wantBlocks(pads map[string]string) {
+	c.t.Helper()
+	end := c.wantRest()
+	for block, pad := range pads {
+		mark := blockAt(bearings[pad])
+		off := end.Boxes[block].distance(place{mark.X, mark.Y, blockSize / 2.0})
+		c.t.Logf("the %s block is %.1f mm from the %s pad's mark", block, off, pad)
+		if off > padSlack {
+			c.t.Errorf("the %s block is at %+v", block, end.Boxes[block])
+		}
+	}
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
