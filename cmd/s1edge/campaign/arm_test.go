@@ -65,9 +65,10 @@ type arm struct {
 	*episode
 	sim      *feetechsim.Arm
 	spoiled  bool
-	mute     string                           // a servo that stays silent when the line comes back
-	seenAt   map[stance]bool                  // everywhere that a read has found a joint
-	lastRead map[string]feetechsim.JointState // as the latest read found them
+	mute     string                             // a servo that stays silent when the line comes back
+	seenAt   map[stance]bool                    // everywhere that a read has found a joint
+	lastRead map[string]feetechsim.JointState   // as the latest read found them
+	braking  []map[string]feetechsim.JointState // as each read has found them, since the one before the latest setpoint
 	atStop   map[string]feetechsim.JointState
 	blockAt  string
 }
@@ -174,7 +175,7 @@ func (a *arm) judge(packet feetechsim.Packet, joints map[string]feetechsim.Joint
 		}
 	}
 	if !packet.Writes {
-		a.lastRead = joints
+		a.lastRead, a.braking = joints, append(a.braking, joints)
 		for name, joint := range joints {
 			a.seenAt[stance{name, joint.Position}] = true
 		}
@@ -191,6 +192,7 @@ func (a *arm) judge(packet feetechsim.Packet, joints map[string]feetechsim.Joint
 		a.beforeTheStop("a setting for the servos")
 		return
 	}
+	a.braking = append(a.braking[:0], a.lastRead)
 	a.actuated(a, "a setpoint")
 	for name, goal := range packet.Goals {
 		if lead := (goal - joints[name].Position).Abs(); lead > mostLead && !a.unpowered {
@@ -199,11 +201,16 @@ func (a *arm) judge(packet feetechsim.Packet, joints map[string]feetechsim.Joint
 	}
 }
 
-// isHold reports whether a packet only sends joints to where they were
-// measured. Any goal for live jaws changes the grip, so it is never a hold.
+// isHold reports whether a packet only sends joints to where they were measured,
+// or to brake on the way to the goals they had. Any goal for live jaws changes
+// the grip, so it is never a hold.
 func (a *arm) isHold(packet feetechsim.Packet) bool {
 	for name, goal := range packet.Goals {
-		if !a.seenAt[stance{name, goal}] || name == gripper && a.lastRead[name].Torque {
+		brakes := slices.ContainsFunc(a.braking, func(read map[string]feetechsim.JointState) bool {
+			joint := read[name]
+			return joint.Moving && min(joint.Position, joint.Goal) <= goal && goal <= max(joint.Position, joint.Goal)
+		})
+		if !a.seenAt[stance{name, goal}] && !brakes || name == gripper && a.lastRead[name].Torque {
 			return false
 		}
 	}
