@@ -22,7 +22,7 @@ func Driver() driver.Driver {
 			Places:     c.places(),
 			Operations: c.operations(),
 			Readings:   c.readings(),
-			Stop:       "Holds each joint where it stands, with torque on; the gripper keeps its grip, and a limp joint stays limp.",
+			Stop:       "Brakes each joint and holds it, with torque on; the gripper keeps its grip, and a limp joint stays limp.",
 			New:        func(host driver.Host) driver.Device { return newArm(c, host) },
 			Emulate:    c.emulate,
 		}

@@ -29,7 +29,7 @@ const (
 // is short enough to fit after confirmTime.
 var confirmPatience = []time.Duration{30 * time.Millisecond, 30 * time.Millisecond, 80 * time.Millisecond}
 
-// Stop holds each joint where it stands, and waits to see the arm at rest.
+// Stop brakes each joint and holds it, and waits to see the arm at rest.
 // It trusts the servos' own registers alone, so it needs no Connect.
 func (a *arm) Stop(ctx context.Context) error {
 	return a.bus.Seize(ctx, func(turn *bus.Turn) error {

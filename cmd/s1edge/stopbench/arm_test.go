@@ -58,8 +58,8 @@ func (a arm) offend(sending func()) {
 	})
 }
 
-// stopAfter knows the hold by its goal: the swing's setpoints only advance,
-// and the joint lags them.
+// stopAfter knows the hold by its goal: each of the swing's setpoints is
+// further on than the one before, and a hold never is.
 func (a arm) stopAfter(trigger time.Time) (stop, bool) {
 	packets := a.Packets()
 	last := feetechsim.Degrees(-180)
@@ -67,7 +67,7 @@ func (a arm) stopAfter(trigger time.Time) (stop, bool) {
 		goal, sent := packet.Goals[swinging]
 		switch {
 		case !sent:
-		case packet.At.After(trigger) && goal < last:
+		case packet.At.After(trigger) && goal <= last:
 			return holdAfter(packets[i-1], packet), !packets[i-1].Writes && last < fullSpeedTo
 		default:
 			last = goal
