@@ -11,23 +11,51 @@ import (
 // A Response is what the server does with a request. Make one with [Reply],
 // [Fail], [Raw] or [Hang].
 type Response struct {
-	status int
-	header http.Header
-	body   string
-	hang   bool
+	status  int
+	header  http.Header
+	body    string
+	answers *model.Answers // in place of a body
+	hang    bool
 }
 
 // Reply is a 200 with these answers, from the model "modeltest".
 func Reply(answers model.Answers) Response {
+	return Response{status: http.StatusOK, answers: &answers}
+}
+
+// to fills in the body of a [Reply], in which a score repeats its question's levels.
+func (r Response) to(questions model.Questions) Response {
+	if r.answers == nil {
+		return r
+	}
+	type wireAnswer struct {
+		model.Answer
+		Legend map[string]string `json:"legend,omitempty"`
+	}
+	var answers map[string]wireAnswer
+	if *r.answers != nil {
+		answers = map[string]wireAnswer{}
+	}
+	for id, answer := range *r.answers {
+		answers[id] = wireAnswer{answer, map[string]string{}}
+	}
+	for _, question := range questions {
+		if answer, given := answers[question.ID]; given && question.Type == model.Score {
+			for _, level := range question.Criteria {
+				answer.Legend[level.Name] = level.Description
+			}
+		}
+	}
 	body, err := json.Marshal(struct {
-		Model   string        `json:"model"`
-		Answers model.Answers `json:"answers"`
-		Usage   model.Usage   `json:"usage"`
+		Model   string                `json:"model"`
+		Answers map[string]wireAnswer `json:"answers"`
+		Usage   model.Usage           `json:"usage"`
 	}{"modeltest", answers, model.Usage{InputTokens: 100, OutputTokens: 10}})
 	if err != nil {
 		return Fail(http.StatusInternalServerError, "modeltest: "+err.Error())
 	}
-	return Raw(http.StatusOK, string(body))
+	r.body = string(body)
+	return r
 }
 
 // Fail is an HTTP error with a message.

@@ -94,7 +94,7 @@ func (s *Server) responseTo(r *http.Request) Response {
 		return Fail(http.StatusBadRequest, err.Error())
 	}
 	if request.Questions[0].ID == model.LoadID {
-		return Reply(Answers(request.Questions, nil, 1))
+		return Reply(Answers(request.Questions, nil, 1)).to(request.Questions)
 	}
 	request.Header = r.Header
 
@@ -102,5 +102,5 @@ func (s *Server) responseTo(r *http.Request) Response {
 	request.Step = len(s.requests)
 	s.requests = append(s.requests, request)
 	s.mu.Unlock()
-	return s.respond(request)
+	return s.respond(request).to(request.Questions)
 }

@@ -23,7 +23,6 @@ func decodeRequest(body []byte) (Request, error) {
 
 	var wire struct {
 		Model     string
-		State     *model.State
 		Questions model.Questions
 	}
 	switch err := json.Unmarshal(body, &wire); {
@@ -31,10 +30,11 @@ func decodeRequest(body []byte) (Request, error) {
 		return Request{}, err
 	case wire.Model == "":
 		return Request{}, errors.New("model is required")
-	case wire.State == nil:
-		return Request{}, errors.New("state is required")
+	case len(fields["state"]) == 0 || !strings.Contains(`"{[`, string(fields["state"][:1])):
+		return Request{}, errors.New("state is required, as a string, an object or an array")
 	}
-	request := Request{Model: wire.Model, State: *wire.State, Questions: wire.Questions, Body: body}
+	request := Request{Model: wire.Model, Questions: wire.Questions, Body: body}
+	_ = json.Unmarshal(fields["state"], &request.State) // another client's may have another shape
 	return request, errors.Join(checkQuestions(wire.Questions), checkNoNullCriteria(fields["questions"]))
 }
 
