@@ -10,8 +10,11 @@ LINTER   = bin/tools/golangci-lint-$(LINTER_VERSION)
 BOARD_KERNEL ?= bin/board-kernel
 # The makers' model of the SO-101, which is not in this repository.
 SO101_MJCF ?= $(or $(S1EDGE_REFERENCE_DATA),../shared/data)/so101/so101_new_calib.xml
+# Each systemd that the unit is run under, with the Debian release that has it, and where their roots are kept.
+SYSTEMD       ?= 247:bullseye 252:bookworm 257:trixie
+SYSTEMD_ROOTS ?= bin/systemd
 
-.PHONY: build cross dist test test-board test-dist test-physics lint campaign mutate fuzz bench packages clean
+.PHONY: build cross dist test test-board test-dist test-physics test-systemd lint campaign mutate fuzz bench packages clean
 
 build:
 	$(BUILD) -o bin/s1edge ./cmd/s1edge
@@ -45,6 +48,12 @@ test-physics:
 	@.ci/venv bin/physics cmd/s1edge/physicstest/so101/requirements.txt
 	go test ./cmd/s1edge/physicstest -count=1 -parallel 2 -timeout 30m -v -run '$(CASES)' \
 		-python $(CURDIR)/bin/physics/bin/python -mjcf $(abspath $(SO101_MJCF)) $(TESTFLAGS)
+
+test-systemd: dist
+	@.ci/packages qemu-system-x86_64:qemu-system-x86 mmdebstrap:mmdebstrap cpio:cpio
+	@.ci/systemd-root $(SYSTEMD_ROOTS) $(SYSTEMD)
+	S1EDGE_REQUIRE_PROGRAMS=1 go test ./cmd/s1edge/disttest -count=1 -timeout 60m -v -run UnderSystemd \
+		-dist $(CURDIR)/dist -roots $(abspath $(SYSTEMD_ROOTS)) -systemd '$(SYSTEMD)'
 
 lint: $(LINTER)
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }

@@ -16,8 +16,8 @@ import (
 func untilSignalled(parent context.Context) context.Context {
 	ctx, cancel := context.WithCancelCause(parent)
 	signals := make(chan os.Signal, 1)
-	// Ctrl-Z and Ctrl-\ stop the robot too, where they would leave it unwatched.
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGTSTP)
+	// Ctrl-Z and Ctrl-\ stop the robot too, where they would leave it unwatched. SIGABRT is systemd's watchdog.
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGTSTP, syscall.SIGABRT)
 	// A standard output that is closed, or is another job's, must not end or freeze the process.
 	signal.Ignore(syscall.SIGPIPE, syscall.SIGTTOU, syscall.SIGTTIN)
 	go func() {

@@ -52,7 +52,7 @@ func Attach() (*Post, error) {
 	// A signal is passed on, and the post is kept until the runtime has stopped.
 	signal.Ignore(syscall.SIGPIPE)
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGABRT)
 	go func() {
 		received, _ := (<-signals).(syscall.Signal)
 		_ = w.send(message{Kind: signalled, Name: unix.SignalName(received)})

@@ -2,12 +2,14 @@ package commissiontest
 
 import (
 	"net"
-	"os"
-	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"s1edge/cmd/s1edge/internal/rig"
 	"s1edge/drivers/serial/serialsim"
@@ -29,17 +31,21 @@ func newManager(t *testing.T, desk *rig.Desk) manager {
 	t.Cleanup(func() { _ = notices.Close() })
 	desk.Setenv("NOTIFY_SOCKET", address.Name)
 	desk.Setenv("WATCHDOG_USEC", "100000")
+	for _, variable := range settings(t)["Environment"] {
+		if name, value, _ := strings.Cut(variable, "="); name != "XDG_STATE_HOME" { // the desk has its own
+			desk.Setenv(name, value)
+		}
+	}
 	return manager{t, desk, notices}
 }
 
 // line returns the arguments of one of the unit's commands, for a robot on the desk.
 func (m manager) line(key, robot, flags string) []string {
-	unit, _ := os.ReadFile("../../../boards/deploy/s1edge@.service")
-	found := regexp.MustCompile(`(?m)^` + key + `=/usr/bin/s1edge (.*)$`).FindSubmatch(unit)
-	if found == nil {
+	command, found := strings.CutPrefix(strings.Join(settings(m.t)[key], " "), "/usr/bin/s1edge ")
+	if !found {
 		m.t.Fatalf("the unit has no %s", key)
 	}
-	return strings.Fields(strings.NewReplacer("/etc/s1edge/%i", robot, "$S1EDGE_FLAGS", flags).Replace(string(found[1])))
+	return strings.Fields(strings.NewReplacer("/etc/s1edge/%i", robot, "$S1EDGE_FLAGS", flags).Replace(command))
 }
 
 func (m manager) await(notice string) {
@@ -92,6 +98,41 @@ func TestTheUnitsCommandsStopACartAfterTheWorstExitAndComeBackIdle(t *testing.T)
 	if restarted.Wait().Want(t, 0); len(driving) > 0 {
 		t.Error("the restart moved the cart")
 	}
+}
+
+func TestTheUnitTellsACrashFromABadFile(t *testing.T) {
+	t.Parallel()
+	desk := rig.New(t)
+	cartOn(desk)
+	m := newManager(t, desk)
+	restarts := func(exit rig.Exit) bool {
+		return exit.Code != 0 && !slices.Contains(settings(t)["RestartPreventExitStatus"], strconv.Itoa(exit.Code))
+	}
+	serving, _ := atKeyboard(t, desk, m.line("ExecStart", "cart", "--ask --model rules")...)
+	m.await("READY=1")
+	if err := unix.Prlimit(serving.Pid(), unix.RLIMIT_CORE, &unix.Rlimit{}, nil); err != nil {
+		t.Fatal(err)
+	}
+	serving.Signal(syscall.SIGSEGV) // which Go takes for a fault of its own
+	if exit := serving.Wait(); !restarts(exit) || !strings.Contains(exit.Stderr, "goroutine ") {
+		t.Errorf("a crash exits with %d", exit.Code)
+	}
+	desk.Write("cart.yaml", "version: [")
+	if exit := desk.Run(m.line("ExecStart", "cart", "--ask")...).Want(t, 2, "cart.yaml:"); restarts(exit) {
+		t.Error("a bad file is restarted")
+	}
+}
+
+// systemd's watchdog signals every process of the unit.
+func TestTheWatchdogsSignalEndsInAnOrderlyStop(t *testing.T) {
+	t.Parallel()
+	desk := rig.New(t)
+	cartOn(desk)
+	m := newManager(t, desk)
+	serving, _ := atKeyboard(t, desk, m.line("ExecStart", "cart", "--ask --model rules")...)
+	m.await("READY=1")
+	serving.Sentinel().Signal(syscall.SIGABRT) // which passes it on, if it lives
+	serving.Wait().Want(t, 0, "base confirmed")
 }
 
 func TestAServiceMayNotVouchForMemory(t *testing.T) {

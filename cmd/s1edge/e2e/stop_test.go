@@ -45,7 +45,7 @@ func TestModelEndsTheRunWithTheBlockHeld(t *testing.T) {
 
 func TestSignalInMidMove(t *testing.T) {
 	t.Parallel()
-	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGTSTP} {
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGTSTP, syscall.SIGABRT} {
 		t.Run(unix.SignalName(signal), func(t *testing.T) {
 			t.Parallel()
 			c := newCell(t)
