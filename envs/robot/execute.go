@@ -65,10 +65,11 @@ func (r *Robot) perform(ctx context.Context, s *skill, call action.Call, command
 			return env.Result{}, nil, fmt.Errorf("%s %w", call, err)
 		}
 	}
-	if s.expect == nil {
-		return env.Result{OK: true, Text: "every step ended well" + notesOf(commands)}, learned, nil
+	text, notes := "every step ended well", notesOf(commands)
+	if s.expect != nil {
+		text = fmt.Sprintf("afterwards `%s` holds", s.expect)
 	}
-	return env.Result{OK: true, Text: fmt.Sprintf("afterwards `%s` holds", s.expect) + notesOf(commands)}, learned, nil
+	return env.Result{OK: true, Text: text + notes, Routine: notes == ""}, learned, nil
 }
 
 // notesOf returns what the operations have to add to a result, each once.

@@ -100,4 +100,6 @@ type Result struct {
 	OK     bool
 	Text   string // brief, for the history
 	Output string // the whole of it, if that is longer; it is a Text until the next action
+	// Routine is set if Text says only that all went as expected. The model is then spared it.
+	Routine bool
 }

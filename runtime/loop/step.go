@@ -155,13 +155,15 @@ func (r *Run) execute(decision *trace.Decision, execute env.Execute) (env.Result
 
 // conclude tells the model and the trace how an action went.
 func (r *Run) conclude(decision *trace.Decision, result env.Result, took time.Duration) error {
-	outcome := "succeeded: "
+	outcome := "succeeded: " + result.Text
 	if !result.OK {
-		outcome = "failed: "
+		outcome = "failed: " + result.Text
+	} else if result.Routine {
+		outcome = "succeeded"
 	}
 	shadow := r.about.Shadow && !result.OK // a read-back is carried out even there
 	if !shadow {                           // told that it failed, the model would pick otherwise
-		r.history.Add(decision.Step, decision.Call, outcome+result.Text)
+		r.history.Add(decision.Step, decision.Call, outcome)
 	}
 	return r.recorder.record(&trace.Result{Step: decision.Step, OK: result.OK, Text: result.Text, DurationMS: trace.Milliseconds(took), Shadow: shadow})
 }

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"testing"
 
+	"s1edge/runtime/ending"
 	"s1edge/runtime/model/modeltest"
 )
 
@@ -64,4 +65,15 @@ func plan(request modeltest.Request) modeltest.Response {
 		return choose(request, "pick", blocked, 0.97)
 	}
 	return choose(request, "finish", "", 0.97)
+}
+
+// An `expect` names readings that the model is never shown, and distracts it.
+func TestTheModelIsSparedTheWordsOfARoutineSuccess(t *testing.T) {
+	t.Parallel()
+	c := newCell(t, fast)
+	run := c.wantEnd(c.run("--model-url", serve(t, afterPick(escalate))), ending.EscalationRequested)
+	if told := run.Decisions[1].State.History[0]; told != "step 0: pick(pad=left) succeeded" {
+		t.Errorf("the model was told %q", told)
+	}
+	wantText(t, run.Results[0].Text, "`arm.holding` holds")
 }

@@ -30,7 +30,7 @@ func decodeRequest(body []byte) (Request, error) {
 		return Request{}, err
 	case wire.Model == "":
 		return Request{}, errors.New("model is required")
-	case len(fields["state"]) == 0 || !strings.Contains(`"{[`, string(fields["state"][:1])):
+	case len(fields["state"]) == 0 || !strings.ContainsAny(string(fields["state"][:1]), `"{[`):
 		return Request{}, errors.New("state is required, as a string, an object or an array")
 	}
 	request := Request{Model: wire.Model, Questions: wire.Questions, Body: body}
