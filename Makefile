@@ -10,11 +10,14 @@ LINTER   = bin/tools/golangci-lint-$(LINTER_VERSION)
 BOARD_KERNEL ?= bin/board-kernel
 # The makers' model of the SO-101, which is not in this repository.
 SO101_MJCF ?= $(or $(S1EDGE_REFERENCE_DATA),../shared/data)/so101/so101_new_calib.xml
+# Where the live model's server and weights are kept: about 11 GB.
+LIVE      ?= bin/live
+LIVE_PORT ?= 8750
 # Each systemd that the unit is run under, with the Debian release that has it, and where their roots are kept.
 SYSTEMD       ?= 247:bullseye 252:bookworm 257:trixie
 SYSTEMD_ROOTS ?= bin/systemd
 
-.PHONY: build cross dist test test-board test-dist test-physics test-systemd lint campaign mutate fuzz bench packages clean
+.PHONY: build cross dist test test-board test-dist test-physics test-live live-server test-systemd lint campaign mutate fuzz bench packages clean
 
 build:
 	$(BUILD) -o bin/s1edge ./cmd/s1edge
@@ -42,12 +45,19 @@ test-dist: dist packages
 	@.ci/packages systemd-analyze:systemd
 	S1EDGE_REQUIRE_PROGRAMS=1 go test ./cmd/s1edge/disttest -count=1 -v -dist $(CURDIR)/dist
 
-# Set CASES to run only the tests that match, and TESTFLAGS for more flags.
+# Here and in test-live, set CASES to run only the tests that match, and TESTFLAGS for more flags.
 test-physics:
 	@test -f $(SO101_MJCF) || { echo "set SO101_MJCF to Simulation/SO101/so101_new_calib.xml from github.com/TheRobotStudio/SO-ARM100 (commit fda892c)"; exit 1; }
 	@.ci/venv bin/physics cmd/s1edge/physicstest/so101/requirements.txt
 	go test ./cmd/s1edge/physicstest -count=1 -parallel 2 -timeout 30m -v -run '$(CASES)' \
 		-python $(CURDIR)/bin/physics/bin/python -mjcf $(abspath $(SO101_MJCF)) $(TESTFLAGS)
+
+test-live:
+	@.ci/venv $(LIVE)/venv cmd/s1edge/livetest/requirements.txt
+	go test ./cmd/s1edge/livetest -count=1 -timeout 4h -v -run '$(CASES)' -live $(abspath $(LIVE)) $(TESTFLAGS)
+
+live-server:
+	cmd/s1edge/livetest/serve $(LIVE) $(LIVE_PORT)
 
 test-systemd: dist
 	@.ci/packages qemu-system-x86_64:qemu-system-x86 mmdebstrap:mmdebstrap cpio:cpio

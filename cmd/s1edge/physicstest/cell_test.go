@@ -83,15 +83,20 @@ var servos = map[string]setup{
 	"sagging": {AccelerationCap: 50, Sagging: true}, // the sag that owners report, and a new servo's cap
 }
 
-// eachArm runs a test once for each kind of servo, with the table as arm.yaml remembers it.
+// atHome puts the arm at home, and the blocks where arm.yaml remembers them.
+func atHome(s setup) setup {
+	s.Start = map[string]float64{"shoulder_lift": -45, "elbow_flex": 20, "wrist_flex": 70}
+	s.Boxes = map[string]box{"red": blockAt(bearings["left"]), "blue": blockAt(bearings["right"])}
+	return s
+}
+
+// eachArm runs a test once for each kind of servo.
 func eachArm(t *testing.T, test func(*testing.T, setup)) {
 	t.Parallel()
 	for name, s := range servos {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s.Start = map[string]float64{"shoulder_lift": -45, "elbow_flex": 20, "wrist_flex": 70}
-			s.Boxes = map[string]box{"red": blockAt(bearings["left"]), "blue": blockAt(bearings["right"])}
-			test(t, s)
+			test(t, atHome(s))
 		})
 	}
 }
