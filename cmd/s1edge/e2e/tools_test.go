@@ -20,7 +20,7 @@ func TestToolsForPeople(t *testing.T) {
 	wantText(t, exit.Stdout,
 		"pick  destructive, needs 0.90", "place  destructive, needs 0.90", "go_home  destructive, needs 0.99",
 		"because arm.release moves", "not arm.holding", `pad: left | middle | right, when memory[pad] != "nothing"`,
-		"arm.move(pose=above_${pad})", "servos_cool: arm.temperature < 65", "arm (feetech): Holds each joint")
+		"arm.move(pose=above_${pad})", "servos_cool: arm.temperature < 65", "arm (feetech): Brakes each joint")
 	c.wantUntouched()
 }
 
