@@ -52,6 +52,9 @@ type Sentinel struct {
 
 // Start starts a sentinel, and returns once it is ready to stop the devices.
 func Start(config Config) (*Sentinel, error) {
+	if underQEMU() {
+		return nil, fmt.Errorf("cannot start the sentinel under qemu-user: %w", syscall.ENOEXEC)
+	}
 	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, err

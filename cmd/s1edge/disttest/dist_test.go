@@ -9,7 +9,6 @@ import (
 	"runtime"
 	"strings"
 	"testing"
-	"time"
 
 	"s1edge/cmd/s1edge/internal/rig"
 )
@@ -54,32 +53,6 @@ func quickStart(t *testing.T, program ...string) {
 	desk.Run("run", "arm.yaml", "--sim").Want(t, 0, "red block at middle")
 }
 
-// emulatedQuickStart tries again after a hang before any output, and after no other
-// failure. Under qemu-user, the fork for the sentinel now and then never reaches its exec.
-func emulatedQuickStart(t *testing.T, program ...string) {
-	for range 3 {
-		desk := rig.NewFor(t, program...)
-		desk.Run("init", "arm").Want(t, 0)
-		var output strings.Builder
-		command := desk.Command("run", "arm.yaml", "--sim")
-		command.Stdout, command.Stderr, command.WaitDelay = &output, &output, 5*time.Second
-		if err := command.Start(); err != nil {
-			t.Fatal(err)
-		}
-		limit := time.AfterFunc(time.Minute, func() { _ = command.Process.Kill() })
-		err := command.Wait()
-		if hung := !limit.Stop(); hung && output.Len() == 0 {
-			t.Log("it hung under qemu before its first line")
-			continue
-		}
-		if err != nil || !strings.Contains(output.String(), "red block at middle") {
-			t.Errorf("%v:\n%s", err, &output)
-		}
-		return
-	}
-	t.Error("it hung every time")
-}
-
 func TestEachPackageRunsTheQuickStart(t *testing.T) {
 	for architecture, emulator := range map[string][]string{"amd64": {"qemu-x86_64-static"}, "arm64": {"qemu-aarch64-static"}, "armhf": {"qemu-arm-static", "-cpu", "arm1176"}} {
 		t.Run(architecture, func(t *testing.T) {
@@ -93,7 +66,7 @@ func TestEachPackageRunsTheQuickStart(t *testing.T) {
 			if t.Parallel(); architecture == runtime.GOARCH {
 				quickStart(t, binary)
 			} else {
-				emulatedQuickStart(t, append([]string{rig.Need(t, emulator[0])}, append(emulator[1:], binary)...)...)
+				quickStart(t, append([]string{rig.Need(t, emulator[0])}, append(emulator[1:], binary)...)...)
 			}
 		})
 	}
