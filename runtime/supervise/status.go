@@ -55,6 +55,8 @@ type Status struct {
 	StartPoses  map[string][]string `json:"start_poses,omitempty"`
 	HeartbeatMS float64             `json:"heartbeat_ms,omitempty"`
 	Warning     string              `json:"warning,omitempty"`
+
+	Supervisors []string `json:"supervisors,omitempty"` // those whose heartbeats count now
 }
 
 const (

@@ -71,6 +71,8 @@ type Supervisor struct {
 	heard     time.Time       // the last heartbeat
 	ids       recentIDs
 	listeners []func(trace.Record, []byte)
+
+	supervisors map[string]*time.Timer // by name; each ends with its heartbeat
 }
 
 // New returns the supervisor of an idle robot.

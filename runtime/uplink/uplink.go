@@ -6,6 +6,7 @@ package uplink
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -94,7 +95,11 @@ func (u *Uplink) hearCommand(m broker.Message) {
 
 func (u *Uplink) hearHeartbeat(m broker.Message) {
 	if !m.Retained { // a stored one says nothing of who is there now
-		u.supervisor.Heartbeat()
+		var sender struct{ From string }
+		if len(m.Payload) <= supervise.MaxCommand {
+			_ = json.Unmarshal(m.Payload, &sender) // any payload will do
+		}
+		u.supervisor.HeartbeatFrom(sender.From)
 	}
 }
 
