@@ -19,7 +19,7 @@ func takeRobot(file *robot.File, how robot.GuardOptions, pace driver.Pace) (*hel
 	if err != nil {
 		return nil, err
 	}
-	held, where := &heldRobot{guard: guard}, robot.Options{StateDir: how.StateDir, Dial: guard.Dial}
+	held, where := &heldRobot{guard: guard}, robot.Options{StateDir: how.StateDir, Dial: guard.Dial, WrongDevice: guard.WrongDevice}
 	if how.Simulated {
 		if held.simulation, err = robot.Simulate(file); err != nil {
 			guard.Close()

@@ -75,7 +75,8 @@ type Host struct {
 //
 // A stop cancels the context of Enable and Do before it calls Stop. Once that
 // context is done they must write nothing more, and must return promptly, with
-// an error that wraps the context's: any other error is a fault.
+// an error that wraps the context's: any other error is a fault, and so is
+// taking more than 500 ms.
 type Device interface {
 	// Connect checks that the hardware is what the file says, and reports its
 	// first readings. It actuates nothing.
@@ -105,3 +106,10 @@ type Emulator interface {
 	// World says in a line how the emulated world stands.
 	World() string
 }
+
+// A WrongDeviceError from Connect says that what answered is not the device that Stop was written for.
+// The runtime then sends it no stop, and reports the stop as unconfirmed.
+type WrongDeviceError struct{ Err error }
+
+func (e WrongDeviceError) Error() string { return e.Err.Error() }
+func (e WrongDeviceError) Unwrap() error { return e.Err }

@@ -37,6 +37,9 @@ type Operation struct {
 	// Lasts is set if the device keeps going after Do has returned. The
 	// runtime then ends the operation with Stop, after this long at most.
 	Lasts time.Duration
+	// Timeout is a time, at full speed, that Do never takes unless it has hung. The
+	// runtime then stops the robot. Without this or Lasts, only the run's time limit does.
+	Timeout time.Duration
 	// Instant is set if it only sets a state, so that there is nothing for `until` to end.
 	Instant bool
 	// Paced is set if it moves at its Host's Pace.

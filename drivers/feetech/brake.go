@@ -19,6 +19,8 @@ const (
 	trailing = 1.5
 	// brakeMargin is the part of the lead that is kept for a loaded joint's sag.
 	brakeMargin motion.Degrees = 0.5
+	// slowestCap is what a servo whose acceleration is capped at 10, a fifth of a new one's, can brake from.
+	slowestCap motion.Speed = 13
 )
 
 // setAcceleration takes what each servo allows. Firmware lowers the register to

@@ -32,7 +32,7 @@ func (a *arm) identify(turn *bus.Turn) error {
 func (a *arm) checkSetup(s *servo) error {
 	limits, offset := s.limits(), s.table.Get(sts.HomingOffset)
 	switch model := s.table.Get(sts.Model); {
-	case model != sts.STS3215 && model != sts.STS3250:
+	case !s.knownModel():
 		return fmt.Errorf("%s is model %d, not an STS3215 (%d) or STS3250 (%d); check `port:` and the joint's id", s, model, sts.STS3215, sts.STS3250)
 	case s.table.Get(sts.Mode) == sts.WheelMode:
 		return fmt.Errorf("%s is in mode 1, that of a wheel such as a LeKiwi's, and would turn without end; "+

@@ -41,7 +41,7 @@ func (c *config) operations() []driver.Operation {
 			driver.Operation{Name: "release", Effect: driver.Moves})
 	}
 	for i := range operations {
-		operations[i].Paced = true
+		operations[i].Paced, operations[i].Timeout = true, motion.Longest(min(c.limits.Speed, slowestCap))
 	}
 	return operations
 }

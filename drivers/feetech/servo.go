@@ -48,6 +48,10 @@ func (s *servo) angle() motion.Degrees  { return s.limits().Degrees(s.position()
 func (s *servo) limp() bool             { return s.table.Get(sts.Torque) != sts.TorqueOn }
 func (s *servo) load() percent          { return percent(math.Abs(float64(s.table.Get(sts.Load))) / 10) }
 
+func (s *servo) knownModel() bool {
+	return s.table.Get(sts.Model) == sts.STS3215 || s.table.Get(sts.Model) == sts.STS3250
+}
+
 // aim is the angle that the servo drives towards, if its torque is on.
 func (s *servo) aim() motion.Degrees { return s.limits().Degrees(s.limits().Clamp(s.goal())) }
 

@@ -86,6 +86,9 @@ func (a *arm) holdRound(turn *bus.Turn, patience []time.Duration) (doubt, err er
 	if len(silent) > 0 {
 		return a.silence(silent), nil
 	}
+	if others := a.those(func(s *servo) bool { return !s.knownModel() }); len(others) > 0 {
+		return fmt.Errorf("%s is no STS3215 or STS3250, so no stop was written to it; cut its power if it is moving", list(others)), nil
+	}
 	if a.connected {
 		a.report()
 	}
@@ -100,6 +103,8 @@ func (a *arm) holdRound(turn *bus.Turn, patience []time.Duration) (doubt, err er
 // needsHold reports whether a stop should set a joint's goal to its resting place.
 func (a *arm) needsHold(s *servo) bool {
 	switch {
+	case !s.knownModel(), s.table.Get(sts.Mode) != sts.PositionMode, s.limits().Min >= s.limits().Max:
+		return false // a goal could mean anything to it
 	case s.limp():
 		return false // a goal would turn its torque on
 	case s == a.jaws:

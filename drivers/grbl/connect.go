@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"s1edge/drivers/driver"
 )
 
 // settings is what the driver needs of the controller's own.
@@ -21,8 +24,12 @@ type settings struct {
 func (m *machine) Connect(ctx context.Context) error {
 	err := m.connect(ctx)
 	m.locked(func() {
-		if err != nil && ctx.Err() == nil && !m.host.Port.Gone() && m.other.name != "" {
-			err = m.other.explain(err)
+		switch {
+		case err == nil || ctx.Err() != nil || m.host.Port.Gone():
+		case m.other.name != "":
+			err = driver.WrongDeviceError{Err: m.other.explain(err)}
+		case otherWords.MatchString(m.remark) && m.status.state == "" && !m.started: // GRBL reports even in mid-move
+			err = driver.WrongDeviceError{Err: err}
 		}
 	})
 	return err
@@ -107,13 +114,18 @@ func (c *config) vet(said map[string]string) (s settings, err error) {
 	version, startup := text("VER"), []string{text("$N0"), text("$N1")}
 	options, _, _ := strings.Cut(text("OPT"), ",")
 	homes, topRPM, laser := setting(22) != 0, setting(30), setting(32) != 0
+	restless := slices.IndexFunc(startup, func(line string) bool { return !inertLine.MatchString(line) })
 	switch {
 	case err != nil:
 		return s, err
 	case !strings.HasPrefix(version, "1.1"):
-		return s, fmt.Errorf("its firmware is version %.20q, whose stop may differ; flash GRBL 1.1", version)
+		return s, driver.WrongDeviceError{Err: fmt.Errorf("its firmware is version %.20q, whose stop may differ; flash GRBL 1.1", version)}
 	case strings.Contains(options, "P"):
-		return s, errors.New("its firmware parks, so a stop would move it; build GRBL without PARKING_ENABLE")
+		return s, driver.WrongDeviceError{Err: errors.New("its firmware parks, so a stop would move it; build GRBL without PARKING_ENABLE")}
+	case restless >= 0:
+		return s, driver.WrongDeviceError{
+			Err: fmt.Errorf("its startup line %q runs after every stop, and could move it; clear it by sending $N%d=", startup[restless], restless),
+		}
 	case strings.Contains(options, "L"):
 		return s, errors.New("its firmware starts unlocked, so a restart could go unnoticed; build GRBL with HOMING_INIT_LOCK")
 	case !homes:
@@ -125,11 +137,6 @@ func (c *config) vet(said map[string]string) (s settings, err error) {
 	case c.ramp(s, c.feed) > longestBraking:
 		return s, fmt.Errorf("from a feed of %g it needs %s to brake, and a stop allows %s; lower `feed`, or raise $120 to $122",
 			c.feed, c.ramp(s, c.feed).Round(time.Millisecond), longestBraking)
-	}
-	for i, line := range startup {
-		if !inertLine.MatchString(line) {
-			return s, fmt.Errorf("its startup line %q runs after every stop, and could move it; clear it by sending $N%d=", line, i)
-		}
 	}
 	return s, nil
 }

@@ -48,7 +48,7 @@ func (c *config) operations() []driver.Operation {
 	}
 	jog.Args = append(jog.Args, feed)
 	position := driver.Arg{Name: "position", Kind: driver.KindText, OneOf: c.positionNames()}
-	operations := []driver.Operation{{Name: "home"}, {Name: "move", Paced: true, Args: []driver.Arg{position, feed}}, jog}
+	operations := []driver.Operation{{Name: "home", Timeout: c.homingTimeout + 4*c.timeout}, {Name: "move", Paced: true, Args: []driver.Arg{position, feed}}, jog}
 	if c.maxRPM > 0 {
 		operations = append(operations,
 			driver.Operation{Name: "spindle_on", Instant: true, Args: []driver.Arg{{Name: "rpm", Min: 1, Max: c.maxRPM}}},

@@ -11,6 +11,9 @@ var others = []string{"FluidNC", "grblHAL", "Grbl_ESP32", "Marlin", "Smoothie"}
 
 var bannerVersion = regexp.MustCompile(`^Grbl (\d\.\d+[a-z]?)`)
 
+// otherWords are neither noise nor a piece of one of GRBL's reports or messages.
+var otherWords = regexp.MustCompile(`^[A-Za-z$][\w $*,.:=?!-]+$`)
+
 // A firmware is one other than GRBL 1.1, with the line that gave it away.
 type firmware struct {
 	name, line string

@@ -34,6 +34,7 @@ type board struct {
 	tunedIn    time.Time     // when input was discarded; zero once a line has come
 	lastRemark protocol.Line // the last line that answered nothing, for error messages
 	journal    journal
+	met        acquaintance
 	gauges     map[*protocol.Reading]*gauge
 	askedAt    map[*protocol.Poll]time.Time
 
@@ -87,6 +88,11 @@ func (b *board) Connect(ctx context.Context) error {
 		}
 	}
 	if err := b.Refresh(ctx); err != nil {
+		b.locked(func() {
+			if ctx.Err() == nil && b.isStranger() {
+				err = driver.WrongDeviceError{Err: err}
+			}
+		})
 		return err
 	}
 	b.locked(func() {

@@ -2,6 +2,7 @@ package serial
 
 import (
 	"fmt"
+	"time"
 
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
@@ -25,7 +26,9 @@ func configure(section conf.Node) driver.Spec {
 		spec.Stop = fmt.Sprintf("Sends %q, and waits for a reply that matches %#q.", p.Stop.Send, p.Stop.Expect)
 	}
 	for _, o := range p.Operations {
-		spec.Operations = append(spec.Operations, describe(o))
+		operation := describe(o)
+		operation.Timeout = o.Timeout + 6*p.Timeout + time.Second // it may first wait for its turn, and for its write
+		spec.Operations = append(spec.Operations, operation)
 	}
 	for _, r := range p.Readings {
 		spec.Readings = append(spec.Readings, r.Reading)

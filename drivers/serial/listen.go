@@ -89,8 +89,10 @@ func (b *board) hear(raw protocol.Line) {
 	switch {
 	case line.Text == "":
 	case raw.Raises(b.Banner):
+		b.noteLine(true)
 		b.hearBanner(line)
 	case raw.Raises(b.Error):
+		b.noteLine(true)
 		b.remark(line)
 		b.hearError(line)
 	case line.Garbled():
@@ -102,7 +104,7 @@ func (b *board) hear(raw protocol.Line) {
 		if r == nil {
 			r = b.ledger.oldest(func(r *request) bool { return len(b.Blanks(r.unread, line.Text)) > 0 })
 		}
-		if r != nil {
+		if b.noteLine(r != nil || streamed); r != nil {
 			b.hearReply(r, line)
 		} else if !streamed {
 			b.remark(line)

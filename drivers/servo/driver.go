@@ -41,7 +41,10 @@ func Driver() driver.Driver {
 
 func (c *config) operations() []driver.Operation {
 	operation := func(name string, args ...driver.Arg) driver.Operation {
-		return driver.Operation{Name: name, Effect: driver.Moves, Args: args, Paced: true, Note: "its servos give no feedback, so the motion was commanded, not measured"}
+		return driver.Operation{
+			Name: name, Effect: driver.Moves, Args: args, Paced: true, Timeout: motion.Longest(c.speed),
+			Note: "its servos give no feedback, so the motion was commanded, not measured",
+		}
 	}
 	operations := []driver.Operation{operation("move", driver.Arg{Name: "pose", Kind: driver.KindText, OneOf: c.poseNames})}
 	if c.retreatTo != nil {

@@ -1,6 +1,7 @@
 package robot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,37 +42,48 @@ func (r *Robot) runUnder(ctx, running context.Context, end context.CancelCauseFu
 		}
 		return err
 	}
+	began := time.Now()
+	if c.device != nil {
+		if err := r.linkOf(c.device).do(ctx, running, c); err != nil || c.lasts == 0 && running.Err() == nil {
+			return err
+		}
+	}
 	if c.lasts > 0 {
-		defer time.AfterFunc(c.lasts, func() { end(errTimeUp) }).Stop()
+		timer := time.AfterFunc(c.lasts-time.Since(began), func() { end(errTimeUp) })
+		defer timer.Stop()
 	}
-	if c.device == nil {
-		<-running.Done()
-		return causeOf(ctx, running)
+	<-running.Done()
+	if err := causeOf(ctx, running); err != nil || c.device == nil {
+		return err // and the latch stops every device
 	}
+	return r.linkOf(c.device).halt(ctx)
+}
 
-	l := r.linkOf(c.device)
-	cutShort := false
-	err := l.use(ctx, func(d driver.Device) error {
+// do returns nil if the operation ended well, or was cut short because running is done.
+func (l *link) do(ctx, running context.Context, c command) error {
+	limit := deadline{c.lasts, fmt.Errorf("%s was not confirmed within the %s that it lasts", c.operation.Name, c.lasts)}
+	if c.lasts == 0 && c.operation.Instant && c.operation.Timeout == 0 {
+		limit = l.usualDeadline()
+	} else if c.lasts == 0 {
+		limit.after = time.Duration(float64(c.operation.Timeout) / l.pace.Of(1))
+		limit.fault = fmt.Errorf("its driver has not ended %s in %s; check the device, and restart s1edge", c.operation.Name, limit.after.Round(time.Second))
+	}
+	s := l.usable()
+	if s == nil {
+		return cmp.Or(ctx.Err(), l.fault(errNotConnected))
+	}
+	err := s.call(running, limit, func(d driver.Device) error {
+		if running.Err() != nil {
+			return nil
+		}
 		err := d.Do(running, c.operation.Name, c.args)
 		// Any other error is a fault, even if the step was ending anyway.
-		if cutShort = running.Err() != nil && (errors.Is(err, running.Err()) || errors.Is(err, context.Cause(running))); cutShort {
+		if running.Err() != nil && (errors.Is(err, running.Err()) || errors.Is(err, context.Cause(running))) {
 			return nil
 		}
 		return err
 	})
-	switch {
-	case err != nil:
-		return err
-	case cutShort && errors.Is(context.Cause(running), errTimeUp):
-		return l.fault(fmt.Errorf("%s was not confirmed within the %s that it lasts", c.operation.Name, c.lasts))
-	case c.lasts == 0 && running.Err() == nil:
-		return nil
-	}
-	<-running.Done()
-	if err := causeOf(ctx, running); err != nil {
-		return err // and the latch stops every device
-	}
-	return l.halt(ctx)
+	return l.blame(ctx, s, err)
 }
 
 func (r *Robot) linkOf(d *device) *link { return r.links[slices.Index(r.file.devices, d)] }
@@ -90,15 +102,20 @@ func causeOf(permit, running context.Context) error {
 // halt ends an operation that would go on by itself. It does not latch.
 func (l *link) halt(ctx context.Context) error {
 	const pause = 20 * time.Millisecond
-	return l.use(ctx, func(d driver.Device) error {
-		for braked := time.Now().Add(l.Braking); ; time.Sleep(pause) {
-			attempt, cancel := context.WithTimeout(ctx, stop.AttemptDeadline)
-			err := d.Stop(attempt)
-			if cancel(); err == nil || ctx.Err() != nil || !time.Now().Before(braked) {
-				return err
-			}
+	s := l.usable()
+	if err := ctx.Err(); err != nil || s == nil {
+		return cmp.Or(err, l.fault(errNotConnected))
+	}
+	once := stop.Target{Stop: func(ctx context.Context) error { return s.catch(func(d driver.Device) error { return d.Stop(ctx) }) }}
+	for braked := time.Now().Add(l.Braking); ; time.Sleep(pause) {
+		err := stop.Attempt(ctx, once)
+		if errors.Is(err, stop.ErrHung) {
+			s.broken.Store(true)
 		}
-	})
+		if err == nil || ctx.Err() != nil || s.broken.Load() || !time.Now().Before(braked) {
+			return l.blame(ctx, s, err)
+		}
+	}
 }
 
 // reached returns errStepOver if the command's `until` holds.

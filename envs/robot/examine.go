@@ -81,7 +81,7 @@ func (r *Robot) examineBoard() checkup.Finding {
 
 func (l *link) examine(ctx context.Context, simulated bool) (findings []checkup.Finding) {
 	add := func(sound string, err error) { findings = append(findings, checkup.Of(l.name, sound, err)) }
-	s, err := l.session(func(*session) bool { return true })
+	s, err := l.session(ctx, anySession)
 	if l.Port != nil && !simulated {
 		findings = examinePort(l.name, l.Port.Path, port.ByID, os.DirFS("/"), err)
 	} else if err != nil {

@@ -9,22 +9,25 @@ import (
 	"s1edge/runtime/action"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
+	"s1edge/runtime/stop"
 )
 
 // execute carries out a call that has passed its recheck.
-func (r *Robot) execute(ctx context.Context, s *skill, call action.Call, commands []command) (env.Result, error) {
+func (r *Robot) execute(ctx context.Context, s *skill, call action.Call) (env.Result, error) {
 	if len(s.remember) == 0 {
-		result, _, err := r.perform(ctx, s, call, commands)
+		result, _, err := r.perform(ctx, s, call)
 		return result, err
 	}
 	// The doubt is saved first, so that it is there after a crash or a power cut too.
+	r.memory.action.Store(&ctx)
+	defer r.memory.action.Store(nil)
 	if err := r.memory.store(nil, call.String()+" was interrupted"); err != nil {
 		return env.Result{}, err
 	}
 	if err := ctx.Err(); err != nil { // nothing has run, so nothing is in doubt
 		return env.Result{}, errors.Join(err, r.memory.store(nil, ""))
 	}
-	result, learned, err := r.perform(ctx, s, call, commands)
+	result, learned, err := r.perform(ctx, s, call)
 	if err != nil {
 		return result, err
 	}
@@ -32,9 +35,10 @@ func (r *Robot) execute(ctx context.Context, s *skill, call action.Call, command
 }
 
 // perform runs the steps, and returns how it went and what to remember.
-func (r *Robot) perform(ctx context.Context, s *skill, call action.Call, commands []command) (env.Result, action.Fields, error) {
+func (r *Robot) perform(ctx context.Context, s *skill, call action.Call) (env.Result, action.Fields, error) {
 	// The trace and memory have been written since the recheck, and a disk can be slow.
-	if _, err := s.recheck(r.view(), call); err != nil {
+	commands, err := s.recheck(r.view(), call)
+	if err != nil {
 		return env.Result{Text: "not started, because " + err.Error()}, nil, nil
 	}
 	for i, c := range commands {
@@ -44,7 +48,11 @@ func (r *Robot) perform(ctx context.Context, s *skill, call action.Call, command
 		}
 		// What follows it was written for the place that it reaches at full speed.
 		if timeUp && r.slows(c) && (i+1 < len(commands) || len(s.remember) > 0) {
-			return env.Result{Text: fmt.Sprintf("%s went only part of its way in %s at this speed, so the rest was left undone", c.name(), c.lasts)}, nil, nil
+			text := fmt.Sprintf("%s went only part of its way in %s at this speed, so the rest was left undone", c.name(), c.lasts)
+			if len(s.remember) > 0 { // and neither the old values nor the new are known to hold
+				return env.Result{}, nil, ending.Because(ending.MemoryUnsure, "memory is unsure: %s", text)
+			}
+			return env.Result{Text: text}, nil, nil
 		}
 	}
 	now, err := r.freshView(ctx)
@@ -100,10 +108,13 @@ func (r *Robot) afterStop(ctx context.Context) error {
 		if err == nil {
 			_, err = r.run(ctx, c, nil)
 		}
-		if err != nil && l != nil && c.lasts > 0 {
-			err = errors.Join(err, l.halt(context.Background())) // no latch is left to end it
+		// Its own deadline, or a fault, has no latch behind it. A person's stop has.
+		if err != nil && l != nil && c.lasts > 0 && !errors.Is(ctx.Err(), context.Canceled) {
+			err = errors.Join(err, stop.Attempt(context.Background(), l.target()))
 		}
-		failures = append(failures, err)
+		if failures = append(failures, err); ctx.Err() != nil {
+			break
+		}
 	}
 	return errors.Join(failures...)
 }

@@ -34,6 +34,9 @@ type Guard struct {
 // it holds is a claim.
 const heldPort = "port "
 
+// wrongPort is a second name for one that has answered as another device.
+const wrongPort = heldPort + "of another device: "
+
 // NewGuard claims a robot and starts its sentinel. It opens no device.
 func NewGuard(file *File, options GuardOptions) (*Guard, error) {
 	// A guard that fails waits for its answers, and its caller cannot give one until it has returned.
@@ -87,6 +90,15 @@ func (g *Guard) Dial(device string, address port.Address) (*port.Port, error) {
 		g.hand(heldPort+device, opened.File())
 	}
 	return opened, err
+}
+
+// WrongDevice is for Options. It keeps the sentinel, too, from writing to that port.
+func (g *Guard) WrongDevice(device string, open *port.Port) {
+	if open == nil {
+		g.hand(wrongPort+device, nil)
+	} else {
+		g.hand(wrongPort+device, open.File())
+	}
 }
 
 // Sentinel returns the sentinel, for each run's Begin, Beat and Rest.

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"s1edge/boards"
 	"s1edge/drivers/driver"
@@ -28,44 +30,47 @@ type link struct {
 	rest      *driver.Rest
 	readOnly  bool
 
+	noteWrong func(device string, open *port.Port)
+
+	state stop.State
+	calls atomic.Int32 // on its drivers, that have not returned
+
 	mu      sync.Mutex
 	port    *port.Port
 	current *session
-	owed    bool        // it is ours to stop: it has answered, or we have taken it over
-	adrift  atomic.Bool // it has confirmed no stop since we began, since a fault, or since it went
+	wrong   error // what is on the port has answered as something else
+	tried   bool  // a Connect has ended, so it has had its chance to
+	closed  bool
 }
 
-// A session is one instance of the driver. One that cannot be trusted any more
-// is dropped for a new one, since a driver can stop a device that it has never seen.
-type session struct {
-	driver.Device
-	listener  driver.Listener // the same device, if it is one
-	ctx       context.Context
-	retire    context.CancelFunc
-	connected atomic.Bool // otherwise it is there only to send a stop
-	faulted   atomic.Bool // the next run must connect afresh
-	panicked  atomic.Bool
-	stopping  atomic.Bool // still set at the next stop if the last one hung or panicked
-}
-
-var errUnwatched = errors.New("its driver has stopped watching it")
+var (
+	errUnwatched    = errors.New("its driver has stopped watching it")
+	errNotConnected = errors.New("it is not connected")
+)
 
 // session returns the session in use if that will do, and otherwise a new one.
-func (l *link) session(willDo func(*session) bool) (*session, error) {
+// It looks at ctx under the lock, so that a call which a stop has cancelled cannot drop that stop's session.
+func (l *link) session(ctx context.Context, willDo func(*session) bool) (*session, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	} else if l.closed {
+		return nil, port.ErrClosed
+	}
 	gone := l.port != nil && l.port.Gone()
-	if s := l.current; s != nil && !gone && !s.panicked.Load() && !s.stopping.Load() && willDo(s) {
+	if s := l.current; s != nil && !gone && !s.broken.Load() && !s.stopping.Load() && willDo(s) {
 		return s, nil
 	}
 	l.drop(gone)
 	if l.Port != nil && l.port == nil {
 		var err error
 		if l.port, err = l.dial(l.name, *l.Port); err != nil {
+			l.state.SetOffline(err)
 			return nil, err
 		}
 	}
-	s := &session{}
+	s := &session{link: l}
 	s.ctx, s.retire = context.WithCancel(context.Background())
 	s.Device = l.New(driver.Host{
 		Port: l.port, Header: l.header,
@@ -86,22 +91,51 @@ func (l *link) session(willDo func(*session) bool) (*session, error) {
 	return s, nil
 }
 
+func anySession(*session) bool { return true }
+
 func (l *link) drop(portToo bool) {
 	if l.current != nil {
 		l.current.retire()
 		l.current = nil
 	}
 	if portToo && l.port != nil {
+		l.setWrong(nil)
 		_ = l.port.Close() // nothing is left to send
 		l.port = nil
 	}
 }
 
+// setWrong is called with the lock held.
+func (l *link) setWrong(err error) {
+	if was := l.wrong; was == nil && err != nil {
+		l.noteWrong(l.name, l.port)
+	} else if was != nil && err == nil {
+		l.noteWrong(l.name, nil)
+	}
+	l.wrong = err
+}
+
+// raise doubts the stop at a session's first fault only: one that lasts, such as
+// an overload, must not undo each confirmation.
 func (l *link) raise(s *session, err error) {
-	if s.faulted.Store(true); s.ctx.Err() == nil {
-		l.adrift.Store(true)
+	if first := !s.faulted.Swap(true); s.ctx.Err() == nil {
+		if first {
+			l.doubt(stop.ErrPending)
+			l.state.SetOffline(err)
+		}
 		l.startPose.void()
 		l.panel.raise(l.fault(err))
+	}
+}
+
+// canAct is true of all that has a port, since each such driver has a stop to send.
+func (d *device) canAct() bool {
+	return d.Port != nil || slices.ContainsFunc(d.Operations, func(o driver.Operation) bool { return o.Effect != driver.Observes })
+}
+
+func (l *link) doubt(why error) {
+	if l.canAct() && !l.readOnly {
+		l.state.Doubt(why)
 	}
 }
 
@@ -119,56 +153,43 @@ func (l *link) forget(s *session, sample driver.Sample) {
 
 // connect opens the device and watches it, unless that is so already.
 func (l *link) connect(ctx context.Context) error {
-	s, err := l.session(func(s *session) bool { return s.connected.Load() && !s.faulted.Load() })
+	s, err := l.session(ctx, func(s *session) bool { return s.connected.Load() && !s.faulted.Load() })
 	if err != nil || s.connected.Load() {
 		return l.fault(err)
 	}
 	l.forget(s, notRead) // it may have restarted, or be another by now
-	if err := s.call(func(d driver.Device) error { return d.Connect(ctx) }); err != nil {
-		// It may have got some of its pins, and a crash may have left those driven.
-		// One that a stop cut short is left alone, as that stop reports it.
-		if len(l.parts) > 0 && ctx.Err() == nil {
-			attempt, cancel := context.WithTimeout(context.Background(), stop.AttemptDeadline)
-			defer cancel()
-			_ = s.call(func(d driver.Device) error { return d.Stop(attempt) }) // the fault says why it may fail
-		}
+	err = s.call(ctx, l.usualDeadline(), func(d driver.Device) error { return d.Connect(ctx) })
+	if err == nil || ctx.Err() == nil {
+		l.noteConnect(err)
+	}
+	if err != nil {
 		return l.fault(err)
 	}
 	s.connected.Store(true)
-	l.takeOn(nil)
 	go func() {
-		l.raise(s, cmp.Or(s.call(func(d driver.Device) error { return d.Watch(s.ctx) }), errUnwatched))
+		err := cmp.Or(s.catch(func(d driver.Device) error { return d.Watch(s.ctx) }), errUnwatched)
+		l.raise(s, err)
 		l.forget(s, driver.Sample{Unknown: "its device is lost"}) // after the fault, which is the cause
 	}()
 	return nil
 }
 
-// takeOn makes the device ours to stop, through a port that is open already if one is given.
-func (l *link) takeOn(open *port.Port) {
+func (l *link) noteConnect(err error) {
+	l.state.SetOffline(err)
+	if _, wrong := errors.AsType[driver.WrongDeviceError](err); !wrong {
+		err = nil
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.owed, l.port = !l.readOnly, cmp.Or(open, l.port)
-}
-
-// call survives a driver's panic, and trusts that driver no further.
-func (s *session) call(work func(driver.Device) error) error {
-	returned := false
-	err := ending.Catch(func() error {
-		err := work(s.Device)
-		returned = true
-		return err
-	})
-	if !returned {
-		s.panicked.Store(true)
-	}
-	return err
+	l.tried = true
+	l.setWrong(err)
 }
 
 // usable returns the session if it may be told anything but a stop.
 func (l *link) usable() *session {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if s := l.current; s != nil && s.connected.Load() {
+	if s := l.current; s != nil && s.connected.Load() && !s.broken.Load() {
 		return s
 	}
 	return nil
@@ -177,53 +198,53 @@ func (l *link) usable() *session {
 // use makes a call on the device, unless ctx is done.
 func (l *link) use(ctx context.Context, work func(driver.Device) error) error {
 	s := l.usable()
-	if err := ctx.Err(); err != nil {
-		return err
+	if err := ctx.Err(); err != nil || s == nil {
+		return cmp.Or(err, l.fault(errNotConnected))
 	}
-	if s == nil {
-		return l.fault(errors.New("it is not connected"))
-	}
-	err := s.call(work)
+	return l.blame(ctx, s, s.call(ctx, l.usualDeadline(), work))
+}
+
+// blame has a session that failed by itself connected afresh for the next run.
+func (l *link) blame(ctx context.Context, s *session, err error) error {
 	if err != nil && ctx.Err() == nil {
 		s.faulted.Store(true)
 	}
 	return l.fault(err)
 }
 
-func (l *link) target() stop.Target {
-	target := stop.Target{Name: l.name, Stop: l.stop}
-	if l.Port != nil {
-		target.Boot = l.Port.Boot
+func (d *device) boot() time.Duration {
+	if d.Port == nil {
+		return 0
 	}
-	return target
+	return d.Port.Boot
 }
 
-// stop is one attempt. A port that has gone is opened again, so a device that
-// comes back gets its stop; its new session can send nothing else.
+func (l *link) target() stop.Target {
+	return stop.Target{Name: l.name, Stop: l.stop, Boot: l.boot(), State: &l.state}
+}
+
+// stop is one attempt, on a device that need never have connected. A port that has gone is
+// opened again, so a device that comes back gets its stop; its new session can send nothing else.
 func (l *link) stop(ctx context.Context) error {
-	l.mu.Lock()
-	owed := l.owed
-	l.mu.Unlock()
-	if !owed {
+	if l.readOnly {
 		return stop.ErrNotOpened
 	}
-	l.adrift.Store(true)
-	s, err := l.session(func(*session) bool { return true })
+	s, err := l.session(ctx, anySession)
 	if err != nil {
 		return err
 	}
-	s.stopping.Store(true)
-	err = s.Stop(ctx)
-	s.stopping.Store(false)
-	l.adrift.Store(err != nil)
-	return err
-}
-
-// needsStop reports whether the device may be doing something that we cannot see.
-func (l *link) needsStop() bool {
 	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.owed && (l.adrift.Load() || l.port != nil && l.port.Gone())
+	wrong := l.wrong
+	l.mu.Unlock()
+	if wrong != nil {
+		return fmt.Errorf("no stop was sent, since %w", wrong)
+	}
+	s.stopping.Store(true)
+	defer s.stopping.Store(false)
+	if err = s.catch(func(d driver.Device) error { return d.Stop(ctx) }); err != nil && !l.canAct() && !s.connected.Load() {
+		return stop.ErrNotOpened
+	}
+	return err
 }
 
 // fault makes a driver's error into the cause of an ending.
@@ -237,7 +258,7 @@ func (l *link) fault(err error) error {
 func (l *link) close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.owed = false
+	l.closed = true
 	l.drop(true)
 	_ = l.header.Close() // nothing is left to send
 }

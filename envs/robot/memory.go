@@ -2,6 +2,7 @@ package robot
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,6 +27,7 @@ type memory struct {
 	path    string // empty if it is not kept between runs
 	initial action.Fields
 	current atomic.Pointer[recollection]
+	action  atomic.Pointer[context.Context] // the permit of the action that is changing it
 }
 
 // A recollection is memory as it stands, and as it is saved.
@@ -102,7 +104,17 @@ func (r *recollection) adopt(saved action.Fields) {
 
 func (m *memory) values() action.Fields { return m.current.Load().Values[:len(m.initial)] }
 
-func (m *memory) doubt() string { return m.current.Load().Unsure }
+// doubt leaves out what is saved against a crash, while the action is going well.
+func (m *memory) doubt() string {
+	before := m.action.Load()
+	unsure := m.current.Load().Unsure
+	for _, permit := range []*context.Context{before, m.action.Load()} { // it may begin or end meanwhile
+		if permit != nil && (*permit).Err() == nil {
+			return ""
+		}
+	}
+	return unsure
+}
 
 // store changes some values and the doubt together, on disk first.
 func (m *memory) store(changes action.Fields, doubt string) error {

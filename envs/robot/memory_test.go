@@ -81,9 +81,7 @@ func TestAnInterruptionLeavesMemoryUnsureUntilAPersonSpeaks(t *testing.T) {
 		r.wantError(r.Remember(action.Fields{text("trip", "1")}), `did you mean "trips"?`)
 		r.wantError(r.Remember(action.Fields{text("a", "cup"), text("trips", "many")}), "trips holds a number")
 		r.wantEnding(ending.MemoryUnsure, "swap was interrupted")
-		if r.cart.connects != 0 {
-			r.Error("the cart was opened")
-		}
+		r.wantTold("0s stop")
 		if err := r.Remember(action.Fields{text("b", "cup"), text("trips", "1")}); err != nil {
 			r.Fatal(err)
 		}

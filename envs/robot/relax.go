@@ -69,9 +69,9 @@ func (h Hands) Watch() error {
 // Relax takes the torque off. Unless gripperToo is set, a grip is kept.
 func (h Hands) Relax(gripperToo bool) error {
 	return h.each(func(l *link) error {
-		s, err := l.session(func(*session) bool { return true })
+		s, err := l.session(h.latch.Armed(), anySession)
 		if err == nil {
-			err = s.call(func(d driver.Device) error { return d.(driver.Relaxer).Relax(h.latch.Permit(), gripperToo) })
+			err = s.call(h.latch.Armed(), l.usualDeadline(), func(d driver.Device) error { return d.(driver.Relaxer).Relax(h.latch.Permit(), gripperToo) })
 		}
 		return l.fault(err)
 	})

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"sync"
+	"time"
 
 	"s1edge/boards"
 	"s1edge/drivers/driver"
@@ -12,6 +14,7 @@ import (
 	"s1edge/runtime/action"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
+	"s1edge/runtime/stop"
 )
 
 // Dial opens a device's serial port.
@@ -26,6 +29,8 @@ type Options struct {
 	Pace      driver.Pace
 	// ReadOnly has the devices read, and sent nothing else, not even a stop.
 	ReadOnly bool
+	// WrongDevice, if set, is told of a port that has answered as another device, and of nil once that is over.
+	WrongDevice func(device string, open *port.Port)
 
 	subscribe subscribe // nil subscribes at the brokers that the file names
 }
@@ -40,6 +45,8 @@ type Robot struct {
 	links     []*link
 	rest      driver.Rest
 	done      *formula.Expr // of the task in hand
+
+	memoryValues func() map[string][]string
 }
 
 // New returns the robot that a file describes, with the memory that it last
@@ -51,17 +58,22 @@ func New(file *File, options Options) *Robot {
 	if options.Hardware == nil {
 		options.Hardware = boards.Linux(file.board)
 	}
+	if options.WrongDevice == nil {
+		options.WrongDevice = func(string, *port.Port) {}
+	}
 	if options.subscribe == nil {
 		options.subscribe = file.subscribe
 	}
 	r := &Robot{file: file, simulated: options.Simulated, notes: file.paceNotes(options.Pace), panel: newPanel(file.devices), memory: recall(file, options.StateDir)}
+	r.memoryValues = sync.OnceValue(file.memoryValues)
 	for _, d := range file.devices {
 		l := &link{
 			device: d, dial: options.Dial, panel: r.panel, subscribe: options.subscribe, pace: options.Pace, rest: &r.rest, readOnly: options.ReadOnly,
-			startPose: newStartPose(d, options.Simulated),
-			header:    boards.NewHeader(file.board, options.Hardware),
+			startPose: newStartPose(d, options.Simulated), noteWrong: options.WrongDevice,
+			header: boards.NewHeader(file.board, options.Hardware),
 		}
-		l.adrift.Store(true)
+		l.doubt(stop.ErrPending) // it may be as a crash left it
+		l.state.SetOffline(errNotConnected)
 		r.links = append(r.links, l)
 	}
 	return r
@@ -69,8 +81,15 @@ func New(file *File, options Options) *Robot {
 
 // Close lets go of the devices, and leaves them as they are.
 func (r *Robot) Close() {
-	for _, l := range r.links {
-		l.close()
+	const patience = time.Second // for one that a hung call still has
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		_ = r.each(func(l *link) error { l.close(); return nil })
+	}()
+	select {
+	case <-closed:
+	case <-time.After(patience):
 	}
 }
 
@@ -82,7 +101,7 @@ func (r *Robot) Describe() env.Description {
 	}
 	return env.Description{
 		Name: r.file.Name, Instructions: r.file.Instructions, Guards: r.file.Guards, Simulated: r.simulated, Notes: r.notes,
-		Actions: r.file.Actions(), Memory: r.memory.values(), Unsure: r.memory.doubt(), StartPoses: poses,
+		Actions: r.file.Actions(), Memory: r.memory.values(), Unsure: r.memory.doubt(), MemoryValues: r.memoryValues(), StartPoses: poses,
 	}
 }
 
@@ -98,13 +117,13 @@ func (r *Robot) Safety() env.Safety {
 // Begin implements env.Environment.
 func (r *Robot) Begin(ctx context.Context, task env.Task) error {
 	r.rest.Set(false)
-	if doubt := r.memory.doubt(); doubt != "" {
-		return ending.Because(ending.MemoryUnsure, "memory is unsure: %s", doubt)
-	}
 	r.done = r.file.find(task).done
 	r.panel.setFault(nil)
-	// All have their turn, so that each device that is there gets the stop.
-	if err := r.each(func(l *link) error { return l.connect(ctx) }); err != nil {
+	// All have their turn, even if the run cannot start, so that one which is another device can say so before the stop.
+	err := r.each(func(l *link) error { return l.connect(ctx) })
+	if doubt := r.memory.doubt(); doubt != "" {
+		return ending.Because(ending.MemoryUnsure, "memory is unsure: %s", doubt)
+	} else if err != nil {
 		return err
 	}
 	return r.awaitFirstReadings(ctx)
@@ -188,11 +207,10 @@ func (r *Robot) Recheck(ctx context.Context, call action.Call) (env.Execute, err
 		if s.Name != call.Action {
 			continue
 		}
-		commands, err := s.recheck(now, call)
-		if err != nil {
+		if _, err := s.recheck(now, call); err != nil {
 			return nil, env.Unmet(err.Error())
 		}
-		return func(ctx context.Context) (env.Result, error) { return r.execute(ctx, s, call, commands) }, nil
+		return func(ctx context.Context) (env.Result, error) { return r.execute(ctx, s, call) }, nil
 	}
 	return nil, env.Unmet(fmt.Sprintf("there is no action %q", call.Action))
 }

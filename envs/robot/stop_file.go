@@ -158,7 +158,10 @@ func stopDevice(file *File, d *device, mistakes error) trace.DeviceStop {
 		return port.Open(address)
 	}})
 	defer r.Close()
-	r.links[0].takeOn(nil)
 	_ = held.parts(d) // as with a port
-	return stopIt().Devices[0]
+	stopped := stopIt().Devices[0]
+	if stopped.Outcome == trace.NotOpened { // it cannot act
+		stopped.Outcome = trace.Confirmed
+	}
+	return stopped
 }

@@ -2,6 +2,7 @@ package robot
 
 import (
 	"encoding/json"
+	"errors"
 	"io/fs"
 	"strings"
 	"sync"
@@ -57,7 +58,7 @@ func KeepWatch(watch func(trace.Record), more ...driver.Driver) error {
 	return loss.Report(stopped, watch)
 }
 
-// takeOver stops the devices that the runtime had opened. It keeps their claims
+// takeOver stops the devices, through the ports that the runtime had opened. It keeps their claims
 // until letGo, so that no new run starts on top of the stop or of its record.
 func takeOver(file *File, loss *sentinel.Loss, simulated bool) (stopped *trace.Stop, letGo func()) {
 	var targets []stop.Target
@@ -65,10 +66,11 @@ func takeOver(file *File, loss *sentinel.Loss, simulated bool) (stopped *trace.S
 	held := newClaims(func() claim.Answer { return claim.Answer{Simulated: simulated, Stop: stopAll()} })
 	r := New(file, Options{Dial: held.dial})
 	for _, l := range r.links {
-		if open, dialled := loss.Held[heldPort+l.name]; open != nil {
-			l.takeOn(port.Adopt(l.Port.Path, open))
-		} else if dialled || l.Port == nil {
-			l.takeOn(nil)
+		if open := loss.Held[heldPort+l.name]; open != nil {
+			l.port = port.Adopt(l.Port.Path, open)
+		}
+		if loss.Held[wrongPort+l.name] != nil {
+			l.wrong = errors.New("its port has answered as another device")
 		}
 		targets = append(targets, l.target())
 	}

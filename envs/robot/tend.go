@@ -1,16 +1,22 @@
 package robot
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"time"
 
+	"s1edge/drivers/port"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/stop"
 )
 
-// Tend looks after the devices between runs. One that is new, or was lost and is
-// back, gets a stop. If connect is set, each is then watched, so that its readings flow.
+// mostCalls is where a driver that keeps hanging is left alone between runs, since each call that hangs keeps its memory.
+const mostCalls = 32
+
+// Tend looks after the devices between runs. One that is not known to be
+// stopped gets a stop. If connect is set, each is then watched, so that its readings flow.
 // Nothing is made live.
 func (r *Robot) Tend(ctx context.Context, connect bool) {
 	// One that is slow to connect must not keep another from its stop, so the
@@ -38,23 +44,32 @@ func (r *Robot) Tend(ctx context.Context, connect bool) {
 }
 
 func (l *link) tend(ctx context.Context, connect bool) error {
-	if err := ctx.Err(); err != nil { // a stop may have the device now, and its session must be left alone
-		return err
+	if l.calls.Load() > mostCalls {
+		return l.fault(errHung)
 	}
-	if err := l.stopIfAdrift(ctx); err != nil || !connect {
-		return err
+	l.mu.Lock()
+	tried, gone := l.tried, l.port != nil && l.port.Gone()
+	l.mu.Unlock()
+	if gone {
+		l.doubt(port.ErrGone)
 	}
-	if err := l.connect(ctx); err != nil {
-		return err
+	if tried || !connect || l.Port == nil { // what is on a new port may first answer as something else
+		if err := l.stopIf(ctx, false); !connect {
+			return err
+		}
 	}
-	return l.stopIfAdrift(ctx) // one that is found for the first time may be as a crash left it
+	// One that fails its checks is not watched, so only a stop shows that it is still there.
+	err := l.connect(ctx)
+	return cmp.Or(err, l.stopIf(ctx, err != nil))
 }
 
-func (l *link) stopIfAdrift(ctx context.Context) error {
-	if !l.needsStop() || ctx.Err() != nil {
+// stopIf sends a stop if one is in doubt, or wanted anyway.
+func (l *link) stopIf(ctx context.Context, anyway bool) error {
+	if doubt, _ := l.state.Get(); doubt == nil && !anyway || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	attempt, cancel := context.WithTimeout(ctx, stop.AttemptDeadline)
-	defer cancel()
-	return l.fault(l.stop(attempt))
+	if err := stop.Attempt(ctx, l.target()); !errors.Is(err, stop.ErrNotOpened) {
+		return l.fault(err)
+	}
+	return nil
 }

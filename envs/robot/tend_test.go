@@ -2,7 +2,6 @@ package robot
 
 import (
 	"context"
-	"errors"
 	"testing"
 
 	"s1edge/runtime/env"
@@ -11,7 +10,6 @@ import (
 func TestTendingThatHasBeenCalledOffLeavesTheDevicesAlone(t *testing.T) {
 	withRig(t, "actions: {look: {do: [cart.look]}}\n", func(r rig) {
 		r.observe()
-		r.links[0].adrift.Store(true) // as it is all through a stop
 		ctx, cancel := context.WithCancel(r.Context())
 		cancel()
 		r.Tend(ctx, true)
@@ -27,21 +25,6 @@ func TestADeviceThatIsFoundGetsOneStop(t *testing.T) {
 			r.Tend(r.Context(), true)
 			r.wantTold("0s stop")
 		}
-	})
-}
-
-func TestAWiredDeviceThatFailsToConnectGetsAStop(t *testing.T) {
-	withRig(t, "actions: {look: {do: [cart.look]}}\n", func(r rig) {
-		r.cart.absent = errors.New("one pin is busy")
-		r.wantError(r.Begin(r.Context(), env.Task{}), "one pin is busy")
-		r.wantTold() // what is on a port may be some other machine
-		r.links[0].parts = []string{"pin 11"}
-		stopped, cancel := context.WithCancel(r.Context())
-		cancel()
-		_ = r.Begin(stopped, env.Task{})
-		r.wantTold() // the stop has reported it as not opened
-		r.wantError(r.Begin(r.Context(), env.Task{}), "one pin is busy")
-		r.wantTold("0s stop")
 	})
 }
 

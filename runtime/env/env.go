@@ -49,6 +49,8 @@ type Description struct {
 	NoEscalate   bool     // leaves escalate out of the model's options
 	Notes        []string // for every run's header
 	Memory       action.Fields
+	// MemoryValues lists, for each key that holds text, the values that it is known to take.
+	MemoryValues map[string][]string
 	// StartPoses lists, by its key in `remember`, where each device that cannot tell may be said to be.
 	StartPoses map[string][]string
 	Unsure     string // why memory cannot be trusted, if so

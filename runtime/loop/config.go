@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"s1edge/runtime/action"
+	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
 	"s1edge/runtime/gate"
 	"s1edge/runtime/model"
@@ -36,6 +37,9 @@ type Config struct {
 	// before any device is live until the run is over. It must not block. An
 	// error from it stops the robot.
 	Heartbeat func() error
+	// Stopping, if set, is told as each stop begins. final is false for one that
+	// waits for a person. It must not block.
+	Stopping func(cause ending.Cause, final bool)
 	// Pause, if set, is asked between actions whether a person wants the run
 	// paused, and returns nil if not. The robot is then stopped, and wait blocks
 	// for as long as the person and ctx allow.
@@ -77,6 +81,9 @@ func (c Config) orDefaults() Config {
 	c.Trace = cmp.Or(c.Trace, io.Discard)
 	if c.Pause == nil {
 		c.Pause = func() func(context.Context) { return nil }
+	}
+	if c.Stopping == nil {
+		c.Stopping = func(ending.Cause, bool) {}
 	}
 	if c.Watch == nil {
 		c.Watch = func(trace.Record, []byte) {}

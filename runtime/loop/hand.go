@@ -42,7 +42,7 @@ func (r *Run) byHand() error {
 		if paused, err := r.pause(); err != nil {
 			return err
 		} else if paused { // it was given for a moment that has passed
-			live, last = true, ending.Because(ending.ActionRefused, "%s was set aside for a pause", call)
+			live, last = false, ending.Because(ending.ActionRefused, "%s was set aside for a pause", call)
 			continue
 		}
 		taken, refusal := r.offered(call)

@@ -12,6 +12,7 @@ import (
 	"s1edge/runtime/gate"
 	"s1edge/runtime/internal/prompt"
 	"s1edge/runtime/model"
+	"s1edge/runtime/stop"
 	"s1edge/runtime/trace"
 )
 
@@ -30,6 +31,8 @@ type Handoff struct {
 	Pick   action.Call   `json:"pick"` // the model's last
 	Odds   []Odds        `json:"odds"` // the model's, likeliest first
 	Facts  action.Fields `json:"facts"`
+	// Judgments are all that the pick rested on, its values too.
+	Judgments []gate.Judgment `json:"judgments"`
 	// Offers are what can be chosen now. They include finish if the task has no `done`.
 	Offers action.Offers `json:"offers"`
 }
@@ -56,7 +59,7 @@ func (r *Run) pause() (bool, error) {
 		return false, nil
 	}
 	began := time.Now()
-	report, lift := r.latch.Hold(ending.Because(ending.Operator, "an operator paused the run"))
+	report, lift := r.hold(ending.Because(ending.Operator, "an operator paused the run"))
 	if err := context.Cause(r.latch.Armed()); err != nil {
 		return true, err
 	}
@@ -69,11 +72,17 @@ func (r *Run) pause() (bool, error) {
 	if err := r.loadModel(); err != nil {
 		return true, err
 	}
-	lift()
-	if err := r.enable(); err != nil {
-		return true, err
+	if lift(); r.config.Hand == nil { // by hand, nothing is live until a call is on offer
+		if err := r.enable(); err != nil {
+			return true, err
+		}
 	}
 	return true, r.resumed(trace.AfterPause, began)
+}
+
+func (r *Run) hold(cause ending.Cause) (report stop.Report, lift func()) {
+	r.config.Stopping(cause, false)
+	return r.latch.Hold(cause)
 }
 
 func (r *Run) resumed(after string, since time.Time) error {
@@ -86,17 +95,17 @@ func (r *Run) handOff(last *trace.Decision, cause ending.Cause) error {
 	if r.config.Handoff == nil || r.steps >= r.config.Limits.Steps {
 		return r.endOn(last, cause)
 	}
-	report, lift := r.latch.Hold(cause)
+	report, lift := r.hold(cause)
 	if r.latch.Armed().Err() != nil {
 		return r.endOn(last, cause)
 	}
-	held := r.afterStop(r.latch.Armed(), report)
-	held.Waiting = true
+	held := trace.StopOf(report)
+	held.Waiting, held.OnStop = true, r.afterStop(r.latch.Armed())
 	if err := cmp.Or(r.recorder.record(last), r.recorder.record(held)); err != nil {
 		return err
 	}
 	began := time.Now()
-	chosen, err := r.await(Handoff{Reason: cause.Reason, Detail: cause.Detail, Step: last.Step, Pick: last.Call, Odds: oddsOf(last)})
+	chosen, err := r.await(Handoff{Reason: cause.Reason, Detail: cause.Detail, Step: last.Step, Pick: last.Call, Odds: oddsOf(last), Judgments: last.Judgments})
 	if err != nil {
 		return err
 	}

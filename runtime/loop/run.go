@@ -37,6 +37,7 @@ type Run struct {
 	recorder   recorder
 	endMonitor func()
 	yielded    sync.Once
+	aborted    atomic.Pointer[ending.Cause]
 	modelUsed  atomic.Bool // since keepModelLoaded last looked
 
 	filter    *filter.Filter  // nil if it is off
@@ -77,18 +78,27 @@ func New(config Config) *Run {
 
 // Stop stops the robot and ends the run. It may be called from any goroutine,
 // and does not block. wait returns when the devices have answered, whatever the
-// loop is doing.
+// loop is doing. During the steps that follow a stop, it ends them and stops again.
 func (r *Run) Stop(cause ending.Cause) (wait func() stop.Report) {
-	r.latch.Trip(cause)
+	r.latch.Stop(cause)
 	return r.latch.Wait
 }
+
+// Abort is Stop, and has the run's end say that a person gave the task up.
+func (r *Run) Abort(cause ending.Cause) (wait func() stop.Report) {
+	r.aborted.Store(&cause)
+	return r.Stop(cause)
+}
+
+// Wait returns once the latest stop has ended.
+func (r *Run) Wait() stop.Report { return r.latch.Wait() }
 
 // Run works at the task until something ends it, and returns with the robot
 // stopped. Cancelling ctx is an operator's stop, unless its cause is an
 // ending.Cause.
 func (r *Run) Run(ctx context.Context) Outcome {
 	defer close(r.crew)
-	cancelled := func() { r.latch.Trip(ending.Of(context.Cause(ctx), ending.Operator)) }
+	cancelled := sync.OnceFunc(func() { r.latch.Stop(ending.Of(context.Cause(ctx), ending.Operator)) })
 	defer context.AfterFunc(ctx, cancelled)()
 	if ctx.Err() != nil {
 		cancelled()
@@ -99,7 +109,7 @@ func (r *Run) Run(ctx context.Context) Outcome {
 	defer limit.Stop()
 	// The stop and what follows it do not wait for the loop to notice.
 	stopped := make(chan *trace.Stop, 1)
-	go func() { stopped <- r.afterStop(context.Background(), r.latch.Wait()) }()
+	go func() { stopped <- r.followStop() }()
 	r.latch.Trip(ending.Of(ending.Catch(r.work), ending.InternalError))
 	outcome := r.end(<-stopped)
 	r.endMonitor() // last, so that a freeze during the stop is caught too
@@ -188,21 +198,38 @@ func (r *Run) header() *trace.Header {
 	return header
 }
 
-func (r *Run) afterStop(ctx context.Context, report stop.Report) *trace.Stop {
-	record := trace.StopOf(report)
-	if r.safety.AfterStop != nil {
-		ctx, cancel := context.WithTimeout(ctx, afterStopDeadline)
-		defer cancel()
-		if err := bounded(ctx, r.crew, windDown, r.safety.AfterStop); err != nil {
-			record.OnStop = err.Error()
-		}
-	}
+// followStop waits for the latch to trip, and returns the last word on the stop.
+func (r *Run) followStop() *trace.Stop {
+	<-r.latch.Armed().Done()
+	tell := sync.OnceFunc(func() { r.config.Stopping(ending.Of(context.Cause(r.latch.Armed()), ending.InternalError), true) })
+	defer time.AfterFunc(stop.HeadStart, tell).Stop()
+	r.latch.Wait()
+	tell()
+	failure := r.afterStop(r.latch.AfterStop())
+	record := trace.StopOf(r.latch.Wait())
+	record.OnStop = failure
 	return record
+}
+
+// afterStop runs the steps that follow a stop, and says what went wrong, if anything.
+func (r *Run) afterStop(permit context.Context) string {
+	if r.safety.AfterStop == nil {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(permit, afterStopDeadline)
+	defer cancel()
+	if err := bounded(ctx, r.crew, windDown, r.safety.AfterStop); err != nil {
+		return cmp.Or(context.Cause(permit), err).Error()
+	}
+	return ""
 }
 
 func (r *Run) end(stopped *trace.Stop) Outcome {
 	end := trace.EndOf(stopped, r.config.Task.Measured)
 	end.Steps, end.Executed, end.GoalMet = r.steps, r.executed, cmp.Or(r.goalMet, end.GoalMet)
+	if cause := r.aborted.Load(); cause != nil {
+		end.Aborted = *cause == ending.Cause{Reason: stopped.Cause, Detail: stopped.Detail}
+	}
 	// The robot has stopped, so a trace that fails now can change nothing but
 	// the claim that all went well.
 	if err := r.recorder.record(stopped); err != nil && end.Status == ending.Completed {

@@ -89,7 +89,7 @@ func (p *Post) Watch() *Loss {
 			for _, old := range held[m.Name] {
 				_ = unix.Close(old)
 			}
-			held[m.Name] = descriptors
+			held[m.Name], reply = descriptors, ""
 		case begin:
 			loss.Trace, loss.Measured = string(m.Trace), m.Measured
 		case rest:

@@ -162,18 +162,19 @@ func (s *Sentinel) Beat() error {
 	return s.Err()
 }
 
-// Hold has the sentinel keep a descriptor open under a name, in place of the
-// one that it had. With nil it lets go of that one.
+// Hold has the sentinel keep a descriptor open under a name, in place of the one
+// that it had. With nil it lets go of that one. It does not wait, since a stop may
+// be opening the port: the socket keeps the descriptor until it is read.
 func (s *Sentinel) Hold(name string, file syscall.Conn) error {
 	if file == nil {
-		return s.ask(message{Kind: hold, Name: name})
+		return s.wire.send(message{Kind: hold, Name: name})
 	}
 	raw, err := file.SyscallConn()
 	if err != nil {
 		return err
 	}
 	var holdErr error
-	err = raw.Control(func(fd uintptr) { holdErr = s.ask(message{Kind: hold, Name: name}, int(fd)) })
+	err = raw.Control(func(fd uintptr) { holdErr = s.wire.send(message{Kind: hold, Name: name}, int(fd)) })
 	return cmp.Or(err, holdErr)
 }
 
@@ -213,13 +214,13 @@ func (s *Sentinel) Dismiss() {
 	_ = s.wire.Close()
 }
 
-func (s *Sentinel) ask(m message, descriptors ...int) error {
+func (s *Sentinel) ask(m message) error {
 	s.asking.Lock()
 	defer s.asking.Unlock()
 	if s.lost.Load() {
 		return s.Err()
 	}
-	_ = s.wire.send(m, descriptors...) // a failure shows as no answer
+	_ = s.wire.send(m) // a failure shows as no answer
 	return s.await(replyDeadline)
 }
 

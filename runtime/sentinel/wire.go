@@ -8,6 +8,7 @@ package sentinel
 
 import (
 	"encoding/json"
+	"errors"
 	"io"
 	"net"
 	"os"
@@ -91,6 +92,9 @@ func (w *wire) send(m message, descriptors ...int) error {
 func (w *wire) receive() (m message, descriptors []int, err error) {
 	var rights [32]byte
 	n, rightsLength, _, _, err := w.ReadMsgUnix(w.buffer[:], rights[:])
+	if errors.Is(err, unix.ECONNRESET) { // a peer that died with messages unread; its own last ones come after this
+		return w.receive()
+	}
 	if err != nil {
 		return m, nil, err
 	}

@@ -24,9 +24,13 @@ const (
 	retryPause = 20 * time.Millisecond
 )
 
-// ErrNotOpened is a target's answer when it never took control of its device,
-// and so has nothing to stop.
-var ErrNotOpened = errors.New("not opened")
+var (
+	// ErrNotOpened is a target's answer when it has nothing to stop: its device is
+	// not connected and cannot act, or is only being read.
+	ErrNotOpened = errors.New("not opened")
+	// ErrHung is an attempt whose Stop did not return.
+	ErrHung = errors.New("its driver did not return from the stop")
+)
 
 // A Target is a device to stop.
 type Target struct {
@@ -35,6 +39,8 @@ type Target struct {
 	Stop func(ctx context.Context) error
 	// Boot adds to Patience, for a device that is deaf for a while after its port opens.
 	Boot time.Duration
+	// State, if set, is kept up to date by each attempt.
+	State *State
 }
 
 // A Report says how a stop went.
@@ -76,7 +82,7 @@ func insist(target Target) Outcome {
 	outcome := Outcome{Device: target.Name}
 	for {
 		outcome.Attempts++
-		outcome.Err = attempt(target)
+		outcome.Err = Attempt(context.Background(), target)
 		outcome.Latency = time.Since(began)
 		if outcome.Confirmed() || outcome.Latency >= Patience+target.Boot {
 			return outcome
@@ -85,16 +91,20 @@ func insist(target Target) Outcome {
 	}
 }
 
-// attempt survives a Stop that panics or never returns.
-func attempt(target Target) error {
-	ctx, cancel := context.WithTimeout(context.Background(), AttemptDeadline)
+// Attempt tries a stop once. It survives a Stop that panics or never returns.
+// One that ctx cuts short says nothing about the device.
+func Attempt(ctx context.Context, target Target) (err error) {
+	attempt, cancel := context.WithTimeout(ctx, AttemptDeadline)
 	defer cancel()
 	answered := make(chan error, 1)
-	go func() { answered <- ending.Catch(func() error { return target.Stop(ctx) }) }()
+	go func() { answered <- ending.Catch(func() error { return target.Stop(attempt) }) }()
 	select {
-	case err := <-answered:
-		return err
+	case err = <-answered:
 	case <-time.After(AttemptDeadline + retryPause): // the pause lets it give its own reason
-		return errors.New("its driver did not return from the stop")
+		err = ErrHung
 	}
+	if ctx.Err() == nil {
+		target.State.settle(err)
+	}
+	return err
 }

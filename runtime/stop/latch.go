@@ -22,33 +22,48 @@ import (
 // Every permit descends from one context that Trip cancels, so lifting a hold
 // cannot lift anything else, whichever comes first.
 type Latch struct {
-	targets []Target
-	armed   context.Context
-	disarm  context.CancelCauseFunc
-	once    sync.Once
-	turn    chan struct{} // one stop at a time
-	stopped chan struct{}
-	report  Report
+	targets  []Target
+	armed    context.Context
+	disarm   context.CancelCauseFunc
+	after    context.Context
+	endAfter context.CancelCauseFunc
+	turn     chan struct{} // one stop at a time
 
 	mu     sync.Mutex
 	permit context.Context
 	revoke context.CancelCauseFunc
+	latest *round // nil until it is tripped
+}
+
+// A round is one stop of every target.
+type round struct {
+	ended  chan struct{}
+	report Report
 }
 
 // NewLatch returns a latch that stops these targets.
 func NewLatch(targets []Target) *Latch {
-	l := &Latch{targets: targets, turn: make(chan struct{}, 1), stopped: make(chan struct{})}
+	l := &Latch{targets: targets, turn: make(chan struct{}, 1)}
 	l.armed, l.disarm = context.WithCancelCause(context.Background())
+	l.after, l.endAfter = context.WithCancelCause(context.Background())
 	l.grant()
 	return l
 }
 
-// Permit returns the context under which all actuation must run.
+// Permit returns the context under which all actuation must run. From then on,
+// no target is known to be stopped.
 func (l *Latch) Permit() context.Context {
 	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.permit
+	permit := l.permit
+	l.mu.Unlock()
+	for _, target := range l.targets {
+		target.State.permit(permit)
+	}
+	return permit
 }
+
+// AfterStop returns the permit of the steps that follow the stop, which move nothing.
+func (l *Latch) AfterStop() context.Context { return l.after }
 
 // Armed returns a context that lasts through holds, until the latch is tripped.
 // It is for what observes, and for what waits.
@@ -56,22 +71,51 @@ func (l *Latch) Armed() context.Context { return l.armed }
 
 // Trip revokes the permit for good, and starts the stop. It does not block, and
 // may be called from anywhere, any number of times. The first cause is kept.
-func (l *Latch) Trip(cause ending.Cause) {
-	l.once.Do(func() {
-		l.disarm(cause)
-		go func() {
-			l.report = l.stopAll(cause)
-			close(l.stopped)
-		}()
-		// The stop goes next on this core, ahead of all that the caller will wake.
-		runtime.Gosched()
-	})
+func (l *Latch) Trip(cause ending.Cause) { l.trip(cause, false) }
+
+// Stop is Trip for a person. One that comes once the stop has ended is sent
+// again, and ends the steps that follow the stop.
+func (l *Latch) Stop(cause ending.Cause) { l.trip(cause, true) }
+
+func (l *Latch) trip(cause ending.Cause, again bool) {
+	l.mu.Lock()
+	if last := l.latest; last != nil {
+		if !again || !last.hasEnded() {
+			l.mu.Unlock()
+			return
+		}
+		l.endAfter(cause)
+		cause = last.report.Cause
+	}
+	next := &round{ended: make(chan struct{})}
+	l.latest = next
+	l.disarm(cause)
+	go func() {
+		next.report = l.stopAll(cause)
+		close(next.ended)
+	}()
+	l.mu.Unlock()
+	// The stop goes next on this core, ahead of all that the caller will wake.
+	runtime.Gosched()
 }
 
-// Wait blocks until the latch has been tripped and its stop has ended.
+func (r *round) hasEnded() bool {
+	select {
+	case <-r.ended:
+		return true
+	default:
+		return false
+	}
+}
+
+// Wait blocks until the latch has been tripped and its latest stop has ended.
 func (l *Latch) Wait() Report {
-	<-l.stopped
-	return l.report
+	<-l.armed.Done()
+	l.mu.Lock()
+	latest := l.latest
+	l.mu.Unlock()
+	<-latest.ended
+	return latest.report
 }
 
 // Hold revokes the permit and stops the devices, until lift is called. A hold

@@ -173,7 +173,8 @@ func (s *Supervisor) reset(command Command) error {
 	}
 	var wait func() stop.Report
 	s.update(func() {
-		if s.status.Unconfirmed || s.stopping != nil {
+		status := s.status
+		if s.showDevices(&status); status.Unconfirmed || s.stopping != nil {
 			wait = s.beginStop(operatorStop)
 		}
 	})
@@ -212,8 +213,11 @@ func (s *Supervisor) resume(command Command) error {
 		switch {
 		case s.status.State == Waiting:
 			waiting = s.job
-		case s.status.State == Paused || s.status.Pausing:
+		case s.status.State == Paused:
 			s.enter(Running, ending.Cause{})
+		case s.status.Pausing:
+			s.status.Pausing = false
+			s.voidTokens()
 		default:
 			return errors.New("the robot is running, and not paused")
 		}
@@ -268,7 +272,7 @@ func (s *Supervisor) abort(command Command) error {
 		if s.status.State != Running {
 			s.job.aborted = &cause
 		}
-		wait, ended = s.job.run.Stop(cause), s.job
+		wait, ended = s.job.run.Abort(cause), s.job
 		return nil
 	}, Running, Paused, Waiting)
 	if err != nil {

@@ -30,7 +30,8 @@ type choice struct {
 func (s *Supervisor) newJob(task env.Task) *job {
 	j := &job{Job: s.config.Prepare(task), choices: make(chan choice), over: make(chan struct{})}
 	config := j.Config
-	config.Pause = s.pause
+	config.Env, config.Pause = tracked{config.Env, s.targets}, s.pause
+	config.Stopping = func(cause ending.Cause, final bool) { s.stopBegan(j, cause, final) }
 	config.Watch = func(record trace.Record, line []byte) { s.observe(j, record, line) }
 	config.Heartbeat = func() error {
 		if j.Config.Heartbeat != nil {
@@ -54,26 +55,58 @@ func (s *Supervisor) work(ctx context.Context, j *job) loop.Outcome {
 	if j.Before != nil {
 		j.Before()
 	}
-	outcome := j.run.Run(ctx)
+	if ctx.Err() != nil {
+		s.endLife()
+	}
+	outcome := j.run.Run(context.WithoutCancel(ctx))
 	if j.After != nil {
 		j.After(outcome)
 	}
+	// A stop that came as the run ended still has the devices, and the next run must not meet it.
+	for over := false; !over; {
+		var stops int
+		s.update(func() { stops = s.stops })
+		j.run.Wait()
+		s.update(func() {
+			if over = s.stops == stops; over {
+				s.endJob(outcome)
+			}
+		})
+	}
+	return outcome
+}
+
+// endJob is called with the lock held.
+func (s *Supervisor) endJob(outcome loop.Outcome) {
 	cause := ending.Cause{Reason: outcome.End.Reason, Detail: outcome.End.Detail}
+	switch wellEnded := s.job.endsWell(cause); {
+	case s.status.State == Stopped && wellEnded: // a stop came as it ended, and stands
+	case s.status.State == Stopped: // no change of state, so a reset that is on its way stays good
+		s.status.Reason, s.status.Detail = cause.Reason, cause.Detail
+	case wellEnded && outcome.Stop.Confirmed:
+		s.enter(Idle, cause)
+	default:
+		s.enter(Stopped, cause)
+	}
+	close(s.job.over)
+	s.job, s.halted, s.status.Aborted = nil, false, outcome.End.Aborted
+}
+
+func (j *job) endsWell(cause ending.Cause) bool {
+	return cause.Reason.Status() == ending.Completed || j.aborted != nil && *j.aborted == cause
+}
+
+// stopBegan is the loop's Stopping. A stop can take seconds to end, and the status does not wait for that.
+func (s *Supervisor) stopBegan(j *job, cause ending.Cause, final bool) {
 	s.update(func() {
-		s.job, s.status.Unconfirmed = nil, !outcome.Stop.Confirmed
-		close(j.over)
-		wellEnded := outcome.End.Status == ending.Completed || j.aborted != nil && *j.aborted == cause
 		switch {
-		case s.status.State == Stopped && wellEnded: // a stop came as it ended, and stands
-		case s.status.State == Stopped: // no change of state, so a reset that is on its way stays good
-			s.status.Reason, s.status.Detail = cause.Reason, cause.Detail
-		case wellEnded && outcome.Stop.Confirmed:
-			s.enter(Idle, cause)
-		default:
+		case s.job != j || s.status.State == Stopped:
+		case final && !j.endsWell(cause):
 			s.enter(Stopped, cause)
+		default:
+			s.halted = true
 		}
 	})
-	return outcome
 }
 
 func (s *Supervisor) observe(j *job, record trace.Record, line []byte) {
@@ -103,7 +136,7 @@ func (s *Supervisor) pause() (wait func(context.Context)) {
 
 func (s *Supervisor) stayPaused(ctx context.Context) {
 	s.update(func() {
-		if s.status.Pausing {
+		if s.halted = false; s.status.Pausing {
 			s.enter(Paused, ending.Cause{})
 		}
 	})
@@ -113,12 +146,6 @@ func (s *Supervisor) stayPaused(ctx context.Context) {
 		case <-ctx.Done():
 		}
 	}
-	s.update(func() {
-		// A stop can take seconds to end, and there is nothing to resume meanwhile.
-		if ctx.Err() != nil && s.status.State == Paused && s.job.aborted == nil {
-			s.enter(Stopped, ending.Of(context.Cause(ctx), ending.InternalError))
-		}
-	})
 }
 
 // handoff is the loop's Handoff.

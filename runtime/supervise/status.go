@@ -35,10 +35,15 @@ type Status struct {
 	State State `json:"state"`
 	// Reason and Detail are the first cause of a stop, the cause of a wait, or
 	// how the last run ended.
-	Reason      ending.Reason `json:"reason"`
-	Detail      string        `json:"detail,omitempty"`
-	Unconfirmed bool          `json:"unconfirmed,omitempty"` // the last stop was not confirmed
-	Token       string        `json:"token"`
+	Reason  ending.Reason `json:"reason"`
+	Detail  string        `json:"detail,omitempty"`
+	Aborted bool          `json:"aborted,omitempty"` // that run was given up by a person
+	// Unconfirmed is set if the robot should be standing still, and a device is not known to be stopped.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
+	// Stopping is set while a stop is under way and has not failed, or only what follows it is left of a run.
+	Stopping bool     `json:"stopping,omitempty"`
+	Devices  []Device `json:"devices,omitempty"`
+	Token    string   `json:"token"`
 
 	Run     string        `json:"run,omitempty"`
 	Task    string        `json:"task"`
@@ -47,14 +52,15 @@ type Status struct {
 	Pausing bool          `json:"pausing,omitempty"`
 	Handoff *loop.Handoff `json:"handoff,omitempty"`
 
-	Gate        gate.Thresholds     `json:"gate"`
-	Tasks       []string            `json:"tasks"`
-	Goals       map[string]string   `json:"goals"` // by task
-	Memory      action.Fields       `json:"memory"`
-	Unsure      string              `json:"memory_unsure,omitempty"`
-	StartPoses  map[string][]string `json:"start_poses,omitempty"`
-	HeartbeatMS float64             `json:"heartbeat_ms,omitempty"`
-	Warning     string              `json:"warning,omitempty"`
+	Gate         gate.Thresholds     `json:"gate"`
+	Tasks        []string            `json:"tasks"`
+	Goals        map[string]string   `json:"goals"` // by task
+	Memory       action.Fields       `json:"memory"`
+	MemoryValues map[string][]string `json:"memory_values,omitempty"` // by key, those that the file knows
+	Unsure       string              `json:"memory_unsure,omitempty"`
+	StartPoses   map[string][]string `json:"start_poses,omitempty"`
+	HeartbeatMS  float64             `json:"heartbeat_ms,omitempty"`
+	Warning      string              `json:"warning,omitempty"`
 
 	Supervisors []string `json:"supervisors,omitempty"` // those whose heartbeats count now
 }
@@ -96,6 +102,7 @@ func (s *Supervisor) Status() (Status, <-chan struct{}) {
 	defer s.mu.Unlock()
 	status := s.status
 	status.Token, status.Memory, status.Unsure = s.tokens.newest(), about.Memory, about.Unsure
+	s.showDevices(&status)
 	return status, s.changed
 }
 
@@ -120,7 +127,7 @@ func (s *Supervisor) announce() {
 // enter changes the state, and voids every command that was made for the old one.
 func (s *Supervisor) enter(state State, cause ending.Cause) {
 	s.status.State, s.status.Reason, s.status.Detail = state, cause.Reason, cause.Detail
-	s.status.Handoff, s.status.Pausing = nil, false
+	s.status.Handoff, s.status.Pausing, s.status.Aborted, s.halted = nil, false, false, false
 	s.voidTokens()
 }
 

@@ -54,17 +54,21 @@ type Job struct {
 
 // A Supervisor owns one robot's state. Call Serve or RunOnce, once.
 type Supervisor struct {
-	config Config
-	starts chan *job
-	turn   chan struct{} // one command at a time; a stop needs no turn
-	inbox  chan func()
-	ackers chan struct{}
+	config  Config
+	starts  chan *job
+	turn    chan struct{} // one command at a time; a stop needs no turn
+	inbox   chan func()
+	ackers  chan struct{}
+	targets []stop.Target
+	// endLife stops the robot once life is done. Twice would also end the steps that follow the stop.
+	endLife func()
 
 	mu        sync.Mutex // never held while waiting
 	status    Status
 	tokens    tokens
 	changed   chan struct{}
 	job       *job // nil between runs
+	halted    bool // the job's stop has begun, and the state has yet to follow
 	stops     int  // counts them, so that a reset cannot undo a later one
 	stopping  func() stop.Report
 	life      context.Context // once it is done, the stop that follows is the last word
@@ -84,12 +88,13 @@ func New(config Config) *Supervisor {
 		changed: make(chan struct{}), tokens: tokens(nil).issue(), life: context.Background(),
 		status: Status{
 			Robot: about.Name, Instance: strings.ToLower(rand.Text()[:10]), Simulated: about.Simulated, State: Idle, Serving: config.Serve,
-			StartPoses: about.StartPoses, Gate: config.Gate, Tasks: []string{}, Goals: map[string]string{}, HeartbeatMS: trace.Milliseconds(config.Heartbeat),
+			MemoryValues: about.MemoryValues, StartPoses: about.StartPoses, Gate: config.Gate, Tasks: []string{}, Goals: map[string]string{}, HeartbeatMS: trace.Milliseconds(config.Heartbeat),
 		},
 	}
 	for _, task := range config.Tasks {
 		s.status.Tasks, s.status.Goals[task.Name] = append(s.status.Tasks, task.Name), task.Goal
 	}
+	s.trackTargets()
 	_, _ = decode([]byte(`{"command":"stop"}`)) // so that a real stop does not pay for the first decoding
 	return s
 }
@@ -184,14 +189,19 @@ func (s *Supervisor) atRest() (state State, free bool, changed <-chan struct{}) 
 func (s *Supervisor) open(ctx context.Context) (end func()) {
 	s.update(func() { s.life = ctx })
 	// The stop does not wait for whatever this goroutine is doing.
-	keep := context.AfterFunc(ctx, func() { s.Stop(ending.Of(context.Cause(ctx), ending.Operator)) })
+	s.endLife = sync.OnceFunc(func() { s.Stop(ending.Of(context.Cause(ctx), ending.Operator)) })
+	keep := context.AfterFunc(ctx, s.endLife)
 	over := make(chan struct{})
 	go s.renewTokens(over)
 	go s.readInbox(over)
 	return func() {
 		keep()
 		close(over)
-		s.update(func() { s.enter(Offline, ending.Cause{Reason: s.status.Reason, Detail: s.status.Detail}) })
+		s.update(func() {
+			aborted := s.status.Aborted
+			s.enter(Offline, ending.Cause{Reason: s.status.Reason, Detail: s.status.Detail})
+			s.status.Aborted = aborted
+		})
 	}
 }
 
@@ -221,8 +231,8 @@ func (s *Supervisor) beginStop(cause ending.Cause) (wait func() stop.Report) {
 		var report stop.Report
 		s.stopping = func() stop.Report { <-done; return report }
 		go func() {
-			report = stop.All(cause, s.config.Env.Safety().Targets)
-			s.update(func() { s.stopping, s.status.Unconfirmed = nil, !report.Confirmed() })
+			report = stop.All(cause, s.targets)
+			s.update(func() { s.stopping = nil })
 			close(done)
 		}()
 	}

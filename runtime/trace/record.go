@@ -212,9 +212,10 @@ type End struct {
 	Status   ending.Status `json:"status"`
 	Reason   ending.Reason `json:"reason"`
 	Detail   string        `json:"detail"`
-	Steps    int           `json:"steps"`    // decisions made
-	Executed int           `json:"executed"` // actions started
-	GoalMet  *bool         `json:"goal_met"` // null where nothing measures the goal
+	Steps    int           `json:"steps"`             // decisions made
+	Executed int           `json:"executed"`          // actions started
+	GoalMet  *bool         `json:"goal_met"`          // null where nothing measures the goal
+	Aborted  bool          `json:"aborted,omitempty"` // a person gave the task up
 }
 
 // Milliseconds returns a duration as records hold it.

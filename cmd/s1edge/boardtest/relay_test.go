@@ -92,7 +92,7 @@ func (b bench) isLeftOnWithNoSentinel() {
 
 func (b bench) isLeftToItsHolder() {
 	b.do("hold 11", "holding")
-	b.do("s1edge run relay.yaml", "exit 1", `pin 11 (GPIO17): it is in use by "s1edge"`)
+	b.do("s1edge run relay.yaml", "exit 3", `pin 11 (GPIO17): it is in use by "s1edge"`)
 	b.wantPin("output 1")
 	b.do("let-go", "let go")
 	b.do("s1edge stop relay.yaml", "exit 0")

@@ -181,3 +181,22 @@ func TestTeachSaysWhatToAimForAndHowThePoseLies(t *testing.T) {
 		t.Errorf("the hint is gone:\n%s", desk.Read("arm.yaml"))
 	}
 }
+
+func TestAnEnterTypedAheadSavesNothing(t *testing.T) {
+	t.Parallel()
+	for file, prompt := range map[string]string{"arm.yaml": "press Enter", "gantry.yaml": "Enter alone to save"} {
+		t.Run(file, func(t *testing.T) {
+			t.Parallel()
+			desk, _ := withArm(t)
+			gantryOn(desk)
+			before := desk.Read(file)
+			process, enter := atKeyboard(t, desk, "teach", file, "left")
+			enter("yes\n\n")
+			process.AwaitLine(prompt)
+			enter("stop")
+			if process.Wait().Want(t, 1, "nothing was saved"); desk.Read(file) != before {
+				t.Errorf("the file is now:\n%s", desk.Read(file))
+			}
+		})
+	}
+}

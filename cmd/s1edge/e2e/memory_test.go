@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"runtime"
 	"syscall"
 	"testing"
 
@@ -36,7 +37,7 @@ func TestSimulationLeavesTheHardwaresMemoryAlone(t *testing.T) {
 	wantText(t, c.run("--model-url", url).Stdout, "left=red block, middle=nothing, right=green block, gripper=nothing")
 }
 
-// wantUnsure checks that a run is turned away before it sends the arm anything.
+// wantUnsure checks that a run is turned away before it sets any goal.
 func (c *cell) wantUnsure(interrupted string) {
 	c.t.Helper()
 	since := len(c.arm.Packets())
@@ -71,6 +72,9 @@ func TestForgetSettlesUnsureMemory(t *testing.T) {
 	c.arm.Obstruct("shoulder_lift", true)
 	c.wantEnd(c.run("--model", "rules", "--remember", "right=green block"), ending.DeviceError)
 	c.arm.Obstruct("shoulder_lift", false)
+	for c.arm.Moving() { // it sags once it is free, and a stop would hold it there
+		runtime.Gosched()
+	}
 	c.wantUnsure("pick(pad=left)")
 
 	exit := c.run("--model", "rules", "--forget")

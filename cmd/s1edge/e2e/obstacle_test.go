@@ -66,7 +66,7 @@ func TestFullDiskMovesNothing(t *testing.T) {
 	exit := c.Run("run", c.robot.File, "--model", "rules", "--trace", "/dev/full")
 	wantCode(t, exit, 1)
 	wantText(t, exit.Stdout, "trace_error", "no space left")
-	c.wantCommands()
+	c.wantCommands("STOP")
 }
 
 func TestHungTraceEndsTheRunBeforeTheNextAction(t *testing.T) {

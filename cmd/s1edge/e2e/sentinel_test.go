@@ -197,5 +197,5 @@ func TestOverlongTracePathIsATraceError(t *testing.T) {
 	exit := c.Run("run", c.robot.File, "--model", "rules", "--trace", strings.Repeat("x", 9000))
 	wantCode(t, exit, 1)
 	wantText(t, exit.Stdout, "trace_error")
-	c.wantCommands()
+	c.wantCommands("STOP")
 }

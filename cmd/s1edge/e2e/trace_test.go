@@ -108,7 +108,7 @@ func TestNoTraceNoMotion(t *testing.T) {
 			exit := c.run("--model", "rules", "--trace", path)
 			wantCode(t, exit, 1)
 			wantText(t, exit.Stdout, "trace_error", "give --trace a path")
-			c.wantUntouched()
+			c.wantNoActuation(0)
 			if strings.Contains(exit.Stdout, "\ntrace ") {
 				t.Error("the output points at a trace that was never written")
 			}

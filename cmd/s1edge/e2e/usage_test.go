@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"s1edge/cmd/s1edge/internal/rig"
-	"s1edge/runtime/ending"
 )
 
 func TestMistakesInAFileAreListedWithTheirLines(t *testing.T) {
@@ -93,7 +92,7 @@ func TestMissingPort(t *testing.T) {
 	c := newCell(t)
 	c.robot.Unplug("arm")
 	exit := c.run("--model", "rules")
-	c.wantEnd(exit, ending.DeviceError)
+	exit.Want(t, 3, "device_error", "NOT CONFIRMED")
 	wantText(t, exit.Stdout, c.robot.Port("arm")+" does not exist", "plug the device in", "--sim")
 }
 

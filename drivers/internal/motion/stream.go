@@ -47,6 +47,11 @@ func NewStream(from, to Pose, limits Limits) *Stream {
 // leaves room for slow servos and a busy host.
 func (s *Stream) Timeout() time.Duration { return 5*s.profile.Duration() + 5*time.Second }
 
+// Longest is past the Timeout of any move at a speed.
+func Longest(speed Speed) time.Duration {
+	return NewStream(Pose{"": 0}, Pose{"": 400}, Limits{Speed: speed}).Timeout()
+}
+
 // Next returns the setpoint to send, given the time since the last one and
 // where the joints are now.
 func (s *Stream) Next(since time.Duration, measured Pose) Pose {

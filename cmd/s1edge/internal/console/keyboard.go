@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"time"
 )
 
 // ErrNoInput is a question that nobody is there to answer.
@@ -36,6 +37,18 @@ func (k Keyboard) Line(ctx context.Context) (string, error) {
 		return line, nil
 	case <-ctx.Done():
 		return "", context.Cause(ctx)
+	}
+}
+
+// skipEnters drops each Enter alone until none has come for a while, since one that was typed
+// before a question is no answer to it. It returns the first line that says something, if any.
+func (k Keyboard) skipEnters(ctx context.Context, quiet time.Duration) string {
+	for {
+		waiting, cancel := context.WithTimeout(ctx, quiet)
+		line, err := k.Line(waiting)
+		if cancel(); err != nil || line != "" {
+			return line
+		}
 	}
 }
 

@@ -35,6 +35,10 @@ func (t Teacher) Agree(ctx context.Context, warning string) bool {
 // Guide relaxes an arm, shows its angles until Enter, and holds it there. After
 // anything but Enter alone, such as "stop" or "no", it returns no place.
 func (t Teacher) Guide(hands robot.Hands) ([]conf.Setting, error) {
+	const secondPress = 500 * time.Millisecond // of the Enter that followed the yes
+	if t.Keyboard.skipEnters(hands.Stopped(), secondPress) != "" {
+		return nil, t.hold(hands)
+	}
 	if err := hands.Relax(false); err != nil {
 		return nil, err
 	}
@@ -49,8 +53,7 @@ func (t Teacher) Guide(hands robot.Hands) ([]conf.Setting, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err = hands.Hold(); err == nil {
-			t.Printer.Tell("holding", t.Lesson.Device+" has its torque again, and you can let go")
+		if err = t.hold(hands); err == nil {
 			if typed != "" {
 				return nil, nil
 			}
@@ -58,6 +61,14 @@ func (t Teacher) Guide(hands robot.Hands) ([]conf.Setting, error) {
 		}
 		t.Printer.Tell("NOT HELD", err.Error()+"; then press Enter again")
 	}
+}
+
+func (t Teacher) hold(hands robot.Hands) error {
+	err := hands.Hold()
+	if err == nil {
+		t.Printer.Tell("holding", t.Lesson.Device+" has its torque, and you can let go")
+	}
+	return err
 }
 
 func (t Teacher) showUntilEnter(hands robot.Hands) (typed string, err error) {
@@ -87,7 +98,8 @@ var jogLine = regexp.MustCompile(`^([a-z]+)\s*([-+]?\s*[0-9.]+)$`)
 // Jog is a loop.Hand that homes a machine, and takes it where the person says.
 // When they press Enter alone, it sets place and ends the run.
 func (t Teacher) Jog(machine *robot.Robot, place *[]conf.Setting) func(context.Context, error) (action.Call, error) {
-	homed := false
+	const typedAhead = 50 * time.Millisecond // for a line that is waiting to be read
+	homed, jogged := false, false
 	return func(ctx context.Context, last error) (action.Call, error) {
 		if !homed {
 			homed = true
@@ -100,14 +112,22 @@ func (t Teacher) Jog(machine *robot.Robot, place *[]conf.Setting) func(context.C
 			} else if lost == nil {
 				t.Printer.Tell("at", strings.Trim(conf.Flow(here), "{}"))
 			}
+			line := ""
+			if t.Terminal || !jogged { // a script may give its jogs and its Enter at once
+				line = t.Keyboard.skipEnters(ctx, typedAhead)
+			}
 			t.Printer.Tell("type", fmt.Sprintf("a jog in mm, as in %s-2.5; or home; or Enter alone to save this as %s", t.Lesson.Coordinates[0].Key, t.Lesson.Place))
-			line, err := t.Keyboard.Line(ctx)
+			var err error
+			if line == "" {
+				line, err = t.Keyboard.Line(ctx)
+			}
 			if err != nil || line == "stop" {
 				return action.Call{}, ending.Because(ending.Operator, "the lesson was ended, and nothing was saved")
 			}
 			if line != "" {
 				var call action.Call
 				if call, last = t.parseJog(strings.ToLower(line)); last == nil {
+					jogged = true
 					return call, nil
 				}
 			} else if *place, last = t.Lesson.Where(machine); last == nil {

@@ -1,0 +1,96 @@
+package robot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"s1edge/drivers/driver"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/stop"
+)
+
+const (
+	// windDown is how long a driver has to return from a call that is over.
+	windDown = stop.AttemptDeadline
+	// longestCall bounds Connect, Refresh and Enable, well past any driver's own patience.
+	longestCall = 30 * time.Second
+)
+
+var errHung = errors.New("its driver does not return; cut its power if it is moving, and restart s1edge")
+
+// A session is one instance of the driver. One that cannot be trusted any more
+// is dropped for a new one, since a driver can stop a device that it has never seen.
+type session struct {
+	driver.Device
+	link      *link
+	listener  driver.Listener // the same device, if it is one
+	ctx       context.Context
+	retire    context.CancelFunc
+	connected atomic.Bool // otherwise it is there only to send a stop
+	faulted   atomic.Bool // the next run must connect afresh
+	broken    atomic.Bool // it has panicked or hung
+	stopping  atomic.Bool // still set at the next stop if the last one hung
+}
+
+// catch survives a driver's panic, and trusts that driver no further.
+func (s *session) catch(work func(driver.Device) error) error {
+	s.link.calls.Add(1)
+	defer s.link.calls.Add(-1)
+	returned := false
+	err := ending.Catch(func() error {
+		err := work(s.Device)
+		returned = true
+		return err
+	})
+	if !returned {
+		s.broken.Store(true)
+	}
+	return err
+}
+
+// A deadline is the time that a call has, and the fault if it takes longer. The zero one never comes.
+type deadline struct {
+	after time.Duration
+	fault error
+}
+
+func (l *link) usualDeadline() deadline {
+	limit := longestCall + l.boot()
+	return deadline{limit, fmt.Errorf("its driver has not returned in %s; check the device and its wiring, and restart s1edge", limit)}
+}
+
+// call does not trust the driver to return: it gives up at the deadline, or soon after ctx is done.
+func (s *session) call(ctx context.Context, limit deadline, work func(driver.Device) error) error {
+	returned := make(chan error, 1)
+	go func() { returned <- s.catch(work) }()
+	var overdue <-chan time.Time
+	if limit.after > 0 {
+		overdue = time.After(limit.after)
+	}
+	select {
+	case err := <-returned:
+		return err
+	case <-overdue:
+		go s.awaitReturn(returned) //nolint:errcheck // the deadline is the fault, and the stop must not wait
+		return limit.fault
+	case <-ctx.Done():
+		return s.awaitReturn(returned)
+	}
+}
+
+func (s *session) awaitReturn(returned <-chan error) error {
+	select {
+	case err := <-returned:
+		return err
+	case <-time.After(windDown):
+	}
+	s.broken.Store(true)
+	go func() {
+		<-returned //nolint:errcheck // the hang is the fault
+		s.link.state.Doubt(errors.New("a call that had hung has ended, and may have reached it after its stop"))
+	}()
+	return errHung
+}

@@ -1,0 +1,68 @@
+package stop
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+)
+
+// ErrPending is the doubt about a device that may be acting, while no stop has failed on it.
+var ErrPending = errors.New("it has not confirmed a stop yet")
+
+// A State is the one record of whether a device is known to be stopped. Taking a
+// latch's permit puts that in doubt, and only a stop that is confirmed ends the
+// doubt. The zero State has none, and a nil one records nothing.
+type State struct {
+	mu      sync.Mutex
+	doubt   error
+	offline error
+	changed func()
+}
+
+// Get returns why the device is not known to be stopped, and why it is not connected.
+func (s *State) Get() (doubt, offline error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.doubt, s.offline
+}
+
+// Doubt says that the device may be acting, whatever it has confirmed before.
+func (s *State) Doubt(why error) { s.change(func() { s.doubt = why }) }
+
+// SetOffline says why the device is not connected, or with nil that it is.
+func (s *State) SetOffline(why error) { s.change(func() { s.offline = why }) }
+
+// Notify has changed called after each change. It must not block.
+func (s *State) Notify(changed func()) { s.change(func() { s.changed = changed }) }
+
+// permit looks at the permit under the lock that settle takes. A permit is revoked
+// before its stop begins, so this cannot undo that stop's confirmation.
+func (s *State) permit(permit context.Context) {
+	s.change(func() {
+		if permit.Err() == nil {
+			s.doubt = ErrPending
+		}
+	})
+}
+
+func (s *State) settle(attempt error) {
+	if errors.Is(attempt, ErrNotOpened) {
+		attempt = nil
+	}
+	s.Doubt(attempt)
+}
+
+func (s *State) change(apply func()) {
+	if s == nil {
+		return
+	}
+	s.mu.Lock()
+	before := fmt.Sprint(s.doubt, s.offline)
+	apply()
+	changed, same := s.changed, before == fmt.Sprint(s.doubt, s.offline)
+	s.mu.Unlock()
+	if changed != nil && !same {
+		changed()
+	}
+}

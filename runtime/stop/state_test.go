@@ -1,0 +1,83 @@
+package stop_test
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"s1edge/runtime/stop"
+)
+
+func wantDoubt(t *testing.T, state *stop.State, want error) {
+	t.Helper()
+	if doubt, _ := state.Get(); !errors.Is(doubt, want) {
+		t.Errorf("the doubt is %v, want %v", doubt, want)
+	}
+}
+
+func TestAStateFollowsThePermitAndEachAttempt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		deaf, began := errors.New("no reply"), time.Now()
+		state, changes := new(stop.State), new(atomic.Int32)
+		state.Notify(func() { changes.Add(1) })
+		latch := stop.NewLatch([]stop.Target{{State: state, Stop: func(context.Context) error {
+			if time.Since(began) < time.Second {
+				return deaf
+			}
+			return nil
+		}}})
+		wantDoubt(t, state, nil)
+		latch.Permit()
+		wantDoubt(t, state, stop.ErrPending)
+		latch.Trip(signal)
+		time.Sleep(time.Second / 2)
+		wantDoubt(t, state, deaf)
+		latch.Wait()
+		latch.Permit() // which permits nothing now
+		wantDoubt(t, state, nil)
+		state.SetOffline(deaf)
+		if _, offline := state.Get(); !errors.Is(offline, deaf) || changes.Load() != 4 {
+			t.Errorf("offline is %v, after %d changes", offline, changes.Load())
+		}
+	})
+}
+
+func TestOnlyAWholeAttemptSettlesAState(t *testing.T) {
+	state := new(stop.State)
+	state.Doubt(stop.ErrPending)
+	closed := stop.Target{State: state, Stop: func(context.Context) error { return stop.ErrNotOpened }}
+	calledOff, cancel := context.WithCancel(t.Context())
+	cancel()
+	_ = stop.Attempt(calledOff, closed)
+	wantDoubt(t, state, stop.ErrPending)
+	_ = stop.Attempt(t.Context(), closed)
+	wantDoubt(t, state, nil)
+}
+
+func TestAPersonsStopIsSentAgainOnceTheFirstHasEnded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var stops atomic.Int32
+		latch := stop.NewLatch([]stop.Target{target("cart", func(context.Context) error {
+			time.Sleep(time.Millisecond)
+			stops.Add(1)
+			return nil
+		})})
+		latch.Stop(signal)
+		latch.Stop(operator) // it joins the first
+		latch.Wait()
+		latch.Trip(operator)
+		if latch.Wait(); stops.Load() != 1 || latch.AfterStop().Err() != nil {
+			t.Fatalf("%d stops, and the steps after them have %v", stops.Load(), latch.AfterStop().Err())
+		}
+		latch.Stop(operator)
+		if !errors.Is(context.Cause(latch.AfterStop()), operator) {
+			t.Error("the steps after the stop go on")
+		}
+		if report := latch.Wait(); stops.Load() != 2 || report.Cause != signal {
+			t.Errorf("%+v after %d stops", report, stops.Load())
+		}
+	})
+}

@@ -1,0 +1,63 @@
+package supervise
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"s1edge/runtime/env"
+	"s1edge/runtime/stop"
+)
+
+// A Device is how one device stands.
+type Device struct {
+	Name      string `json:"name"`
+	Connected bool   `json:"connected"` // it has passed its checks, and has had no fault since
+	Stopped   bool   `json:"stopped"`   // it has confirmed a stop, and has been given no leave to act since
+	Why       string `json:"why,omitempty"`
+}
+
+// trackTargets gives a State to each target that has none, and follows them all.
+func (s *Supervisor) trackTargets() {
+	s.targets = slices.Clone(s.config.Env.Safety().Targets)
+	for i := range s.targets {
+		s.targets[i].State = cmp.Or(s.targets[i].State, new(stop.State))
+		s.targets[i].State.Notify(func() { s.update(func() {}) })
+	}
+}
+
+// tracked is an environment whose targets keep their state where the supervisor looks.
+type tracked struct {
+	env.Environment
+	targets []stop.Target
+}
+
+func (t tracked) Safety() env.Safety {
+	safety := t.Environment.Safety()
+	safety.Targets = slices.Clone(safety.Targets)
+	for i, target := range safety.Targets {
+		if at := slices.IndexFunc(t.targets, func(known stop.Target) bool { return known.Name == target.Name }); at >= 0 {
+			safety.Targets[i].State = t.targets[at].State
+		}
+	}
+	return safety
+}
+
+// showDevices works out all that a status says about the stop. The lock is held.
+func (s *Supervisor) showDevices(status *Status) {
+	inDoubt, failed := false, false
+	for _, target := range s.targets {
+		doubt, offline := target.State.Get()
+		device := Device{Name: target.Name, Connected: offline == nil, Stopped: doubt == nil}
+		if inDoubt = inDoubt || doubt != nil; errors.Is(doubt, stop.ErrPending) {
+			doubt = nil
+		}
+		if why := cmp.Or(doubt, offline); why != nil {
+			device.Why = why.Error()
+		}
+		status.Devices, failed = append(status.Devices, device), failed || doubt != nil
+	}
+	atWork := status.State == Running && !s.halted
+	status.Unconfirmed = inDoubt && !atWork
+	status.Stopping = (status.Unconfirmed || s.halted) && !failed && status.State != Offline
+}
