@@ -9,6 +9,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"s1edge/envs/outside"
+	"s1edge/runtime/jsonlimit"
 )
 
 // A reply is a tool's result: its text, and its JSON object if it has one.
@@ -18,7 +19,7 @@ type reply struct {
 	failed bool // it has isError, or says "ok": false
 }
 
-func replyOf(result *sdk.CallToolResult) reply {
+func replyOf(result *sdk.CallToolResult) (reply, error) {
 	var texts []string
 	for _, content := range result.Content {
 		if text, ok := content.(*sdk.TextContent); ok {
@@ -35,11 +36,14 @@ func replyOf(result *sdk.CallToolResult) reply {
 		r.object, _ = json.Marshal(structured) // it was decoded from JSON
 	} else if strings.HasPrefix(r.text, "{") && json.Valid([]byte(r.text)) {
 		r.object = []byte(r.text)
+		if err := jsonlimit.Check(r.object); err != nil { // as text, it has not been measured
+			return reply{}, fmt.Errorf("the JSON in its reply is %w; have it say less", err)
+		}
 	}
 	var verdict struct{ OK any }
 	_ = json.Unmarshal(r.object, &verdict) // without an object there is no verdict
 	r.failed = result.IsError || verdict.OK == false
-	return r
+	return r, nil
 }
 
 func (r reply) failure(tool string) error {

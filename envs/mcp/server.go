@@ -38,6 +38,7 @@ type Server struct {
 	stopping pendingStop
 	// stopAfresh stops the server without our session, which the SDK ends at the first rubbish.
 	stopAfresh func() func(context.Context) error
+	excess     atomic.Pointer[error] // the limit that a response has passed
 }
 
 // Connect opens a session, and lists the tools.
@@ -117,11 +118,11 @@ func (s *Server) call(ctx context.Context, tool string, arguments action.Fields)
 	if err != nil {
 		return reply{}, s.explain(ctx, err)
 	}
-	r := replyOf(result)
+	r, err := replyOf(result)
 	if r.failed {
 		r.text, r.object = s.target.redact(r.text), []byte(s.target.redact(string(r.object)))
 	}
-	return r, nil
+	return r, err
 }
 
 // demand calls a tool whose failure is the environment's.

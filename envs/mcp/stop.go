@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -124,5 +125,6 @@ func judgeStop(line []byte) (isReply bool, failure error) {
 	if json.Unmarshal(response.Result, &result) != nil || result == nil {
 		return true, fmt.Errorf("its stop tool failed: %.200s", line)
 	}
-	return true, replyOf(result).failure(stopTool)
+	r, err := replyOf(result)
+	return true, cmp.Or(err, r.failure(stopTool))
 }

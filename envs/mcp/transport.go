@@ -8,12 +8,14 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"s1edge/envs/outside"
+	"s1edge/runtime/jsonlimit"
 )
 
 // Kind names the protocol in a handover.
@@ -36,7 +38,7 @@ func (s *Server) open(ctx context.Context) (err error) {
 	var transport sdk.Transport = &sdk.StreamableClientTransport{
 		Endpoint: s.target.URL, MaxRetries: -1, DisableStandaloneSSE: true, MaxEventSize: outside.MaxMessage,
 		HTTPClient: &http.Client{
-			Transport:     bounded{s.target.Headers},
+			Transport:     bounded{s.target.Headers, &s.excess},
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
 	}
@@ -45,7 +47,7 @@ func (s *Server) open(ctx context.Context) (err error) {
 			return err
 		}
 		// The pipes outlive the session, which the SDK ends at the first rubbish.
-		transport = &sdk.IOTransport{Reader: io.NopCloser(s.child.Out), Writer: input{s.child}, MaxLineLength: outside.MaxMessage}
+		transport = &sdk.IOTransport{Reader: jsonlimit.Reader(io.NopCloser(s.child.Out)), Writer: input{s.child}, MaxLineLength: outside.MaxMessage}
 	}
 	client := sdk.NewClient(&sdk.Implementation{Name: "s1edge", Version: s.target.Version}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
 	s.session, err = client.Connect(ctx, transport, nil)
@@ -62,7 +64,26 @@ func (i input) Write(line []byte) (int, error) {
 func (input) Close() error { return nil }
 
 // bounded adds our headers, and caps each response.
-type bounded struct{ headers http.Header }
+type bounded struct {
+	headers http.Header
+	excess  *atomic.Pointer[error]
+}
+
+// A watchedBody keeps the error of a limit, which the SDK drops from a stream of events.
+type watchedBody struct {
+	io.ReadCloser
+	excess *atomic.Pointer[error]
+}
+
+func (b watchedBody) Read(into []byte) (int, error) {
+	n, err := b.ReadCloser.Read(into)
+	if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
+		b.excess.Store(new(fmt.Errorf("its message is over the limit of %d MiB", outside.MaxMessage>>20)))
+	} else if errors.Is(err, jsonlimit.ErrExceeded) {
+		b.excess.Store(&err)
+	}
+	return n, err
+}
 
 func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
@@ -72,7 +93,7 @@ func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	response, err := http.DefaultTransport.RoundTrip(request)
 	if err == nil {
-		response.Body = http.MaxBytesReader(nil, response.Body, outside.MaxMessage)
+		response.Body = watchedBody{jsonlimit.Reader(http.MaxBytesReader(nil, response.Body, outside.MaxMessage)), b.excess}
 	}
 	return response, err
 }
@@ -80,6 +101,9 @@ func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
 func (s *Server) explain(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return fmt.Errorf("it does not answer: %w", ctx.Err())
+	}
+	if excess := s.excess.Swap(nil); excess != nil {
+		return fmt.Errorf("%w; have it say less", *excess)
 	}
 	if s.child == nil {
 		return errors.New(s.target.redact(err.Error()))

@@ -27,6 +27,9 @@ type Command struct {
 type Child struct {
 	In, Out *os.File // to its standard input, and from its standard output
 
+	output    *bufio.Reader // over Out, for Lines
+	inRefused bool          // the rest of a refused line is yet to be skipped
+
 	errors   *os.File
 	group    int
 	exited   chan struct{}

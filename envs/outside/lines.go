@@ -8,7 +8,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
+
+	"s1edge/runtime/jsonlimit"
 )
 
 // Send writes a line to the child, unless ctx is done. A write that has begun is
@@ -25,24 +28,56 @@ func (c *Child) Send(ctx context.Context, line []byte) error {
 	return err
 }
 
-// ErrLineTooLong ends Lines. Another call reads on from the middle of that line.
-var ErrLineTooLong = fmt.Errorf("it printed a line of over %d MiB; have it say less", MaxMessage>>20)
+// ErrLineTooLong ends Lines, at a line with too many bytes, values or levels.
+// Another call reads on from the next line.
+var ErrLineTooLong = errors.New("it printed a line")
 
 // Lines calls hear with each line of the child's output that is not blank, and
 // returns why they ended.
 func (c *Child) Lines(hear func(line []byte) error) error {
-	lines := bufio.NewScanner(c.Out)
-	for lines.Buffer(nil, MaxMessage); lines.Scan(); {
-		if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 {
+	for {
+		line, readErr := c.nextLine()
+		if errors.Is(readErr, ErrLineTooLong) {
+			return readErr
+		}
+		if line = bytes.TrimSpace(line); len(line) > 0 {
 			if err := hear(line); err != nil {
 				return err
 			}
 		}
+		if readErr != nil {
+			return c.Explain(fmt.Errorf("it has closed its output: %w", io.EOF))
+		}
 	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return ErrLineTooLong
+}
+
+// nextLine refuses a line as soon as it passes a limit, and holds no more of it.
+func (c *Child) nextLine() ([]byte, error) {
+	if c.output == nil {
+		c.output = bufio.NewReaderSize(c.Out, 64<<10)
 	}
-	return c.Explain(fmt.Errorf("it has closed its output: %w", io.EOF))
+	var pieces [][]byte
+	var meter jsonlimit.Meter
+	for size := 0; ; {
+		piece, err := c.output.ReadSlice('\n')
+		inRefused, goesOn := c.inRefused, errors.Is(err, bufio.ErrBufferFull)
+		if c.inRefused = inRefused && goesOn; c.inRefused {
+			continue
+		} else if inRefused {
+			return nil, err
+		}
+		refusal := meter.Add(piece)
+		if size += len(piece); size > MaxMessage {
+			refusal = fmt.Errorf("of over %d MiB", MaxMessage>>20)
+		}
+		if refusal != nil {
+			c.inRefused = goesOn
+			return nil, fmt.Errorf("%w %w; have it say less", ErrLineTooLong, refusal)
+		} else if !goesOn {
+			return slices.Concat(append(pieces, piece)...), err
+		}
+		pieces = append(pieces, slices.Clone(piece))
+	}
 }
 
 // StopByLine is a stop for a sentinel, which does not know what replies are

@@ -132,7 +132,7 @@ func (p *Process) hear(line []byte) (stopAgain bool, err error) {
 	if p.failure != nil && p.owed[at].op == "stop" && !reply.mayAnswerStop() {
 		return false, nil // the order is lost, so a stop's reply must look like one
 	}
-	p.owed[at].reply <- slices.Clone(line)
+	p.owed[at].reply <- line
 	p.owed = slices.Delete(p.owed, at, at+1)
 	return stopAgain, nil
 }

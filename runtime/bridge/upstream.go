@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 
+	"s1edge/runtime/jsonlimit"
 	"s1edge/runtime/model"
 	"s1edge/runtime/model/httpmodel"
 	"s1edge/runtime/model/mqttmodel"
@@ -56,7 +57,9 @@ func (u upstream) ask(ctx context.Context, body json.RawMessage) (json.RawMessag
 		}
 		return nil, failure(status, asFlags.Replace(err.Error()))
 	}
-	if !json.Valid(response) {
+	if err := jsonlimit.Check(response); err != nil {
+		return nil, failure(http.StatusBadGateway, u.Name()+": the reply is "+err.Error()+"; check that the bridge's --model-url is a System One endpoint")
+	} else if !json.Valid(response) {
 		return nil, failure(http.StatusBadGateway, u.Name()+": the reply is not JSON; check that the bridge's --model-url is a System One endpoint")
 	}
 	return response, nil

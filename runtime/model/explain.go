@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+
+	"s1edge/runtime/jsonlimit"
 )
 
 // maxQuoted is the most characters of a server's words that are repeated.
@@ -30,6 +32,9 @@ func explain(body []byte) string {
 		}
 		return webPage
 	case body[0] == '{' || body[0] == '[' && json.Valid(body):
+		if err := jsonlimit.Check(body); err != nil {
+			return "its JSON is " + err.Error()
+		}
 		return oneLine(reason(body))
 	default:
 		return oneLine(string(body))

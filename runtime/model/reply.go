@@ -8,6 +8,8 @@ import (
 	"fmt"
 
 	fastjson "github.com/segmentio/encoding/json"
+
+	"s1edge/runtime/jsonlimit"
 )
 
 // malformed is the type given to an answer that does not decode. Check refuses
@@ -49,6 +51,9 @@ func decodeWire(body []byte) (wire wireReply, err error) {
 // DecodeReply reads the body of a 200 response. The answers that it returns
 // have yet to pass [Question.Check].
 func DecodeReply(body []byte) (Reply, error) {
+	if err := jsonlimit.Check(body); err != nil {
+		return Reply{}, fmt.Errorf("the reply is %w; %s", err, checkURL)
+	}
 	wire, err := decodeWire(body)
 	usage := loosely[struct {
 		Usage
@@ -99,7 +104,8 @@ func decodeAnswer(data json.RawMessage) Answer {
 // from server to server, and on which no decision rests.
 func loosely[T any](data []byte) T {
 	var value T
-	if len(data) > 0 && fastjson.Unmarshal(data, &value) != nil {
+	// The fast library recurses without a limit.
+	if len(data) > 0 && jsonlimit.Check(data) == nil && fastjson.Unmarshal(data, &value) != nil {
 		_ = json.Unmarshal(data, &value) // this library reads on past a wrong type
 	}
 	return value
