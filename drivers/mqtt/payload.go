@@ -25,7 +25,7 @@ func isBare(text string) bool { return conf.MadeOf(text, "_ .:+-", unicode.L, un
 // parse finds the reading in a payload. Its error reads on from "the message".
 func (r reading) parse(payload []byte) (driver.Value, error) {
 	if len(payload) > maxPayload {
-		return driver.Value{}, fmt.Errorf("has %d bytes, over the limit of %d", len(payload), maxPayload)
+		return driver.Value{}, fmt.Errorf("is over the limit of %d bytes", maxPayload)
 	}
 	payload = bytes.TrimSpace(payload)
 	if len(r.field) == 0 && len(payload) <= maxText && isBare(string(payload)) && string(payload) != "null" {

@@ -17,8 +17,10 @@ func dial(address *url.URL, options paho.ClientOptions) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), options.ConnectTimeout)
 	defer cancel()
 	plain, err := proxy.Dial(ctx, "tcp", address.Host)
-	if err != nil || options.TLSConfig == nil {
-		return plain, err
+	if err != nil {
+		return nil, err
+	} else if options.TLSConfig == nil {
+		return newCutter(plain), nil
 	}
 	config := options.TLSConfig.Clone()
 	config.ServerName = address.Hostname()
@@ -27,5 +29,5 @@ func dial(address *url.URL, options paho.ClientOptions) (net.Conn, error) {
 		_ = plain.Close()
 		return nil, err
 	}
-	return secure, nil
+	return newCutter(secure), nil
 }

@@ -16,6 +16,7 @@ const (
 	Events       Channel = "events"
 	Readings     Channel = "readings"
 	Command      Channel = "command"
+	Stop         Channel = "stop"
 	Ack          Channel = "ack"
 	Heartbeat    Channel = "heartbeat"
 	ModelRequest Channel = "model/request"

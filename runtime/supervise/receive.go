@@ -95,26 +95,31 @@ func (s *Supervisor) readInbox(over <-chan struct{}) {
 // It returns the ID even with an error, if there is one to be found.
 func decode(payload []byte) (Command, error) {
 	var head struct {
-		ID      action.Value `json:"id"`
-		Command Verb         `json:"command"`
+		ID      json.RawMessage `json:"id"`
+		Command Verb            `json:"command"`
 	}
 	var err error
 	if len(payload) <= 16*MaxCommand { // worth reading for its id
 		err = json.Unmarshal(payload, &head)
 	}
 	var command Command
-	if id := head.ID.String(); !head.ID.IsNull() && len(id) <= longestID {
-		command.ID = id
+	var id action.Value
+	const longestEscape = len(`\u0000`)
+	idFits := len(head.ID) <= longestEscape*longestID+2 // a longer one is not worth decoding
+	if idFits && json.Unmarshal(head.ID, &id) == nil && !id.IsNull() {
+		if idFits = len(id.String()) <= longestID; idFits {
+			command.ID = id.String()
+		}
 	}
 	switch {
 	case len(payload) > MaxCommand:
-		return command, fmt.Errorf("the command is %d bytes long; keep it within %d", len(payload), MaxCommand)
+		return command, fmt.Errorf("the command is too long; keep it within %d bytes", MaxCommand)
 	case err != nil:
 		return command, fmt.Errorf(`the command is not a JSON object like {"command":"stop"}: %.100s`, err.Error())
 	case head.Command == Stop:
 		command.Command = Stop
 		return command, nil
-	case !head.ID.IsNull() && command.ID != head.ID.String():
+	case !idFits:
 		return command, fmt.Errorf("the id is too long; keep it within %d bytes", longestID)
 	}
 	// A misspelt "task" must not start the default one.

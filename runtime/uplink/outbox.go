@@ -1,6 +1,10 @@
 package uplink
 
-import "s1edge/runtime/supervise"
+import (
+	"golang.org/x/time/rate"
+
+	"s1edge/runtime/supervise"
+)
 
 const (
 	// eventRoom is a minute of a busy run, and a few megabytes.
@@ -9,6 +13,9 @@ const (
 	stopRoom = 1024
 	// ackRoom is far more than a supervisor that awaits its acks can fill.
 	ackRoom = 64
+	// Refusals past this pace get no ack, or a flood of commands would become a
+	// flood of acks, ahead of the stop's on its way back.
+	refusalsPerSecond, refusalBurst = 100, 1000
 )
 
 // An outbox holds what is to be sent. Adding to it never blocks.
@@ -16,6 +23,7 @@ type outbox struct {
 	events   queue[[]byte]
 	stopAcks queue[supervise.Ack] // apart, so that no flood of other commands crowds them out
 	acks     queue[supervise.Ack]
+	refusals *rate.Limiter
 	woken    chan struct{}
 }
 
@@ -23,6 +31,7 @@ func newOutbox() *outbox {
 	return &outbox{
 		events: make(queue[[]byte], eventRoom), stopAcks: make(queue[supervise.Ack], stopRoom),
 		acks: make(queue[supervise.Ack], ackRoom), woken: make(chan struct{}, 1),
+		refusals: rate.NewLimiter(refusalsPerSecond, refusalBurst),
 	}
 }
 
@@ -31,12 +40,16 @@ func (o *outbox) addEvent(line []byte) {
 	o.wake()
 }
 
-func (o *outbox) addAck(ack supervise.Ack) {
-	if ack.Command == supervise.Stop {
+func (o *outbox) addAck(ack supervise.Ack) (queued bool) {
+	switch {
+	case ack.Command == supervise.Stop:
 		o.stopAcks.add(ack)
-	} else {
+	case ack.OK || o.refusals.Allow():
 		o.acks.add(ack)
+	default:
+		return false
 	}
+	return true
 }
 
 // takeAcks returns all that there are, those of stops first.

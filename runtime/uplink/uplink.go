@@ -24,6 +24,8 @@ type Uplink struct {
 	outbox     *outbox
 	status     *statusTopic
 	unanswered atomic.Int64 // commands whose acks are still to be queued
+	stops      *broker.Client
+	lastStop   atomic.Pointer[ackedStop]
 
 	mu     sync.Mutex
 	client *broker.Client
@@ -50,6 +52,7 @@ const (
 func Connect(config broker.Config, supervisor *supervise.Supervisor, tell func(news string)) (*Uplink, error) {
 	status, _ := supervisor.Status()
 	u := &Uplink{supervisor: supervisor, robot: status.Robot, tell: tell, outbox: newOutbox(), grace: time.Second, ended: make(chan struct{})}
+	u.closing, u.close = context.WithCancel(context.Background())
 	u.status = newStatusTopic(supervisor, tell, u.outbox.wake)
 
 	u.mu.Lock() // until there is a client for linkChanged to name
@@ -66,10 +69,13 @@ func Connect(config broker.Config, supervisor *supervise.Supervisor, tell func(n
 	if err != nil {
 		return nil, err
 	}
+	if u.stops, err = u.listenForStops(config); err != nil {
+		go u.client.Close() // it waits for linkChanged, which waits for the lock
+		return nil, err
+	}
 	supervisor.Listen(func(_ trace.Record, line []byte) { u.outbox.addEvent(bytes.TrimSuffix(line, []byte("\n"))) })
 	var sending context.Context
 	sending, u.giveUp = context.WithCancel(context.Background())
-	u.closing, u.close = context.WithCancel(context.Background())
 	go u.send(sending)
 	return u, nil
 }
@@ -81,15 +87,18 @@ func (u *Uplink) Close() {
 	defer u.giveUp()
 	defer time.AfterFunc(u.grace, u.giveUp).Stop()
 	<-u.ended
+	u.stops.Close()
 	u.client.Close()
 }
 
 func (u *Uplink) hearCommand(m broker.Message) {
 	u.unanswered.Add(1)
 	u.supervisor.Receive(m.Payload, m.Retained, func(ack supervise.Ack) {
-		u.outbox.addAck(ack)
-		u.unanswered.Add(-1)
-		u.outbox.wake()
+		u.noteStop(ack)
+		queued := u.outbox.addAck(ack)
+		if u.unanswered.Add(-1); queued || u.closing.Err() != nil {
+			u.outbox.wake()
+		}
 	})
 }
 

@@ -190,7 +190,7 @@ func TestAFullOutboxKeepsAStopsAckAndTheNewestOfTheRest(t *testing.T) {
 		if i == ackRoom {
 			o.addAck(halt)
 		}
-		o.addAck(supervise.Ack{ID: fmt.Sprint(i)})
+		o.addAck(supervise.Ack{ID: fmt.Sprint(i), OK: true})
 		o.addEvent(fmt.Append(nil, i))
 	}
 	acks, events, last := o.takeAcks(), o.events.take(flood), fmt.Sprint(flood-1)

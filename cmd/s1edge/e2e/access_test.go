@@ -109,6 +109,7 @@ func TestTheShippedACLAllowsEachRoleOnlyItsOwn(t *testing.T) {
 		allow(robot, broker.ModelRequest.Of(robot), "bridge")
 		allow("bridge", broker.ModelReply.Of(robot), robot)
 		allow("operator", broker.Command.Of(robot), robot)
+		allow("operator", broker.Stop.Of(robot), robot)
 		allow("operator", broker.Heartbeat.Of(robot), robot)
 	}
 
@@ -122,7 +123,7 @@ func TestTheShippedACLAllowsEachRoleOnlyItsOwn(t *testing.T) {
 		for _, name := range hubUsers {
 			peer.Send("sensors/"+name+"/pads", user)
 			for _, channel := range []broker.Channel{
-				broker.Status, broker.Events, broker.Readings, broker.Command, broker.Ack, broker.Heartbeat, broker.ModelRequest, broker.ModelReply,
+				broker.Status, broker.Events, broker.Readings, broker.Command, broker.Stop, broker.Ack, broker.Heartbeat, broker.ModelRequest, broker.ModelReply,
 			} {
 				peer.Send(channel.Of(name), user)
 			}

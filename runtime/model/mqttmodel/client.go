@@ -3,18 +3,21 @@
 package mqttmodel
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"sync"
 	"time"
 	"unicode"
 
 	"s1edge/runtime/broker"
+	"s1edge/runtime/jsonlimit"
 	"s1edge/runtime/model"
 )
 
@@ -159,12 +162,24 @@ func (c *Client) forget(id string) {
 
 // receive passes on the first sound reply to a request that is waiting.
 func (c *Client) receive(message broker.Message) {
+	if message.Retained {
+		return
+	}
+	excess := jsonlimit.Check(message.Payload)
+	if len(message.Payload) > MaxPayload {
+		excess = fmt.Errorf("over the limit of %d MiB", MaxPayload>>20)
+	}
 	var reply Reply
-	if message.Retained || len(message.Payload) > MaxPayload || json.Unmarshal(message.Payload, &reply) != nil {
+	if excess == nil && json.Unmarshal(message.Payload, &reply) != nil {
 		return
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	for id := range c.waiting {
+		if excess != nil && bytes.Contains(message.Payload, []byte(id)) { // it is not decoded, but an ID is unmistakable
+			reply = Reply{ID: id, Error: &BridgeError{http.StatusBadGateway, "its reply is " + excess.Error() + "; check the bridge and its model"}}
+		}
+	}
 	asker, waiting := c.waiting[reply.ID]
 	if asker.delivered != nil {
 		asker.delivered()

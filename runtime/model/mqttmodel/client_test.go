@@ -111,7 +111,6 @@ func TestOnlyItsOwnReplyAnswersARequest(t *testing.T) {
 		for _, payload := range []string{
 			answer(previous, "previous"), answer("", "nameless"), "", "[]", answer(request.ID, "cut")[:60],
 			`{"id":"` + request.ID + `"}`, `{"id":"` + request.ID + `","response":null}`, `{"id":"` + request.ID + `","error":7}`,
-			answer(request.ID, strings.Repeat("x", MaxPayload)),
 			answer(request.ID, "right"), answer(request.ID, "second"), answer(request.ID, "third"),
 		} {
 			b.reply(payload)
@@ -173,6 +172,18 @@ func TestAskWaitsForAnAbsentBrokerOnlyUntilItsDeadline(t *testing.T) {
 		if time.Now().After(limit) {
 			t.Fatalf("the cause is not in %q", err)
 		}
+	}
+}
+
+func TestAReplyPastALimitIsRefusedByName(t *testing.T) {
+	b := newBench(t, "")
+	for limit, response := range map[string]string{
+		"1 MiB": `"` + strings.Repeat("x", 3*MaxPayload), "200 levels": strings.Repeat("[", 900_000), "100000 keys and values": "[" + strings.Repeat("1,", 400_000),
+	} {
+		request, outcome := b.ask(t.Context())
+		b.reply(`{"id":"` + request.ID + `","response":{"answers":` + response)
+		_, err := outcome()
+		wantError(t, err, "over the limit of "+limit)
 	}
 }
 

@@ -7,11 +7,13 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"s1edge/runtime/broker"
 )
 
 const (
 	// MaxPayload is the most bytes that a request or a reply may have.
-	MaxPayload = 1 << 20
+	MaxPayload = broker.MaxPayload
 	// LongestDeadline bounds how long one request can occupy a bridge.
 	LongestDeadline = 5 * time.Minute
 	// DefaultModel is the name in a request's body that leaves the choice to the bridge.
