@@ -11,6 +11,7 @@ import (
 
 	"s1edge/runtime/broker"
 	"s1edge/runtime/env"
+	"s1edge/runtime/jsonlimit"
 	"s1edge/runtime/supervise"
 )
 
@@ -77,7 +78,7 @@ func (f *Fleet) hearEvent(m broker.Message) {
 
 func (f *Fleet) hearReadings(m broker.Message) {
 	var readings env.Readings
-	if name := broker.RobotOf(m.Topic); !m.Retained && json.Unmarshal(m.Payload, &readings) == nil {
+	if name := broker.RobotOf(m.Topic); !m.Retained && jsonlimit.Unmarshal(m.Payload, &readings) == nil {
 		f.noteAlive(name)
 		f.follow.Readings(name, readings)
 	}

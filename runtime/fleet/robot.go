@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"s1edge/runtime/broker"
+	"s1edge/runtime/jsonlimit"
 	"s1edge/runtime/supervise"
 	"s1edge/runtime/uplink"
 )
@@ -90,7 +90,7 @@ func (f *Fleet) hearStatus(m broker.Message) {
 		return
 	}
 	var robot Robot
-	if json.Unmarshal(m.Payload, &robot.Status) != nil { // it is kept, since it can still be stopped
+	if jsonlimit.Unmarshal(m.Payload, &robot.Status) != nil { // it is kept, since it can still be stopped
 		robot.Status = supervise.Status{Detail: "its status cannot be read; check that it runs this version of s1edge"}
 	}
 	if robot.Robot = name; !m.Retained {

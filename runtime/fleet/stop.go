@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"s1edge/runtime/broker"
 	"s1edge/runtime/supervise"
 )
 
@@ -26,6 +27,8 @@ func (f *Fleet) stop(ctx context.Context, robot string) error {
 		err := f.Await(ctx)
 		if err == nil {
 			_, sent = f.client.Publish(ctx, message), true
+			// This copy overtakes any backlog of commands.
+			_ = f.client.Publish(ctx, broker.Message{Topic: broker.Stop.Of(robot), Payload: message.Payload})
 		}
 		select {
 		case ack := <-acks:
