@@ -126,13 +126,11 @@ func (d *Document) note(file string, line int, text string) {
 func (d *Document) parse(path string, data []byte) Node {
 	broken := Node{doc: d, file: path, line: 1, silent: true}
 	top, flaw := parseYAML(data)
+	if flaw == nil {
+		flaw = checkSize(top)
+	}
 	if flaw != nil {
 		d.note(path, flaw.line, flaw.text)
-		return broken
-	}
-	if at := overflow(top, new(budget)); at != nil {
-		d.note(path, at.Line, fmt.Sprintf("with its aliases expanded the file passes the limit of %d values or 4 MB of text; "+
-			"shorten it, and remove any aliases that repeat or contain each other", maxNodes))
 		return broken
 	}
 	return Node{doc: d, file: path, name: "the file"}.at(top)

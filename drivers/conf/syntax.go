@@ -20,14 +20,17 @@ type flaw struct {
 
 // parseYAML returns the top of a file's one document.
 func parseYAML(data []byte) (*yaml.Node, *flaw) {
-	top, broken := decode(data)
 	if !bytes.Contains(data, []byte("!")) {
-		return top, broken
+		return decode(data)
 	}
 	// YAML reads `when: ! arm.holding` as a tag and `arm.holding`, and the library
 	// keeps no trace of the "!". An "@" may stand wherever a "!" is plain text,
 	// and nowhere that it starts a tag, so the exchange shows the tags up.
 	_, tag := decode(bytes.ReplaceAll(data, []byte("!"), []byte("@")))
+	if tag != nil && tag.text == tooLarge {
+		return nil, tag
+	}
+	top, broken := decode(data)
 	if tag != nil && (broken == nil || *tag != *broken) {
 		return nil, &flaw{tag.line, "a value starts with !, which YAML reads as a tag and drops; write `not`, or put the value in quotes"}
 	}
@@ -35,12 +38,15 @@ func parseYAML(data []byte) (*yaml.Node, *flaw) {
 }
 
 func decode(data []byte) (*yaml.Node, *flaw) {
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	input := &weighedReader{data: data}
+	decoder := yaml.NewDecoder(input)
 	var top *yaml.Node
 	for {
 		var document yaml.Node
 		err := decoder.Decode(&document)
 		switch {
+		case input.outgrown:
+			return nil, &flaw{1 + bytes.Count(data[:input.read], []byte("\n")), tooLarge}
 		case errors.Is(err, io.EOF) && top == nil:
 			return nil, &flaw{1, "the file is empty; fill it in, or start from the example that `s1edge init arm` writes"}
 		case errors.Is(err, io.EOF):
@@ -95,25 +101,4 @@ func explainSyntax(data []byte, err error) *flaw {
 		}
 	}
 	return &flaw{line, text + `check the indentation here and just below, and quote any text that holds ": ", "{" or "#"`}
-}
-
-type budget struct{ nodes, bytes int }
-
-// overflow walks the tree as its readers will, and returns the place at which
-// it outgrows the limits. An alias that contains itself outgrows them too.
-func overflow(node *yaml.Node, used *budget) *yaml.Node {
-	used.nodes++
-	used.bytes += len(node.Value)
-	if used.nodes > maxNodes || used.bytes > 4*MaxFileSize {
-		return node
-	}
-	if node.Alias != nil && overflow(node.Alias, used) != nil {
-		return node
-	}
-	for _, child := range node.Content {
-		if at := overflow(child, used); at != nil {
-			return at
-		}
-	}
-	return nil
 }
