@@ -78,12 +78,13 @@ func (s Scope) compile(node conf.Node, text string) *Expr {
 	if !s.spend(node, len(refs)) {
 		return nil
 	}
-	program, err := expr.Compile(text,
+	program, err := expr.Compile(text, append([]expr.Option{
 		expr.Env(s.exprTypes(refs)),
 		expr.DisableBuiltin("now"), // ages come from the monotonic clock, and from nowhere else
 		expr.DisableBuiltin("get"), // it gives nil for a key that is not there
 		expr.Function(strictLookup, lookUp),
-		expr.Patch(strictLookups{s}))
+		expr.Patch(strictLookups{s}),
+	}, sizeOptions...)...)
 	if err != nil {
 		node.Errorf("`%s` does not work out: %s; check that numbers meet numbers, text meets text in quotes, and flags meet true or false",
 			oneLine(text), message(err))
@@ -172,7 +173,16 @@ func (e *Expr) Eval(source Source) (action.Value, error) {
 		group[ref.Name] = value.Native()
 	}
 	native, err := (&vm.VM{MemoryBudget: mostItems}).Run(e.program, variables)
-	if err != nil {
+	if err == nil {
+		err = checkSize(native)
+	} else if errors.Is(err, errTooLarge) {
+		err = errTooLarge // less the excerpt
+	} else if strings.Contains(message(err), "memory budget exceeded") { // the library does not export its error
+		err = errTooMuch
+	}
+	if errors.Is(err, ErrLimit) {
+		return action.Value{}, fmt.Errorf("`%s` %w; have it build less", e, err)
+	} else if err != nil {
 		return action.Value{}, fmt.Errorf("`%s` failed: %s", e, message(err))
 	}
 	value, err := action.ValueOf(native)

@@ -1,6 +1,7 @@
 package formula_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -55,6 +56,8 @@ func TestConditionsThatHold(t *testing.T) {
 		`memory[pad] == "red"`, `memory[count] == "blue"`, `memory["left"] == "red"`, `arm.pose not in ["left"]`,
 		`"red" in arm.seen`, `arm.seen[0] == "red"`, `any(arm.seen, # == memory[pad])`, `len(filter(arm.seen, # != "red")) == 1`,
 		`{left: 5}[pad] == 5`, "let limit = 50; arm.heat < limit", "max(count, 1) == 2",
+		`"left" in [pad, arm.pose]`, `{a: count}.a == 2`, `sum(map(arm.seen, len(#))) == 7`, `max([count, arm.heat]) == 40`,
+		`join(map(filter(arm.seen, # != "red"), upper(#))) == "BLUE"`, `sort([count, 1])[0] == 1`, `"a" in keys({a: pad})`,
 	} {
 		doc := quoted(text)
 		condition := scope().Condition(doc.Root())
@@ -75,11 +78,37 @@ func TestWhatIsUnknownNeverHolds(t *testing.T) {
 		`{right: 5}[pad] != 0`:            `the map has no "left"`,
 		`arm.seen[int(count)] != "green"`: "out of range",
 		"memory[pad]":                     "is red, not true or false",
-		"all(1..100000, # > 0)":           "memory budget exceeded",
+		"all(1..100000, # > 0)":           "passes the limit of 10000 items",
 	} {
 		doc := quoted(text)
 		if err := scope().Condition(doc.Root()).Require(source); !strings.Contains(fmt.Sprint(err, doc.Err()), want) {
 			t.Errorf("%s: got %v, %v; want %q", text, err, doc.Err(), want)
+		}
+	}
+}
+
+func TestWhatIsBuiltIsBounded(t *testing.T) {
+	const large, much = "limit of 256 KiB", "limit of 10000 items"
+	for step, want := range map[string]string{
+		"#acc + #acc": much, `replace(#acc, "x", #acc)`: much, "toJSON(#acc)": much, "toBase64(#acc)": much,
+		"[#acc, #acc]": large, "({a: #acc, b: #acc})": large, "concat([#acc], [#acc], [[#acc]])": large,
+	} {
+		text := fmt.Sprintf(`let a = reduce(1..99, %s, "xx"); a == a`, step)
+		if err := scope().Condition(quoted(text).Root()).Require(source); !errors.Is(err, formula.ErrLimit) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v, want %q", step, err, want)
+		}
+	}
+	// Each of these is given its own last value, as through memory or a chain of facts.
+	for _, text := range []string{"${last}${last}", "${[last, last]}", "${map(1..9, last)}", `${string(last) + repeat("x", 4000)}`} {
+		s, last := scope(), action.Text("x")
+		s.Names["last"] = formula.Symbol{}
+		template, _ := s.Template(quoted(text).Root())
+		var err error
+		for err == nil && len(last.String()) < 1<<20 {
+			last, err = template.Eval(func(formula.Ref) (action.Value, error) { return last, nil })
+		}
+		if !errors.Is(err, formula.ErrLimit) {
+			t.Errorf("%s: %v", text, err)
 		}
 	}
 }

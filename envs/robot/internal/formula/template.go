@@ -1,6 +1,7 @@
 package formula
 
 import (
+	"fmt"
 	"strings"
 
 	"s1edge/drivers/conf"
@@ -115,6 +116,9 @@ func (t Template) Eval(source Source) (action.Value, error) {
 			return action.Value{}, err
 		}
 		text += value.String() + t.texts[i+1]
+		if err := checkSize(text); err != nil {
+			return action.Value{}, fmt.Errorf("%.60q %w; have it build less", t, err)
+		}
 	}
 	return action.Text(text), nil
 }
