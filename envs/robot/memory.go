@@ -20,6 +20,7 @@ import (
 	"s1edge/drivers/driver"
 	"s1edge/envs/robot/internal/formula"
 	"s1edge/runtime/action"
+	"s1edge/runtime/jsonlimit"
 )
 
 // memory is what no sensor reports. Reading it never waits on the disk.
@@ -62,7 +63,7 @@ func recall(file *File, stateDir string) *memory {
 		return m
 	}
 	var saved recollection
-	if err = cmp.Or(err, json.Unmarshal(data, &saved)); err == nil && saved.Format != now.Format {
+	if err = cmp.Or(err, jsonlimit.Unmarshal(data, &saved)); err == nil && saved.Format != now.Format {
 		err = fmt.Errorf("it has format %d", saved.Format)
 	}
 	switch {

@@ -178,6 +178,9 @@ func (r *Robot) freshView(ctx context.Context) (*view, error) {
 // Observe implements env.Environment.
 func (r *Robot) Observe(ctx context.Context) (env.Observation, error) {
 	now, err := r.freshView(ctx)
+	if err == nil {
+		err = now.pastLimit(r.file.texts, r.done)
+	}
 	if err != nil {
 		return env.Observation{}, err
 	}

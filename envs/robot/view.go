@@ -1,15 +1,20 @@
 package robot
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
 	"s1edge/envs/robot/internal/formula"
 	"s1edge/runtime/action"
+	"s1edge/runtime/ending"
 )
 
 // unknownFact is what the model is told of a fact that cannot be worked out.
 var unknownFact = action.Text("(unknown)")
+
+// largestFacts bounds the facts together, at many times what a model is shown.
+const largestFacts = 1 << 20
 
 // A view is the robot at one moment: readings, memory, and the facts that
 // follow from them. All that is decided together is decided on one view.
@@ -18,6 +23,7 @@ type view struct {
 	memory   action.Fields
 	facts    []named
 	worked   map[string]outcome
+	size     int // of the facts worked out so far
 }
 
 type outcome struct {
@@ -49,6 +55,9 @@ func (v *view) fact(name string) (action.Value, error) {
 			return action.Value{}, fmt.Errorf("%s has no value", name)
 		}
 		fact.value, fact.err = v.facts[at].expr.Eval(v.value)
+		if v.size += len(fact.value.String()); v.size > largestFacts {
+			fact = outcome{err: fmt.Errorf("with it the facts' size %w of %d MiB; shorten them", formula.ErrLimit, largestFacts>>20)}
+		}
 		v.worked[name] = fact
 	}
 	return fact.value, fact.err
@@ -64,6 +73,27 @@ func (v *view) allFacts() action.Fields {
 		facts[i] = action.Field{Name: fact.name, Value: value}
 	}
 	return facts
+}
+
+// pastLimit returns the fault of the first expression that builds too much. Unlike
+// a stale reading, that is the file's mistake, and "(unknown)" would hide it.
+func (v *view) pastLimit(texts []named, done *formula.Expr) (fault error) {
+	check := func(name string, err error) {
+		if fault == nil && errors.Is(err, formula.ErrLimit) {
+			fault = ending.Because(ending.EnvironmentError, "%s: %v", name, err)
+		}
+	}
+	for _, fact := range v.facts {
+		_, err := v.fact(fact.name)
+		check(fact.name, err)
+	}
+	for _, text := range texts {
+		_, err := text.expr.Eval(v.value)
+		check(text.name, err)
+	}
+	_, err := done.Holds(v.value)
+	check("done", err)
+	return fault
 }
 
 // gaugesUnder returns the readings that an expression rests on, through its facts too.
