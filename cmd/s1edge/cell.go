@@ -143,12 +143,11 @@ func (c *cell) prepare(task env.Task) supervise.Job {
 	if !c.byHand && c.decider.remote == nil && len(policy) == 0 {
 		config.Notes = append(config.Notes, "this task has no rules, so they can only escalate; set up a model")
 	}
-	path := c.tracePath
+	path, file := c.tracePath, trace.NewFile(c.tracePath)
 	if path == "" {
 		path = filepath.Join(c.traces(), config.ID+".jsonl")
-		go trace.Prune(c.traces(), trace.FolderCap) //nolint:errcheck // a folder that cannot be pruned fails the trace's own write
+		file = trace.NewCappedFile(path, trace.FolderCap)
 	}
-	file := trace.NewFile(path)
 	if config.Trace = file; c.file.Filter && !c.byHand {
 		config.Filter = file
 	}

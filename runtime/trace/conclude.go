@@ -55,7 +55,7 @@ func Conclude(path string, stop *Stop, end *End) error {
 
 // tally counts a trace's steps into end, and returns the size of its whole lines.
 func tally(trace io.Reader, end *End) (whole int64, ended bool, err error) {
-	for lines, shadow := bufio.NewReader(trace), false; ; {
+	for lines, steps := bufio.NewReader(trace), new(count); ; {
 		line, err := lines.ReadBytes('\n')
 		if whole == 0 && !bytes.HasPrefix(line, []byte(opening)) {
 			return 0, false, errors.New("it has no header")
@@ -65,20 +65,35 @@ func tally(trace io.Reader, end *End) (whole int64, ended bool, err error) {
 		} else if err != nil {
 			return whole, ended, err
 		}
-		var record struct {
-			Type    string
-			Verdict gate.Verdict
-			Shadow  bool
-		}
+		var record counted
 		if err := json.Unmarshal(line, &record); err != nil {
 			return whole, ended, errors.New("it is not a trace")
 		}
 		whole, ended = whole+int64(len(line)), record.Type == "end"
-		if record.Type == "decision" {
-			end.Steps++
-		}
-		if shadow = shadow || record.Shadow; record.Verdict == gate.Run && !shadow {
-			end.Executed++
-		}
+		steps.add(record)
+		end.Steps, end.Executed = steps.steps, steps.executed
+	}
+}
+
+// counted is what a count reads of any record.
+type counted struct {
+	Type    string       `json:"type"`
+	Verdict gate.Verdict `json:"verdict"`
+	Shadow  bool         `json:"shadow"`
+	Earlier Earlier      `json:"earlier"`
+}
+
+type count struct {
+	steps, executed int
+	shadow          bool
+}
+
+func (c *count) add(record counted) {
+	c.steps, c.executed = c.steps+record.Earlier.Steps, c.executed+record.Earlier.Executed
+	if record.Type == "decision" {
+		c.steps++
+	}
+	if c.shadow = c.shadow || record.Shadow; record.Verdict == gate.Run && !c.shadow {
+		c.executed++
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+
+	"s1edge/runtime/jsonlimit"
 )
 
 // ErrUnknownType is a record that a later version may write, and that a reader should skip.
@@ -12,6 +14,10 @@ var ErrUnknownType = errors.New("there is no record of that type")
 
 // Decode reads one line of a trace.
 func Decode(line []byte) (Record, error) {
+	// A record holds several messages' worth, and may be from before those had limits.
+	if err := (&jsonlimit.Meter{MostValues: 500_000, MostLevels: 10_000}).Add(line); err != nil {
+		return nil, err
+	}
 	kind, err := typeOf(line)
 	if err != nil {
 		return nil, err

@@ -9,13 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 )
-
-// FolderCap bounds the traces that Prune leaves: months of ordinary runs, and
-// little of an SD card.
-const FolderCap = 256 << 20
 
 // opening is how every trace begins.
 const opening = `{"type":"header"`
@@ -28,16 +23,35 @@ func NewRunID() string {
 // A File is a trace on disk. It is created by its first Write, so that a disk
 // that fails or hangs at that point is handled like one that does so later.
 type File struct {
-	path string
-	mu   sync.Mutex // a Write that hangs is abandoned, and may outlast its run
-	file *os.File
-	kept atomic.Int64 // bytes of text
+	path      string
+	folderCap int64 // 0 if the trace is kept whole
+	tidying   sync.WaitGroup
+	texts     keptTexts
+
+	mu     sync.Mutex // a Write that hangs is abandoned, and may outlast its run
+	file   *os.File
+	header []byte
+	size   int64 // of the present part
+	parts  int   // before it
+	count  count
 }
 
-// NewFile returns the trace to be written at path.
+// NewFile returns the trace to be written at path, whole.
 func NewFile(path string) *File { return &File{path: path} }
 
-// Write appends to the trace.
+// NewCappedFile is NewFile for a folder of traces that is to stay within folderCap
+// bytes. It prunes that folder, and a long run drops its own oldest steps.
+func NewCappedFile(path string, folderCap int64) *File {
+	f := &File{path: path, folderCap: folderCap}
+	f.tidying.Go(f.prune)
+	return f
+}
+
+func (f *File) prune() {
+	_ = Prune(filepath.Dir(f.path), f.folderCap) // a folder that cannot be pruned fails the trace's own write
+}
+
+// Write appends one record's line to the trace.
 func (f *File) Write(line []byte) (int, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -45,12 +59,18 @@ func (f *File) Write(line []byte) (int, error) {
 		if err := cmp.Or(os.MkdirAll(filepath.Dir(f.path), 0o750), moveAside(f.path)); err != nil {
 			return 0, err
 		}
-		file, err := os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o640)
+		file, err := create(f.path)
 		if err != nil {
 			return 0, err
 		}
 		f.file = file
 	}
+	if f.folderCap > 0 {
+		if err := f.rotateFor(line); err != nil {
+			return 0, err
+		}
+	}
+	f.size += int64(len(line))
 	return f.file.Write(line)
 }
 
@@ -58,7 +78,7 @@ func (f *File) Write(line []byte) (int, error) {
 func (f *File) Close() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.file == nil {
+	if f.tidying.Wait(); f.file == nil {
 		return nil
 	}
 	return f.file.Close()
@@ -80,27 +100,4 @@ func moveAside(path string) error {
 		return fmt.Errorf("%s exists and is not a trace", path)
 	}
 	return os.Rename(path, path+"."+info.ModTime().UTC().Format("20060102T150405.000000Z"))
-}
-
-// Prune deletes the oldest traces in a folder, with their texts, until the rest
-// fit in limit bytes. It always spares the newest.
-func Prune(folder string, limit int64) error {
-	entries, err := os.ReadDir(folder) // sorted by name, and so by time
-	if err != nil {
-		return err
-	}
-	var total int64
-	for i := len(entries) - 1; i >= 0; i-- {
-		info, err := entries[i].Info()
-		if err != nil || filepath.Ext(info.Name()) != ".jsonl" {
-			continue
-		}
-		path, newest := filepath.Join(folder, info.Name()), total == 0
-		if total += info.Size() + textsSize(path); total > limit && !newest {
-			if err := cmp.Or(os.RemoveAll(textsFolder(path)), os.Remove(path)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

@@ -3,13 +3,17 @@ package trace
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"s1edge/runtime/jsonlimit"
 )
 
 // longestLine is a hundred times the largest request that a model takes.
@@ -21,6 +25,8 @@ type Reader struct {
 	Header *Header
 	// Cut is set, once all is read, if the last line was not whole, as after a crash.
 	Cut bool
+	// Dropped is, once all is read, how many steps of a long run are no longer kept.
+	Dropped int
 
 	file  *os.File
 	lines *bufio.Scanner
@@ -39,8 +45,10 @@ func Open(path string) (*Reader, error) {
 	}
 	r := &Reader{Path: path, file: file, lines: bufio.NewScanner(file)}
 	r.lines.Buffer(nil, longestLine)
-	first, _ := r.next()
-	if r.Header, _ = first.(*Header); r.Header == nil {
+	first, failure := r.next()
+	if r.Header, _ = first.(*Header); errors.Is(failure, jsonlimit.ErrExceeded) {
+		err = failure
+	} else if r.Header == nil {
 		err = fmt.Errorf("%s is not a trace, which begins with a header on one line of JSON; `s1edge trace list` shows the traces", path)
 	} else if r.Header.Format > Format {
 		err = fmt.Errorf("%s has format %d, and this s1edge reads up to %d; update it", path, r.Header.Format, Format)
@@ -54,8 +62,30 @@ func Open(path string) (*Reader, error) {
 // Close closes the file.
 func (r *Reader) Close() error { return r.file.Close() }
 
-// Each visits the records after the header, until visit fails.
+// Each visits the records after the header, until visit fails. Those in earlier parts come first.
 func (r *Reader) Each(visit func(Record) error) error {
+	if earlier := r.Header.Earlier; earlier != nil {
+		r.Dropped = earlier.Steps
+		counting := func(record Record) error {
+			if _, isStep := record.(*Decision); isStep {
+				r.Dropped--
+			}
+			return visit(record)
+		}
+		for n := max(1, earlier.Parts-partsKept); n <= earlier.Parts; n++ {
+			part, err := Open(PartPath(r.Path, n))
+			if err == nil {
+				err = cmp.Or(part.eachOwn(counting), part.Close())
+			}
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+	}
+	return r.eachOwn(visit)
+}
+
+func (r *Reader) eachOwn(visit func(Record) error) error {
 	for {
 		record, err := r.next()
 		if errors.Is(err, io.EOF) {
@@ -82,6 +112,8 @@ func (r *Reader) next() (Record, error) {
 		record, err := Decode(line)
 		if err == nil {
 			return record, nil
+		} else if errors.Is(err, jsonlimit.ErrExceeded) {
+			return nil, fmt.Errorf("%s:%d: this record is %w; remove the line to read the rest", r.Path, r.line, err)
 		} else if !errors.Is(err, ErrUnknownType) {
 			damage = fmt.Errorf("%s:%d: this record is damaged (%.100s); remove the line to read the rest", r.Path, r.line, err.Error())
 		}

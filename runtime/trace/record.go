@@ -80,6 +80,7 @@ type Header struct {
 	Memory    action.Fields   `json:"memory,omitempty"`
 	Notes     []string        `json:"notes,omitempty"` // what a reader must know to trust the rest
 	Actions   []action.Action `json:"actions"`
+	Earlier   *Earlier        `json:"earlier,omitempty"`
 }
 
 // Waiting says what holds up the start of a run. Nothing is live yet.

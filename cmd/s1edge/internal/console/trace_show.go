@@ -53,6 +53,8 @@ func ShowTrace(w io.Writer, records *trace.Reader, only int) error {
 	})
 	if _, _ = out.WriteString(text); err != nil {
 		return err
+	} else if !found && only < records.Dropped {
+		return fmt.Errorf("step %d is gone, since a long run keeps only its latest steps; these begin at %d", only, records.Dropped)
 	} else if !found {
 		return fmt.Errorf("this run has no step %d; leave out --step to see them all", only)
 	}
@@ -62,12 +64,15 @@ func ShowTrace(w io.Writer, records *trace.Reader, only int) error {
 	return nil
 }
 
-// CutNote says so if a trace's last line was not whole.
-func CutNote(records *trace.Reader) string {
-	if !records.Cut {
-		return ""
+// CutNote says what a trace that has been read lacks, at either end.
+func CutNote(records *trace.Reader) (note string) {
+	if records.Dropped > 0 {
+		note = field("note", "a long run keeps only its latest steps, and "+records.Path+" lacks its first "+count(records.Dropped, "step"))
 	}
-	return field("note", "the last line of "+records.Path+" is cut short, as by a crash, and is left out")
+	if !records.Cut {
+		return note
+	}
+	return note + field("note", "the last line of "+records.Path+" is cut short, as by a crash, and is left out")
 }
 
 const indent = "   "
