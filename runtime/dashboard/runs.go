@@ -70,6 +70,9 @@ func (r runs) read(id string) (records []json.RawMessage, err error) {
 		return nil, err
 	}
 	rest, err := io.ReadAll(io.NewSectionReader(file, max(int64(len(first)), info.Size()-shownTail), shownTail))
+	if room := shownTail - info.Size(); header.Earlier != nil && room > 0 {
+		rest = append(r.tail(trace.PartPath(id, header.Earlier.Parts), room), rest...)
+	}
 	records = []json.RawMessage{first}
 	for line := range bytes.Lines(rest) {
 		if bytes.HasPrefix(line, []byte(`{"type":`)) && json.Valid(line) {
@@ -77,4 +80,17 @@ func (r runs) read(id string) (records []json.RawMessage, err error) {
 		}
 	}
 	return records, err
+}
+
+// tail returns the last bytes of a long run's earlier part.
+func (r runs) tail(part string, size int64) []byte {
+	file, err := os.OpenInRoot(r.folder, part)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	end, _ := file.Seek(0, io.SeekEnd)
+	tail, _ := io.ReadAll(io.NewSectionReader(file, max(0, end-size), size))
+	_, whole, _ := bytes.Cut(tail, []byte("\n")) // the first line is cut, or is the header
+	return whole
 }

@@ -69,3 +69,14 @@ func TestALongRunGivesItsHeaderAndItsTail(t *testing.T) {
 		t.Errorf("the records are %.30s", records)
 	}
 }
+
+func TestARunThatHasJustBegunANewPartShowsTheEndOfTheLast(t *testing.T) {
+	folder := t.TempDir()
+	must(t, os.Mkdir(filepath.Join(folder, "long.parts"), 0o700))
+	writeTrace(t, folder, "long.parts/000003", "walker", result)
+	must(t, os.WriteFile(filepath.Join(folder, "long.jsonl"), []byte(`{"type":"header","robot":"walker","earlier":{"parts":3}}`+"\n"+end), 0o600))
+	s, _ := serveWalker(t, Config{}, folder)
+	if records := decoded[[]json.RawMessage](t, s.ask("/api/runs/long", "")); len(records) != 3 || string(records[1])+"\n" != result {
+		t.Errorf("the records are %s", records)
+	}
+}
