@@ -150,7 +150,7 @@ func (f *benchFlags) conclude(report *bench.Report) error {
 	failure := report.Save(f.plan.Folder)
 	if f.json {
 		data, _ := report.JSON() // Save has said so if it fails
-		_, _ = os.Stdout.Write(data)
+		fmt.Print(console.JSON(data))
 	} else if console.PrintBench(os.Stdout, report); failure == nil {
 		fmt.Println(console.Line("Wrote " + filepath.Join(f.plan.Folder, bench.HTMLFile) + ", with " + bench.JSONFile + " and the traces beside it."))
 	}

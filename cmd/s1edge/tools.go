@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
 	"os"
@@ -40,8 +41,13 @@ func printTools(tools interface{ Print(io.Writer) error }, asJSON bool) error {
 	if !asJSON {
 		return tools.Print(os.Stdout)
 	}
-	encoder := json.NewEncoder(os.Stdout)
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(tools)
+	if err := encoder.Encode(tools); err != nil {
+		return err
+	}
+	_, err := io.WriteString(os.Stdout, console.JSON(encoded.Bytes()))
+	return err
 }

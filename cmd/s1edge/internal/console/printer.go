@@ -64,7 +64,7 @@ func (p *Printer) Show(record trace.Record) {
 // Print shows one record of a trace, which must not change afterwards.
 func (p *Printer) Print(record trace.Record, line []byte) {
 	if p.json {
-		p.out.add(string(line))
+		p.out.addLater(func() string { return JSON(line) })
 	} else {
 		p.out.addLater(func() string { return describe(record) })
 	}
