@@ -91,7 +91,8 @@ fuzz:
 
 bench: packages
 	go test ./cmd/s1edge/perfbench -run '^$$' -bench . -benchtime 1x -timeout 30m
-	go test ./cmd/s1edge/stopbench -run '^$$' -bench . -benchtime 200x -timeout 60m
+	go test ./cmd/s1edge/stopbench -run '^$$' -bench Stop -benchtime 200x -timeout 60m
+	go test ./cmd/s1edge/stopbench -run '^$$' -bench BehindTraffic -benchtime 15x
 	go test ./cmd/s1edge/evidencetest -run '^$$' -bench . -benchtime 1x -timeout 30m
 	go test ./runtime/bridge -run '^$$' -bench Fleet -benchtime 1x
 
