@@ -110,11 +110,12 @@ func (r *Reader) next() (Record, error) {
 			return nil, damage
 		}
 		record, err := Decode(line)
-		if err == nil {
+		switch {
+		case err == nil:
 			return record, nil
-		} else if errors.Is(err, jsonlimit.ErrExceeded) {
+		case errors.Is(err, jsonlimit.ErrExceeded):
 			return nil, fmt.Errorf("%s:%d: this record is %w; remove the line to read the rest", r.Path, r.line, err)
-		} else if !errors.Is(err, ErrUnknownType) {
+		case !errors.Is(err, ErrUnknownType):
 			damage = fmt.Errorf("%s:%d: this record is damaged (%.100s); remove the line to read the rest", r.Path, r.line, err.Error())
 		}
 	}

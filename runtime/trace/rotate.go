@@ -38,11 +38,12 @@ func PartPath(path string, part int) string {
 // rotateFor begins a new part if line is a step's decision and this part is full.
 // So a step is never split, and the part at the trace's path always has one.
 func (f *File) rotateFor(line []byte) error {
-	if f.header == nil {
+	switch {
+	case f.header == nil:
 		f.header = bytes.Clone(line)
-	} else if !bytes.HasPrefix(line, []byte(`{"type":"decision"`)) {
+	case !bytes.HasPrefix(line, []byte(`{"type":"decision"`)):
 		return nil
-	} else if f.size >= f.folderCap/partsInCap {
+	case f.size >= f.folderCap/partsInCap:
 		if err := f.rotate(); err != nil {
 			return err
 		}

@@ -173,11 +173,12 @@ func (e *Expr) Eval(source Source) (action.Value, error) {
 		group[ref.Name] = value.Native()
 	}
 	native, err := (&vm.VM{MemoryBudget: mostItems}).Run(e.program, variables)
-	if err == nil {
+	switch {
+	case err == nil:
 		err = checkSize(native)
-	} else if errors.Is(err, errTooLarge) {
+	case errors.Is(err, errTooLarge):
 		err = errTooLarge // less the excerpt
-	} else if strings.Contains(message(err), "memory budget exceeded") { // the library does not export its error
+	case strings.Contains(message(err), "memory budget exceeded"): // the library does not export its error
 		err = errTooMuch
 	}
 	if errors.Is(err, ErrLimit) {
