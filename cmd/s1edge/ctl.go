@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -32,12 +33,12 @@ Exit codes: 0 done; 1 refused, or no ack; 2 bad usage, and nothing was sent;
 		Example: `  s1edge ctl --broker mqtt://localhost list
   s1edge ctl --broker mqtt://localhost start arm move_red
   s1edge ctl --broker mqtt://localhost stop --all`,
-		RunE: needsCommand("list, watch, start, stop, reset, pause, resume, choose, abort or remember"),
+		RunE: needsCommand("list, watch, start, stop, reset, pause, resume, choose, abort, remember or dismiss"),
 	}
 	flags.broker.register(command.PersistentFlags())
 	// Longer than a robot tries to confirm a stop.
 	command.PersistentFlags().DurationVar(&flags.timeout, "timeout", 10*time.Second, "how long to wait for the broker and the ack")
-	command.AddCommand(flags.listCommand(), flags.watchCommand(), flags.stopCommand())
+	command.AddCommand(flags.listCommand(), flags.watchCommand(), flags.stopCommand(), flags.dismissCommand())
 	command.AddCommand(flags.orderCommands()...)
 	return command
 }
@@ -51,7 +52,18 @@ func (c *ctlFlags) connect(follow fleet.Follow) (*fleet.Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
+	follow.Roster = rosterFolder()
+	follow.Trouble = func(why error) { fmt.Fprintln(os.Stderr, console.Line(why.Error())) }
 	return fleet.Connect(config, follow)
+}
+
+// rosterFolder is shared by ctl and the dashboard. Having none must not hold up a stop.
+func rosterFolder() string {
+	state, err := stateDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(state, "fleet")
 }
 
 // once does work on a connection, within the timeout. It gives up at the first
@@ -91,7 +103,7 @@ func (c *ctlFlags) listCommand() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
 		Use:   "list",
-		Short: "List the robots that have a status on the broker",
+		Short: "List the robots that have a status on the broker, or were seen there and lost",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			return c.once(command.Context(), fleet.Follow{Readings: heedReadings}, func(ctx context.Context, robots *fleet.Fleet) error {

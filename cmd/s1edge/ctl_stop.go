@@ -34,7 +34,7 @@ func (c *ctlFlags) stopCommand() *cobra.Command {
 			return c.stop(command.Context(), args[0])
 		},
 	}
-	command.Flags().BoolVar(&all, "all", false, "stop every robot that has a status on the broker")
+	command.Flags().BoolVar(&all, "all", false, "stop every robot that has a status on the broker, or was seen there and lost")
 	return command
 }
 

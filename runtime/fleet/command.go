@@ -34,7 +34,7 @@ func (f *Fleet) Send(ctx context.Context, robot string, command supervise.Comman
 		return err
 	}
 	if command.Command == supervise.Stop {
-		return f.stop(ctx, robot)
+		return f.noteStop(robot, f.stop(ctx, robot))
 	}
 	err := f.Await(ctx)
 	if err == nil && command.Token == "" {
@@ -56,10 +56,16 @@ func (f *Fleet) Send(ctx context.Context, robot string, command supervise.Comman
 
 // Heartbeat tells a robot that a supervisor is there, now.
 func (f *Fleet) Heartbeat(ctx context.Context, robot string) error {
+	return f.HeartbeatFrom(ctx, robot, f.id)
+}
+
+// HeartbeatFrom passes on the heartbeat of another, whom the robot's status then names.
+func (f *Fleet) HeartbeatFrom(ctx context.Context, robot, from string) error {
 	if err := CheckName(robot); err != nil {
 		return err
 	}
-	return f.client.Publish(ctx, broker.Message{Topic: broker.Heartbeat.Of(robot), Payload: []byte("{}")})
+	payload, _ := json.Marshal(map[string]string{"from": from}) // text always encodes
+	return f.client.Publish(ctx, broker.Message{Topic: broker.Heartbeat.Of(robot), Payload: payload})
 }
 
 func (f *Fleet) checkFollowed(robot string) error {
@@ -72,12 +78,12 @@ func (f *Fleet) checkFollowed(robot string) error {
 func (f *Fleet) token(ctx context.Context, name string) (string, error) {
 	for {
 		f.mu.Lock()
-		robot, known := f.robots[name]
+		robot := f.robots[name]
 		changed := f.changed
 		f.mu.Unlock()
-		if known && robot.State == supervise.Offline {
+		if robot.onBroker && robot.State == supervise.Offline {
 			return "", fmt.Errorf("%s is offline; check its network, and that `s1edge serve` is running on it", name)
-		} else if known {
+		} else if robot.onBroker {
 			return robot.Token, nil
 		}
 		select {

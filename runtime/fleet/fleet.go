@@ -6,6 +6,7 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"sync"
 
@@ -16,13 +17,20 @@ import (
 )
 
 // Follow says what a Fleet listens to. Any field may be left out. The functions
-// must not block; all but Link are called one at a time, in the order of arrival.
+// must not block; Status, Event and Readings are called one at a time, in the
+// order of arrival.
 type Follow struct {
 	Only string // one robot's name, in place of all
+	// Roster is a folder that keeps the names of the robots that were seen. With
+	// it, one that the broker has forgotten is lost, and not unknown, after a restart.
+	Roster string
+	// Trouble is told why the roster cannot be read or written.
+	Trouble func(error)
 
 	// Link is told nil when the broker is reached, and otherwise why it is not.
 	Link func(error)
-	// Status is told of each status, and when a robot that was not live is heard.
+	// Status is told of each status, when a robot that was not live is heard, and
+	// when one that was is cut off with the broker.
 	Status func(Robot)
 	// Event is told of each line of a trace, which is JSON.
 	Event func(robot string, line []byte)
@@ -34,6 +42,10 @@ type Follow struct {
 type Fleet struct {
 	client *broker.Client
 	follow Follow
+	roster *roster
+	id     string // in its heartbeats
+
+	telling sync.Mutex // held from a change until follow has been told of it
 
 	mu      sync.Mutex
 	robots  map[string]Robot
@@ -48,7 +60,10 @@ func Connect(config broker.Config, follow Follow) (*Fleet, error) {
 			return nil, err
 		}
 	}
-	f := &Fleet{follow: follow, robots: map[string]Robot{}, changed: make(chan struct{}), awaited: map[errand]chan supervise.Ack{}}
+	f := &Fleet{
+		follow: follow, roster: newRoster(), id: rand.Text(),
+		robots: map[string]Robot{}, changed: make(chan struct{}), awaited: map[errand]chan supervise.Ack{},
+	}
 	whom := cmp.Or(follow.Only, broker.AnyRobot)
 	subscriptions := map[string]func(broker.Message){broker.Status.Of(whom): f.hearStatus, broker.Ack.Of(whom): f.hearAck}
 	if follow.Event != nil {
@@ -58,9 +73,10 @@ func Connect(config broker.Config, follow Follow) (*Fleet, error) {
 		subscriptions[broker.Readings.Of(whom)] = f.hearReadings
 	}
 	var err error
-	if f.client, err = broker.Connect(config, broker.Session{Role: "supervisor", Subscriptions: subscriptions, Changed: follow.Link}); err != nil {
+	if f.client, err = broker.Connect(config, broker.Session{Role: "supervisor", Subscriptions: subscriptions, Changed: f.linkChanged}); err != nil {
 		return nil, err
 	}
+	go f.keepRoster()
 	return f, nil
 }
 
@@ -68,7 +84,10 @@ func Connect(config broker.Config, follow Follow) (*Fleet, error) {
 func (f *Fleet) Await(ctx context.Context) error { return f.client.Await(ctx) }
 
 // Close disconnects.
-func (f *Fleet) Close() { f.client.Close() }
+func (f *Fleet) Close() {
+	f.client.Close()
+	f.roster.close()
+}
 
 func (f *Fleet) hearEvent(m broker.Message) {
 	if !m.Retained && json.Valid(m.Payload) {

@@ -13,27 +13,29 @@ import (
 	"s1edge/runtime/broker"
 	"s1edge/runtime/jsonlimit"
 	"s1edge/runtime/supervise"
-	"s1edge/runtime/uplink"
 )
+
+// mostListed bounds the names that others can make a Fleet expect, or keep on disk.
+const mostListed = 10_000
 
 // A Robot is the last that was heard of one.
 type Robot struct {
 	// Status has the name of the topic that it came on, whatever it claimed.
 	supervise.Status
 	// Heard is when the robot last spoke. It is zero while all that is known is
-	// a status that the broker had stored, which may be of any age.
+	// a status that was stored, or that came on an earlier connection.
 	Heard time.Time `json:"heard,omitzero"`
+	// StopError is why this Fleet's last stop was not confirmed. It stays until
+	// the robot is known to have stopped.
+	StopError string `json:"-"`
+
+	onBroker bool // the status came on the present connection
 }
 
 // Live reports whether the status can be believed. A robot that is there
 // publishes more than once in the life of a token.
 func (r Robot) Live() bool {
 	return r.State != supervise.Offline && time.Since(r.Heard) < supervise.TokenLife
-}
-
-// signedOff reports whether the robot's process ended after a confirmed stop.
-func (r Robot) signedOff() bool {
-	return r.State == supervise.Offline && r.Reason != uplink.ConnectionLost && !r.Unconfirmed
 }
 
 // CheckName refuses a name that would change a topic's shape, or that a broker would not take.
@@ -46,7 +48,7 @@ func CheckName(name string) error {
 	return nil
 }
 
-// Robots returns every robot that has a status, by name, and a channel that
+// Robots returns every robot that is known, by name, and a channel that
 // closes when a status comes or a robot turns out to be live.
 func (f *Fleet) Robots() ([]Robot, <-chan struct{}) {
 	f.mu.Lock()
@@ -54,7 +56,7 @@ func (f *Fleet) Robots() ([]Robot, <-chan struct{}) {
 	return slices.SortedFunc(maps.Values(f.robots), func(a, b Robot) int { return strings.Compare(a.Robot, b.Robot) }), f.changed
 }
 
-// Robot returns one robot, if it has a status.
+// Robot returns one robot, if it is known.
 func (f *Fleet) Robot(name string) (Robot, bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -69,7 +71,10 @@ func (f *Fleet) Survey(ctx context.Context) []Robot {
 	const shortest, longest = time.Second, supervise.TokenLife / 2
 	ctx, cancel := context.WithTimeout(ctx, longest)
 	defer cancel()
-	inDoubt := func(r Robot) bool { return !r.Live() && r.State != supervise.Offline }
+	if err := f.awaitRoster(ctx); err != nil && f.follow.Trouble != nil {
+		f.follow.Trouble(err)
+	}
+	inDoubt := func(r Robot) bool { return !r.Live() && (r.State != supervise.Offline || !r.onBroker) }
 	for gathering := time.After(shortest); ; {
 		robots, changed := f.Robots()
 		if ctx.Err() != nil || gathering == nil && !slices.ContainsFunc(robots, inDoubt) {
@@ -93,36 +98,85 @@ func (f *Fleet) hearStatus(m broker.Message) {
 	if jsonlimit.Unmarshal(m.Payload, &robot.Status) != nil { // it is kept, since it can still be stopped
 		robot.Status = supervise.Status{Detail: "its status cannot be read; check that it runs this version of s1edge"}
 	}
-	if robot.Robot = name; !m.Retained {
+	if robot.Robot, robot.onBroker = name, true; !m.Retained {
 		robot.Heard = time.Now()
 	}
+	f.telling.Lock()
+	defer f.telling.Unlock()
 	f.mu.Lock()
-	if f.robots[name] = robot; len(m.Payload) == 0 { // someone cleared it
-		delete(f.robots, name)
+	if len(m.Payload) == 0 { // a person has retired it
+		f.drop(name)
 		robot.State, robot.Detail = supervise.Offline, "its status was cleared"
+	} else {
+		if before := f.robots[name]; !robot.settles(before) {
+			robot.StopError = before.StopError
+		}
+		f.put(robot)
 	}
 	f.mu.Unlock()
-	f.announce(robot)
+	f.tell(robot)
 }
 
+// settles reports whether a status makes up for a stop that was not confirmed:
+// the robot has stopped after all, or is a new process with its devices at rest.
+func (r Robot) settles(before Robot) bool {
+	restarted := r.Instance != before.Instance && r.State == supervise.Idle
+	return r.signedOff() || r.Live() && !r.Unconfirmed && (r.State == supervise.Stopped || restarted)
+}
+
+// noteAlive revives no status from an earlier connection, which may have been replaced unheard.
 func (f *Fleet) noteAlive(name string) {
+	f.revise(name, func(r *Robot) (news bool) {
+		wasLive := r.Live()
+		if r.onBroker {
+			r.Heard = time.Now()
+		}
+		return !wasLive && r.Live()
+	})
+}
+
+// revise changes a robot that is known, and tells of it if that is news.
+func (f *Fleet) revise(name string, change func(*Robot) (news bool)) {
+	f.telling.Lock()
+	defer f.telling.Unlock()
 	f.mu.Lock()
 	robot, known := f.robots[name]
-	wasLive := robot.Live()
-	if robot.Heard = time.Now(); known {
+	news := known && change(&robot)
+	if news {
+		f.put(robot)
+	} else if known {
 		f.robots[name] = robot
 	}
 	f.mu.Unlock()
-	if known && !wasLive && robot.Live() {
-		f.announce(robot)
+	if news {
+		f.tell(robot)
 	}
 }
 
-func (f *Fleet) announce(robot Robot) {
-	f.mu.Lock()
+// put, drop and announce need the lock.
+func (f *Fleet) put(robot Robot) {
+	before, known := f.robots[robot.Robot]
+	f.robots[robot.Robot] = robot
+	// Also as it comes back, since another process may have dismissed it meanwhile.
+	changed := !known || before.Live() != robot.Live() || before.signedOff() != robot.signedOff()
+	if changed && len(f.robots) <= mostListed {
+		f.roster.set(robot.Robot, !robot.signedOff())
+	}
+	f.announce()
+}
+
+func (f *Fleet) drop(name string) {
+	delete(f.robots, name)
+	f.roster.set(name, false)
+	f.announce()
+}
+
+func (f *Fleet) announce() {
 	close(f.changed)
 	f.changed = make(chan struct{})
-	f.mu.Unlock()
+}
+
+func (f *Fleet) tell(robot Robot) {
 	if f.follow.Status != nil {
 		f.follow.Status(robot)
 	}

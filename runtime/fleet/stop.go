@@ -43,11 +43,29 @@ func (f *Fleet) stop(ctx context.Context, robot string) error {
 	}
 }
 
-// StopAll stops each robot the moment that it has a status, whatever that says,
+// noteStop keeps how a stop went with its robot, and returns that.
+func (f *Fleet) noteStop(name string, err error) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if robot, known := f.robots[name]; known {
+		if robot.StopError = ""; err != nil && !robot.settles(robot) {
+			robot.StopError = err.Error()
+		}
+		f.robots[name] = robot
+	}
+	return err
+}
+
+// StopAll stops each robot the moment that it is known, whatever its status says,
 // and keeps a short watch for more. report is told what Send would return for
-// each, or ErrSignedOff, one at a time. It fails if the broker cannot be reached.
+// each, or ErrSignedOff, one at a time. It fails if the broker cannot be reached,
+// or the roster read.
 func (f *Fleet) StopAll(ctx context.Context, report func(robot string, err error)) error {
 	if err := f.Await(ctx); err != nil {
+		robots, _ := f.Robots()
+		for _, robot := range robots {
+			_ = f.noteStop(robot.Robot, err)
+		}
 		return err
 	}
 	watch, cancel := context.WithTimeout(ctx, stragglerTime)
@@ -56,12 +74,16 @@ func (f *Fleet) StopAll(ctx context.Context, report func(robot string, err error
 	var reporting sync.Mutex
 	for begun := map[string]bool{}; ; {
 		over := watch.Err() != nil
+		var unread error
+		if over {
+			unread = f.awaitRoster(ctx)
+		}
 		robots, changed := f.Robots()
 		for _, robot := range robots {
 			if !begun[robot.Robot] {
 				begun[robot.Robot] = true
 				stops.Go(func() {
-					err := f.stopListed(ctx, watch, robot)
+					err := f.noteStop(robot.Robot, f.stopListed(ctx, watch, robot.Robot))
 					reporting.Lock()
 					defer reporting.Unlock()
 					report(robot.Robot, err)
@@ -70,7 +92,7 @@ func (f *Fleet) StopAll(ctx context.Context, report func(robot string, err error
 		}
 		if over {
 			stops.Wait()
-			return nil
+			return unread
 		}
 		select {
 		case <-changed:
@@ -80,15 +102,20 @@ func (f *Fleet) StopAll(ctx context.Context, report func(robot string, err error
 }
 
 // stopListed tries a robot that has signed off only while the watch lasts, so that
-// old statuses neither hold up every fleet stop nor make it look failed.
-func (f *Fleet) stopListed(ctx, watch context.Context, robot Robot) error {
-	if robot.signedOff() {
-		if err := f.stop(watch, robot.Robot); !errors.Is(err, ErrNoAck) {
-			return err
+// old statuses neither hold up every fleet stop nor make it look failed. One that
+// was known only from the roster may turn out to be such.
+func (f *Fleet) stopListed(ctx, watch context.Context, name string) error {
+	signedOff := func() bool { now, _ := f.Robot(name); return now.signedOff() }
+	trying, excuse := context.WithCancel(ctx)
+	defer excuse()
+	defer context.AfterFunc(watch, func() {
+		if signedOff() {
+			excuse()
 		}
-		if now, _ := f.Robot(robot.Robot); now.signedOff() {
-			return ErrSignedOff
-		}
+	})()
+	err := f.stop(trying, name)
+	if errors.Is(err, ErrNoAck) && signedOff() {
+		return ErrSignedOff
 	}
-	return f.stop(ctx, robot.Robot)
+	return err
 }

@@ -234,3 +234,21 @@ func TestTheShellClientInTheDocs(t *testing.T) {
 	wantText(t, exit.Stdout, `"reason":"environment_terminal"`)
 	c.wantBlock(red, "middle")
 }
+
+func TestCtlKeepsARobotThatTheBrokerHasForgotten(t *testing.T) {
+	t.Parallel()
+	mosquitto := brokertest.Start(t)
+	doomed := newCell(t).serveOn(mosquitto.URL, "--model", "rules")
+	ctl := newRemote(t, mosquitto.URL)
+	watch := ctl.watch("arm")
+	ctl.want(1, "dismiss arm", "arm is live")
+	mosquitto.Kill()
+	watch.AwaitLine("unheard")
+	doomed.Signal(syscall.SIGKILL)
+	doomed.Wait()
+	mosquitto.Restart()
+	ctl.want(0, "list", "arm", "offline", "may still be running")
+	ctl.want(3, "stop --all --timeout 3s", "arm: STOP NOT CONFIRMED")
+	ctl.want(0, "dismiss arm", "arm: dismissed")
+	ctl.want(0, "list", "no robot has a status")
+}

@@ -9,10 +9,10 @@ import (
 )
 
 // Ack says how a robot took a command, and the state that it is in now.
-func (p *Printer) Ack(robot string, verb supervise.Verb, now supervise.State, err error) {
+func (p *Printer) Ack(robot string, verb supervise.Verb, now fleet.Robot, err error) {
 	switch _, refused := errors.AsType[fleet.Refusal](err); {
 	case err == nil:
-		p.out.add(sentence("%s: %s ok; it is %s", robot, verb, now))
+		p.out.add(sentence("%s: %s ok; it is %s", robot, verb, stateOf(now)))
 	case refused:
 		p.alarms.add(sentence("%s: %s refused: %v", robot, verb, err))
 	case errors.Is(err, fleet.ErrNoAck):

@@ -33,7 +33,7 @@ func TestTextFromARobotStaysText(t *testing.T) {
 			view.Event("arm", line)
 		}
 		view.Event("arm", []byte("{\r\n\"type\": \"from a later version\"}"))
-		printer.Ack("arm", supervise.Start, sly, fleet.Refusal(sly))
+		printer.Ack("arm", supervise.Start, robot, fleet.Refusal(sly))
 		printer.RobotWarning(robot)
 		(&StopTally{Printer: printer}).Add(sly, fleet.Refusal(sly))
 		printer.Close()

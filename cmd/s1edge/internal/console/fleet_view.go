@@ -17,6 +17,7 @@ type RobotView struct {
 	linked  bool
 	last    *fleet.Robot
 	shown   string
+	live    bool // as the last line of JSON said
 }
 
 // NewRobotView shows the named robot on printer.
@@ -50,7 +51,7 @@ func (v *RobotView) Link(why error) {
 func (v *RobotView) Status(robot fleet.Robot) {
 	v.do(func() {
 		if v.last = &robot; v.printer.json {
-			v.printer.out.add(string(statusLine(robot)))
+			v.showJSON()
 		} else if !robot.Heard.IsZero() { // a stored one waits, since a live robot is about to be heard
 			v.showState()
 		}
@@ -77,7 +78,18 @@ func (v *RobotView) Refresh(ctx context.Context) {
 	}
 }
 
+func (v *RobotView) showJSON() {
+	v.live = v.last.Live()
+	v.printer.out.add(string(statusLine(*v.last)))
+}
+
 func (v *RobotView) showState() {
+	if v.printer.json {
+		if v.live && !v.last.Live() {
+			v.showJSON()
+		}
+		return
+	}
 	var text string
 	switch {
 	case v.last != nil:
@@ -85,7 +97,7 @@ func (v *RobotView) showState() {
 	case v.linked:
 		text = field("state", "unknown: "+v.name+" has no status yet; check its name, and that it is running")
 	}
-	if text != v.shown && !v.printer.json {
+	if text != v.shown {
 		v.shown = text
 		v.printer.out.add(text)
 	}
