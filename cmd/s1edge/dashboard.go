@@ -69,6 +69,7 @@ no broker, give --listen to run or serve.`,
 			if err := page.resolve(); err != nil {
 				return err
 			}
+			page.Roster = rosterFolder()
 			server, err := dashboard.ForFleet(page.Config, config)
 			if err != nil {
 				return err

@@ -15,6 +15,8 @@ import (
 // answerTime outlasts a robot's own patience with a stop, so that it can say how that went.
 const answerTime = stop.Patience + 3*time.Second
 
+var errViewOnly = errors.New("this dashboard is view-only: it can stop a robot, and nothing else")
+
 // An answer is how one robot took a command.
 type answer struct {
 	Robot string `json:"robot,omitempty"`
@@ -42,19 +44,44 @@ func (s *Server) serveCommand(w http.ResponseWriter, r *http.Request) {
 	body := json.NewDecoder(http.MaxBytesReader(w, r.Body, supervise.MaxCommand))
 	body.DisallowUnknownFields()
 	err := body.Decode(&command)
-	switch {
-	case err != nil && command.Command != supervise.Stop: // a stop is taken whatever else it says
-		refuse(w, http.StatusBadRequest, fmt.Errorf("that is no command of up to %d bytes: %.100s", supervise.MaxCommand, err.Error()))
-	case command.Command != supervise.Stop && s.config.ViewOnly:
-		refuse(w, http.StatusForbidden, errors.New("this dashboard is view-only: it can stop a robot, and nothing else"))
-	case command.Command != supervise.Stop && command.Token == "":
-		refuse(w, http.StatusBadRequest, errors.New("the command has no token; give that of the status which it answers"))
-	default:
+	send := func(w http.ResponseWriter, r *http.Request) {
 		// Not the request's context: closing the page must not call off a stop.
 		ctx, cancel := context.WithTimeout(context.Background(), answerTime)
 		defer cancel()
 		robot := r.PathValue("robot")
 		reply(w, http.StatusOK, answerOf(robot, s.source.send(ctx, robot, command)))
+	}
+	switch {
+	case command.Command == supervise.Stop: // whatever else it says
+		send(w, r)
+	case err != nil:
+		refuse(w, http.StatusBadRequest, fmt.Errorf("that is no command of up to %d bytes: %.100s", supervise.MaxCommand, err.Error()))
+	case s.config.ViewOnly:
+		refuse(w, http.StatusForbidden, errViewOnly)
+	case command.Token == "":
+		refuse(w, http.StatusBadRequest, errors.New("the command has no token; give that of the status which it answers"))
+	default:
+		s.commands.limit(send)(w, r)
+	}
+}
+
+func (s *Server) serveDismiss(w http.ResponseWriter, r *http.Request) {
+	if s.config.ViewOnly {
+		refuse(w, http.StatusForbidden, errViewOnly)
+		return
+	}
+	robot := r.PathValue("robot")
+	reply(w, http.StatusOK, answerOf(robot, s.source.dismiss(r.Context(), robot)))
+}
+
+// stopUnanswered stops a robot, or with no name all. Statuses show how it went.
+func (s *Server) stopUnanswered(robot string) {
+	ctx, cancel := context.WithTimeout(context.Background(), answerTime)
+	defer cancel()
+	if robot == "" {
+		_ = s.source.stopAll(ctx, func(string, error) {})
+	} else {
+		_ = s.source.send(ctx, robot, supervise.Command{Command: supervise.Stop})
 	}
 }
 

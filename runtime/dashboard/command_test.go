@@ -1,8 +1,10 @@
 package dashboard
 
 import (
+	"context"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 
 	"s1edge/runtime/supervise"
@@ -36,4 +38,42 @@ func TestViewOnlyRefusesEveryOtherCommand(t *testing.T) {
 		s.ask(commands, strings.Replace(w.startBody(), "start", verb, 1)).want(t, http.StatusForbidden, "view-only")
 	}
 	w.wantUntouched(t)
+}
+
+// A mute is a source whose robots answer nothing but a stop.
+type mute struct {
+	pulse
+	held  chan struct{}
+	freed <-chan struct{}
+}
+
+func (m *mute) send(_ context.Context, _ string, command supervise.Command) error {
+	if command.Command != supervise.Stop {
+		m.held <- struct{}{}
+		<-m.freed
+	}
+	return nil
+}
+
+func TestAStopWaitsBehindNoOtherRequest(t *testing.T) {
+	const pause = `{"command":"pause","token":"any"}`
+	freed := make(chan struct{})
+	server, m := newServer(Config{Listen: "0"}), &mute{held: make(chan struct{}), freed: freed}
+	server.source = m
+	_, err := server.start()
+	s := siteOf(t, server, err)
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	defer close(freed)
+	for range mostCommands {
+		asking.Go(func() { s.ask(commands, pause) })
+		<-m.held
+	}
+	s.ask(commands, pause).want(t, http.StatusTooManyRequests, "busy with 32 requests")
+	s.ask(commands, stopBody).want(t, http.StatusOK, `"ok":true`)
+}
+
+func TestViewOnlyDismissesNoRobot(t *testing.T) {
+	s, _ := serveWalker(t, Config{ViewOnly: true}, "")
+	s.ask("/api/robots/walker/dismiss", "{}").want(t, http.StatusForbidden, "view-only")
 }

@@ -36,6 +36,9 @@ type Config struct {
 	Cert, Key string // PEM files, for TLS
 	// ViewOnly refuses every command but a stop, and supplies no heartbeat.
 	ViewOnly bool
+	// Roster is a folder in which a fleet's dashboard keeps the names of the robots
+	// that it has seen, so that a restart forgets none.
+	Roster string
 }
 
 // A Server serves the page until it is closed.
@@ -49,7 +52,8 @@ type Server struct {
 	runs     runs
 	hosts    []string
 	http     *http.Server
-	seats    chan struct{}
+	seats    quota
+	commands quota
 	closing  context.Context
 	close    context.CancelFunc
 	streams  sync.WaitGroup
@@ -69,14 +73,14 @@ func ForRobot(config Config, supervisor *supervise.Supervisor, traces string) (*
 func ForFleet(config Config, access broker.Config) (*Server, error) {
 	s := newServer(config)
 	var err error
-	if s.source, err = watchFleet(access, s.journals); err != nil {
+	if s.source, err = watchFleet(access, config.Roster, s.journals); err != nil {
 		return nil, err
 	}
 	return s.start()
 }
 
 func newServer(config Config) *Server {
-	s := &Server{config: config, journals: newJournals(), hello: hello{ViewOnly: config.ViewOnly}, seats: make(chan struct{}, mostBrowsers)}
+	s := &Server{config: config, journals: newJournals(), hello: hello{ViewOnly: config.ViewOnly}, seats: make(quota, mostBrowsers), commands: make(quota, mostCommands)}
 	s.closing, s.close = context.WithCancel(context.Background())
 	return s
 }
@@ -93,8 +97,10 @@ func (s *Server) start() (*Server, error) {
 	routes.HandleFunc("GET /api/stream", s.serveStream)
 	routes.HandleFunc("POST /api/robots/{robot}/command", s.withToken(s.serveCommand))
 	routes.HandleFunc("POST /api/stop", s.withToken(s.serveStopAll))
-	routes.HandleFunc("GET /api/runs", s.withToken(s.runs.serveList))
-	routes.HandleFunc("GET /api/runs/{run}", s.withToken(s.runs.serveOne))
+	routes.HandleFunc("POST /api/robots/{robot}/dismiss", s.withToken(s.serveDismiss))
+	readers := make(quota, mostReaders)
+	routes.HandleFunc("GET /api/runs", s.withToken(readers.limit(s.runs.serveList)))
+	routes.HandleFunc("GET /api/runs/{run}", s.withToken(readers.limit(s.runs.serveOne)))
 	s.http = &http.Server{
 		Handler: s.guarded(routes), ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 10 * time.Minute,
 		MaxHeaderBytes: 16 << 10, ErrorLog: log.New(io.Discard, "", 0), // a blocked terminal must not block a request

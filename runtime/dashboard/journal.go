@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"sync"
+
+	"s1edge/runtime/supervise"
 )
 
 const (
@@ -22,6 +24,7 @@ type journals struct {
 }
 
 type journal struct {
+	run     string
 	entries []entry
 	size    int
 }
@@ -33,18 +36,69 @@ type entry struct {
 
 func newJournals() *journals { return &journals{byRobot: map[string]*journal{}} }
 
-func isHeader(line []byte) bool { return bytes.HasPrefix(line, []byte(`{"type":"header"`)) }
+// gap stands where records may be missing.
+const gap = `{"type":"gap"}`
+
+func is(kind string, line []byte) bool { return bytes.HasPrefix(line, []byte(`{"type":"`+kind+`"`)) }
+
+// A heading is the part of a header that a status has too.
+type heading struct {
+	Type string `json:"type"`
+	Run  string `json:"run"`
+	Goal string `json:"goal"`
+}
 
 func (j *journals) add(robot string, line []byte) {
 	line = bytes.ToValidUTF8(line, []byte("\uFFFD")) // or a browser would hang up on the frame
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	j.append(robot, line)
+}
+
+// follow keeps a journal to the run that its robot is in. Only a header says whose
+// the records are, so after a lost one they would pass for those of the run before.
+func (j *journals) follow(status supervise.Status) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	run := j.byRobot[status.Robot]
+	if status.Run != "" && (run == nil || run.run != status.Run) {
+		header, _ := json.Marshal(heading{"header", status.Run, status.Goal}) // text always encodes
+		j.append(status.Robot, header)                                        // the real one replaces it, if it is still to come
+		j.markGap(status.Robot)
+	} else if status.State == supervise.Offline {
+		j.markGap(status.Robot)
+	}
+}
+
+// interrupt marks every run that was under way when the broker was lost.
+func (j *journals) interrupt() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for robot := range j.byRobot {
+		j.markGap(robot)
+	}
+}
+
+func (j *journals) markGap(robot string) {
+	if run := j.byRobot[robot]; run != nil && !run.endsWith("end") && !run.endsWith("gap") {
+		j.append(robot, []byte(gap))
+	}
+}
+
+func (run *journal) endsWith(kind string) bool { return is(kind, run.entries[len(run.entries)-1].line) }
+
+func (j *journals) append(robot string, line []byte) {
 	run := j.byRobot[robot]
-	if len(line) > journalSize || run == nil && len(j.byRobot) >= mostRobots {
+	if run == nil && len(j.byRobot) >= mostRobots {
+		return
+	} else if len(line) > journalSize {
+		j.markGap(robot)
 		return
 	}
-	if run == nil || isHeader(line) {
-		run = &journal{}
+	if run == nil || is("header", line) {
+		var header heading
+		_ = json.Unmarshal(line, &header) // with no run in it, the next status starts another
+		run = &journal{run: header.Run}
 		j.byRobot[robot] = run
 	}
 	j.count++

@@ -65,7 +65,7 @@ func TestALongRunGivesItsHeaderAndItsTail(t *testing.T) {
 	writeTrace(t, folder, "long", "walker", strings.Repeat(long, 6)+end)
 	s, _ := serveWalker(t, Config{}, folder)
 	records := decoded[[]json.RawMessage](t, s.ask("/api/runs/long", ""))
-	if len(records) != 5 || !isHeader(records[0]) || string(records[4])+"\n" != end {
+	if len(records) != 5 || !is("header", records[0]) || string(records[4])+"\n" != end {
 		t.Errorf("the records are %.30s", records)
 	}
 }

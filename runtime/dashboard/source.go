@@ -22,7 +22,12 @@ type source interface {
 	readings(robot string) (env.Readings, time.Time)
 	send(ctx context.Context, robot string, command supervise.Command) error
 	stopAll(ctx context.Context, report func(robot string, err error)) error
-	heartbeat(ctx context.Context, robot string)
+	heartbeat(ctx context.Context, robot, from string)
+	// expect lists a robot that a page has seen, and dismiss forgets one that cannot be heard.
+	expect(robot string)
+	dismiss(ctx context.Context, robot string) error
+	// warning says what is wrong with the source itself, if anything.
+	warning() string
 	close()
 }
 
@@ -30,6 +35,8 @@ type source interface {
 type robot struct {
 	supervise.Status
 	Live bool `json:"live"`
+	// StopError is why the last stop from any page was not confirmed, until the robot is known to have stopped.
+	StopError string `json:"stop_error,omitempty"`
 }
 
 // local is the robot of this process.
@@ -46,7 +53,7 @@ func watchLocal(supervisor *supervise.Supervisor, journals *journals) local {
 
 func (l local) robots() ([]robot, error) {
 	status, _ := l.supervisor.Status()
-	return []robot{{status, true}}, nil
+	return []robot{{Status: status, Live: true}}, nil
 }
 
 func (l local) readings(string) (env.Readings, time.Time) { return l.supervisor.Readings(), time.Now() }
@@ -70,21 +77,28 @@ func (l local) stopAll(ctx context.Context, report func(string, error)) error {
 	return nil
 }
 
-func (l local) heartbeat(_ context.Context, robot string) {
+func (l local) heartbeat(_ context.Context, robot, from string) {
 	if robot == l.name {
-		l.supervisor.Heartbeat()
+		l.supervisor.HeartbeatFrom(from)
 	}
 }
 
-func (local) close() {}
+func (local) dismiss(context.Context, string) error {
+	return errors.New("this is a robot's own dashboard, which cannot lose it")
+}
+
+func (local) expect(string)   {}
+func (local) warning() string { return "" }
+func (local) close()          {}
 
 // remote is every robot on a broker.
 type remote struct {
 	fleet *fleet.Fleet
 
-	mu     sync.Mutex
-	link   error
-	latest map[string]heardReadings
+	mu      sync.Mutex
+	link    error
+	trouble string
+	latest  map[string]heardReadings
 }
 
 type heardReadings struct {
@@ -92,12 +106,22 @@ type heardReadings struct {
 	at time.Time
 }
 
-func watchFleet(access broker.Config, journals *journals) (*remote, error) {
+func watchFleet(access broker.Config, roster string, journals *journals) (*remote, error) {
 	r := &remote{link: errors.New("not connected to the broker yet"), latest: map[string]heardReadings{}}
 	var err error
 	r.fleet, err = fleet.Connect(access, fleet.Follow{
-		Event: journals.add,
+		Roster: roster,
+		Event:  journals.add,
+		Status: func(robot fleet.Robot) { journals.follow(robot.Status) },
+		Trouble: func(why error) {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.trouble = why.Error()
+		},
 		Link: func(why error) {
+			if why != nil {
+				journals.interrupt()
+			}
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			r.link = why
@@ -120,7 +144,7 @@ func (r *remote) robots() ([]robot, error) {
 	heard, _ := r.fleet.Robots()
 	robots := make([]robot, len(heard))
 	for i, one := range heard {
-		robots[i] = robot{one.Status, link == nil && one.Live()}
+		robots[i] = robot{one.Status, link == nil && one.Live(), one.StopError}
 	}
 	return robots, link
 }
@@ -143,8 +167,21 @@ func (r *remote) stopAll(ctx context.Context, report func(string, error)) error 
 	})
 }
 
-func (r *remote) heartbeat(ctx context.Context, robot string) {
-	_ = r.fleet.Heartbeat(ctx, robot) // one that is lost stops the robot, which is what it is for
+func (r *remote) heartbeat(ctx context.Context, robot, from string) {
+	_ = r.fleet.HeartbeatFrom(ctx, robot, from) // one that is lost stops the robot, which is what it is for
+}
+
+func (r *remote) expect(robot string) { r.fleet.Expect(robot) }
+
+func (r *remote) dismiss(ctx context.Context, robot string) error {
+	_, err := r.fleet.Dismiss(ctx, robot)
+	return err
+}
+
+func (r *remote) warning() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.trouble
 }
 
 func (r *remote) close() { r.fleet.Close() }

@@ -16,8 +16,7 @@ import (
 )
 
 const (
-	mostBrowsers = 64
-	framePeriod  = 100 * time.Millisecond
+	framePeriod = 100 * time.Millisecond
 	// slowest is how long a browser may take over a frame before it is dropped.
 	slowest = 5 * time.Second
 	// freshEcho is how soon a frame must be echoed for that to count as a heartbeat.
@@ -39,6 +38,7 @@ type frame struct {
 	Sent     int64             `json:"sent"` // milliseconds into the stream
 	Hello    *hello            `json:"hello,omitempty"`
 	Broker   string            `json:"broker,omitempty"` // why it cannot be reached
+	Warning  string            `json:"warning,omitempty"`
 	Robots   []json.RawMessage `json:"robots,omitempty"`
 	Gone     []string          `json:"gone,omitempty"`
 	Focus    string            `json:"focus,omitempty"` // whose the records and readings are
@@ -55,6 +55,11 @@ type echo struct {
 	Sent    int64    `json:"sent"`
 	Focus   string   `json:"focus"`
 	Control []string `json:"control"` // the robots that it is in control of
+	Page    string   `json:"page"`    // its name in their statuses
+	Missing []string `json:"missing"` // robots that it has seen, and this server has not
+	// Stop, if set, is all that the message says: a robot to stop, or with no name
+	// all. The page also posts it, but a browser can queue that behind other tabs' requests.
+	Stop *string `json:"stop,omitempty"`
 }
 
 // A stream is one browser's. It is a WebSocket because browsers allow only six
@@ -90,13 +95,11 @@ func (s *Server) serveStream(w http.ResponseWriter, r *http.Request) {
 		hangUp(conn, tokenRefused, errToken)
 		return
 	}
-	select {
-	case s.seats <- struct{}{}:
-		defer func() { <-s.seats }()
-	default:
+	if !s.seats.take() {
 		hangUp(conn, websocket.CloseTryAgainLater, errors.New("too many pages are open on this dashboard; close some"))
 		return
 	}
+	defer s.seats.release()
 	ctx, cancel := context.WithCancel(s.closing)
 	defer cancel()
 	page := &stream{Server: s, conn: conn, began: time.Now(), wanted: first.Focus, statuses: map[string][]byte{}}
@@ -114,6 +117,13 @@ func (s *stream) hear(ctx context.Context) {
 		if _ = s.conn.SetReadDeadline(time.Now().Add(slowest)); s.conn.ReadJSON(&heard) != nil {
 			return
 		}
+		if heard.Stop != nil {
+			go s.stopUnanswered(*heard.Stop)
+			continue
+		}
+		for _, robot := range heard.Missing {
+			s.source.expect(robot)
+		}
 		sent := s.began.Add(time.Duration(heard.Sent) * time.Millisecond)
 		if time.Since(sent) > slowest {
 			return // it is showing the past as the present
@@ -122,19 +132,19 @@ func (s *stream) hear(ctx context.Context) {
 		s.wanted = heard.Focus
 		s.mu.Unlock()
 		if !s.config.ViewOnly && heard.Sent > last && time.Since(sent) >= 0 {
-			s.passHeartbeats(ctx, heard.Control, sent.Add(freshEcho))
+			s.passHeartbeats(ctx, heard, sent.Add(freshEcho))
 		}
 		last = max(last, heard.Sent)
 	}
 }
 
 // passHeartbeats leaves none waiting for a slow broker, to arrive as if it were new.
-func (s *stream) passHeartbeats(ctx context.Context, robots []string, freshUntil time.Time) {
+func (s *stream) passHeartbeats(ctx context.Context, heard echo, freshUntil time.Time) {
 	ctx, cancel := context.WithDeadline(ctx, freshUntil)
 	defer cancel()
-	for _, robot := range robots {
+	for _, robot := range heard.Control {
 		if ctx.Err() == nil {
-			s.source.heartbeat(ctx, robot)
+			s.source.heartbeat(ctx, robot, heard.Page)
 		}
 	}
 }
@@ -158,7 +168,7 @@ func (s *stream) tell(ctx context.Context) {
 }
 
 func (s *stream) next() frame {
-	next := frame{Sent: time.Since(s.began).Milliseconds()}
+	next := frame{Sent: time.Since(s.began).Milliseconds(), Warning: s.source.warning()}
 	robots, link := s.source.robots()
 	if link != nil {
 		next.Broker = link.Error()

@@ -23,7 +23,7 @@ type pulse struct {
 
 func (*pulse) robots() ([]robot, error) { return nil, nil }
 
-func (p *pulse) heartbeat(_ context.Context, robot string) {
+func (p *pulse) heartbeat(_ context.Context, robot, _ string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.beats = append(p.beats, robot)

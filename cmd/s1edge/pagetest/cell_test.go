@@ -108,6 +108,10 @@ func choose(request modeltest.Request, action, pad string, probability float64) 
 
 func hang(modeltest.Request) modeltest.Response { return modeltest.Hang() }
 
+func escalate(request modeltest.Request) modeltest.Response {
+	return choose(request, "escalate", "", 0.97)
+}
+
 // unsureOfPlace has the red block picked up, and is not sure enough of where it goes.
 func unsureOfPlace(request modeltest.Request) modeltest.Response {
 	if len(request.State.History) == 0 {

@@ -10,6 +10,7 @@ import (
 	"s1edge/cmd/s1edge/internal/rig"
 	"s1edge/runtime/broker"
 	"s1edge/runtime/broker/brokertest"
+	"s1edge/runtime/ending"
 	"s1edge/runtime/supervise"
 )
 
@@ -71,8 +72,13 @@ func (c *crowd) obey(name string, payload []byte) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !c.deaf[name] {
+	if status, known := c.statuses[name]; known && !c.deaf[name] {
 		c.commands[name] = command
+		if command.Command == supervise.Stop {
+			status.State, status.Unconfirmed, status.Reason = supervise.Stopped, false, ending.Operator
+			c.statuses[name] = status
+			c.publish(broker.Status, name, status)
+		}
 		c.publish(broker.Ack, name, supervise.Ack{ID: command.ID, OK: true})
 	}
 }
@@ -92,6 +98,13 @@ func (c *crowd) set(name string, status supervise.Status) {
 	status.Token, status.Serving = "token", true
 	c.statuses[name] = status
 	c.publish(broker.Status, name, status)
+}
+
+// drop makes a robot fall silent, with no will.
+func (c *crowd) drop(name string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.statuses, name)
 }
 
 func (c *crowd) deafen(name string) {

@@ -66,7 +66,7 @@ func TestOnePressStopsTheWholeFleet(t *testing.T) {
 	}
 }
 
-func TestALostBrokerGoesStaleAndAKilledRobotGoesOffline(t *testing.T) {
+func TestALostBrokerGoesStaleAndAKilledRobotIsLost(t *testing.T) {
 	inParallel(t)
 	c, mosquitto := newCell(t), brokertest.Start(t)
 	process := c.serve("--model", "rules", "--broker", mosquitto.URL)
@@ -80,7 +80,7 @@ func TestALostBrokerGoesStaleAndAKilledRobotGoesOffline(t *testing.T) {
 	mosquitto.Restart()
 	p.sees(`[data-gauge="servos_cool"]`, "Holds")
 	process.Signal(syscall.SIGKILL)
-	p.sees(state, "Offline")
+	p.sees(state, "Lost")
 	p.sees(alerts, "No link to this robot. STOP may not get through")
 	p.press("a.back")
 	p.sees("h2:first-child", "Need a person")
@@ -101,7 +101,7 @@ func TestTwoHundredRobotsAreShownWithTheNeedyFirst(t *testing.T) {
 	p.sees(card("robot-199"), "Stop unconfirmed")
 
 	names := evaluate[[]string](p, `[...document.querySelectorAll("a.card h3")].map((e) => e.textContent)`)
-	if want := []string{"robot-199", "robot-150", "robot-90", "robot-80", "robot-70", "robot-1", "robot-2"}; len(names) != robots || !slices.Equal(names[:len(want)], want) {
+	if want := []string{"robot-199", "robot-80", "robot-150", "robot-90", "robot-70", "robot-1", "robot-2"}; len(names) != robots || !slices.Equal(names[:len(want)], want) {
 		t.Errorf("the cards are %q", names)
 	}
 	if !p.hasFocus(card("robot-1")) {
@@ -120,19 +120,12 @@ func TestTwoHundredRobotsAreShownWithTheNeedyFirst(t *testing.T) {
 	}
 }
 
-func TestASilentRobotHidesNoStopAndHoldsUpNone(t *testing.T) {
+func TestASilentRobotHoldsUpNoStopOfAnother(t *testing.T) {
 	inParallel(t)
 	p, c := openCrowd(t)
 	c.deafen("silent")
 	c.set("silent", running)
-	c.set("sound", stopped)
-	p.sees(cause, "1 running · 1 stopped")
-	p.clickStop()
-	p.sees(alerts, "Use the power switch. No confirmation from silent.")
-	c.set("sound", idle)
-	p.sees(card("sound"), "Idle")
-	p.sees(alerts, "No confirmation from silent.")
-
+	c.set("sound", running)
 	p.press(card("silent"))
 	p.sees("h1", "silent")
 	p.types(strings.Repeat(kb.Escape, 8)) // more than a browser has connections
@@ -141,6 +134,17 @@ func TestASilentRobotHidesNoStopAndHoldsUpNone(t *testing.T) {
 	p.sees("h1", "sound")
 	p.types(kb.Escape)
 	p.sees(alerts, "sound "+confirms)
+}
+
+// A browser shares six connections among all of its tabs, and queues the rest.
+func TestAStopGetsThroughWhileItsRequestIsQueued(t *testing.T) {
+	inParallel(t)
+	p, c := openCrowd(t)
+	c.set("arm", running)
+	p.sees(card("arm"), "Running")
+	evaluate[bool](p, `(window.fetch = () => new Promise(() => {}), true)`)
+	p.clickStop()
+	p.sees(card("arm"), "Stopped by an operator")
 }
 
 // BenchmarkDraw times the page's script and layout for a frame in which every robot has changed.

@@ -7,8 +7,41 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"s1edge/cmd/s1edge/internal/rig"
+	"s1edge/runtime/broker/brokertest"
 	"s1edge/runtime/ending"
 )
+
+const (
+	heartbeat = `[aria-label="Heartbeat"]`
+	alone     = "If it closes or freezes, the robot stops"
+)
+
+var supervised = rig.Edit{Old: "sim:\n", New: "supervisor: {heartbeat: 3s}\nsim:\n"}
+
+// One page is the robot's own, and the other reaches it through a broker.
+func TestAPageKnowsWhetherItIsAloneInControl(t *testing.T) {
+	inParallel(t)
+	c, mosquitto := newCell(t, supervised), brokertest.Start(t)
+	first := c.page("--model-url", modelURL(t, hang), "--broker", mosquitto.URL)
+	second := open(t, fleetURL(t, mosquitto))
+	first.press("#control")
+	first.sees(heartbeat, alone)
+	second.sees(card("arm"), "Another supervisor has control")
+	second.press(card("arm"))
+	second.sees(heartbeat, "Another supervisor has control.")
+	second.press("#control")
+	for _, p := range []*tab{first, second} {
+		p.sees(heartbeat, "closing this page does not stop the robot")
+		p.wantNo(heartbeat, alone)
+	}
+	second.press(moveRed)
+	second.sees(state, "Running")
+	first.close()
+	second.sees(heartbeat, alone)
+	second.sees(state, "Running")
+	second.press("#control")
+	second.sees(cause, "Heartbeat lost")
+}
 
 func TestOnlyALivePageInControlSuppliesTheHeartbeat(t *testing.T) {
 	t.Parallel()
@@ -22,18 +55,14 @@ func TestOnlyALivePageInControlSuppliesTheHeartbeat(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			inParallel(t)
-			c := newCell(t, rig.Edit{Old: "sim:\n", New: "supervisor: {heartbeat: 3s}\nsim:\n"})
+			c := newCell(t, supervised)
 			process := c.serve("--model-url", modelURL(t, hang), "--listen", anyPort)
 			p := open(t, urlOf(process))
 			p.press(moveRed)
-			p.sees(alerts, "heartbeat")
+			p.sees(alerts, "Press Take control first")
 			p.press("#control")
-			for running := showing(state, "Running"); !evaluate[bool](p, running); {
-				p.press(".alerts .notice.warn button")
-				p.awaits("!" + showing(alerts, "heartbeat"))
-				p.press(moveRed) // refused until the first heartbeat has come
-				p.awaits(running + "||" + showing(alerts, "heartbeat"))
-			}
+			p.sees(heartbeat, alone)
+			p.insists(func() { p.press(moveRed) }, showing(state, "Running"))
 			if name == "given up" {
 				p.outlasts(40)
 				p.wantNo(state, "Stopped")

@@ -139,7 +139,16 @@ func (p *tab) clickStop() {
 func (p *tab) fill(selector, text string) {
 	p.t.Helper()
 	p.sees(selector+":enabled", "")
-	evaluate[string](p, script(`document.querySelector(%s).value = %s`, selector, text))
+	evaluate[bool](p, script(`((e) => (e.value = %s, ["input", "change"].every((kind) => e.dispatchEvent(new Event(kind, {bubbles: true})))))(document.querySelector(%s))`, text, selector))
+}
+
+// remembers types a value that the robot's file does not know, and stands by it.
+func (p *tab) remembers(key, value string) {
+	p.t.Helper()
+	p.fill(`select[name=":`+key+`"]`, "other")
+	p.fill(`input[name=":`+key+`"]`, value)
+	p.sees(memory, "“"+value+"”")
+	p.press(memory + " .check input")
 }
 
 func (p *tab) types(keys string) {

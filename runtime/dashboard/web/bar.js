@@ -1,10 +1,10 @@
 // What is always on screen: the state, the first cause of a stop, and STOP.
 
 import { h } from "./dom.js";
-import { count, reasonText } from "./format.js";
-import { stop } from "./link.js";
-import { badge, icon, notice, simulatedMark, stateOf } from "./parts.js";
-import { isCurrent, linkUp, route, serverHeard, store } from "./store.js";
+import { count, endingText, isolate } from "./format.js";
+import { badge, deviceTrouble, icon, notice, simulatedMark, stateOf } from "./parts.js";
+import { inDoubt, isAlarming, stop } from "./stops.js";
+import { isCurrent, isLost, linkUp, route, serverHeard, store } from "./store.js";
 
 /** Stops what is on screen: the robot that is open, or else the fleet. */
 export const stopShown = () => stop(route().robot || undefined);
@@ -35,17 +35,20 @@ function robotHeadline(name) {
   const robot = store.robots.get(name);
   return [
     h("div.title", {}, h("h1", {}, name), robot && badge(...stateOf(robot)), robot?.simulated && simulatedMark()),
-    h("p.cause", { title: robot?.detail }, robot ? causeOf(robot) : "Nothing has been heard of this robot."),
+    h("p.cause", {}, robot ? causeOf(robot) : "Nothing has been heard of this robot."),
   ];
 }
 
 /** What a robot is doing, or why it is not. @param {Robot} robot */
 export function causeOf(robot) {
-  const last = robot.state !== "offline" && !isCurrent(robot) ? `Last heard ${robot.state}. ` : "";
-  if (robot.state === "running" || robot.state === "paused") return `${last}${robot.pausing ? "Pausing after this action. " : ""}${robot.goal}`;
-  if (!robot.reason) return last || (robot.state === "idle" ? "Ready for a task" : "");
-  const plain = robot.state === "waiting" || robot.state === "idle" || robot.reason === "operator";
-  return last + reasonText(robot.reason) + (robot.detail && !plain ? `: ${robot.detail}` : "");
+  if (isLost(robot)) return "It cannot be heard, and may still be moving";
+  const busy = robot.state === "running" || robot.state === "paused";
+  if (robot.state !== "offline" && !isCurrent(robot)) return `It may be moving${busy ? `. Its last goal: ${isolate(robot.goal)}` : ""}`;
+  if (busy) return robot.pausing ? `Pausing after this action. ${isolate(robot.goal)}` : robot.goal;
+  if (robot.state === "idle" && inDoubt(robot)) return "Not known to be at rest";
+  if (!robot.reason) return robot.state === "idle" ? "Ready for a task" : robot.detail ?? "";
+  const plain = robot.state === "waiting" || robot.state === "idle" || robot.reason === "operator" || robot.aborted;
+  return endingText(robot, inDoubt(robot)) + (robot.detail && !plain ? `: ${isolate(robot.detail)}` : "");
 }
 
 function fleetHeadline() {
@@ -57,19 +60,38 @@ function fleetHeadline() {
   return [h("div.title", {}, h("h1", {}, store.hello ? count(robots.length, "robot") : "s1edge")), h("p.cause", {}, summary.join(" · "))];
 }
 
+/** @param {() => void} forget */
+const dismissButton = (forget) => h("button.plain", { type: "button", onclick: forget }, "Dismiss");
+
 /** @param {string} name */
 function alerts(name) {
   const robot = store.robots.get(name);
-  const report = store.stop;
-  const dismiss = h("button.plain", { type: "button", onclick: () => (store.stop = undefined) }, "Dismiss");
   return [
-    report?.phase === "sent" && notice("warn", "stop", report.text),
-    report?.phase === "confirmed" && notice("good", "tick", report.text, dismiss),
-    report?.phase === "failed" && notice("bad", "alert", report.text, dismiss),
-    robot?.unconfirmed && report?.phase !== "failed" && notice("bad", "alert", "The last stop was not confirmed. Use the power switch."),
+    alarm(),
+    store.stopFailure && notice("bad", "alert", "Stop NOT confirmed. Use the power switch. ", store.stopFailure, dismissButton(() => (store.stopFailure = ""))),
+    store.stop && stopReport(store.stop),
+    ...(robot ? deviceTrouble(robot) : []).map(({ fact, why }) => notice("warn", "off", h("strong", {}, fact), why && h("small", {}, why))),
     linkAlert(robot),
-    store.refusal && notice("warn", "cross", store.refusal, h("button.plain", { type: "button", onclick: () => (store.refusal = "") }, "Dismiss")),
+    store.refusal && notice("warn", "cross", store.refusal, dismissButton(() => (store.refusal = ""))),
+    store.warning && notice("warn", "alert", store.warning),
   ];
+}
+
+/** On every page and in every view, for as long as it is true. Nothing else replaces it. */
+function alarm() {
+  const MOST_NAMED = 10;
+  const names = [...store.robots.values()].filter(isAlarming).map((robot) => isolate(robot.robot)).sort();
+  const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "";
+  return names.length > 0 && notice("bad", "alert", `Stop NOT confirmed. Use the power switch. No confirmation from ${names.slice(0, MOST_NAMED).join(", ")}${more}.`);
+}
+
+/** @param {import("./stops.js").StopReport} report */
+function stopReport({ robot, phase, names, at }) {
+  const who = names.length === 1 ? isolate(names[0]) : `All ${names.length} robots`;
+  const forget = dismissButton(() => (store.stop = undefined));
+  if (phase === "confirmed" && linkUp()) return notice("good", "tick", `${who} confirmed the stop.`, forget);
+  if (phase !== "sent" && !linkUp()) return notice("calm", "off", `${who} confirmed the stop at ${new Date(at).toLocaleTimeString()}. Nothing is known since.`, forget);
+  return notice("warn", "stop", `Stopping ${robot ? isolate(robot) : "every robot"}. If it goes on moving, use the power switch.`);
 }
 
 /** @param {Robot | undefined} robot */
@@ -81,6 +103,6 @@ function linkAlert(robot) {
     const what = serverHeard() ? "No link to the broker." : "No link to the dashboard's server.";
     return notice("bad", "off", h("strong", {}, what), fallback, store.trouble && h("small", {}, store.trouble));
   }
-  const lost = robot && linkUp() && (robot.state === "offline" ? robot.reason === "connection_lost" : !robot.live);
+  const lost = robot && linkUp() && (robot.state === "offline" ? isLost(robot) : !robot.live);
   return lost && notice("bad", "off", h("strong", {}, "No link to this robot."), fallback);
 }

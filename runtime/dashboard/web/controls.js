@@ -1,23 +1,25 @@
 // What a person can do with a robot in its present state.
 
 import { fieldName, h, submitted } from "./dom.js";
-import { reasonText, sentence, show } from "./format.js";
+import { endingText, sentence, show } from "./format.js";
 import { handoff } from "./handoff.js";
-import { give } from "./link.js";
-import { badge, icon, notice, panel } from "./parts.js";
-import { mayCommand, store } from "./store.js";
+import { dismiss, give } from "./link.js";
+import { badge, icon, notice, otherSupervisors, panel } from "./parts.js";
+import { inDoubt } from "./stops.js";
+import { isCurrent, linkUp, mayCommand, signedOff, store } from "./store.js";
 
 /** @param {Robot} robot */
 export function controls(robot) {
   return [
     robot.warning && notice("warn", "alert", sentence(robot.warning)),
     store.hello?.view_only && notice("calm", "person", "This page is view-only. It can still stop the robot."),
-    !!robot.heartbeat_ms && robot.state !== "offline" && !store.hello?.view_only && heartbeat(robot),
+    !!robot.heartbeat_ms && robot.state !== "offline" && heartbeat(robot),
     robot.state === "waiting" && robot.handoff && handoff(robot, robot.handoff),
     robot.state === "stopped" && reset(robot),
     (robot.state === "idle" || robot.state === "stopped") && robot.serving && startPoses(robot),
     robot.state === "idle" && robot.serving && start(robot),
     (robot.state === "running" || robot.state === "paused") && running(robot),
+    linkUp() && !robot.live && !signedOff(robot) && !store.hello?.view_only && unheard(robot),
   ];
 }
 
@@ -29,10 +31,20 @@ function heartbeat(robot) {
   const mine = store.controlled.has(robot.robot);
   const toggle = () => store.controlled.delete(robot.robot) || store.controlled.add(robot.robot);
   return panel("Heartbeat", h("div.split", {},
-    h("p", {}, mine
-      ? "This page supplies the heartbeat. If it closes or freezes, the robot stops."
-      : "This robot runs only while a supervisor sends a heartbeat."),
-    h("button", { id: "control", type: "button", class: !mine && "primary", onclick: toggle }, icon(mine ? "tick" : "person"), mine ? "Give up control" : "Take control")));
+    h("p", {}, heartbeatText(robot, mine)),
+    !store.hello?.view_only && h("button", { id: "control", type: "button", class: !mine && "primary", onclick: toggle },
+      icon(mine ? "tick" : "person"), mine ? "Give up control" : "Take control")));
+}
+
+/** Only the robot hears every supervisor, so its word decides. @param {Robot} robot @param {boolean} mine */
+function heartbeatText(robot, mine) {
+  const others = otherSupervisors(robot);
+  const who = others === 1 ? "Another supervisor has" : `${others} other supervisors have`;
+  if (!mine) return `${others ? `${who} control. ` : ""}This robot runs only while a supervisor sends a heartbeat.`;
+  if (others) return `${who} control too, so closing this page does not stop the robot.`;
+  return isCurrent(robot) && robot.supervisors?.includes(store.page)
+    ? "This page alone supplies the heartbeat. If it closes or freezes, the robot stops."
+    : "This page is sending a heartbeat. The robot has not said that it hears it.";
 }
 
 /** @param {Robot} robot */
@@ -40,11 +52,11 @@ function start(robot) {
   const giveGoal = submitted(async ({ goal }, form) => (await give(robot, { command: "start", goal })) && form.reset());
   return panel("Start", enabled(robot,
     h("ul.tasks", {}, (robot.tasks ?? []).map((task) => h("li", { key: task },
-      h("button.choice", { type: "button", "data-task": task, onclick: () => give(robot, { command: "start", task }) },
-        icon("play"), h("span", {}, h("strong", {}, task), h("small", {}, show(robot.goals?.[task]))))))),
+      h("button.choice", { type: "button", "data-task": task, "data-moves": true, onclick: () => give(robot, { command: "start", task }) },
+        icon("play"), h("span", {}, h("strong", {}, task), h("small.brief", {}, show(robot.goals?.[task]))))))),
     h("form.split", { onsubmit: giveGoal },
       h("input", { id: "goal", name: "goal", required: true, pattern: ".*\\S.*", maxlength: 2000, autocomplete: "off", placeholder: "Or type a goal", "aria-label": "A goal, in words" }),
-      h("button", {}, "Start"))));
+      h("button", { "data-moves": true }, "Start"))));
 }
 
 /** For devices that cannot tell where they are. @param {Robot} robot */
@@ -67,11 +79,11 @@ function startPoses(robot) {
 function running(robot) {
   const held = robot.state === "paused" || robot.pausing;
   return panel("Task", h("div.split", {},
-    h("p.goal", {}, robot.goal),
+    h("p.goal.brief", {}, robot.goal),
     enabled(robot, h("div.buttons", {},
       // Two elements, so that a press meant for one can never land on the other.
       h("button", { key: "pause", id: "pause", type: "button", disabled: held, onclick: () => give(robot, { command: "pause" }) }, icon("pause"), "Pause"),
-      h("button", { key: "resume", id: "resume", type: "button", disabled: !held, class: held && "primary", onclick: () => give(robot, { command: "resume" }) }, icon("play"), "Resume"),
+      h("button", { key: "resume", id: "resume", type: "button", "data-moves": true, disabled: !held, class: held && "primary", onclick: () => give(robot, { command: "resume" }) }, icon("play"), "Resume"),
       h("button", { key: "abort", id: "abort", type: "button", onclick: () => give(robot, { command: "abort" }) }, icon("cross"), "Abort")))));
 }
 
@@ -79,27 +91,22 @@ function running(robot) {
 function reset(robot) {
   // The button's id hides the form's own reset().
   const confirm = submitted((_, form) => give(robot, { command: "reset" }).then(() => HTMLFormElement.prototype.reset.call(form)));
-  return h("section.panel.bad", { key: "stopped", "aria-label": "Stopped" },
-    h("h2", {}, "Stopped"),
-    h("p.lead", {}, reasonText(robot.reason)),
-    robot.detail && h("p.quiet", {}, sentence(robot.detail)),
+  const doubt = inDoubt(robot);
+  const title = doubt ? "Not known to be at rest" : "Stopped";
+  return h("section.panel.bad", { key: "stopped", "aria-label": title, tabindex: -1 },
+    h("h2", {}, title),
+    h("p.lead", {}, endingText(robot, doubt)),
+    robot.detail && !(doubt && robot.reason === "operator") && h("p.quiet", {}, sentence(robot.detail)),
     robot.serving && h("form", { onsubmit: confirm },
       enabled(robot, h("div.split.ruled", {},
         h("label.check", {}, h("input", { id: "checked", type: "checkbox", required: true }), "I have looked at the robot, and it is safe. A reset moves nothing."),
         h("button", { id: "reset" }, "Reset")))));
 }
 
-/** @param {Robot} robot */
-export function memory(robot) {
-  const entries = Object.entries(robot.memory ?? {});
-  // While an action runs, memory is marked unsure in case it is interrupted.
-  const unsure = robot.state !== "running" && robot.memory_unsure;
-  const confirm = submitted((fields) => give(robot, { command: "remember", memory: fields }));
-  return entries.length > 0 && panel("Memory",
-    unsure && notice("warn", "alert", `Unsure: ${unsure}. Look at the robot, then correct and confirm.`),
-    h("form", { onsubmit: confirm }, h("fieldset", { disabled: !mayCommand(robot) || robot.state === "running" || robot.state === "offline" },
-      // Keyed by value, so that a change on the robot replaces what was typed.
-      h("div.fields", {}, entries.map(([name, value]) => h("label", { key: `${name}=${value}` },
-        h("span", {}, name), h("input", { name: fieldName(name), value: String(value), autocomplete: "off" })))),
-      h("div.buttons.end", {}, h("button", { id: "remember", class: unsure && "primary" }, "Confirm memory")))));
-}
+/** A robot stays on the page until a person answers for it. @param {Robot} robot */
+const unheard = (robot) =>
+  panel("Cannot be heard",
+    h("p", {}, "Until it is heard again or dismissed, it counts as unconfirmed in every stop."),
+    h("form", { onsubmit: submitted(() => dismiss(robot)) }, h("fieldset", {}, h("div.split.ruled", {},
+      h("label.check", {}, h("input", { id: "seen", type: "checkbox", required: true }), "I have looked at the robot, and it is safe."),
+      h("button", { id: "dismiss" }, "Dismiss robot")))));

@@ -31,7 +31,10 @@ const asView = (child) => (child instanceof Element || typeof child === "string"
 export function h(selector, props = {}, ...children) {
   const [tag, ...classes] = selector.split(".");
   const all = [...classes, props.class].filter(Boolean).join(" ");
-  return new Element(tag, { ...props, class: all || undefined }, children.flat().filter(Boolean).map(asView));
+  const views = children.flat().filter(Boolean).map(asView);
+  // Any text may be a person's, and so run from right to left.
+  const text = tag === "input" || typeof views[0] === "string";
+  return new Element(tag, { dir: text && "auto", ...props, class: all || undefined }, views);
 }
 
 /** What each node was last made to show. @type {WeakMap<Node, View>} */
@@ -100,9 +103,26 @@ function update(node, view) {
  */
 function set(element, name, value) {
   if (name.startsWith("on")) Reflect.set(element, name, value ?? null);
+  // Once a field has been touched, these attributes no longer decide what it shows.
+  else if (name === "selected" || (name === "value" && element instanceof HTMLInputElement)) Reflect.set(element, name, value ?? "");
   else if (name.startsWith("--")) element.style.setProperty(name, String(value ?? ""));
   else if (value === undefined || value === false) element.removeAttribute(name);
   else element.setAttribute(name, value === true ? "" : String(value));
+}
+
+/**
+ * Changes the page. If that removes or disables the control with the focus, the
+ * focus goes to the part around it, and never to another control, which the same key might press.
+ * @param {() => void} change
+ */
+export function keepingFocus(change) {
+  const around = [];
+  for (let node = document.activeElement; node instanceof HTMLElement; node = node.parentElement) around.push(node);
+  change();
+  const [focused] = around;
+  if (!focused || (focused.isConnected && !focused.matches(":disabled"))) return;
+  const part = around.find((node) => node.isConnected && node.getAttribute("tabindex") === "-1");
+  (part ?? document.querySelector("main"))?.focus({ preventScroll: true });
 }
 
 /**

@@ -30,6 +30,7 @@ export function drawings(all) {
       const pose = value("pose") === "between" ? " between poses" : ` at ${show(value("pose"))}`;
       return figure("shoulder_pan_angle", pose + (value("holding") ? ", holding something" : ""), arm(angles, numbers(["gripper_angle"])[0], value("holding") === true));
     }
+    if (value("homed") === false) return figure("homed", " is not homed, so its position is unknown", []);
     const [x, y, z] = numbers(["x", "y", "z"]);
     return [x, y, z].every(Number.isFinite) && figure("x", ` at ${[x, y, z].map((mm) => mm.toFixed(1)).join(", ")} mm`, gantry(device, x, y, z));
   }).filter(Boolean);

@@ -3,19 +3,20 @@
 import { causeOf } from "./bar.js";
 import { h } from "./dom.js";
 import { count } from "./format.js";
-import { badge, simulatedMark, stateOf } from "./parts.js";
-import { addressOf, isCurrent, store } from "./store.js";
+import { badge, deviceTrouble, otherSupervisors, simulatedMark, stateOf } from "./parts.js";
+import { isAlarming } from "./stops.js";
+import { addressOf, isCurrent, signedOff, store } from "./store.js";
 
 const NEEDS_A_PERSON = 5;
 
 /** Lower is more urgent. @param {Robot} robot */
 function urgency(robot) {
-  if (robot.unconfirmed) return 0;
-  if (robot.state === "offline") return robot.reason === "connection_lost" ? 3 : 9;
-  if (!isCurrent(robot)) return 3;
-  if (robot.state === "waiting") return 1;
-  if (robot.state === "stopped") return 2;
-  if (robot.warning || (robot.memory_unsure && robot.state !== "running")) return 4;
+  if (isAlarming(robot)) return 0;
+  if (signedOff(robot)) return 9;
+  if (!isCurrent(robot)) return 1;
+  if (robot.state === "waiting") return 2;
+  if (robot.state === "stopped") return 3;
+  if (robot.warning || deviceTrouble(robot).length > 0 || (robot.memory_unsure && robot.state !== "running")) return 4;
   return robot.state === "idle" ? 8 : 6;
 }
 
@@ -45,9 +46,12 @@ function card(robot) {
     h("div.title", {}, h("h3", {}, robot.robot), badge(...state)),
     h("p", {}, causeOf(robot)),
     h("div.foot", {},
+      isAlarming(robot) && state[2] !== "Stop unconfirmed" && badge("bad", "alert", "Stop unconfirmed"),
+      deviceTrouble(robot).map(({ fact }) => h("span", {}, fact)),
       robot.simulated && simulatedMark(),
       busy && h("span", {}, count(robot.step, "step")),
       unsure && h("span", {}, "Memory is unsure"),
       robot.warning && h("span", {}, "Two robots have this name"),
-      store.controlled.has(robot.robot) && h("span", {}, "In your control")));
+      store.controlled.has(robot.robot) && h("span", {}, "In your control"),
+      otherSupervisors(robot) > 0 && h("span", {}, "Another supervisor has control")));
 }

@@ -17,9 +17,15 @@ export function duration(ms) {
   return ms < 120_000 ? `${(ms / 1000).toFixed(1)} s` : `${Math.round(ms / 60_000)} min`;
 }
 
+/**
+ * Keeps a person's right-to-left text from reordering the sentence that it stands in.
+ * @param {string} text
+ */
+export const isolate = (text) => (/[\u0590-\u08ff\ufb1d-\ufefc\p{Bidi_Control}]/u.test(text) ? `\u200e\u2068${text}\u2069` : text);
+
 /** @param {Call} call */
 export function callText({ action, params }) {
-  const pairs = Object.entries(params ?? {}).map(([name, value]) => `${name}=${show(value)}`);
+  const pairs = Object.entries(params ?? {}).map(([name, value]) => `${name}=${isolate(show(value))}`);
   return pairs.length ? `${action}(${pairs.join(", ")})` : action;
 }
 
@@ -47,6 +53,23 @@ const reasons = {
 
 /** @param {string} reason */
 export const reasonText = (reason) => (Object.hasOwn(reasons, reason) ? reasons[reason] : sentence(String(reason).replaceAll("_", " ")));
+
+/**
+ * Why a robot stopped or a run ended. An abort keeps the first cause as its reason.
+ * @param {{reason: string, aborted?: boolean}} ending
+ * @param {boolean} inDoubt whether it may still be moving
+ */
+export function endingText({ reason, aborted }, inDoubt) {
+  if (aborted) return "Aborted by an operator";
+  return inDoubt && reason === "operator" ? "An operator asked for a stop" : reasonText(reason);
+}
+
+/** Names a judgment as a person would. @param {string} of @param {Call} pick */
+export function judgmentText(of, { action, params }) {
+  const [name, stated] = of.startsWith(`${action}__`) ? of.slice(action.length + 2).split(/(__stated)$/) : [];
+  if (!name) return of === "next_action" ? action : of.replaceAll("_", " ");
+  return stated ? `whether to give ${name}` : `${name}=${isolate(show(params?.[name]))}`;
+}
 
 /** @param {number} n @param {string} noun */
 export const count = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;

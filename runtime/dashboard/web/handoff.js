@@ -1,7 +1,7 @@
 // The question that a robot asks when its model has given up.
 
 import { fieldName, h, submitted } from "./dom.js";
-import { callText, reasonText, sentence, show } from "./format.js";
+import { callText, isolate, judgmentText, probability, reasonText, sentence, show } from "./format.js";
 import { give } from "./link.js";
 import { badge, icon, oddsBars } from "./parts.js";
 import { mayCommand } from "./store.js";
@@ -12,19 +12,30 @@ const MOST_BUTTONS = 8;
 /** @param {Robot} robot @param {Handoff} question */
 export function handoff(robot, question) {
   const offers = question.offers ?? [];
-  return h("section.panel.warn", { key: `handoff ${question.step}`, "aria-label": "Needs you" },
+  return h("section.panel.warn", { key: `handoff ${question.step}`, "aria-label": "Needs you", tabindex: -1 },
     h("h2", {}, "Needs you"),
     h("p.lead", {}, `${reasonText(question.reason)}. What should the robot do next?`),
-    h("p.quiet", {}, "Goal: ", h("span.goal", {}, robot.goal)),
-    oddsBars(question.odds ?? [], question.pick.action),
-    h("p.quiet", {}, sentence(question.detail)),
+    h("p.quiet.goal.brief", { "aria-label": "Goal" }, robot.goal),
+    doubt(question),
     h("fieldset", { disabled: !mayCommand(robot) },
       h("ul.tasks.offers", {}, offers.flatMap((offer) => choices(robot, offer, question.pick))),
       offers.length === 0 && h("p", {}, "No action is on offer now."),
       h("div.buttons.ruled", {},
-        h("button", { id: "ask-again", type: "button", onclick: () => give(robot, { command: "resume" }) }, icon("ask"), "Ask the model again"),
-        h("button", { id: "abort", type: "button", onclick: () => give(robot, { command: "abort" }) }, icon("cross"), "Abort"))));
+        h("button", { id: "ask-again", type: "button", "data-moves": true, onclick: () => give(robot, { command: "resume" }) }, icon("ask"), "Ask the model again"),
+        h("button", { id: "abort", type: "button", onclick: () => give(robot, { command: "abort" }) }, icon("cross"), "Abort"))),
+    // After the choices, which must be on a phone's first screen.
+    oddsBars(question.odds ?? [], question.pick.action),
+    h("p.quiet", {}, sentence(question.detail)));
 }
+
+/** Every judgment behind the model's pick, the weakest first: a sure action can have a doubtful value. @param {Handoff} question */
+function doubt({ judgments, pick }) {
+  const [weakest, ...rest] = (judgments ?? []).toSorted((a, b) => a.p - b.p).map(({ of, p }) => `${judgmentText(of, pick)} ${probability(p)}`);
+  return weakest && h("p.doubt", {}, "Weakest judgment: ", h("strong", {}, weakest), rest.length > 0 && h("span.quiet", {}, ` · ${rest.join(" · ")}`));
+}
+
+/** @param {Offer} offer */
+const summary = (offer) => h("small.brief", {}, `${sentence(offer.risk)} tier. ${isolate(offer.description)}`);
 
 /** @param {Param} param @returns {Value[]} */
 function valuesOf(param) {
@@ -42,11 +53,11 @@ function choices(robot, offer, pick) {
   return combinations.map((fields) => {
     const call = callText({ action: offer.name, params: fields });
     return h("li", { key: call },
-      h("button.choice", { type: "button", "data-call": call, onclick: () => give(robot, { command: "choose", action: offer.name, params: fields }) },
+      h("button.choice", { type: "button", "data-call": call, "data-moves": true, onclick: () => give(robot, { command: "choose", action: offer.name, params: fields }) },
         icon("play"),
         h("span", {},
           h("strong", {}, call), call === callText(pick) && badge("active", undefined, "Model's pick"),
-          h("small", {}, `${offer.description} ${sentence(offer.risk)} tier.`))));
+          summary(offer))));
   });
 }
 
@@ -56,9 +67,9 @@ function lists(robot, offer) {
   const choose = submitted((fields) =>
     give(robot, { command: "choose", action: offer.name, params: Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== "")) }));
   return h("li", { key: offer.name }, h("form.choice", { onsubmit: choose },
-    h("span", {}, h("strong", {}, offer.name), h("small", {}, `${offer.description} ${sentence(offer.risk)} tier.`)),
+    h("span", {}, h("strong", {}, offer.name), summary(offer)),
     params.map((param) => h("label", { key: param.name }, h("small", {}, param.name),
       h("select", { name: fieldName(param.name) }, valuesOf(param).map((value) =>
         h("option", { key: show(value), value: value === null ? "" : String(value) }, value === null ? "left out" : show(value)))))),
-    h("button", {}, icon("play"), "Run")));
+    h("button", { "data-moves": true }, icon("play"), "Run")));
 }

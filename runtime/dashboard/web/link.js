@@ -1,6 +1,7 @@
 // The way to the server: a stream for what it says, and a request of its own for
-// each command, so that a stop waits behind nothing.
+// each command. A stop goes both ways, so that it waits behind nothing.
 
+import { isolate } from "./format.js";
 import { absorb, route, store } from "./store.js";
 
 const TOKEN_REFUSED = 4001;
@@ -11,6 +12,16 @@ const GIVE_UP_MS = 6000;
 const ANSWER_MS = 10_000;
 /** A browser opens six connections to a host, and queues the rest. */
 const MOST_WAITING = 4;
+/** So that an echo stays well inside the server's limit. */
+const MOST_MISSING = 100;
+
+/** @type {WebSocket | undefined} */
+let stream;
+
+/** Sends on the stream, if that is open. @param {{stop: string}} message */
+export function sendNow(message) {
+  if (stream?.readyState === WebSocket.OPEN) stream.send(JSON.stringify(message));
+}
 
 const token = () => sessionStorage.getItem("token") ?? "";
 
@@ -24,7 +35,7 @@ export function signIn(given) {
 export function connect(changed) {
   const address = new URL("api/stream", location.href);
   address.protocol = address.protocol.replace("http", "ws");
-  const socket = new WebSocket(address);
+  const socket = (stream = new WebSocket(address));
   let watchdog = setTimeout(retry, GIVE_UP_MS);
 
   function retry() {
@@ -44,7 +55,8 @@ export function connect(changed) {
     /** @type {Frame} */
     const frame = JSON.parse(event.data);
     absorb(frame);
-    socket.send(JSON.stringify({ sent: frame.sent, focus: route().robot, control: [...store.controlled] }));
+    const missing = [...store.missing].slice(0, MOST_MISSING);
+    socket.send(JSON.stringify({ sent: frame.sent, focus: route().robot, page: store.page, control: [...store.controlled], missing }));
     changed();
   };
   socket.onclose = (event) => {
@@ -73,10 +85,10 @@ export function request(path, options = {}) {
 
 /**
  * @param {string} path
- * @param {Command} command
+ * @param {Command} [command]
  * @returns {Promise<Answer>}
  */
-async function post(path, command) {
+export async function post(path, command) {
   try {
     return await (await request(path, { method: "POST", body: JSON.stringify(command), keepalive: true })).json();
   } catch {
@@ -85,41 +97,34 @@ async function post(path, command) {
 }
 
 /** @param {string} robot */
-const commandsOf = (robot) => `robots/${encodeURIComponent(robot)}/command`;
+export const commandsOf = (robot) => `robots/${encodeURIComponent(robot)}/command`;
+
+/** The last command, unless it was refused. */
+let last = { text: "", token: "", answered: false };
 
 /**
- * Gives a command, for the robot as the page showed it.
+ * Gives a command, for the robot as the page showed it. A second press is the
+ * same wish, until the page has caught up with the first.
  * @param {Robot} robot
  * @param {Command} command
  */
 export async function give(robot, command) {
+  const mine = { text: JSON.stringify([robot.robot, command]), token: robot.token, answered: false };
+  if (mine.text === last.text && (!last.answered || mine.token === last.token)) return last.answered;
+  last = mine;
   store.refusal = "";
   const answer = await post(commandsOf(robot.robot), { ...command, token: robot.token });
-  if (!answer.ok) store.refusal = `${robot.robot} did not take ${command.command}: ${answer.error}`;
-  return answer.ok;
+  mine.answered = true;
+  if (answer.ok) return true;
+  mine.text = "";
+  const wantsControl = robot.heartbeat_ms && !store.controlled.has(robot.robot) && answer.error?.includes("heartbeat");
+  store.refusal = `${isolate(robot.robot)} did not take ${command.command}: ${answer.error}${wantsControl ? ". Press Take control first." : ""}`;
+  return false;
 }
 
-/** The last stop that was sent to each robot, or to all. @type {Map<string | undefined, import("./store.js").StopReport>} */
-const lastSent = new Map();
-
-/**
- * Stops one robot, or with no name all of them. It is sent whatever the page
- * believes of the link.
- * @param {string} [robot]
- */
-export async function stop(robot) {
-  const whom = robot ?? "every robot";
-  /** @type {import("./store.js").StopReport} */
-  const sent = { robot, phase: "sent", text: `Stopping ${whom}. If it goes on moving, use the power switch.` };
-  lastSent.set(robot, (store.stop = sent));
-  const answer = await post(robot ? commandsOf(robot) : "stop", { command: "stop" });
-  if (lastSent.get(robot) !== sent) return; // a later press has the last word
-  const doubts = (answer.robots ?? []).filter((one) => !one.ok).map((one) => one.robot);
-  if (answer.ok && (robot || answer.robots?.length)) {
-    const who = robot ?? (answer.robots?.length === 1 ? answer.robots[0].robot : `All ${answer.robots?.length} robots`);
-    if (store.stop === sent) store.stop = { robot, phase: "confirmed", text: `${who} confirmed the stop.` };
-    return;
-  }
-  const why = doubts.length ? `No confirmation from ${doubts.join(", ")}.` : `${whom}: ${answer.error ?? "none was found"}.`;
-  store.stop = { robot, phase: "failed", text: `Stop NOT confirmed. Use the power switch. ${why}` };
+/** Has the server forget a robot that cannot be heard. @param {Robot} robot */
+export async function dismiss(robot) {
+  const answer = await post(`robots/${encodeURIComponent(robot.robot)}/dismiss`);
+  if (answer.ok) location.hash = "#/";
+  else store.refusal = `${isolate(robot.robot)} was not dismissed: ${answer.error}`;
 }

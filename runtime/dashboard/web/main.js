@@ -1,15 +1,18 @@
 import { bar, stopShown } from "./bar.js";
-import { controls, memory } from "./controls.js";
-import { h, patch, submitted } from "./dom.js";
+import { controls } from "./controls.js";
+import { h, keepingFocus, patch, submitted } from "./dom.js";
 import { drawings } from "./drawing.js";
 import { fleet } from "./fleet.js";
 import { facts, interlocks, readings } from "./gauges.js";
 import { connect, signIn } from "./link.js";
+import { memory } from "./memory.js";
 import { notice, panel, stateOf } from "./parts.js";
 import { plots } from "./plots.js";
+import { watchingMovers } from "./presses.js";
 import { pastRuns } from "./runs.js";
 import { steps } from "./steps.js";
-import { addressOf, isCurrent, route, store } from "./store.js";
+import { reviewStops } from "./stops.js";
+import { addressOf, route, store } from "./store.js";
 
 /** Ages go on growing when nothing arrives. */
 const CLOCK_MS = 250;
@@ -22,7 +25,9 @@ function redraw() {
   due = true;
   requestAnimationFrame(() => {
     due = false;
-    patch(app, [bar(redraw), h("main", {}, guarded(page))]);
+    reviewStops();
+    const views = [bar(redraw), h("main", { tabindex: -1 }, guarded(page))];
+    watchingMovers(() => keepingFocus(() => patch(app, views)));
   });
 }
 
@@ -58,8 +63,8 @@ function now(robot) {
   const urgent = !!robot.memory_unsure && robot.state !== "running";
   return h("div.columns.now", { key: `now ${robot.robot}` },
     h("div.column", {},
-      h("div.column.first", {}, controls(robot), urgent && memory(robot)),
-      h("div.column.third", {}, steps(records, robot.state === "running" && isCurrent(robot)))),
+      h("div.column.first", { tabindex: -1 }, controls(robot), urgent && memory(robot)),
+      h("div.column.third", {}, steps(records, robot))),
     h("div.column", {},
       h("div.column.second", {}, all && drawings(all), all && interlocks(all), all && facts(all)),
       h("div.column.last", {}, plots(records, true), !urgent && memory(robot), all && readings(all))));
@@ -91,9 +96,10 @@ addEventListener("hashchange", () => {
   store.refusal = "";
   redraw();
 });
-addEventListener("click", redraw);
+for (const kind of ["click", "input", "change"]) addEventListener(kind, redraw);
 setInterval(redraw, CLOCK_MS);
 connect(() => {
+  reviewStops(); // also in a tab that is not being drawn
   retitle();
   redraw();
 });

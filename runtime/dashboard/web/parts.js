@@ -1,8 +1,9 @@
 // Small pieces that several views share. Each state has a shape and a word, as well as a colour.
 
 import { h } from "./dom.js";
-import { probability } from "./format.js";
-import { isCurrent } from "./store.js";
+import { isolate, probability } from "./format.js";
+import { isAlarming } from "./stops.js";
+import { isCurrent, isLost, store } from "./store.js";
 
 /** @typedef {import("./dom.js").Maybe} Maybe */
 /** @typedef {"calm" | "good" | "active" | "warn" | "bad"} Tone */
@@ -42,16 +43,27 @@ const states = {
 
 /** @param {Robot} robot @returns {[Tone, Shape, string]} */
 export function stateOf(robot) {
-  if (robot.state !== "offline" && !isCurrent(robot)) return ["warn", "off", "Not heard"];
-  if (robot.unconfirmed) return ["bad", "alert", "Stop unconfirmed"];
-  if (robot.reason === "connection_lost") return ["warn", "off", "Offline"];
+  if (isLost(robot)) return ["bad", "off", "Lost"];
+  if (robot.state !== "offline" && !isCurrent(robot)) return [isAlarming(robot) ? "bad" : "warn", "off", "Not heard"];
+  if (isAlarming(robot)) return ["bad", "alert", "Stop unconfirmed"];
+  if (robot.stopping) return ["warn", "stop", "Stopping"];
   return Object.hasOwn(states, robot.state) ? states[robot.state] : ["warn", "ask", "Unknown"];
 }
+
+/** A line for each device that is not as it should be. @param {Robot} robot */
+export function deviceTrouble(robot) {
+  const wrong = (robot.devices ?? []).filter((device) => !device.connected || (isAlarming(robot) && robot.unconfirmed && !device.stopped));
+  return (isCurrent(robot) || robot.state === "offline" ? wrong : []).map(({ name, connected, why }) =>
+    ({ fact: `${isolate(name)} ${connected ? "may still be moving" : "is not connected"}`, why }));
+}
+
+/** How many others send the robot a heartbeat. @param {Robot} robot */
+export const otherSupervisors = (robot) => (isCurrent(robot) ? (robot.supervisors ?? []).filter((name) => name !== store.page).length : 0);
 
 export const simulatedMark = () => h("span.mark", { title: "Emulators stand in for the hardware" }, "Simulated");
 
 /** @param {string} title @param {...(Maybe | Maybe[])} content */
-export const panel = (title, ...content) => h("section.panel", { key: title, "aria-label": title }, h("h2", {}, title), ...content);
+export const panel = (title, ...content) => h("section.panel", { key: title, "aria-label": title, tabindex: -1 }, h("h2", {}, title), ...content);
 
 /** @param {Tone} tone @param {Shape} shape @param {...Maybe} content */
 export const notice = (tone, shape, ...content) => h(`p.notice.${tone}`, {}, icon(shape), h("span", {}, ...content));

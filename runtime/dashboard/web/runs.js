@@ -46,7 +46,7 @@ export function pastRuns(robot, id) {
     h("div.column", {},
       id && opened.error && notice("warn", "alert", opened.error),
       first && first.step > 0 && notice("calm", "alert", `This run is long, so its first ${count(first.step, "step")} are only in its trace.`),
-      records.length > 0 ? steps(records, false) : !id && h("div.empty", {}, h("p", {}, "Open a run to see its steps."))),
+      records.length > 0 ? steps(records) : !id && h("div.empty", {}, h("p", {}, "Open a run to see its steps."))),
     h("div.column", {},
       panel("Past runs",
         list.error && notice("warn", "alert", list.error),

@@ -1,54 +1,75 @@
 // A run's records, newest first.
 
 import { h } from "./dom.js";
-import { callText, count, duration, probability, reasonText, sentence, show } from "./format.js";
+import { callText, count, duration, endingText, judgmentText, probability, sentence, show } from "./format.js";
 import { badge, icon, oddsBars, panel } from "./parts.js";
+import { inDoubt } from "./stops.js";
+import { isCurrent } from "./store.js";
 
 /** @typedef {import("./parts.js").Tone} Tone */
 /** @typedef {import("./parts.js").Shape} Shape */
 
-/** @param {TraceRecord[]} records @param {boolean} live whether an action with no result is still running */
-export function steps(records, live) {
+/** @param {TraceRecord[]} records @param {Robot} [robot] whose present run they are, if they are */
+export function steps(records, robot) {
   const header = records.find((record) => record.type === "header");
   /** @type {Map<number, ResultRecord>} */
   const results = new Map();
   for (const record of records) if (record.type === "result") results.set(record.step, record);
-  const items = records.map((record) => remembered(record, record.type === "decision" ? results.get(record.step) : undefined, live));
+  const running = robot?.state === "running" && isCurrent(robot);
+  const unconfirmed = records.findLast((record) => record.type === "stop")?.confirmed === false;
+  let due = 0;
+  const items = records.flatMap((record, at) => {
+    if (record.type !== "decision") return [remembered(record, undefined, record.type === "end" && (unconfirmed || (!!robot && inDoubt(robot))))];
+    // A broker under load drops messages without a word, and a long run is trimmed.
+    const skipped = record.step > due && records[at - 1]?.type !== "gap";
+    due = record.step + 1;
+    return [skipped && gap(), remembered(record, results.get(record.step), running && at === records.length - 1)];
+  });
+  // So that an old "Stop confirmed" is never the last word.
+  if (robot && inDoubt(robot)) items.push(event("warn", "alert", "Not known to be at rest now", ""));
   return panel("Steps",
-    header && h("p", {}, h("span.goal", {}, header.goal), h("small.line", {}, `${new Date(header.time).toLocaleString()} · ${header.model}`)),
+    header && h("p", {}, h("span.goal", {}, header.goal), header.time && h("small.line", {}, `${new Date(header.time).toLocaleString()} · ${header.model}`)),
     [header?.notes ?? []].flat().map((note) => h("p.quiet", {}, sentence(`${note}.`))),
     records.length ? h("ol.steps", {}, items.reverse()) : h("p.quiet", {}, "The steps of the next run will show here."));
 }
 
+const gap = () => event("warn", "off", "A gap", "Steps may be missing here. The robot's trace has them all.");
+
 /** A record never changes, so its view is kept until its result comes. */
-const views = /** @type {WeakMap<TraceRecord, {key: number, result?: ResultRecord, live: boolean, view: import("./dom.js").Maybe}>} */ (new WeakMap());
+const views = /** @type {WeakMap<TraceRecord, {key: number, result?: ResultRecord, open: boolean, view: ReturnType<typeof item>}>} */ (new WeakMap());
 let keys = 0;
 
-/** @param {TraceRecord} record @param {ResultRecord | undefined} result @param {boolean} live */
-function remembered(record, result, live) {
+/** @type {typeof item} */
+function remembered(record, result, open) {
   const kept = views.get(record);
-  if (kept && kept.result === result && kept.live === live) return kept.view;
+  if (kept && kept.result === result && kept.open === open) return kept.view;
   const key = kept?.key ?? keys++;
-  const view = readable(record, result, live);
+  const view = readable(record, result, open);
   if (view) view.props.key = key;
-  views.set(record, { key, result, live, view });
+  views.set(record, { key, result, open, view });
   return view;
 }
 
 /** One odd record must not take the controls off the page. @type {typeof item} */
-function readable(record, result, live) {
+function readable(record, result, open) {
   try {
-    return item(record, result, live);
+    return item(record, result, open);
   } catch {
     return event("warn", "alert", "A record cannot be shown", "");
   }
 }
 
-/** @param {TraceRecord} record @param {ResultRecord | undefined} result @param {boolean} live */
-function item(record, result, live) {
+/**
+ * @param {TraceRecord} record
+ * @param {ResultRecord | undefined} result
+ * @param {boolean} open whether what it tells of may still be going on
+ */
+function item(record, result, open) {
   switch (record.type) {
     case "decision":
-      return decision(record, result, live);
+      return decision(record, result, open);
+    case "gap":
+      return gap();
     case "waiting":
       return event("calm", "pause", "Waiting to start", `for ${record.for}`);
     case "unanswered":
@@ -59,14 +80,16 @@ function item(record, result, live) {
       return event(record.confirmed ? "calm" : "bad", record.confirmed ? "stop" : "alert", record.confirmed ? "Stop confirmed" : "Stop NOT confirmed",
         record.devices.map((d) => `${d.device} ${d.outcome === "confirmed" ? `in ${duration(d.latency_ms)}` : d.error ?? "was not opened"}`).join(" · "));
     case "end":
-      return event(...endingOf(record), record.status === "completed" ? count(record.steps, "step") : record.detail);
+      if (open && record.reason === "operator") return event(...endingOf(record, open), "");
+      return event(...endingOf(record, open), record.status === "completed" ? count(record.steps, "step") : record.detail);
   }
 }
 
-/** @param {EndRecord} end @returns {[Tone, Shape, string]} */
-export function endingOf(end) {
-  if (end.status === "completed") return ["good", "tick", reasonText(end.reason)];
-  return end.status === "incomplete" ? ["warn", "ask", reasonText(end.reason)] : ["bad", "cross", reasonText(end.reason)];
+/** @param {EndRecord} end @param {boolean} [doubt] whether the robot may still be moving @returns {[Tone, Shape, string]} */
+export function endingOf(end, doubt = false) {
+  const text = endingText(end, doubt);
+  if (end.status === "completed") return ["good", "tick", text];
+  return end.status === "incomplete" && !end.aborted ? ["warn", "ask", text] : ["bad", "cross", text];
 }
 
 /** @param {Tone} tone @param {Shape} shape @param {string} title @param {string} detail */
@@ -104,7 +127,7 @@ function margin(record) {
   return h("div.margin", { class: passes ? "good" : "warn" },
     h("p", {}, h("strong", {}, probability(record.weakest)), passes ? " meets " : " is below ", probability(record.threshold)),
     h("span.track", { "--share": record.weakest, "--needs": record.threshold }, h("span.fill"), h("span.needs")),
-    h("small", {}, `Weakest judgment: ${weakest?.of ?? "none"}`));
+    h("small", {}, `Weakest judgment: ${weakest ? judgmentText(weakest.of, record) : "none"}`));
 }
 
 /** @param {DecisionRecord} record @param {ResultRecord | undefined} result @param {boolean} live */

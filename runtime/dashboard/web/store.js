@@ -5,21 +5,29 @@ const LINK_SILENCE_MS = 2000;
 const PLOT_SPAN_MS = 60_000;
 const MOST_RECORDS = 600;
 
-/** @typedef {{phase: "sent" | "confirmed" | "failed", text: string, robot?: string}} StopReport */
-
 export const store = {
+  /** This page's name among a robot's supervisors. */
+  page: `page-${crypto.getRandomValues(new Uint32Array(1))[0].toString(36)}`,
   /** @type {Hello | undefined} */
   hello: undefined,
   needsToken: false,
   frameAt: -Infinity,
   /** Why the server cannot reach the broker, or has turned this page away. */
   trouble: "",
+  /** What is wrong with the server itself. */
+  warning: "",
   /** @type {Map<string, Robot>} */
   robots: new Map(),
+  /** The robots that this page has seen, and the server has yet to list. @type {Set<string>} */
+  missing: new Set(),
   /** The robots to which this page sends a heartbeat. @type {Set<string>} */
   controlled: new Set(),
-  /** @type {StopReport | undefined} */
+  /** @type {import("./stops.js").StopReport | undefined} */
   stop: undefined,
+  /** The robots that did not confirm a stop from this page. @type {Set<string>} */
+  doubts: new Set(),
+  /** Why a stop failed, where that is no one robot's doing. */
+  stopFailure: "",
   /** Why the last command was refused. */
   refusal: "",
   /** The starting pose that was last given, by robot, run and device. */
@@ -67,6 +75,15 @@ export const linkUp = () => serverHeard() && !store.trouble;
 /** Whether what is shown of a robot is how it stands now. @param {Robot} robot */
 export const isCurrent = (robot) => linkUp() && robot.live;
 
+/** Whether it vanished without a word, and so may still be moving. @param {Robot} robot */
+export const isLost = (robot) => robot.state === "offline" && robot.reason === "connection_lost";
+
+/** Whether its program ended after a confirmed stop. @param {Robot} robot */
+export const signedOff = (robot) => robot.state === "offline" && !isLost(robot) && !robot.unconfirmed;
+
+/** Whether it is known to have stopped, and to stay so. @param {Robot} robot */
+export const atRest = (robot) => signedOff(robot) || (isCurrent(robot) && robot.state === "stopped" && !robot.unconfirmed && !robot.stopping);
+
 /** Whether a command other than a stop can be given. @param {Robot} robot */
 export const mayCommand = (robot) => isCurrent(robot) && !store.hello?.view_only;
 
@@ -74,8 +91,12 @@ export const mayCommand = (robot) => isCurrent(robot) && !store.hello?.view_only
 export function absorb(frame) {
   store.frameAt = performance.now();
   store.trouble = frame.broker ?? "";
-  if (frame.hello) Object.assign(store, { hello: frame.hello, needsToken: false, robots: new Map() });
-  for (const robot of frame.robots ?? []) admit(robot);
+  store.warning = frame.warning ?? "";
+  if (frame.hello) greet(frame.hello);
+  for (const robot of frame.robots ?? []) {
+    store.robots.set(robot.robot, robot);
+    store.missing.delete(robot.robot);
+  }
   for (const name of frame.gone ?? []) store.robots.delete(name);
   if (frame.anew) store.focus = newFocus(frame.focus ?? "");
   for (const record of frame.records ?? []) {
@@ -86,17 +107,11 @@ export function absorb(frame) {
   if (frame.readings) note(frame.readings, store.frameAt - (frame.age_ms ?? 0));
 }
 
-/** @param {Robot} robot */
-function admit(robot) {
-  const before = store.robots.get(robot.robot);
-  store.robots.set(robot.robot, robot);
-  const report = store.stop;
-  if (!report || robot.state === "stopped" || robot.state === "offline") return;
-  // "Confirmed" must not stand over a robot that has been reset or restarted since.
-  const freed = !before || before.state === "stopped" || before.state === "offline" || (before.state !== "running" && robot.state === "running");
-  if (report.phase === "confirmed" && freed && (report.robot ?? robot.robot) === robot.robot) store.stop = undefined;
-  // The fleet's failure stays, since one robot's reset says nothing of the others.
-  if (report.phase === "failed" && before?.state === "stopped" && report.robot === robot.robot) store.stop = undefined;
+/** A server that has restarted may know fewer robots. Those stay, as lost. @param {Hello} hello */
+function greet(hello) {
+  const seen = hello.local ? [] : [...store.robots.values()].filter((robot) => !signedOff(robot));
+  Object.assign(store, { hello, needsToken: false, missing: new Set(seen.map((robot) => robot.robot)), robots: new Map() });
+  for (const robot of seen) store.robots.set(robot.robot, { ...robot, live: false, state: "offline", reason: "connection_lost", detail: "" });
 }
 
 /**
@@ -104,6 +119,15 @@ function admit(robot) {
  * @param {number} at
  */
 function note(readings, at) {
+  // A machine that is not homed reports a position, which means nothing.
+  for (const { name, value } of readings.readings ?? []) {
+    if (!name.endsWith(".homed") || value !== false) continue;
+    const axes = ["x", "y", "z"].map((axis) => name.replace(/homed$/, axis));
+    for (const gauge of readings.readings ?? []) {
+      if (axes.includes(gauge.name)) Object.assign(gauge, { value: null, age_ms: 0, why: "it is not homed" });
+    }
+    for (const axis of axes) store.focus.history.delete(axis);
+  }
   const focus = Object.assign(store.focus, { readings, readingsAt: at });
   for (const { name, value } of readings.readings ?? []) {
     if (typeof value !== "number") continue;

@@ -29,6 +29,7 @@ interface Handoff {
   step: number;
   pick: Call;
   odds: { action: string; p: number }[] | null;
+  judgments?: { of: string; p: number }[] | null;
   facts: Fields | null;
   offers: Offer[] | null;
 }
@@ -41,7 +42,11 @@ interface Robot {
   state: RobotState;
   reason: string;
   detail?: string;
+  aborted?: boolean;
   unconfirmed?: boolean;
+  stopping?: boolean;
+  stop_error?: string;
+  devices?: { name: string; connected: boolean; stopped: boolean; why?: string }[] | null;
   token: string;
   run?: string;
   goal: string;
@@ -51,9 +56,11 @@ interface Robot {
   tasks: string[] | null;
   goals: Record<string, string> | null;
   memory: Fields | null;
+  memory_values?: Record<string, Value[]> | null;
   memory_unsure?: string;
   start_poses?: Record<string, string[]>;
   heartbeat_ms?: number;
+  supervisors?: string[];
   warning?: string;
 }
 
@@ -75,7 +82,8 @@ interface Readings {
 
 interface HeaderRecord {
   type: "header";
-  time: string;
+  /** Absent, with the model, where the header was not heard and a status stands in. */
+  time?: string;
   run: string;
   goal: string;
   model: string;
@@ -119,6 +127,7 @@ interface EndRecord {
   status: string;
   reason: string;
   detail: string;
+  aborted?: boolean;
   steps: number;
 }
 
@@ -128,6 +137,7 @@ type TraceRecord =
   | ResultRecord
   | StopRecord
   | EndRecord
+  | { type: "gap" }
   | { type: "waiting"; for: string }
   | { type: "unanswered"; step: number; error: string }
   | { type: "resumed"; after: string };
@@ -142,6 +152,7 @@ interface Frame {
   sent: number;
   hello?: Hello;
   broker?: string;
+  warning?: string;
   robots?: Robot[];
   gone?: string[];
   focus?: string;

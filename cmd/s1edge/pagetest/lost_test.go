@@ -1,0 +1,245 @@
+package pagetest
+
+import (
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"s1edge/cmd/s1edge/internal/rig"
+	"s1edge/drivers/serial/serialsim"
+	"s1edge/runtime/broker"
+	"s1edge/runtime/broker/brokertest"
+	"s1edge/runtime/supervise"
+)
+
+const (
+	dock = `[data-task="dock"]`
+	// reassuring matches whatever reads as "it stands still".
+	reassuring = `/(?<!not |un)confirmed|stopped|idle|ready for/i`
+)
+
+// newCart returns the cart example, so far from its dock that it drives for as long as a test lasts.
+func newCart(t *testing.T) (*rig.Desk, *rig.Robot) {
+	t.Helper()
+	desk := rig.New(t)
+	return desk, desk.Example("cart",
+		rig.Edit{Old: "lasts: 3s", New: "lasts: 5m"}, rig.Edit{Old: "start: 200", New: "start: 100000"},
+		rig.Edit{Old: "max_age: 300ms", New: "max_age: 5s"}, rig.Edit{Old: "max_age: 200ms", New: "max_age: 5s"})
+}
+
+func (p *tab) drives(cart *serialsim.Board) {
+	p.t.Helper()
+	p.insists(func() { p.press(dock) }, showing(state, "Running"))
+	_, err := cart.Await(p.t.Context(), func(serialsim.Line) bool { return cart.Moving() })
+	must(p.t, err)
+}
+
+// forbids looks at every draw from now on. check fails the test if any matched.
+func (p *tab) forbids(selector, pattern string) (check func()) {
+	p.t.Helper()
+	evaluate[bool](p, script(`(() => {
+		window.forbidden = new Set();
+		const look = () => document.querySelectorAll(%s).forEach((e) => `, selector)+pattern+`.test(e.textContent) && forbidden.add(e.textContent));
+		new MutationObserver(look).observe(document, {subtree: true, childList: true, characterData: true});
+		return look(), true;
+	})()`)
+	return func() {
+		p.t.Helper()
+		if said := evaluate[[]string](p, `[...forbidden]`); len(said) > 0 {
+			p.t.Errorf("the page said %q", said)
+		}
+	}
+}
+
+func TestACartThatIsCutOffIsNeverCountedAsStopped(t *testing.T) {
+	inParallel(t)
+	mosquitto, hub := brokertest.Start(t), rig.New(t)
+	dashboard := hub.Start("dashboard", "--broker", mosquitto.URL, "--listen", anyPort)
+	url := urlOf(dashboard)
+	desk, robot := newCart(t)
+	network, cart := newRelay(t, mosquitto), robot.Board("base")
+	desk.Start("serve", robot.File, "--model", "rules", "--broker", network.URL)
+	newCrowd(t, mosquitto).set("arm", idle)
+	p := open(t, url)
+	p.press(card("cart"))
+	p.drives(cart)
+	p.press("a.back")
+	check := p.forbids(".alerts .notice, "+card("cart"), reassuring)
+
+	network.cut()
+	p.sees(card("cart"), "Lost")
+	restart := func() {
+		dashboard.Signal(syscall.SIGKILL)
+		dashboard.Wait()
+		p.sees(alerts, "No link to the dashboard's server")
+		mosquitto.Restart()
+		dashboard = hub.Start("dashboard", "--broker", mosquitto.URL, "--listen", strings.TrimPrefix(url, "http://"))
+		urlOf(dashboard)
+	}
+	// With nothing on its disk, the server learns of the cart from the open page.
+	must(t, os.RemoveAll(hub.State))
+	restart()
+	p.sees(card("arm"), "Idle")
+	p.sees(card("cart"), "Lost")
+	stopAll := hub.Start("ctl", "--broker", mosquitto.URL, "--timeout", "8s", "stop", "--all")
+	p.clickStop()
+	p.sees(alerts, "No confirmation from cart.")
+	stopAll.Wait().Want(t, 3, "cart: STOP NOT CONFIRMED")
+	check()
+
+	// With no page open, it has its disk.
+	p.close()
+	dashboard.Signal(syscall.SIGKILL)
+	dashboard.Wait()
+	p = open(t, urlOf(hub.Start("dashboard", "--broker", mosquitto.URL, "--listen", anyPort)))
+	p.sees(card("arm"), "Stopped")
+	p.sees(card("cart"), "Lost")
+	if !cart.Moving() {
+		t.Fatal("the cart was not moving")
+	}
+
+	network.mend()
+	p.sees(card("cart"), "Running")
+	p.clickStop()
+	p.sees(alerts, "All 2 robots "+confirms)
+	if cart.Moving() {
+		t.Error("the cart drives on")
+	}
+}
+
+func TestAnUnconfirmedStopStandsOnEveryPageUntilItIsAnswered(t *testing.T) {
+	inParallel(t)
+	const alarm = "Use the power switch. No confirmation from yak, zebu."
+	p, c := openCrowd(t)
+	for _, name := range []string{"ant", "bee", "yak", "zebu"} {
+		c.set(name, running)
+	}
+	c.deafen("yak")
+	p.sees(cause, "4 running")
+	c.drop("zebu")
+	p.clickStop()
+	p.sees(alerts, alarm)
+	other := open(t, evaluate[string](p, `location.href`))
+	other.sees(alerts, alarm)
+	other.sees("a.card:nth-of-type(1)", "yakStop unconfirmed")
+	other.sees("a.card:nth-of-type(2)", "Stop unconfirmed")
+
+	p.press(card("ant"))
+	p.sees("h1", "ant")
+	p.clickStop()
+	p.sees(alerts, "ant "+confirms)
+	p.sees(".alerts .notice.bad:first-child", alarm)
+
+	c.set("yak", stopped)
+	other.press(card("zebu"))
+	other.press("#dismiss")
+	if !other.hasFocus("#seen:invalid") {
+		t.Error("a dismissal did not ask for its tick")
+	}
+	p.sees(alerts, "No confirmation from zebu.")
+	other.press("#seen")
+	other.press("#dismiss")
+	other.sees("h1", "3 robots")
+	p.awaits("!" + showing(alerts, "NOT confirmed"))
+}
+
+func TestAConfirmationGoesOnceItIsUntrue(t *testing.T) {
+	t.Parallel()
+	for name, change := range map[string]func(*crowd){
+		"started":     func(c *crowd) { c.set("ant", running) },
+		"a new robot": func(c *crowd) { c.set("cat", running) },
+		"lost":        func(c *crowd) { c.set("ant", supervise.Status{State: supervise.Offline, Reason: "connection_lost"}) },
+		"in doubt":    func(c *crowd) { c.set("ant", supervise.Status{State: supervise.Stopped, Unconfirmed: true}) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			inParallel(t)
+			p, c := openCrowd(t)
+			c.set("ant", running)
+			c.set("bee", running)
+			p.sees(cause, "2 running")
+			p.clickStop()
+			p.sees(alerts, "All 2 robots "+confirms)
+			change(c)
+			p.awaits(`document.querySelector(".cause").textContent !== "2 stopped"`)
+			p.wantNo(alerts, confirms)
+		})
+	}
+}
+
+func TestAConfirmationIsNotShownOverARobotThatWasStartedWhileTheOthersAnswered(t *testing.T) {
+	inParallel(t)
+	p, c := openCrowd(t)
+	c.set("ant", running)
+	c.set("bee", running)
+	p.sees(cause, "2 running")
+	// The answer is held back until the robot has been started again.
+	evaluate[bool](p, `((fetch) => (window.fetch = (...request) => fetch(...request).then((answer) => new Promise((resolve) => {
+		document.body.dataset.answered = true;
+		window.release = () => resolve(answer);
+	})), true))(window.fetch)`)
+	check := p.forbids(alerts, "/confirmed the stop/")
+	p.clickStop()
+	p.awaits(`document.body.dataset.answered`)
+	c.set("ant", running)
+	p.sees(cause, "1 running · 1 stopped")
+	evaluate[bool](p, `release(), true`)
+	p.awaits("!" + showing(alerts, "Stopping"))
+	check()
+}
+
+func TestARobotThatDiedWhileTheBrokerWasDownDoesNotComeBack(t *testing.T) {
+	inParallel(t)
+	c, mosquitto := newCell(t), brokertest.Start(t)
+	process := c.serve("--model-url", modelURL(t, hang), "--broker", mosquitto.URL)
+	p := open(t, fleetURL(t, mosquitto)+"/#/robot/arm")
+	p.press(moveRed)
+	p.sees(state, "Running")
+	mosquitto.Kill()
+	p.sees(state, "Not heard")
+	check := p.forbids(state, "/Running/")
+	process.Signal(syscall.SIGKILL)
+	process.Wait()
+	mosquitto.Restart()
+	p.sees(alerts, "No link to this robot")
+	check()
+}
+
+func TestStepsAfterAGapAreUnderTheirOwnGoal(t *testing.T) {
+	inParallel(t)
+	const goal = `[aria-label="Steps"] .goal`
+	mosquitto := brokertest.Start(t)
+	network, c := newRelay(t, mosquitto), newCrowd(t, mosquitto)
+	p := open(t, urlOf(rig.New(t).Start("dashboard", "--broker", network.URL, "--listen", anyPort))+"/#/robot/arm")
+	step := func(number int, action string) {
+		c.send(broker.Events, "arm", script(`{"type":"decision","step":%s,"action":%s,"verdict":"run","state":{}}`, number, action))
+		p.sees(steps, action)
+	}
+	outage := func(meanwhile supervise.Status) {
+		network.cut()
+		p.sees(state, "Not heard")
+		c.set("arm", meanwhile)
+		network.mend()
+		p.sees(state, "Running")
+	}
+	wantSteps := func(want string) {
+		t.Helper()
+		if got := evaluate[string](p, `[...document.querySelectorAll(".steps > li :is(h3, .event strong)")].map((e) => e.textContent).reverse().join()`); got != want {
+			t.Errorf("the steps are %s, want %s", got, want)
+		}
+	}
+	old := supervise.Status{State: supervise.Running, Run: "1", Goal: "The old goal"}
+	c.set("arm", old)
+	p.sees(state, "Running")
+	c.send(broker.Events, "arm", `{"type":"header","run":"1","goal":"The old goal"}`)
+	step(0, "first")
+	step(2, "third")
+	outage(old)
+	step(3, "fourth")
+	wantSteps("first,A gap,third,A gap,fourth")
+
+	outage(supervise.Status{State: supervise.Running, Run: "2", Goal: "The new goal"})
+	step(4, "later")
+	p.sees(goal, "The new goal")
+	wantSteps("A gap,later")
+}

@@ -1,0 +1,220 @@
+package pagetest
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"s1edge/cmd/s1edge/internal/rig"
+	"s1edge/runtime/action"
+	"s1edge/runtime/broker"
+	"s1edge/runtime/env"
+	"s1edge/runtime/loop"
+	"s1edge/runtime/supervise"
+)
+
+var screenshots = flag.String("screenshots", "", "a folder for pictures of the page on a phone")
+
+const phoneWidth, phoneHeight = 360, 640
+
+func (p *tab) onPhone() {
+	p.t.Helper()
+	p.do(chromedp.EmulateViewport(phoneWidth, phoneHeight, chromedp.EmulateMobile, chromedp.EmulateTouch))
+}
+
+func (p *tab) picture(name string) {
+	p.t.Helper()
+	if *screenshots != "" {
+		png, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
+		must(p.t, err)
+		must(p.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), png, 0o600))
+	}
+}
+
+// A box is where an element is on the screen.
+type box struct{ X, Y, Width, Height float64 }
+
+func (p *tab) boxOf(selector string) box {
+	p.t.Helper()
+	p.sees(selector, "")
+	return evaluate[box](p, script(`document.querySelector(%s).getBoundingClientRect().toJSON()`, selector))
+}
+
+func (p *tab) scrollTo(selector string) {
+	p.t.Helper()
+	evaluate[bool](p, script(`document.querySelector(%s).scrollIntoView({block: "center"}), true`, selector))
+}
+
+// tap clicks the middle of a box. The browser is told when, so that a loaded machine cannot stretch a double tap.
+func (p *tab) tap(on box, at time.Time) {
+	p.t.Helper()
+	for _, kind := range []input.DispatchMouseEventType{"mousePressed", "mouseReleased"} {
+		_, err := chromedp.Call(p.ctx, input.DispatchMouseEvent, input.DispatchMouseEventParams{
+			Type: kind, X: on.X + on.Width/2, Y: on.Y + on.Height/2, Button: input.MouseButtonLeft, ClickCount: 1,
+			Timestamp: input.TimeSinceEpoch(float64(at.UnixMicro()) / 1e6),
+		})
+		must(p.t, err)
+	}
+}
+
+// countCommands counts those that the page sends from now on.
+func (p *tab) countCommands() (sent func() int) {
+	evaluate[bool](p, `((fetch) => (window.posts = 0, window.fetch = (...request) => (posts++, fetch(...request)), true))(window.fetch)`)
+	return func() int { return evaluate[int](p, `posts`) }
+}
+
+const (
+	secondTap = 180 * time.Millisecond
+	pause     = 9 // frames, after which a tap is a new one
+)
+
+func TestTheSecondTapOnResetOrAbortStartsNothing(t *testing.T) {
+	inParallel(t)
+	c := newCell(t, slow)
+	p := c.page("--model-url", modelURL(t, escalate))
+	p.onPhone()
+	sent := p.countCommands()
+	doubleTap := func(button string) {
+		t.Helper()
+		p.outlasts(pause)
+		p.scrollTo(button)
+		first, commands, packets := time.Now(), sent(), len(c.arm.Packets())
+		p.tap(p.boxOf(button), first)
+		p.sees(state, "Idle")
+		for _, mover := range []string{moveRed, `[data-task="swap"]`} { // wherever a screen of another size puts them
+			p.scrollTo(mover)
+			p.tap(p.boxOf(mover), first.Add(secondTap))
+		}
+		if more := sent() - commands; more != 1 {
+			t.Errorf("a double tap on %s sent %d commands", button, more)
+		}
+		c.wantNoActuation(packets)
+	}
+	p.sees(state, "Idle")
+	p.clickStop()
+	p.sees(alerts, confirms)
+	p.press("#checked")
+	doubleTap("#reset")
+
+	p.outlasts(pause)
+	p.sees(moveRed+":not([data-settling])", "")
+	p.tap(p.boxOf(moveRed), time.Now())
+	p.sees(state, "Needs you")
+	doubleTap("#abort")
+}
+
+func TestAButtonThatHasJustMovedTakesNoPress(t *testing.T) {
+	inParallel(t)
+	p, c := openCrowd(t)
+	ready := supervise.Status{State: supervise.Idle, Tasks: []string{"move_red"}}
+	c.set("arm", ready)
+	p.press(card("arm"))
+	p.sees(moveRed+":not([data-settling])", "")
+	sent, aimed := p.countCommands(), time.Now()
+	ready.Warning = "this pushes the button down"
+	c.set("arm", ready)
+	p.sees("main", "pushes the button down")
+	p.tap(p.boxOf(moveRed), aimed.Add(secondTap))
+	if sent() > 0 {
+		t.Error("it took the press")
+	}
+}
+
+func TestADoubleClickOnAChoiceIsOneChoice(t *testing.T) {
+	inParallel(t)
+	const choice = `[data-call="pick(pad=left)"]`
+	for _, twice := range []func(*tab){
+		func(p *tab) {
+			p.sees(choice+":not([data-settling])", "")
+			first, on := time.Now(), p.boxOf(choice)
+			p.tap(on, first)
+			p.tap(on, first.Add(secondTap))
+		},
+		func(p *tab) { p.keysTo(choice, kb.Enter+kb.Enter) },
+	} {
+		p := newCell(t, slow).page("--model-url", modelURL(t, escalate))
+		p.press(moveRed)
+		p.sees(state, "Needs you")
+		sent := p.countCommands()
+		twice(p)
+		p.sees(steps, "Operator's choice")
+		if p.wantNo(alerts, "did not take"); sent() != 1 {
+			t.Errorf("%d commands were sent", sent())
+		}
+		p.close()
+	}
+}
+
+func TestTheFocusStaysAmongTheControls(t *testing.T) {
+	inParallel(t)
+	p := newCell(t, slow).page("--model-url", modelURL(t, escalate))
+	command := func(control, keys, then string) {
+		t.Helper()
+		p.keysTo(control, keys)
+		p.sees(".headline", then)
+		if !p.hasFocus(`.first, .first [tabindex="-1"]`) {
+			t.Errorf("after %s the focus is on %s", control, evaluate[string](p, `document.activeElement.cloneNode().outerHTML`))
+		}
+	}
+	command(moveRed, kb.Enter, "Needs you")
+	p.types(kb.Tab)
+	if !p.hasFocus("[data-call]") {
+		t.Error("Tab does not go to the first choice")
+	}
+	command(`[data-call="pick(pad=left)"]`, kb.Enter, "Running")
+	command("#pause", kb.Enter, "Paus")
+}
+
+func TestLongTextLeavesAPhoneUsable(t *testing.T) {
+	inParallel(t)
+	p, c := openCrowd(t)
+	p.onPhone()
+	long, status := strings.Repeat("Put the red block down. ", 80), waiting
+	status.Goal, status.Handoff = long, &loop.Handoff{
+		Reason: status.Reason, Detail: long, Pick: action.Call{Action: "pick"},
+		Odds:   []loop.Odds{{Action: "pick", Probability: 0.6}, {Action: "go_home", Probability: 0.3}, {Action: "escalate", Probability: 0.1}},
+		Offers: action.Offers{{Name: "pick", Description: long, Risk: action.Destructive}, {Name: "go_home", Description: "Move clear.", Risk: action.Destructive}},
+	}
+	c.set("arm", status)
+	p.press(card("arm"))
+	if last := p.boxOf(`[data-call="go_home"]`); last.Y+last.Height > phoneHeight {
+		t.Errorf("the last choice is off the screen, at %+v", last)
+	}
+	p.picture("handoff")
+
+	c.publish(broker.Readings, "arm", env.Readings{Facts: []env.Gauge{{Name: "note", Value: action.Text(long[:188])}, {Name: "in_gripper", Value: action.Text("nothing")}}})
+	p.sees(`[data-gauge="in_gripper"]`, "nothing")
+	for selector, word := range map[string]string{`[data-gauge="in_gripper"] th`: "in_gripper", "#stop-all": "Stop", "#stop": "STOP"} {
+		if lines := evaluate[int](p, script(`((range, text) => (range.setStart(text, 0), range.setEnd(text, %s), range.getClientRects().length))(
+			new Range(), [...document.querySelector(%s).childNodes].find((node) => node instanceof Text))`, len(word), selector)); lines != 1 {
+			t.Errorf("%q is broken over %d lines", word, lines)
+		}
+	}
+	if width := evaluate[int](p, `document.documentElement.scrollWidth`); width > phoneWidth {
+		t.Errorf("the page is %d wide", width)
+	}
+	p.scrollTo(`[aria-label="Facts"]`)
+	p.picture("facts")
+}
+
+func TestRightToLeftTextRunsRightToLeft(t *testing.T) {
+	inParallel(t)
+	const hebrew = "שים את הקובייה על משטח 2."
+	p := newCell(t, rig.Edit{Old: "middle: nothing", New: "middle: " + hebrew}).page("--model-url", modelURL(t, hang))
+	p.onPhone()
+	p.fill("#goal", hebrew)
+	p.sees("#goal:dir(rtl)", "")
+	p.press("#goal + button")
+	for _, part := range []string{cause, `[aria-label="Task"] .goal`, `[aria-label="Steps"] .goal`, `[data-gauge="middle_pad"] .value`} {
+		p.sees(part+":dir(rtl)", hebrew)
+	}
+	p.wantNo(":is(html, main, .panel, h2, button):dir(rtl)", "")
+	p.picture("rtl")
+}
