@@ -73,6 +73,7 @@ func sendOrder(ctx context.Context, robots *fleet.Fleet, name string, order supe
 	err := robots.Send(ctx, name, order)
 	robot, _ := robots.Robot(name)
 	printer.RobotWarning(robot)
+	printer.StrangeMemory(robot, order.Memory)
 	printer.Ack(name, order.Command, robot, err)
 	switch stops := order.Command == supervise.Abort || order.Command == supervise.Reset; {
 	case err == nil:

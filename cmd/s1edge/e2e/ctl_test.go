@@ -106,6 +106,7 @@ func TestCtlTakesARobotThroughAHandoff(t *testing.T) {
 	ctl.want(1, "choose arm place pad=right", "not on offer")
 	ctl.want(0, "abort arm", "abort ok; it is idle")
 
+	ctl.want(0, "remember arm right=Nothing", `does not know "Nothing" for right`, `"nothing"`)
 	ctl.want(0, "remember arm right=nothing", "remember ok")
 	ctl.want(0, "list --json", `"live":true`, `"right":"nothing"`)
 	watch.Signal(syscall.SIGINT)

@@ -108,6 +108,54 @@ func TestACartThatIsCutOffIsNeverCountedAsStopped(t *testing.T) {
 	}
 }
 
+func TestACartWhoseCableIsPulledNeverReadsAsStopped(t *testing.T) {
+	inParallel(t)
+	desk, robot := newCart(t)
+	cart := robot.Board("base")
+	serve := func(address string) *rig.Process {
+		return desk.Start("serve", robot.File, "--model", "rules", "--listen", address)
+	}
+	process := serve(anyPort)
+	url := urlOf(process)
+	p := open(t, url)
+	p.onPhone()
+	p.drives(cart)
+	check := p.forbids(".headline, .alerts .notice, .first h2, .first .lead, .steps > :first-child", reassuring)
+	robot.Unplug("base")
+	p.clickStop()
+	p.sees(state, "Stop unconfirmed")
+	p.sees(alerts, "base is not connected")
+	p.awaits("!" + showing(alerts, "Stopping"))
+	p.picture("unconfirmed")
+
+	process.Signal(syscall.SIGTERM)
+	process.Wait()
+	p.sees(alerts, "No link to the dashboard's server")
+	serve(strings.TrimPrefix(url, "http://"))
+	p.sees(cause, "Not known to be at rest")
+	p.sees(alerts, "base is not connected")
+	p.sees(alerts, "No confirmation from cart.")
+	if check(); !cart.Moving() {
+		t.Fatal("the cart was not moving")
+	}
+
+	robot.Plug("base")
+	p.sees(state, "Idle")
+	if p.wantNo(alerts, "NOT confirmed"); cart.Moving() {
+		t.Error("the cart drives on")
+	}
+}
+
+func TestAStopUnderWayIsNeitherGoodNewsNorAnAlarm(t *testing.T) {
+	inParallel(t)
+	p, c := openCrowd(t)
+	c.set("braking", supervise.Status{State: supervise.Stopped, Reason: "operator", Unconfirmed: true, Stopping: true})
+	c.set("ending", supervise.Status{State: supervise.Running, Stopping: true})
+	p.sees(cause, "2 stopping")
+	p.wantNo("#app", "confirmed")
+	p.wantNo("#app", "Stopped")
+}
+
 func TestAnUnconfirmedStopStandsOnEveryPageUntilItIsAnswered(t *testing.T) {
 	inParallel(t)
 	const alarm = "Use the power switch. No confirmation from yak, zebu."

@@ -88,6 +88,28 @@ func TestAHandoffIsAnswered(t *testing.T) {
 	})
 }
 
+func TestAHandoffShowsTheDoubtedValueAndAnAbortReadsAsOne(t *testing.T) {
+	inParallel(t)
+	p := newCell(t).page("--model-url", modelURL(t, func(request modeltest.Request) modeltest.Response {
+		picks := map[string]string{"next_action": "pick", "pick__pad": "left"}
+		answers := modeltest.Answers(request.Questions, picks, 0.99)
+		answers["pick__pad"] = modeltest.Answers(request.Questions, picks, 0.55)["pick__pad"]
+		return modeltest.Reply(answers)
+	}))
+	p.onPhone()
+	p.press(moveRed)
+	p.sees(".doubt strong", "pad=left 0.55")
+	p.sees(".doubt", "pick 0.99")
+	p.picture("doubt")
+	p.insists(func() { p.press("#abort") }, showing(state, "Idle"))
+	p.sees(cause, "Aborted by an operator")
+	p.sees(".steps > :first-child strong", "Aborted by an operator")
+	p.scrollTo(`[data-gauge="arm.shoulder_pan_angle"]`)
+	p.picture("readings")
+	p.press(`.tabs a[href$="/runs"]`)
+	p.sees(".runs a", "Aborted by an operator")
+}
+
 func TestATaskIsPausedResumedAndAborted(t *testing.T) {
 	inParallel(t)
 	asked, pausing := make(chan struct{}), make(chan struct{})

@@ -10,6 +10,7 @@ import (
 	"text/tabwriter"
 	"unicode"
 
+	"s1edge/runtime/ending"
 	"s1edge/runtime/fleet"
 	"s1edge/runtime/supervise"
 )
@@ -37,10 +38,17 @@ func PrintFleet(out io.Writer, robots []fleet.Robot, asJSON bool) error {
 	return err
 }
 
-// stateOf never passes off a status that may be stale as the present.
+// stateOf never passes off a status that may be stale as the present, nor a robot that may be moving as at rest.
 func stateOf(robot fleet.Robot) string {
-	if !robot.Live() && robot.State != supervise.Offline {
+	switch {
+	case robot.State == supervise.Offline:
+		return string(robot.State)
+	case !robot.Live():
 		return "unheard"
+	case robot.Stopping:
+		return "stopping"
+	case robot.Unconfirmed:
+		return "unconfirmed"
 	}
 	return cmp.Or(string(robot.State), "unknown")
 }
@@ -52,10 +60,27 @@ func notesOn(robot fleet.Robot) string {
 			notes = append(notes, text)
 		}
 	}
-	note(robot.Unconfirmed, "STOP NOT CONFIRMED")
-	note(!robot.Live() && robot.State != supervise.Offline, fmt.Sprintf("its last status said %q", robot.State))
+	unheard := !robot.Live() && robot.State != supervise.Offline
+	alarming := robot.Unconfirmed && (unheard || !robot.Stopping)
+	note(alarming, "STOP NOT CONFIRMED")
+	if unheard { // the rest of its status would read as the present
+		note(true, fmt.Sprintf("it may be moving; its last status said %q", robot.State))
+		return strings.Join(notes, "; ")
+	}
+	for _, device := range robot.Devices {
+		why := strings.TrimSuffix(": "+device.Why, ": ")
+		note(!device.Connected, device.Name+" is not connected"+why)
+		note(device.Connected && !device.Stopped && alarming, device.Name+" may still be moving"+why)
+	}
 	note(robot.Pausing, "pausing")
-	note(robot.Reason != "" || robot.Detail != "", strings.TrimPrefix(string(robot.Reason)+": "+robot.Detail, ": "))
+	switch {
+	case robot.Aborted:
+		note(true, "aborted by an operator")
+	case robot.Unconfirmed && robot.Reason == ending.Operator: // its detail says that the robot was stopped
+		note(true, "an operator asked for a stop")
+	default:
+		note(robot.Reason != "" || robot.Detail != "", strings.TrimPrefix(string(robot.Reason)+": "+robot.Detail, ": "))
+	}
 	note(robot.Unsure != "", "memory is unsure: "+robot.Unsure)
 	note(robot.Warning != "", robot.Warning)
 	note(robot.Simulated, "simulated")

@@ -3,7 +3,9 @@ package console
 import (
 	"errors"
 	"fmt"
+	"slices"
 
+	"s1edge/runtime/action"
 	"s1edge/runtime/fleet"
 	"s1edge/runtime/supervise"
 )
@@ -26,6 +28,15 @@ func (p *Printer) Ack(robot string, verb supervise.Verb, now fleet.Robot, err er
 func (p *Printer) RobotWarning(robot fleet.Robot) {
 	if robot.Warning != "" {
 		p.alarms.add(sentence("%s: warning: %s", robot.Robot, robot.Warning))
+	}
+}
+
+// StrangeMemory warns of each value that the robot's file does not know, since its conditions compare text exactly.
+func (p *Printer) StrangeMemory(robot fleet.Robot, given action.Fields) {
+	for _, field := range given {
+		if known := robot.MemoryValues[field.Name]; len(known) > 0 && !slices.Contains(known, field.Value.String()) {
+			p.alarms.add(sentence("%s: warning: its file does not know %q for %s; it knows %q", robot.Robot, field.Value.String(), field.Name, known))
+		}
 	}
 }
 

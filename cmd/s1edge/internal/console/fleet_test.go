@@ -18,6 +18,7 @@ func TestTextFromARobotStaysText(t *testing.T) {
 	const sly = "\x1b[2J\u009b\u202e\x7f\r\nforged"
 	robot := fleet.Robot{Heard: time.Now(), Status: supervise.Status{
 		Robot: sly, State: sly, Reason: sly, Detail: sly, Task: sly, Unsure: sly, Warning: sly,
+		Devices: []supervise.Device{{Name: sly, Why: sly}},
 		Handoff: &loop.Handoff{Detail: sly, Odds: []loop.Odds{{Action: sly}}, Offers: action.Offers{{Name: sly, Risk: sly}}},
 	}}
 	for _, asJSON := range []bool{false, true} {
@@ -65,7 +66,24 @@ func TestAViewShowsEachStateOnceAndNoStoredOneAsLive(t *testing.T) {
 	view.Close()
 	view.Status(fleet.Robot{Heard: time.Now()})
 	printer.Close()
-	if want := "state     unheard (its last status said \"running\")\nstate     idle\n"; out.String() != want {
+	if want := "state     unheard (it may be moving; its last status said \"running\")\nstate     idle\n"; out.String() != want {
 		t.Errorf("it showed:\n%s", &out)
+	}
+}
+
+func TestNoRobotInDoubtReadsAsAtRest(t *testing.T) {
+	stopped := supervise.Status{State: supervise.Stopped, Reason: "operator", Detail: "an operator stopped the robot", Unconfirmed: true}
+	stopping, silent := stopped, stopped
+	stopping.Stopping, stopping.Devices = true, []supervise.Device{{Name: "base", Connected: true}}
+	silent.Devices = []supervise.Device{{Name: "base", Connected: true, Why: "no reply"}, {Name: "lamp", Connected: true, Stopped: true}}
+	for want, status := range map[string]supervise.Status{
+		"stopping (an operator asked for a stop)":                                                            stopping,
+		"unconfirmed (STOP NOT CONFIRMED; base may still be moving: no reply; an operator asked for a stop)": silent,
+		"unconfirmed (STOP NOT CONFIRMED; base is not connected)":                                            {State: supervise.Idle, Unconfirmed: true, Devices: []supervise.Device{{Name: "base"}}},
+		"idle (aborted by an operator)":                                                                      {State: supervise.Idle, Reason: "no_confident_action", Aborted: true},
+	} {
+		if got := describeState(fleet.Robot{Status: status, Heard: time.Now()}); got != field("state", want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }

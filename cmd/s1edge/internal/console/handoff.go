@@ -8,14 +8,17 @@ import (
 	"s1edge/runtime/loop"
 )
 
-// DescribeHandoff shows why a robot waits, the facts, the model's odds and what is on offer.
+// DescribeHandoff shows why a robot waits, the facts, the model's odds and judgments, and what is on offer.
 func DescribeHandoff(handoff loop.Handoff) string {
-	var facts, odds, offers []string
+	var facts, odds, judgments, offers []string
 	for _, fact := range handoff.Facts {
 		facts = append(facts, fact.Name+": "+fact.Value.String())
 	}
 	for _, o := range handoff.Odds {
 		odds = append(odds, oddsLine(o.Probability, o.Action))
+	}
+	for _, judgment := range handoff.Judgments {
+		judgments = append(judgments, oddsLine(judgment.Probability, judgment.Of))
 	}
 	for _, offer := range handoff.Offers {
 		offers = append(offers, describeOffer(offer))
@@ -23,7 +26,8 @@ func DescribeHandoff(handoff loop.Handoff) string {
 	if len(offers) == 0 {
 		offers = []string{"nothing"}
 	}
-	return field("waiting", handoff.Detail) + rows("", "facts", facts...) + rows("", "odds", odds...) + rows("", "on offer", offers...)
+	return field("waiting", handoff.Detail) + rows("", "facts", facts...) + rows("", "odds", odds...) +
+		rows("", "judged", judgments...) + rows("", "on offer", offers...)
 }
 
 // describeOffer writes an offer as it would be typed.
