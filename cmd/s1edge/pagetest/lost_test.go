@@ -108,7 +108,7 @@ func TestACartThatIsCutOffIsNeverCountedAsStopped(t *testing.T) {
 	}
 }
 
-func TestACartWhoseCableIsPulledNeverReadsAsStopped(t *testing.T) {
+func TestACartWhoseCableIsPulledNeverReadsAsAtRest(t *testing.T) {
 	inParallel(t)
 	desk, robot := newCart(t)
 	cart := robot.Board("base")

@@ -37,7 +37,7 @@ export async function stop(robot) {
   if (store.stop === sent) store.stop = well ? { robot, phase: "answered", names, at: Date.now() } : undefined;
   if (lastSent.get(robot) !== sent) return; // a later press has the last word
   for (const name of names) store.doubts.delete(name);
-  for (const one of doubted) store.doubts.add(one.robot);
+  for (const one of doubted) store.doubts.set(one.robot, one.instance);
   const unexplained = !well && (doubted.length === 0 || (!robot && answer.error));
   if (unexplained) store.stopFailure = answer.error ?? "No robot was found.";
   else if (well && !robot) store.stopFailure = "";
@@ -45,10 +45,11 @@ export async function stop(robot) {
 
 /** Brings the last press, and the doubts that presses have left, into line with the statuses. */
 export function reviewStops() {
-  for (const name of linkUp() ? store.doubts : []) {
+  for (const [name, instance] of linkUp() ? store.doubts : []) {
     const robot = store.robots.get(name);
+    const restarted = robot?.live && robot.instance !== instance && robot.state === "idle" && !robot.unconfirmed;
     // With a stop_error the server has taken the doubt over, for every page.
-    if (!robot || robot.stop_error || atRest(robot)) store.doubts.delete(name);
+    if (!robot || robot.stop_error || atRest(robot) || restarted) store.doubts.delete(name);
   }
   const report = store.stop;
   if (!report || report.phase === "sent") return;

@@ -24,8 +24,8 @@ export const store = {
   controlled: new Set(),
   /** @type {import("./stops.js").StopReport | undefined} */
   stop: undefined,
-  /** The robots that did not confirm a stop from this page. @type {Set<string>} */
-  doubts: new Set(),
+  /** The robots that did not confirm a stop from this page, each with its instance then. @type {Map<string, string>} */
+  doubts: new Map(),
   /** Why a stop failed, where that is no one robot's doing. */
   stopFailure: "",
   /** Why the last command was refused. */

@@ -36,6 +36,7 @@ interface Handoff {
 
 interface Robot {
   robot: string;
+  instance: string;
   live: boolean;
   simulated: boolean;
   serving: boolean;
