@@ -124,7 +124,7 @@ func TestACartWhoseCableIsPulledNeverReadsAsAtRest(t *testing.T) {
 	robot.Unplug("base")
 	p.clickStop()
 	p.sees(state, "Stop unconfirmed")
-	p.sees(alerts, "base is not connected")
+	p.sees(".first .notice", "base is not connected")
 	p.awaits("!" + showing(alerts, "Stopping"))
 	p.picture("unconfirmed")
 
@@ -133,7 +133,7 @@ func TestACartWhoseCableIsPulledNeverReadsAsAtRest(t *testing.T) {
 	p.sees(alerts, "No link to the dashboard's server")
 	serve(strings.TrimPrefix(url, "http://"))
 	p.sees(cause, "Not known to be at rest")
-	p.sees(alerts, "base is not connected")
+	p.sees(".first .notice", "base is not connected")
 	p.sees(alerts, "No confirmation from cart.")
 	if check(); !cart.Moving() {
 		t.Fatal("the cart was not moving")
@@ -251,6 +251,17 @@ func TestARobotThatDiedWhileTheBrokerWasDownDoesNotComeBack(t *testing.T) {
 	mosquitto.Restart()
 	p.sees(alerts, "No link to this robot")
 	check()
+}
+
+func TestARobotThatHadExitedIsNotHeardWhileTheBrokerIsDown(t *testing.T) {
+	inParallel(t)
+	mosquitto := brokertest.Start(t)
+	p := open(t, fleetURL(t, mosquitto))
+	newCrowd(t, mosquitto).set("arm", supervise.Status{State: supervise.Offline, Reason: "operator"})
+	p.sees(card("arm"), "Stopped by an operator")
+	mosquitto.Kill()
+	p.sees(card("arm"), "Not heard")
+	p.wantNo("#app", "Stopped")
 }
 
 func TestStepsAfterAGapAreUnderTheirOwnGoal(t *testing.T) {

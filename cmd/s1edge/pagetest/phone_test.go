@@ -64,6 +64,18 @@ func (p *tab) tap(on box, at time.Time) {
 	}
 }
 
+// touch taps with a finger, whose click comes a little later.
+func (p *tab) touch(on box) {
+	p.t.Helper()
+	for _, event := range []input.DispatchTouchEventParams{
+		{Type: "touchStart", TouchPoints: []*input.TouchPoint{{X: on.X + on.Width/2, Y: on.Y + on.Height/2}}},
+		{Type: "touchEnd", TouchPoints: []*input.TouchPoint{}},
+	} {
+		_, err := chromedp.Call(p.ctx, input.DispatchTouchEvent, event)
+		must(p.t, err)
+	}
+}
+
 // countCommands counts those that the page sends from now on.
 func (p *tab) countCommands() (sent func() int) {
 	evaluate[bool](p, `((fetch) => (window.posts = 0, window.fetch = (...request) => (posts++, fetch(...request)), true))(window.fetch)`)
@@ -105,7 +117,7 @@ func TestTheSecondTapOnResetOrAbortStartsNothing(t *testing.T) {
 
 	p.outlasts(pause)
 	p.sees(moveRed+":not([data-settling])", "")
-	p.tap(p.boxOf(moveRed), time.Now())
+	p.touch(p.boxOf(moveRed))
 	p.sees(state, "Needs you")
 	doubleTap("#abort")
 }
@@ -189,9 +201,9 @@ func TestLongTextLeavesAPhoneUsable(t *testing.T) {
 	}
 	p.picture("handoff")
 
-	c.publish(broker.Readings, "arm", env.Readings{Facts: []env.Gauge{{Name: "note", Value: action.Text(long[:188])}, {Name: "in_gripper", Value: action.Text("nothing")}}})
-	p.sees(`[data-gauge="in_gripper"]`, "nothing")
-	for selector, word := range map[string]string{`[data-gauge="in_gripper"] th`: "in_gripper", "#stop-all": "Stop", "#stop": "STOP"} {
+	c.publish(broker.Readings, "arm", env.Readings{Facts: []env.Gauge{{Name: "note", Value: action.Text(long[:188])}, {Name: "gripper", Value: action.Text("nothing")}}})
+	p.sees(`[data-gauge="gripper"]`, "nothing")
+	for selector, word := range map[string]string{`[data-gauge="gripper"] th`: "gripper", "#stop-all": "Stop", "#stop": "STOP"} {
 		if lines := evaluate[int](p, script(`((range, text) => (range.setStart(text, 0), range.setEnd(text, %s), range.getClientRects().length))(
 			new Range(), [...document.querySelector(%s).childNodes].find((node) => node instanceof Text))`, len(word), selector)); lines != 1 {
 			t.Errorf("%q is broken over %d lines", word, lines)
@@ -202,6 +214,13 @@ func TestLongTextLeavesAPhoneUsable(t *testing.T) {
 	}
 	p.scrollTo(`[aria-label="Facts"]`)
 	p.picture("facts")
+
+	c.set("arm", supervise.Status{State: supervise.Idle, Unconfirmed: true})
+	p.sees(state, "Stop unconfirmed")
+	if badge, button := p.boxOf(state), p.boxOf("#stop-all"); badge.X+badge.Width > button.X {
+		t.Errorf("the state at %+v runs into Stop all at %+v", badge, button)
+	}
+	p.picture("alarm")
 }
 
 func TestRightToLeftTextRunsRightToLeft(t *testing.T) {

@@ -2,9 +2,9 @@
 
 import { h } from "./dom.js";
 import { count, endingText, isolate } from "./format.js";
-import { badge, deviceTrouble, icon, notice, simulatedMark, stateOf } from "./parts.js";
+import { badge, icon, notice, simulatedMark, stateOf } from "./parts.js";
 import { inDoubt, isAlarming, stop } from "./stops.js";
-import { isCurrent, isLost, linkUp, route, serverHeard, store } from "./store.js";
+import { isLost, isUnheard, linkUp, route, serverHeard, store } from "./store.js";
 
 /** Stops what is on screen: the robot that is open, or else the fleet. */
 export const stopShown = () => stop(route().robot || undefined);
@@ -43,7 +43,7 @@ function robotHeadline(name) {
 export function causeOf(robot) {
   if (isLost(robot)) return "It cannot be heard, and may still be moving";
   const busy = robot.state === "running" || robot.state === "paused";
-  if (robot.state !== "offline" && !isCurrent(robot)) return `It may be moving${busy ? `. Its last goal: ${isolate(robot.goal)}` : ""}`;
+  if (isUnheard(robot)) return `It may be moving${busy ? `. Its last goal: ${isolate(robot.goal)}` : ""}`;
   if (busy) return robot.pausing ? `Pausing after this action. ${isolate(robot.goal)}` : robot.goal;
   if (robot.state === "idle" && inDoubt(robot)) return "Not known to be at rest";
   if (!robot.reason) return robot.state === "idle" ? "Ready for a task" : robot.detail ?? "";
@@ -70,7 +70,6 @@ function alerts(name) {
     alarm(),
     store.stopFailure && notice("bad", "alert", "Stop NOT confirmed. Use the power switch. ", store.stopFailure, dismissButton(() => (store.stopFailure = ""))),
     store.stop && stopReport(store.stop),
-    ...(robot ? deviceTrouble(robot) : []).map(({ fact, why }) => notice("warn", "off", h("strong", {}, fact), why && h("small", {}, why))),
     linkAlert(robot),
     store.refusal && notice("warn", "cross", store.refusal, dismissButton(() => (store.refusal = ""))),
     store.warning && notice("warn", "alert", store.warning),

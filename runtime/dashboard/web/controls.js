@@ -4,13 +4,14 @@ import { fieldName, h, submitted } from "./dom.js";
 import { endingText, sentence, show } from "./format.js";
 import { handoff } from "./handoff.js";
 import { dismiss, give } from "./link.js";
-import { badge, icon, notice, otherSupervisors, panel } from "./parts.js";
+import { badge, deviceTrouble, icon, notice, otherSupervisors, panel } from "./parts.js";
 import { inDoubt } from "./stops.js";
 import { isCurrent, linkUp, mayCommand, signedOff, store } from "./store.js";
 
 /** @param {Robot} robot */
 export function controls(robot) {
   return [
+    ...deviceTrouble(robot).map(({ fact, why }) => notice("bad", "off", h("strong", {}, fact), why && h("small", {}, why))),
     robot.warning && notice("warn", "alert", sentence(robot.warning)),
     store.hello?.view_only && notice("calm", "person", "This page is view-only. It can still stop the robot."),
     !!robot.heartbeat_ms && robot.state !== "offline" && heartbeat(robot),

@@ -24,10 +24,13 @@ function age(gauge) {
   return ms < 1000 ? `${(Math.ceil(ms / 100) / 10).toFixed(1)} s` : duration(ms);
 }
 
+/** Lets a long name wrap between its words. @param {string} name */
+const breakable = (name) => name.split(/(?<=[._])/).flatMap((word) => [word, h("wbr")]);
+
 /** @param {Gauge} gauge @param {import("./dom.js").View} value @param {import("./dom.js").Maybe} [last] */
 const row = (gauge, value, last) =>
   h("tr", { key: gauge.name, class: isStale(gauge) && "stale", title: gauge.why, "data-gauge": gauge.name },
-    h("th", { scope: "row" }, gauge.name), h("td.value", {}, value), h("td.age", {}, age(gauge)), last);
+    h("th", { scope: "row" }, breakable(gauge.name)), h("td.value", {}, value), h("td.age", {}, age(gauge)), last);
 
 /** @param {Gauge} gauge */
 const plain = (gauge) => show(gauge.value) + (gauge.unit && gauge.value !== null ? ` ${gauge.unit}` : "");

@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { isolate, probability } from "./format.js";
 import { isAlarming } from "./stops.js";
-import { isCurrent, isLost, store } from "./store.js";
+import { isCurrent, isLost, isUnheard, store } from "./store.js";
 
 /** @typedef {import("./dom.js").Maybe} Maybe */
 /** @typedef {"calm" | "good" | "active" | "warn" | "bad"} Tone */
@@ -44,7 +44,7 @@ const states = {
 /** @param {Robot} robot @returns {[Tone, Shape, string]} */
 export function stateOf(robot) {
   if (isLost(robot)) return ["bad", "off", "Lost"];
-  if (robot.state !== "offline" && !isCurrent(robot)) return [isAlarming(robot) ? "bad" : "warn", "off", "Not heard"];
+  if (isUnheard(robot)) return [isAlarming(robot) ? "bad" : "warn", "off", "Not heard"];
   if (isAlarming(robot)) return ["bad", "alert", "Stop unconfirmed"];
   if (robot.stopping) return ["warn", "stop", "Stopping"];
   return Object.hasOwn(states, robot.state) ? states[robot.state] : ["warn", "ask", "Unknown"];
@@ -53,7 +53,7 @@ export function stateOf(robot) {
 /** A line for each device that is not as it should be. @param {Robot} robot */
 export function deviceTrouble(robot) {
   const wrong = (robot.devices ?? []).filter((device) => !device.connected || (isAlarming(robot) && robot.unconfirmed && !device.stopped));
-  return (isCurrent(robot) || robot.state === "offline" ? wrong : []).map(({ name, connected, why }) =>
+  return (isUnheard(robot) ? [] : wrong).map(({ name, connected, why }) =>
     ({ fact: `${isolate(name)} ${connected ? "may still be moving" : "is not connected"}`, why }));
 }
 

@@ -78,8 +78,18 @@ export const isCurrent = (robot) => linkUp() && robot.live;
 /** Whether it vanished without a word, and so may still be moving. @param {Robot} robot */
 export const isLost = (robot) => robot.state === "offline" && robot.reason === "connection_lost";
 
-/** Whether its program ended after a confirmed stop. @param {Robot} robot */
-export const signedOff = (robot) => robot.state === "offline" && !isLost(robot) && !robot.unconfirmed;
+/**
+ * Whether its status may be out of date. A robot's own dashboard ends with it, so
+ * there the link's end is no reason to doubt a last word.
+ * @param {Robot} robot
+ */
+export const isUnheard = (robot) => (robot.state === "offline" ? !linkUp() && !store.hello?.local : !isCurrent(robot));
+
+/** @param {Robot} robot */
+const endedWell = (robot) => robot.state === "offline" && !isLost(robot) && !robot.unconfirmed;
+
+/** Whether its program has ended, after a confirmed stop. @param {Robot} robot */
+export const signedOff = (robot) => endedWell(robot) && !isUnheard(robot);
 
 /** Whether it is known to have stopped, and to stay so. @param {Robot} robot */
 export const atRest = (robot) => signedOff(robot) || (isCurrent(robot) && robot.state === "stopped" && !robot.unconfirmed && !robot.stopping);
@@ -109,7 +119,7 @@ export function absorb(frame) {
 
 /** A server that has restarted may know fewer robots. Those stay, as lost. @param {Hello} hello */
 function greet(hello) {
-  const seen = hello.local ? [] : [...store.robots.values()].filter((robot) => !signedOff(robot));
+  const seen = hello.local ? [] : [...store.robots.values()].filter((robot) => !endedWell(robot));
   Object.assign(store, { hello, needsToken: false, missing: new Set(seen.map((robot) => robot.robot)), robots: new Map() });
   for (const robot of seen) store.robots.set(robot.robot, { ...robot, live: false, state: "offline", reason: "connection_lost", detail: "" });
 }
