@@ -62,6 +62,9 @@ func (l local) send(ctx context.Context, robot string, command supervise.Command
 	if robot != l.name {
 		return errors.New("there is no such robot here")
 	}
+	if status, _ := l.supervisor.Status(); command.Command == supervise.Stop && status.State == supervise.Offline && !status.Unconfirmed {
+		return nil // its devices have confirmed and are being closed, as when this is the second copy of a stop
+	}
 	done := make(chan error, 1)
 	go func() { done <- l.supervisor.Do(command) }()
 	select {

@@ -257,11 +257,17 @@ func TestARobotThatHadExitedIsNotHeardWhileTheBrokerIsDown(t *testing.T) {
 	inParallel(t)
 	mosquitto := brokertest.Start(t)
 	p := open(t, fleetURL(t, mosquitto))
-	newCrowd(t, mosquitto).set("arm", supervise.Status{State: supervise.Offline, Reason: "operator"})
-	p.sees(card("arm"), "Stopped by an operator")
+	c := newCrowd(t, mosquitto)
+	c.set("arm", running)
+	p.sees(card("arm"), "Running")
+	p.clickStop()
+	p.sees(alerts, "arm "+confirms)
+	c.set("arm", supervise.Status{State: supervise.Offline, Reason: "operator"})
+	p.sees(card("arm"), "Offline")
 	mosquitto.Kill()
 	p.sees(card("arm"), "Not heard")
 	p.wantNo("#app", "Stopped")
+	p.wantNo(alerts, confirms)
 }
 
 func TestStepsAfterAGapAreUnderTheirOwnGoal(t *testing.T) {

@@ -203,6 +203,22 @@ func TestViewOnlyCanStopAndNothingElse(t *testing.T) {
 	p.sees(state, "Offline")
 }
 
+func TestARunThatExitsOnTheStreamsStopLeavesNoAlarm(t *testing.T) {
+	t.Parallel()
+	for name, request := range map[string]string{"the request fails first": `Promise.reject()`, "it hangs": `new Promise(() => {})`} {
+		t.Run(name, func(t *testing.T) {
+			inParallel(t)
+			c := newCell(t)
+			p := open(t, urlOf(c.Start("run", c.file, "--model-url", modelURL(t, hang), "--listen", anyPort)))
+			p.sees(state, "Running")
+			evaluate[bool](p, `(window.fetch = () => `+request+`, true)`)
+			p.clickStop()
+			p.sees(alerts, "Nothing is known since")
+			p.wantNo(alerts, "NOT confirmed")
+		})
+	}
+}
+
 func TestThePageAsksForItsToken(t *testing.T) {
 	inParallel(t)
 	const token = "0123456789abcdef"

@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { count, endingText, isolate } from "./format.js";
 import { badge, icon, notice, simulatedMark, stateOf } from "./parts.js";
-import { inDoubt, isAlarming, stop } from "./stops.js";
+import { exited, inDoubt, isAlarming, stop } from "./stops.js";
 import { isLost, isUnheard, linkUp, route, serverHeard, store } from "./store.js";
 
 /** Stops what is on screen: the robot that is open, or else the fleet. */
@@ -85,10 +85,13 @@ function alarm() {
 }
 
 /** @param {import("./stops.js").StopReport} report */
-function stopReport({ robot, phase, names, at }) {
+function stopReport(report) {
+  const { robot, phase, names, at } = report;
   const who = names.length === 1 ? isolate(names[0]) : `All ${names.length} robots`;
   const forget = dismissButton(() => (store.stop = undefined));
   if (phase === "confirmed" && linkUp()) return notice("good", "tick", `${who} confirmed the stop.`, forget);
+  // A failure is the alarm's to tell, and with no link a stopped robot may have been started again.
+  if (phase === "failed" || (phase === "confirmed" && !exited(report))) return undefined;
   if (phase !== "sent" && !linkUp()) return notice("calm", "off", `${who} confirmed the stop at ${new Date(at).toLocaleTimeString()}. Nothing is known since.`, forget);
   return notice("warn", "stop", `Stopping ${robot ? isolate(robot) : "every robot"}. If it goes on moving, use the power switch.`);
 }

@@ -9,7 +9,7 @@ const LAG_MS = 3000;
 
 /**
  * The last press. It is `answered` once every robot has said yes, and `confirmed` once their statuses agree.
- * @typedef {{robot?: string, phase: "sent" | "answered" | "confirmed", names: string[], at: number}} StopReport
+ * @typedef {{robot?: string, phase: "sent" | "failed" | "answered" | "confirmed", names: string[], at: number}} StopReport
  */
 
 /** The last stop that was sent to each robot, or to all. @type {Map<string | undefined, StopReport>} */
@@ -18,14 +18,18 @@ const lastSent = new Map();
 /** @param {string | undefined} robot */
 const scopeOf = (robot) => [...store.robots.values()].filter((one) => (robot ?? one.robot) === one.robot);
 
+/** A robot under `run` can take the stream's stop and exit, before the request reaches it. @param {StopReport} report */
+export const exited = (report) => report.names.length > 0 && scopeOf(report.robot).length > 0 && scopeOf(report.robot).every(signedOff);
+
 /**
  * Stops one robot, or with no name all of them. It is sent whatever the page
  * believes of the link.
  * @param {string} [robot]
  */
 export async function stop(robot) {
+  const due = scopeOf(robot).filter((one) => !signedOff(one)).map((one) => one.robot);
   /** @type {StopReport} */
-  const sent = { robot, phase: "sent", names: [], at: Date.now() };
+  const sent = { robot, phase: "sent", names: due, at: Date.now() };
   lastSent.set(robot, (store.stop = sent));
   sendNow({ stop: robot ?? "" });
   const answer = await post(robot ? commandsOf(robot) : "stop", { command: "stop" });
@@ -34,7 +38,8 @@ export async function stop(robot) {
   // Silence about a robot is no confirmation.
   const doubted = scopeOf(robot).filter((one) => !names.includes(one.robot) && !signedOff(one));
   const well = answer.ok && names.length > 0 && doubted.length === 0;
-  if (store.stop === sent) store.stop = well ? { robot, phase: "answered", names, at: Date.now() } : undefined;
+  if (!well && exited(sent)) return;
+  if (store.stop === sent) store.stop = well ? { robot, phase: "answered", names, at: Date.now() } : { ...sent, phase: "failed" };
   if (lastSent.get(robot) !== sent) return; // a later press has the last word
   for (const name of names) store.doubts.delete(name);
   for (const one of doubted) store.doubts.set(one.robot, one.instance);
@@ -52,11 +57,13 @@ export function reviewStops() {
     if (!robot || robot.stop_error || atRest(robot) || restarted) store.doubts.delete(name);
   }
   const report = store.stop;
-  if (!report || report.phase === "sent") return;
+  if (!report) return;
   const scope = scopeOf(report.robot);
-  if (scope.length > 0 && scope.every(atRest)) report.phase = "confirmed";
+  const agreed = report.phase === "answered" || report.phase === "confirmed";
+  if (exited(report) || (agreed && scope.length > 0 && scope.every(atRest))) report.phase = "confirmed";
+  else if (!agreed || !linkUp()) return;
   else if (scope.some((one) => one.state === "stopped" && one.stopping && isCurrent(one))) Object.assign(report, { phase: "answered", at: Date.now() });
-  else if (report.phase === "confirmed" || (linkUp() && Date.now() - report.at > LAG_MS)) store.stop = undefined;
+  else if (report.phase === "confirmed" || Date.now() - report.at > LAG_MS) store.stop = undefined;
 }
 
 /** Whether a stop has failed, or a device of a robot that is not at work may be moving. @param {Robot} robot */
