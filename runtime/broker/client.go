@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	mathrand "math/rand/v2"
 	"regexp"
@@ -127,6 +128,7 @@ func (c *Client) serve(ctx context.Context) error {
 		SetUsername(c.access.username).SetPassword(c.access.password).SetTLSConfig(c.access.tls).
 		SetAutoReconnect(false).SetKeepAlive(keepAlive).SetPingTimeout(answerTime).SetWriteTimeout(answerTime).
 		SetCustomOpenConnectionFn(dial).SetConnectTimeout(2 * answerTime).
+		SetLogger(slog.New(slog.DiscardHandler)). // by default it formats several lines a message, for nobody
 		SetConnectionLostHandler(func(_ paho.Client, err error) { lost <- err })
 	if will := c.session.Will; will != nil {
 		options.SetBinaryWill(will.Topic, will.Payload, 0, will.Retained)
