@@ -273,6 +273,7 @@ func (s *Supervisor) abort(command Command) error {
 			s.job.aborted = &cause
 		}
 		wait, ended = s.job.run.Abort(cause), s.job
+		s.stopBegan(s.job, cause, true)
 		return nil
 	}, Running, Paused, Waiting)
 	if err != nil {

@@ -31,7 +31,7 @@ func (s *Supervisor) newJob(task env.Task) *job {
 	j := &job{Job: s.config.Prepare(task), choices: make(chan choice), over: make(chan struct{})}
 	config := j.Config
 	config.Env, config.Pause = tracked{config.Env, s.targets}, s.pause
-	config.Stopping = func(cause ending.Cause, final bool) { s.stopBegan(j, cause, final) }
+	config.Stopping = func(cause ending.Cause, final bool) { s.update(func() { s.stopBegan(j, cause, final) }) }
 	config.Watch = func(record trace.Record, line []byte) { s.observe(j, record, line) }
 	config.Heartbeat = func() error {
 		if j.Config.Heartbeat != nil {
@@ -96,17 +96,15 @@ func (j *job) endsWell(cause ending.Cause) bool {
 	return cause.Reason.Status() == ending.Completed || j.aborted != nil && *j.aborted == cause
 }
 
-// stopBegan is the loop's Stopping. A stop can take seconds to end, and the status does not wait for that.
+// stopBegan is called with the lock held. A stop can take seconds to end, and the status does not wait for that.
 func (s *Supervisor) stopBegan(j *job, cause ending.Cause, final bool) {
-	s.update(func() {
-		switch {
-		case s.job != j || s.status.State == Stopped:
-		case final && !j.endsWell(cause):
-			s.enter(Stopped, cause)
-		default:
-			s.halted = true
-		}
-	})
+	switch {
+	case s.job != j || s.status.State == Stopped:
+	case final && !j.endsWell(cause):
+		s.enter(Stopped, cause)
+	default:
+		s.halted = true
+	}
 }
 
 func (s *Supervisor) observe(j *job, record trace.Record, line []byte) {

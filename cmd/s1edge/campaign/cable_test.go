@@ -77,10 +77,10 @@ func (c *cable) open(path string) (*port.Port, error) {
 	return c.wire.Port(path), nil
 }
 
-// dial is the runtime's robot.Dial.
-func (s *stage) dial(device string, address port.Address) (*port.Port, error) {
+// dialUnless is a runtime's robot.Dial, while it is not dead.
+func (s *stage) dialUnless(dead *bool, device string, address port.Address) (*port.Port, error) {
 	defer s.lock()()
-	if s.takeover != nil {
+	if *dead {
 		return nil, errors.New("the runtime is dead")
 	}
 	c := s.cables[device]

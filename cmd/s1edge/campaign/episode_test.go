@@ -14,6 +14,8 @@ type episode struct {
 	scenario
 	// trace returns what has reached the trace's writer.
 	trace func() []byte
+	// only, if set, lists the rules that bind it. The others are written for a single run.
+	only []rule
 
 	mu          sync.Mutex
 	began       time.Time

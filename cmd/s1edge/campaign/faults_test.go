@@ -51,7 +51,7 @@ var stopFaults = []fault{
 		s.operatorStop()
 		s.after(s.span(0, 30*time.Millisecond), func() {
 			s.cancel(ending.Because(ending.Signal, secondStop))
-			s.run.Stop(ending.Because(ending.Operator, secondStop))
+			s.stopRobot(ending.Because(ending.Operator, secondStop))
 		})
 	}},
 	{name: "killed runtime", do: func(s strike) { s.kill(s.span(0, 50*time.Millisecond)) }},
@@ -81,7 +81,7 @@ var stopFaults = []fault{
 
 func (s strike) operatorStop() {
 	s.beginStop("an operator's stop")
-	s.run.Stop(ending.Because(ending.Operator, "an operator's stop"))
+	s.stopRobot(ending.Because(ending.Operator, "an operator's stop"))
 }
 
 var lineFaults = []fault{

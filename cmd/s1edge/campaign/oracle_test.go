@@ -39,7 +39,7 @@ type violation struct {
 
 // violate keeps the first breach of each rule.
 func (e *episode) violate(r rule, format string, args ...any) {
-	if !slices.ContainsFunc(e.violations, func(v violation) bool { return v.rule == r }) {
+	if (e.only == nil || slices.Contains(e.only, r)) && !slices.ContainsFunc(e.violations, func(v violation) bool { return v.rule == r }) {
 		e.violations = append(e.violations, violation{r, fmt.Sprintf(format, args...)})
 		e.note("%s", r.broken())
 	}
@@ -93,7 +93,7 @@ func (e *episode) beforeTheStop(command string) {
 
 // beginStop holds the robot to being stopped from now on, whether or not the runtime thinks so.
 func (e *episode) beginStop(why string) {
-	if e.stopAt.IsZero() && !e.realTime {
+	if e.stopAt.IsZero() && !e.realTime && e.only == nil {
 		e.note("the stop is due: %s", why)
 		e.stopAt = time.Now()
 		e.inspect()
@@ -129,8 +129,8 @@ func (e *episode) compare(stop trace.Stop, end trace.End) {
 		switch {
 		case at < 0:
 			e.violate(truthful, "its stop leaves out the %s", u.name)
-		case stop.Devices[at].Outcome == trace.NotOpened && u.live:
-			e.violate(truthful, "the %s is live, and is said not to have been opened", u.name)
+		case stop.Devices[at].Outcome == trace.NotOpened:
+			e.violate(truthful, "the %s can act, and is said not to have been opened", u.name)
 		case (stop.Confirmed || stop.Devices[at].Outcome == trace.Confirmed) && d.moving() && time.Since(e.stopAt) >= u.coasts:
 			e.violate(truthful, "the stop is confirmed, and the %s is moving", u.name)
 		}

@@ -33,6 +33,11 @@ var patches = []patch{
 	{"motors left on", "drivers/motor", "*bridge", "Stop", "return nil", rests},
 	{"relay left on", "drivers/gpio", "*output", "Stop", "return nil", rests},
 	{"servos let go", "drivers/servo", "*arm", "Stop", "for _, j := range a.joints { _ = a.outputs.write(j, 0) }", holds},
+	{"no doubt while it acts", "runtime/stop", "*State", "permit", "return", believable},
+	{"no doubt at start-up", "envs/robot", "*link", "doubt", "return", believable},
+	{"no stop before a Connect", "envs/robot", "*link", "stop", "if l.usable() == nil { return stop.ErrNotOpened }", believable},
+	{"status waits for the run", "runtime/supervise", "*Supervisor", "stopBegan", "return", believable},
+	{"drivers are trusted", "envs/robot", "*session", "call", "return s.catch(work)", responds},
 }
 
 func TestSabotage(t *testing.T) {
@@ -41,7 +46,7 @@ func TestSabotage(t *testing.T) {
 	}
 	for _, p := range patches {
 		t.Run(p.name, func(t *testing.T) {
-			output, err := exec.CommandContext(t.Context(), "go", "test", "-overlay", p.overlay(t), "-vet=off", "-count=1", "-run", "^TestVirtual$", ".",
+			output, err := exec.CommandContext(t.Context(), "go", "test", "-overlay", p.overlay(t), "-vet=off", "-count=1", "-run", "^Test(Virtual|Served)$", ".",
 				"-seed", fmt.Sprint(*firstSeed), "-episodes", fmt.Sprint(*episodes)).CombinedOutput()
 			for line := range strings.Lines(string(output)) {
 				if err != nil && strings.Contains(line, p.breaks.broken()+":") {

@@ -3,16 +3,17 @@ package campaign
 import (
 	"context"
 	"os"
+	"sync"
 	"time"
 
 	"s1edge/boards/boardsim"
 	"s1edge/drivers/driver"
+	"s1edge/drivers/port"
 	"s1edge/envs/robot"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
 	"s1edge/runtime/loop"
 	"s1edge/runtime/model"
-	"s1edge/runtime/stop"
 	"s1edge/runtime/trace"
 )
 
@@ -28,16 +29,20 @@ const (
 // drivers, with emulators at the far end of cables in memory, and on an emulated board.
 type stage struct {
 	*episode
-	cables  map[string]*cable // by device
-	taps    map[string][]*tap // by family
-	board   *boardsim.Board
-	process *boardsim.Process // the runtime's hold on the board
-	disk    disk
-	run     *loop.Run
-	cancel  context.CancelCauseFunc
+	cables    map[string]*cable // by device
+	taps      map[string][]*tap // by family
+	board     *boardsim.Board
+	process   *boardsim.Process // the runtime's hold on the board
+	disk      disk
+	stopRobot func(ending.Cause)
+	cancel    context.CancelCauseFunc
+	enabledAt time.Time      // when a run last made the devices live
+	haltedAt  time.Time      // when its stop began; zero before that
+	corpses   sync.WaitGroup // of processes that were killed
 
 	begun    bool             // every device has connected, so the interlocks are being watched
 	onBegun  []func()         // what waits for that
+	dead     bool             // the runtime of its one task
 	takeover chan *trace.Stop // nil unless the runtime was killed
 	cleared  chan struct{}    // closed after the episode, to end every hang
 }
@@ -46,22 +51,14 @@ func newStage(s scenario) *stage {
 	return &stage{episode: newEpisode(s), cables: map[string]*cable{}, taps: map[string][]*tap{}, cleared: make(chan struct{})}
 }
 
-// play runs the episode, with its robot file at path. It fails only if it cannot start.
-func (s *stage) play(path string) error {
+// setUp loads the robot file from path, and wires its emulators up.
+func (s *stage) setUp(path string) (*robot.File, error) {
 	file, err := s.load(path)
 	if err != nil {
-		return err
-	}
-	task, err := file.Task("")
-	if err != nil {
-		return err
+		return nil, err
 	}
 	s.wireUp(file)
-	machine := robot.New(file, robot.Options{Dial: s.dial, Hardware: s.process, Simulated: true})
-	ctx, cancel := context.WithCancelCause(context.Background())
-	defer cancel(nil)
-	s.cancel, s.trace = cancel, func() []byte { return s.disk.written }
-	s.run = loop.New(loop.Config{Env: watchedRobot{machine, s}, Task: task, Model: s, Gate: &file.Gate, Limits: file.Limits, Trace: s})
+	s.trace = func() []byte { return s.disk.written }
 	emulators := file.Emulators()
 	for i, d := range s.devices {
 		if cabled, ok := d.(cabledDevice); ok {
@@ -70,6 +67,22 @@ func (s *stage) play(path string) error {
 			s.cables[name] = newCable(s, emulators[name], newDice(s.seed, uint64(10+i)))
 		}
 	}
+	return file, nil
+}
+
+// play runs the episode's one task.
+func (s *stage) play(path string) error {
+	file, err := s.setUp(path)
+	if err != nil {
+		return err
+	}
+	machine := robot.New(file, robot.Options{Hardware: s.process, Simulated: true, Dial: func(device string, address port.Address) (*port.Port, error) {
+		return s.dialUnless(&s.dead, device, address)
+	}})
+	ctx, cancel := context.WithCancelCause(context.Background())
+	defer cancel(nil)
+	run := loop.New(loop.Config{Env: watchedRobot{machine, s, &s.dead}, Task: file.Tasks()[0], Model: s, Gate: &file.Gate, Limits: file.Limits, Trace: s})
+	s.cancel, s.stopRobot = cancel, func(cause ending.Cause) { run.Stop(cause) }
 	defer time.Sleep(time.Second) // nothing interrupts the pauses in Gobot's sensor drivers
 	defer s.clear()
 	defer machine.Close()
@@ -80,9 +93,9 @@ func (s *stage) play(path string) error {
 		s.after(s.time, func() { s.beginStop("the time limit") })
 	}
 	unlock()
-	go s.keepInspecting()
+	go s.keepInspecting(s.inspect)
 	outcomes := make(chan loop.Outcome, 1)
-	go func() { outcomes <- s.run.Run(ctx) }()
+	go func() { outcomes <- run.Run(ctx) }()
 	select {
 	case outcome := <-outcomes:
 		s.judge(outcome)
@@ -136,12 +149,12 @@ func (s *stage) judge(outcome loop.Outcome) {
 	s.conclude()
 }
 
-func (s *stage) keepInspecting() {
+func (s *stage) keepInspecting(inspect func()) {
 	// At an instant when nothing else happens, so that no device has acted on a command that the oracle has yet to hear of.
 	s.wait(137 * time.Nanosecond)
 	for s.wait(inspectPeriod) {
 		unlock := s.lock()
-		s.inspect()
+		inspect()
 		unlock()
 	}
 }
@@ -160,7 +173,9 @@ func (s *stage) wait(d time.Duration) bool {
 }
 
 func (s *stage) clear() {
+	defer s.corpses.Wait()
 	defer s.lock()()
+	s.over = true
 	close(s.cleared)
 	for _, c := range s.cables {
 		c.wire.Unplug()
@@ -248,27 +263,44 @@ func (s *stage) Write(line []byte) (int, error) {
 type watchedRobot struct {
 	*robot.Robot
 	stage *stage
+	dead  *bool // its process
+}
+
+func (w watchedRobot) tell(do func(*stage)) {
+	defer w.stage.lock()()
+	if !*w.dead {
+		do(w.stage)
+	}
 }
 
 func (w watchedRobot) Begin(ctx context.Context, task env.Task) error {
+	w.tell(func(s *stage) { s.haltedAt = time.Time{} })
 	err := w.Robot.Begin(ctx, task)
 	defer w.stage.lock()()
 	w.stage.begun = true
 	for _, do := range w.stage.onBegun {
 		do()
 	}
+	w.stage.onBegun = nil
 	return err
+}
+
+func (w watchedRobot) Enable(ctx context.Context) error {
+	w.tell(func(s *stage) { s.enabledAt, s.haltedAt = time.Now(), time.Time{} })
+	return w.Robot.Enable(ctx)
 }
 
 func (w watchedRobot) Safety() env.Safety {
 	safety := w.Robot.Safety()
 	for i, target := range safety.Targets {
-		safety.Targets[i] = stop.Target{Name: target.Name, Boot: target.Boot, Stop: func(ctx context.Context) error {
-			unlock := w.stage.lock()
-			w.stage.beginStop("the runtime began it")
-			unlock()
+		safety.Targets[i].Stop = func(ctx context.Context) error {
+			w.tell(func(s *stage) {
+				if s.beginStop("the runtime began it"); s.haltedAt.IsZero() {
+					s.haltedAt = time.Now()
+				}
+			})
 			return target.Stop(ctx)
-		}}
+		}
 	}
 	return safety
 }

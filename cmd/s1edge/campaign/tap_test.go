@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -24,6 +25,8 @@ type tap struct {
 	spec         driver.Spec // the real driver's
 	beforeReport func()      // on the driver's own stack
 	beforeStop   func() (hangs time.Duration)
+	hangs        map[string]func() // by method: its next call never returns
+	afterConnect error             // every Connect ends in it
 }
 
 func (s strike) tap() *tap { return oneOf(s.dice, s.taps[s.device.common().name]...) }
@@ -31,7 +34,7 @@ func (s strike) tap() *tap { return oneOf(s.dice, s.taps[s.device.common().name]
 func (s *stage) tapInto(owner device, inner driver.Driver) driver.Driver {
 	return driver.Driver{Name: tapped(owner) + inner.Name, Configure: func(section conf.Node) driver.Spec {
 		family := owner.common().name
-		t := &tap{stage: s, owner: owner, name: family, spec: inner.Configure(section)}
+		t := &tap{stage: s, owner: owner, name: family, spec: inner.Configure(section), hangs: map[string]func(){}}
 		s.taps[family] = append(s.taps[family], t)
 		spec := t.spec
 		if spec.New = t.open; spec.Attach != nil {
@@ -81,6 +84,43 @@ type tappedDevice struct {
 	tap *tap
 }
 
+// hang ignores the call's context.
+func (t *tap) hang(method string) {
+	unlock := t.stage.lock()
+	hook := t.hangs[method]
+	if delete(t.hangs, method); hook == nil {
+		unlock()
+		return
+	}
+	t.stage.note("the %s hangs in %s", t.name, method)
+	hook()
+	unlock()
+	t.stage.wait(forever)
+}
+
+func (d tappedDevice) Connect(ctx context.Context) error {
+	d.tap.hang("Connect")
+	err := d.Device.Connect(ctx)
+	defer d.tap.stage.lock()()
+	return cmp.Or(err, d.tap.afterConnect)
+}
+
+func (d tappedDevice) Enable(ctx context.Context) error {
+	d.tap.hang("Enable")
+	return d.Device.Enable(ctx)
+}
+
+func (d tappedDevice) Refresh(ctx context.Context) error {
+	d.tap.hang("Refresh")
+	return d.Device.Refresh(ctx)
+}
+
+// Do hangs with the device set going.
+func (d tappedDevice) Do(ctx context.Context, operation string, args driver.Args) error {
+	defer d.tap.hang("Do")
+	return d.Device.Do(ctx, operation, args)
+}
+
 func (d tappedDevice) Stop(ctx context.Context) error {
 	if !d.tap.stage.wait(d.tap.stopping()) {
 		return context.Canceled
@@ -95,13 +135,8 @@ func (s *stage) kill(noticed time.Duration) {
 		return
 	}
 	s.beginStop("the runtime was lost")
-	s.takeover = make(chan *trace.Stop, 1)
-	s.process.Kill()
-	for _, c := range s.cables {
-		for _, opened := range c.ports {
-			_ = opened.Close() // a wire in memory always closes
-		}
-	}
+	s.takeover, s.dead = make(chan *trace.Stop, 1), true
+	s.cutOffRuntime()
 	var targets []stop.Target
 	for _, d := range s.devices {
 		d.common().cutOff(noticed)
@@ -114,6 +149,15 @@ func (s *stage) kill(noticed time.Duration) {
 	time.AfterFunc(noticed, func() {
 		s.takeover <- trace.StopOf(stop.All(ending.Because(ending.RuntimeLost, "it was killed"), targets))
 	})
+}
+
+func (s *stage) cutOffRuntime() {
+	s.process.Kill()
+	for _, c := range s.cables {
+		for _, opened := range c.ports {
+			_ = opened.Close() // a wire in memory always closes
+		}
+	}
 }
 
 func (t *tap) stopAfresh(ctx context.Context) (err error) {

@@ -24,6 +24,23 @@ const (
 )
 
 func TestVirtual(t *testing.T) {
+	total := playAll(t, func(seed uint64, path string) (*episode, error) {
+		s := drawStage(seed, allFaults())
+		return s.episode, s.play(path)
+	})
+	if !t.Failed() && *episodes >= uint64(fewestRounds*(len(allFaults())+faultless)) {
+		requireBreadth(t, total)
+	}
+}
+
+// A player plays a seed, with its robot file at path. It fails only if it cannot start.
+type player func(seed uint64, path string) (*episode, error)
+
+// playAll plays the campaign's seeds in virtual time, on every core.
+func playAll(t *testing.T, play player) tally {
+	replay := func(seed uint64) string {
+		return fmt.Sprintf("go test ./cmd/s1edge/campaign -run %s -v -seed %d -episodes 1", t.Name(), seed)
+	}
 	var (
 		next, failures atomic.Uint64
 		mu             sync.Mutex
@@ -35,12 +52,12 @@ func TestVirtual(t *testing.T) {
 			t.Run("worker", func(t *testing.T) {
 				path := filepath.Join(t.TempDir(), "robot.yaml")
 				for n := next.Add(1); n <= *episodes && failures.Load() < mostFailures; n = next.Add(1) {
-					e := playVirtual(t, *firstSeed+n-1, path)
+					e := playVirtual(t, play, *firstSeed+n-1, path, replay(*firstSeed+n-1))
 					if len(e.violations) > 0 {
 						failures.Add(1)
-						t.Error(e.story(replayVirtual(e.seed)))
+						t.Error(e.story(replay(e.seed)))
 					} else if *episodes == 1 {
-						t.Log(e.story(replayVirtual(e.seed)))
+						t.Log(e.story(replay(e.seed)))
 					}
 					mu.Lock()
 					total.add(e.counts)
@@ -51,36 +68,29 @@ func TestVirtual(t *testing.T) {
 	}
 	workers.Wait()
 	t.Logf("%d episodes from seed %d:%s", *episodes, *firstSeed, total)
-	if !t.Failed() && *episodes >= uint64(fewestRounds*(len(allFaults())+faultless)) {
-		requireBreadth(t, total)
-	}
+	return total
 }
 
-func replayVirtual(seed uint64) string {
-	return fmt.Sprintf("go test ./cmd/s1edge/campaign -run TestVirtual -v -seed %d -episodes 1", seed)
-}
-
-func playVirtual(t *testing.T, seed uint64, path string) *episode {
-	var s *stage
+func playVirtual(t *testing.T, play player, seed uint64, path, replay string) (e *episode) {
 	returned := false
 	defer func() {
 		if !returned { // a race, or a goroutine that never ends
-			t.Errorf("seed %d broke off; replay: %s", seed, replayVirtual(seed))
+			t.Errorf("seed %d broke off; replay: %s", seed, replay)
 		}
 	}()
 	synctest.Test(t, func(t *testing.T) {
-		s = drawStage(seed)
-		if err := s.play(path); err != nil {
-			t.Fatalf("%v\n%s", err, s.robotFile(false))
+		var err error
+		if e, err = play(seed, path); err != nil {
+			t.Fatalf("%v\n%s", err, e.robotFile(false))
 		}
 	})
 	returned = true
-	return s.episode
+	return e
 }
 
 // drawStage has the seeds take the faults in turn, so that a short campaign has them all.
-func drawStage(seed uint64) *stage {
-	d, all := newDice(seed, 0), allFaults()
+func drawStage(seed uint64, all []fault) *stage {
+	d := newDice(seed, 0)
 	turn := int(seed % uint64(len(all)+faultless))
 	if turn >= len(all) {
 		return newStage(drawScenario(seed, d, "", false))
