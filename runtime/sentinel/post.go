@@ -21,6 +21,8 @@ type Post struct {
 	wire      *wire
 	runtime   *os.Process
 	heartbeat time.Duration
+	due       bool          // a beat is
+	silence   time.Duration // since the last
 }
 
 // A Loss is what the sentinel has in hand when the runtime is gone.
@@ -83,8 +85,7 @@ func (p *Post) Watch() *Loss {
 		}
 		switch reply = done; m.Kind {
 		case beat:
-			reply = beat
-			_ = p.wire.SetReadDeadline(time.Now().Add(p.heartbeat))
+			reply, p.due, p.silence = beat, true, 0
 		case hold:
 			for _, old := range held[m.Name] {
 				_ = unix.Close(old)
@@ -93,24 +94,33 @@ func (p *Post) Watch() *Loss {
 		case begin:
 			loss.Trace, loss.Measured = string(m.Trace), m.Measured
 		case rest:
-			loss.Trace, reply = "", ""
-			_ = p.wire.SetReadDeadline(time.Time{})
+			loss.Trace, reply, p.due = "", "", false
 		case dismiss:
 			return nil
 		}
 	}
 }
 
-// next looks once more when time is up, since it may be the sentinel that was
-// kept waiting, with the beats piling up for it.
+// next counts silence in short waits, and only as far as each was meant to last. When the
+// whole machine stands still, as a virtual one does, the runtime has had no chance to beat.
 func (p *Post) next() (message, []int, error) {
-	const secondLook = 5 * time.Millisecond
-	m, descriptors, err := p.wire.receive()
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		_ = p.wire.SetReadDeadline(time.Now().Add(secondLook))
+	const longestWait, grace = 25 * time.Millisecond, 5 * time.Millisecond
+	if !p.due {
+		_ = p.wire.SetReadDeadline(time.Time{})
 		return p.wire.receive()
 	}
-	return m, descriptors, err
+	for {
+		// The last wait is a second look: it may be the sentinel that was held up, with the beats piling up for it.
+		began, last, wait := time.Now(), p.silence >= p.heartbeat, min(p.heartbeat-p.silence, longestWait)
+		if last {
+			wait = grace
+		}
+		_ = p.wire.SetReadDeadline(began.Add(wait))
+		m, descriptors, err := p.wire.receive()
+		if p.silence += min(time.Since(began), wait+grace); last || !errors.Is(err, os.ErrDeadlineExceeded) {
+			return m, descriptors, err
+		}
+	}
 }
 
 // kill makes sure that the runtime cannot wake and write after the stop.
