@@ -17,7 +17,7 @@ LIVE_PORT ?= 8750
 SYSTEMD       ?= 247:bullseye 252:bookworm 257:trixie
 SYSTEMD_ROOTS ?= bin/systemd
 
-.PHONY: build cross dist test test-board test-dist test-physics test-live live-server test-systemd lint campaign mutate fuzz bench packages clean
+.PHONY: build cross dist test test-board test-dist test-physics test-live live-server test-systemd lint campaign mutate fuzz bench bench-heartbeat packages clean
 
 build:
 	$(BUILD) -o bin/s1edge ./cmd/s1edge
@@ -76,8 +76,9 @@ lint: $(LINTER)
 	bin/tools/python/bin/ruff format --diff --quiet
 	bin/tools/python/bin/mypy
 
+EPISODES ?= 10000
 campaign: packages
-	go test ./cmd/s1edge/campaign -count=1 -timeout 60m -v -episodes 10000
+	go test ./cmd/s1edge/campaign -count=1 -timeout 0 -v -episodes $(EPISODES)
 
 mutate:
 	go run ./runtime/internal/mutate ./runtime/gate ./runtime/stop
@@ -95,6 +96,10 @@ bench: packages
 	go test ./cmd/s1edge/stopbench -run '^$$' -bench BehindTraffic -benchtime 15x
 	go test ./cmd/s1edge/evidencetest -run '^$$' -bench . -benchtime 1x -timeout 30m
 	go test ./runtime/bridge -run '^$$' -bench Fleet -benchtime 1x
+
+SOAK ?= 30m
+bench-heartbeat:
+	go test ./cmd/s1edge/stopbench -run '^$$' -bench Heartbeat -benchtime 1x -timeout 0 -soak $(SOAK)
 
 packages:
 	@.ci/packages gcc:gcc qemu-aarch64-static:qemu-user-static qemu-arm-static:qemu-user-static \

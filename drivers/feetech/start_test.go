@@ -216,3 +216,19 @@ func TestOtherServosOnTheBusAreNamed(t *testing.T) {
 		})
 	}
 }
+
+// A stop needs no Connect, so it must find such a servo out by itself.
+func TestAStopWritesNothingToAServoOfAnotherKind(t *testing.T) {
+	withLiveRig(t, func(t *testing.T, r *rig) {
+		cancel, done := r.atFullSpeed()
+		cancel()
+		<-done
+		for joint := range r.sim.Joints() {
+			r.sim.SetRegister(joint, addressModel, 0)
+		}
+		r.restart()
+		writes := r.record()
+		wantError(t, r.stop(), "is no STS3215")
+		wantNoWrites(t, writes())
+	})
+}

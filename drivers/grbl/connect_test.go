@@ -2,9 +2,11 @@ package grbl
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
+	"s1edge/drivers/driver"
 	"s1edge/drivers/grbl/grblsim"
 	"s1edge/drivers/port"
 )
@@ -32,7 +34,11 @@ func TestConnectRefusesAControllerThatCannotBeKeptSafe(t *testing.T) {
 		"$110 is no usable number":                    {Settings: map[int]float64{110: 0}},
 	} {
 		onRig(t, world, func(r *rig) {
-			r.wantError(r.Connect(r.ctx), want)
+			err := r.Connect(r.ctx)
+			if _, noStop := errors.AsType[driver.WrongDeviceError](err); noStop != strings.Contains(err.Error(), "move it") {
+				t.Errorf("%v; it is to get no stop: %t", err, noStop)
+			}
+			r.wantError(err, want)
 			r.wantReceived("$I $I $$ $N")
 		})
 	}

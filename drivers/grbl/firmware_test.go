@@ -2,12 +2,14 @@ package grbl
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"s1edge/drivers/driver"
 	"s1edge/drivers/port/porttest"
 )
 
@@ -58,7 +60,8 @@ func TestConnectNamesOtherFirmware(t *testing.T) {
 			defer r.wire.Unplug()
 			r.open(2 * time.Second)
 			go c.play(r.wire.Device())
-			if err := r.Connect(r.ctx); err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "cable") {
+			err := r.Connect(r.ctx)
+			if _, other := errors.AsType[driver.WrongDeviceError](err); !other || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "cable") {
 				t.Errorf("%q: got %v, want %q and no word of cables", c.script, err, c.want)
 			}
 		})

@@ -45,6 +45,7 @@ type link struct {
 
 var (
 	errUnwatched    = errors.New("its driver has stopped watching it")
+	errLetGo        = errors.New("it has been closed")
 	errNotConnected = errors.New("it is not connected")
 )
 
@@ -56,7 +57,7 @@ func (l *link) session(ctx context.Context, willDo func(*session) bool) (*sessio
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	} else if l.closed {
-		return nil, port.ErrClosed
+		return nil, errLetGo
 	}
 	gone := l.port != nil && l.port.Gone()
 	if s := l.current; s != nil && !gone && !s.broken.Load() && !s.stopping.Load() && willDo(s) {
@@ -230,7 +231,10 @@ func (l *link) stop(ctx context.Context) error {
 		return stop.ErrNotOpened
 	}
 	s, err := l.session(ctx, anySession)
-	if err != nil {
+	if errors.Is(err, errLetGo) { // as it was left
+		err, _ = l.state.Get()
+	}
+	if s == nil {
 		return err
 	}
 	l.mu.Lock()

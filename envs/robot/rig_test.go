@@ -43,6 +43,9 @@ type cart struct {
 	connecting []driver.Sample
 	// do, if set, takes the place of every operation.
 	do func(ctx context.Context) error
+	// beforeConnect, if set, is called by each Connect; stops take the place of the next stops.
+	beforeConnect func(context.Context) error
+	stops         []func(context.Context) error
 }
 
 func newCart() *cart {
@@ -60,7 +63,7 @@ func (c *cart) driver() driver.Driver {
 				{Name: "drive", Lasts: 3 * time.Second, Args: []driver.Arg{{Name: "speed", Min: -100, Max: 100}}},
 				{Name: "lamp", Effect: driver.Switches, Instant: true, Args: []driver.Arg{{Name: "lit", Kind: driver.KindFlag}}},
 				{Name: "buzz", Effect: driver.Switches, Lasts: 2 * time.Second},
-				{Name: "show", Effect: driver.Switches, Args: []driver.Arg{{Name: "text", Kind: driver.KindText}}},
+				{Name: "show", Effect: driver.Switches, Timeout: 4 * time.Second, Args: []driver.Arg{{Name: "text", Kind: driver.KindText}}},
 				{Name: "look", Effect: driver.Observes},
 			},
 			Readings: []driver.Reading{
@@ -80,12 +83,25 @@ func (c *cart) driver() driver.Driver {
 }
 
 func (c *cart) Connect(ctx context.Context) error {
+	if c.beforeConnect != nil {
+		return c.beforeConnect(ctx)
+	}
 	c.host.Report(c.connecting...)
 	return cmp.Or(c.absent, c.Refresh(ctx))
 }
 
 func (c *cart) Enable(context.Context) error { return nil }
-func (c *cart) Stop(context.Context) error   { c.note("stop"); return nil }
+
+func (c *cart) Stop(ctx context.Context) error {
+	c.mu.Lock()
+	instead := c.stops
+	c.stops = c.stops[min(1, len(c.stops)):]
+	if c.mu.Unlock(); len(instead) > 0 {
+		return instead[0](ctx)
+	}
+	c.note("stop")
+	return nil
+}
 
 func (c *cart) Refresh(context.Context) error {
 	c.mu.Lock()

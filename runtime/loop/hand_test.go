@@ -18,7 +18,7 @@ func TestACallByHandDoesNotOutliveAPause(t *testing.T) {
 		w.Pause = func() func(context.Context) {
 			return func(ctx context.Context) { _ = w.at(ctx, "paused") }
 		}
-		if end := w.run(t).End; end.Reason != ending.ActionRefused || !strings.Contains(w.log(), "halt stop paused") || strings.Contains(w.log(), "move") {
+		if end := w.run(t).End; end.Reason != ending.ActionRefused || !strings.Contains(w.log(), "halt stop paused") || strings.Contains(w.log(), "move") || strings.Contains(w.log(), "enable") {
 			t.Errorf("%+v after %s", end, w.log())
 		}
 	})

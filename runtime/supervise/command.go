@@ -174,7 +174,7 @@ func (s *Supervisor) reset(command Command) error {
 	var wait func() stop.Report
 	s.update(func() {
 		status := s.status
-		if s.showDevices(&status); status.Unconfirmed || s.stopping != nil {
+		if s.showDevices(&status); s.life.Err() == nil && (status.Unconfirmed || s.stopping != nil) {
 			wait = s.beginStop(operatorStop)
 		}
 	})

@@ -1,0 +1,117 @@
+package e2e
+
+import (
+	"bufio"
+	"io"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"s1edge/cmd/s1edge/internal/rig"
+	"s1edge/drivers/port"
+	"s1edge/drivers/serial/serialsim"
+	"s1edge/runtime/broker"
+	"s1edge/runtime/supervise"
+)
+
+// The tower listens for this name.
+var namedArm = rig.Edit{Old: "name: cart", New: "name: arm"}
+
+func (w *tower) awaitsStatus(holds func(supervise.Status) bool) {
+	w.t.Helper()
+	if w.status.Robot == "" || !holds(w.status) {
+		w.next(broker.Status, func(string) bool { return holds(w.status) })
+	}
+}
+
+func TestARestartOverACartThatIsOutOfReachConfirmsNothing(t *testing.T) {
+	t.Parallel()
+	c, w := newEndlessCart(t, namedArm, slowHeartbeat), newTower(t)
+	c.runAway()
+	c.robot.Unplug("base")
+	serving := c.Start("serve", c.robot.File, "--model", "rules", "--broker", w.mosquitto.URL, "--listen", "127.0.0.1:0")
+	page := strings.Fields(serving.AwaitLine("dashboard"))[1]
+	w.awaitsStatus(func(s supervise.Status) bool { return s.Unconfirmed && !s.Stopping })
+	if base := w.status.Devices[0]; base.Connected || base.Stopped || !strings.Contains(base.Why, "does not exist") {
+		t.Errorf("the status has %+v", base)
+	}
+
+	remote := newRemote(t, w.mosquitto.URL)
+	one, all := remote.begin("stop", "arm"), remote.begin("stop", "--all")
+	reply, err := http.Post(strings.TrimSuffix(page, "/")+"/api/stop", "application/json", strings.NewReader("{}"))
+	check(t, err)
+	defer reply.Body.Close()
+	said, _ := io.ReadAll(reply.Body)
+	wantText(t, string(said), "NOT CONFIRMED", "base")
+	one.Wait().Want(t, 3, "base")
+	all.Wait().Want(t, 3, "base")
+	serving.Signal(syscall.SIGTERM)
+	if serving.Wait().Want(t, 3, "base NOT CONFIRMED"); !c.board.Moving() {
+		t.Error("the cart was not left driving, so nothing was shown")
+	}
+}
+
+func TestACartThatComesBackIsStoppedAndTheStatusClears(t *testing.T) {
+	t.Parallel()
+	c, w := newEndlessCart(t, namedArm), newTower(t)
+	c.Start("serve", c.robot.File, "--model", "rules", "--broker", w.mosquitto.URL)
+	w.awaitsStatus(func(s supervise.Status) bool { return s.State == supervise.Idle && !s.Unconfirmed })
+	driving := next(t, c.board, serialsim.Operation)
+	w.orders(supervise.Start)
+	rig.Await(t, "the cart to drive", driving)
+	c.robot.Unplug("base")
+	w.awaitsStatus(func(s supervise.Status) bool { return s.State == supervise.Stopped })
+	if !w.status.Unconfirmed {
+		t.Errorf("it drives on, and the status is %+v", w.status)
+	}
+	w.sees(broker.Events, `"type":"end"`)
+	c.robot.Plug("base")
+	w.awaitsStatus(func(s supervise.Status) bool { return !s.Unconfirmed })
+	if c.wantStopped(); w.status.State != supervise.Stopped {
+		t.Errorf("it is %s", w.status.State)
+	}
+}
+
+func TestABoardThatIgnoresAQueryStillGetsItsStop(t *testing.T) {
+	t.Parallel()
+	c := newEndlessCart(t, slowHeartbeat)
+	c.runAway()
+	c.Edit(c.robot.File, rig.Edit{Old: `"BUMPER?"`, New: `"BUMP?"`}, rig.Edit{Old: "timeout: 30s", New: "timeout: 300ms"})
+	c.Run("run", c.robot.File, "--model", "rules").Want(t, 1, "device_error", "base confirmed")
+	c.wantStopped()
+}
+
+func TestAPortThatAnswersAsSomethingElseIsSentNoStop(t *testing.T) {
+	t.Parallel()
+	for name, signal := range map[string]syscall.Signal{"by the runtime": syscall.SIGTERM, "by the sentinel": syscall.SIGKILL} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var stops atomic.Int32
+			printer, err := port.ServePTY(func(wire io.ReadWriter) error {
+				for input := bufio.NewReader(wire); ; {
+					b, err := input.ReadByte()
+					if err != nil {
+						return err
+					} else if b == 0x84 || b == 0x18 { // GRBL's door stop, and its reset
+						stops.Add(1)
+					}
+					_, _ = io.WriteString(wire, "echo:Marlin 2.1.2\n")
+				}
+			})
+			check(t, err)
+			defer printer.Close()
+			desk, w := rig.New(t), newTower(t)
+			gantry := desk.Example("gantry", rig.Edit{Old: "name: gantry", New: "name: arm"})
+			desk.Edit(gantry.File, rig.Edit{Old: gantry.Port("gantry"), New: printer.Path()})
+			serving := desk.Start("serve", gantry.File, "--model", "rules", "--broker", w.mosquitto.URL)
+			w.awaitsStatus(func(s supervise.Status) bool { return s.Unconfirmed && !s.Stopping })
+			serving.Signal(signal)
+			exit := serving.Wait()
+			if wantText(t, exit.Stdout+exit.Stderr, "gantry NOT CONFIRMED", "no stop was sent"); stops.Load() > 0 {
+				t.Errorf("it was sent %d stops", stops.Load())
+			}
+		})
+	}
+}

@@ -1,0 +1,172 @@
+package robot
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	"s1edge/drivers/driver"
+	"s1edge/runtime/action"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/env"
+	"s1edge/runtime/loop"
+	"s1edge/runtime/stop"
+	"s1edge/runtime/trace"
+)
+
+// hang returns only once the test is over.
+func (r rig) hang(context.Context) error { <-r.Context().Done(); return nil }
+
+func (r rig) newRun() *loop.Run {
+	task, _ := r.file.Task("")
+	return loop.New(loop.Config{Env: r.Robot, Task: task, Model: r.file.Rules(task)})
+}
+
+func TestADoThatHangsDoesNotPutOffTheStop(t *testing.T) {
+	for step, want := range map[string][]string{
+		"{cart.drive: {speed: 20}, lasts: 1s}":       {"0s drive 20", "1s stop"},
+		"{cart.go: {to: a}, until: cart.range < 20}": {"0s go a", "1s stop"}, // the range falls at 500 ms
+		"{cart.show: {text: a}}":                     {"0s show a", "4s stop"},
+		"{cart.lamp: {lit: true}}":                   {"0s lamp true", "30s stop"},
+	} {
+		withRig(t, once(step), func(r rig) {
+			r.cart.do = r.hang
+			r.at(480, func() { r.cart.set("range", driver.Number(10)) })
+			r.wantEnding(ending.DeviceError, "")
+			r.wantTold(want...)
+		})
+	}
+}
+
+func TestACallThatHadHungPutsTheStopInDoubtWhenItEnds(t *testing.T) {
+	withRig(t, once("{cart.drive: {speed: 20}, lasts: 1s}"), func(r rig) {
+		r.cart.do = func(context.Context) error { time.Sleep(time.Minute); return nil }
+		r.wantEnding(ending.DeviceError, "not confirmed within the 1s")
+		time.Sleep(time.Minute - time.Second)
+		r.Tend(r.Context(), false)
+		time.Sleep(time.Second)
+		r.Tend(r.Context(), false)
+		if told := r.cart.told; len(told) != 3 {
+			r.Errorf("the cart was told %q", told)
+		}
+	})
+}
+
+func TestAStopThatHangsAtTheEndOfAStepTripsTheLatch(t *testing.T) {
+	withRig(t, once("{cart.drive: {speed: 20}, lasts: 1s}"), func(r rig) {
+		r.cart.stops = []func(context.Context) error{r.hang}
+		if outcome := r.wantEnding(ending.DeviceError, "did not return"); !outcome.Stop.Confirmed || r.cart.connects != 2 {
+			r.Errorf("%+v, from %d instances of the driver", outcome.Stop, r.cart.connects)
+		}
+		r.wantTold("0s drive 20", "1.52s stop")
+	})
+}
+
+func TestAStopDuringOnStopEndsItAndIsSent(t *testing.T) {
+	withRig(t, once("cart.look")+"on_stop: [cart.buzz, cart.lamp: {lit: true}]\n", func(r rig) {
+		run := r.newRun()
+		r.at(700, func() { run.Stop(ending.Because(ending.Operator, "the button")) })
+		if outcome := run.Run(r.Context()); outcome.End.Status != ending.Completed || outcome.Stop.OnStop != "the button" {
+			r.Errorf("%+v", outcome)
+		}
+		r.wantTold("0s look", "0s stop", "0s buzz", "700ms stop")
+	})
+}
+
+func TestADeviceThatFailsToConnectGetsAStopThatIsTraced(t *testing.T) {
+	withRig(t, once("cart.look"), func(r rig) {
+		r.cart.absent = errors.New("one pin is busy")
+		if stopped := r.wantEnding(ending.DeviceError, "one pin is busy").Stop; stopped.Devices[0].Outcome != trace.Confirmed {
+			r.Errorf("%+v", stopped)
+		}
+		r.wantTold("0s stop")
+	})
+}
+
+func TestAnotherDeviceIsSentNoStopAndIsUnconfirmed(t *testing.T) {
+	withRig(t, once("cart.look"), func(r rig) {
+		r.cart.absent = driver.WrongDeviceError{Err: errors.New("it is a printer")}
+		if stopped := r.wantEnding(ending.DeviceError, "a printer").Stop; stopped.Confirmed {
+			r.Errorf("%+v", stopped)
+		}
+		r.wantTold()
+	})
+}
+
+func TestAStopThatFailsAtStartUpIsStillOwed(t *testing.T) {
+	withRig(t, once("cart.look"), func(r rig) {
+		r.cart.stops = []func(context.Context) error{func(context.Context) error { return errors.New("deaf") }}
+		r.wantError(stop.Attempt(r.Context(), r.Safety().Targets[0]), "deaf")
+		r.Tend(r.Context(), false)
+		r.Tend(r.Context(), false)
+		r.wantTold("0s stop")
+	})
+}
+
+func TestAConnectThatHangsHoldsNobodyUp(t *testing.T) {
+	withRig(t, once("cart.look"), func(r rig) {
+		r.cart.beforeConnect = r.hang
+		ctx, cancel := context.WithTimeout(r.Context(), time.Second)
+		defer cancel()
+		began := time.Now()
+		if r.Tend(ctx, true); time.Since(began) > 2*time.Second {
+			r.Errorf("it took %s to give way", time.Since(began))
+		}
+		r.wantTold("0s stop")
+		r.wantError(r.Begin(r.Context(), env.Task{}), "has not returned in 30s")
+	})
+}
+
+func TestMemoryIsSureToOthersWhileItsActionGoesWell(t *testing.T) {
+	withRig(t, shelves, func(r rig) {
+		var seen []string
+		r.at(200, func() { seen = append(seen, r.Describe().Unsure) })
+		r.cart.do = func(ctx context.Context) error {
+			<-ctx.Done()
+			seen = append(seen, r.Describe().Unsure)
+			return ctx.Err()
+		}
+		r.at(500, func() { r.cart.blip("bumped", driver.Flag(true)) })
+		if r.wantEnding(ending.Interlock, ""); !slices.Equal(seen, []string{"", "swap was interrupted"}) {
+			r.Errorf("before the stop and at it: %q", seen)
+		}
+	})
+}
+
+func TestASlowedActionThatEndsPartWayLeavesMemoryUnsure(t *testing.T) {
+	withRig(t, once("{cart.drive: {speed: 20}}"), func(r rig) {
+		r.links[0].pace, r.file.skills[0].steps[0].operation.Paced = 0.5, true
+		r.wantEnding(ending.MemoryUnsure, "only part of its way")
+		r.wantEnding(ending.MemoryUnsure, "act was interrupted")
+	})
+}
+
+func TestWhatRunsIsThePlanThatWasCheckedLast(t *testing.T) {
+	withRig(t, once(`{cart.show: {text: "${cart.range}"}}`), func(r rig) {
+		execute, err := r.Recheck(r.Context(), action.Call{Action: r.observe().Offers[0].Name})
+		if err != nil {
+			r.Fatal(err)
+		}
+		r.cart.set("range", driver.Number(7))
+		time.Sleep(pollPeriod + time.Millisecond)
+		if _, err := execute(r.Context()); err != nil {
+			r.Fatal(err)
+		}
+		r.wantTold("51ms show 7")
+	})
+}
+
+func TestTheValuesThatMemoryIsKnownToTake(t *testing.T) {
+	withRig(t, `memory: {hand: cup, mode: idle, trips: 0}
+actions:
+  drop: {do: [cart.look], remember: {hand: nothing, trips: "${memory.trips + 1}"}}
+  go: {params: {to: {choices: [a, b]}}, do: [cart.look], remember: {mode: "at ${to}"}}
+`, func(r rig) {
+		known := r.Describe().MemoryValues
+		if len(known) != 2 || !slices.Equal(known["hand"], []string{"cup", "nothing"}) || !slices.Equal(known["mode"], []string{"idle", "at a", "at b"}) {
+			r.Errorf("%q", known)
+		}
+	})
+}
