@@ -222,7 +222,7 @@ func TestAStopWritesNothingToAServoOfAnotherKind(t *testing.T) {
 	withLiveRig(t, func(t *testing.T, r *rig) {
 		cancel, done := r.atFullSpeed()
 		cancel()
-		<-done
+		wantError(t, <-done, "cancel")
 		for joint := range r.sim.Joints() {
 			r.sim.SetRegister(joint, addressModel, 0)
 		}

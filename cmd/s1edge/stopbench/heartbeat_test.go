@@ -47,7 +47,7 @@ func BenchmarkHeartbeat(b *testing.B) {
 		desk := rig.NewFor(b, binary)
 		desk.Example("cart", append([]rig.Edit{{Old: "version: 1", New: "version: 1\nsentinel: {heartbeat: " + heartbeat + "}"}}, shuttle...)...)
 		all.Go(func() {
-			trips, steps := keepRunning(ctx, b, desk)
+			trips, steps := keepRunning(ctx, desk)
 			report(float64(trips), "trips-at-"+heartbeat)
 			report(float64(steps), "steps-at-"+heartbeat)
 		})
@@ -55,7 +55,7 @@ func BenchmarkHeartbeat(b *testing.B) {
 	all.Wait()
 }
 
-func keepRunning(ctx context.Context, b *testing.B, desk *rig.Desk) (trips, steps int) {
+func keepRunning(ctx context.Context, desk *rig.Desk) (trips, steps int) {
 	for ctx.Err() == nil {
 		process := desk.Start("run", "cart.yaml", "--model", "rules", "--forget")
 		select {
