@@ -55,6 +55,7 @@ func Start(config Config) (*Sentinel, error) {
 	if underQEMU() {
 		return nil, fmt.Errorf("cannot start the sentinel under qemu-user: %w", syscall.ENOEXEC)
 	}
+	askForShortSlices()
 	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
