@@ -73,16 +73,15 @@ func (l *link) do(ctx, running context.Context, c command) error {
 		return cmp.Or(ctx.Err(), l.fault(errNotConnected))
 	}
 	err := s.call(running, limit, func(d driver.Device) error {
-		if running.Err() != nil {
-			return nil
+		if err := running.Err(); err != nil {
+			return err
 		}
-		err := d.Do(running, c.operation.Name, c.args)
-		// Any other error is a fault, even if the step was ending anyway.
-		if running.Err() != nil && (errors.Is(err, running.Err()) || errors.Is(err, context.Cause(running))) {
-			return nil
-		}
-		return err
+		return d.Do(running, c.operation.Name, c.args)
 	})
+	// Any other error is a fault, even if the step was ending anyway.
+	if running.Err() != nil && (errors.Is(err, running.Err()) || errors.Is(err, context.Cause(running))) {
+		return nil
+	}
 	return l.blame(ctx, s, err)
 }
 

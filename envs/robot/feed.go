@@ -47,7 +47,7 @@ func (l *link) subscriber(s *session) func(context.Context, func(driver.Message)
 	return func(ctx context.Context, hear func(driver.Message)) error {
 		tell := func(news func()) {
 			if err := ending.Catch(func() error { news(); return nil }); err != nil {
-				l.raise(s, err)
+				l.raise(s, err, false)
 			}
 		}
 		leave, err := l.subscribe(ctx, l.device, func(message driver.Message) { tell(func() { hear(message) }) }, func(lost error) {

@@ -35,12 +35,14 @@ type link struct {
 	state stop.State
 	calls atomic.Int32 // on its drivers, that have not returned
 
-	mu      sync.Mutex
-	port    *port.Port
-	current *session
-	wrong   error // what is on the port has answered as something else
-	tried   bool  // a Connect has ended, so it has had its chance to
-	closed  bool
+	mu       sync.Mutex
+	port     *port.Port
+	current  *session
+	dialling *dialling // nil unless the port is being opened
+	wrong    error     // what is on the port has answered as something else
+	checked  bool      // a Connect has ended
+	wasWrong bool      // as the last one ended; this outlasts an unplug
+	closed   bool
 }
 
 var (
@@ -52,25 +54,22 @@ var (
 // session returns the session in use if that will do, and otherwise a new one.
 // It looks at ctx under the lock, so that a call which a stop has cancelled cannot drop that stop's session.
 func (l *link) session(ctx context.Context, willDo func(*session) bool) (*session, error) {
+	if err := l.openPort(ctx); err != nil {
+		return nil, err
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	} else if l.closed {
+	switch s := l.current; {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case l.closed:
 		return nil, errLetGo
-	}
-	gone := l.port != nil && l.port.Gone()
-	if s := l.current; s != nil && !gone && !s.broken.Load() && !s.stopping.Load() && willDo(s) {
+	case l.Port != nil && l.port == nil:
+		return nil, port.ErrGone
+	case s != nil && !s.broken.Load() && willDo(s):
 		return s, nil
 	}
-	l.drop(gone)
-	if l.Port != nil && l.port == nil {
-		var err error
-		if l.port, err = l.dial(l.name, *l.Port); err != nil {
-			l.state.SetOffline(err)
-			return nil, err
-		}
-	}
+	l.drop(false)
 	s := &session{link: l}
 	s.ctx, s.retire = context.WithCancel(context.Background())
 	s.Device = l.New(driver.Host{
@@ -80,7 +79,7 @@ func (l *link) session(ctx context.Context, willDo func(*session) bool) (*sessio
 				l.panel.report(l.name, samples)
 			}
 		},
-		Fault: func(err error) { l.raise(s, err) },
+		Fault: func(err error) { l.raise(s, err, false) },
 
 		Subscribe: l.subscriber(s), StartPose: l.startPose.take, Pace: l.pace, Rest: l.rest,
 	})
@@ -95,8 +94,11 @@ func (l *link) session(ctx context.Context, willDo func(*session) bool) (*sessio
 func anySession(*session) bool { return true }
 
 func (l *link) drop(portToo bool) {
-	if l.current != nil {
-		l.current.retire()
+	if s := l.current; s != nil {
+		if s.connected.Load() && !s.faulted.Load() && !l.closed {
+			l.state.SetOffline(errNotConnected)
+		}
+		s.retire()
 		l.current = nil
 	}
 	if portToo && l.port != nil {
@@ -106,21 +108,11 @@ func (l *link) drop(portToo bool) {
 	}
 }
 
-// setWrong is called with the lock held.
-func (l *link) setWrong(err error) {
-	if was := l.wrong; was == nil && err != nil {
-		l.noteWrong(l.name, l.port)
-	} else if was != nil && err == nil {
-		l.noteWrong(l.name, nil)
-	}
-	l.wrong = err
-}
-
-// raise doubts the stop at a session's first fault only: one that lasts, such as
-// an overload, must not undo each confirmation.
-func (l *link) raise(s *session, err error) {
-	if first := !s.faulted.Swap(true); s.ctx.Err() == nil {
-		if first {
+// raise doubts the stop at a session's first fault, and when its device is lost.
+// A fault that lasts, such as an overload, must not undo each confirmation.
+func (l *link) raise(s *session, err error, lost bool) {
+	if s.faulted.Store(true); s.ctx.Err() == nil {
+		if first := !s.raised.Swap(true); first || lost {
 			l.doubt(stop.ErrPending)
 			l.state.SetOffline(err)
 		}
@@ -169,21 +161,10 @@ func (l *link) connect(ctx context.Context) error {
 	s.connected.Store(true)
 	go func() {
 		err := cmp.Or(s.catch(func(d driver.Device) error { return d.Watch(s.ctx) }), errUnwatched)
-		l.raise(s, err)
+		l.raise(s, err, true)
 		l.forget(s, driver.Sample{Unknown: "its device is lost"}) // after the fault, which is the cause
 	}()
 	return nil
-}
-
-func (l *link) noteConnect(err error) {
-	l.state.SetOffline(err)
-	if _, wrong := errors.AsType[driver.WrongDeviceError](err); !wrong {
-		err = nil
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.tried = true
-	l.setWrong(err)
 }
 
 // usable returns the session if it may be told anything but a stop.
@@ -209,6 +190,7 @@ func (l *link) use(ctx context.Context, work func(driver.Device) error) error {
 func (l *link) blame(ctx context.Context, s *session, err error) error {
 	if err != nil && ctx.Err() == nil {
 		s.faulted.Store(true)
+		l.state.SetOffline(err)
 	}
 	return l.fault(err)
 }
@@ -243,8 +225,8 @@ func (l *link) stop(ctx context.Context) error {
 	if wrong != nil {
 		return fmt.Errorf("no stop was sent, since %w", wrong)
 	}
-	s.stopping.Store(true)
-	defer s.stopping.Store(false)
+	// In time for the next attempt, which then has a new driver.
+	defer time.AfterFunc(stop.AttemptDeadline+30*time.Millisecond, func() { s.broken.Store(true) }).Stop()
 	if err = s.catch(func(d driver.Device) error { return d.Stop(ctx) }); err != nil && !l.canAct() && !s.connected.Load() {
 		return stop.ErrNotOpened
 	}

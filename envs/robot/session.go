@@ -32,7 +32,7 @@ type session struct {
 	connected atomic.Bool // otherwise it is there only to send a stop
 	faulted   atomic.Bool // the next run must connect afresh
 	broken    atomic.Bool // it has panicked or hung
-	stopping  atomic.Bool // still set at the next stop if the last one hung
+	raised    atomic.Bool // it has reported a fault
 }
 
 // catch survives a driver's panic, and trusts that driver no further.
@@ -74,23 +74,24 @@ func (s *session) call(ctx context.Context, limit deadline, work func(driver.Dev
 	case err := <-returned:
 		return err
 	case <-overdue:
-		go s.awaitReturn(returned) //nolint:errcheck // the deadline is the fault, and the stop must not wait
+		go s.abandon(returned, windDown)
 		return limit.fault
 	case <-ctx.Done():
-		return s.awaitReturn(returned)
 	}
-}
-
-func (s *session) awaitReturn(returned <-chan error) error {
 	select {
 	case err := <-returned:
 		return err
 	case <-time.After(windDown):
+		s.broken.Store(true)
+		go s.abandon(returned, 0)
+		return errHung
 	}
-	s.broken.Store(true)
-	go func() {
-		<-returned //nolint:errcheck // the hang is the fault
-		s.link.state.Doubt(errors.New("a call that had hung has ended, and may have reached it after its stop"))
-	}()
-	return errHung
+}
+
+// abandon leaves a call behind. Unless that gives up promptly, it may reach the device after its stop.
+func (s *session) abandon(returned <-chan error, trusted time.Duration) {
+	defer time.AfterFunc(trusted, func() { s.broken.Store(true) }).Stop()
+	if err := <-returned; s.broken.Load() || !errors.Is(err, context.Canceled) {
+		s.link.doubt(stop.ErrPending)
+	}
 }

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"s1edge/drivers/driver"
+	"s1edge/drivers/port"
 	"s1edge/runtime/action"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
@@ -167,6 +169,76 @@ actions:
 		known := r.Describe().MemoryValues
 		if len(known) != 2 || !slices.Equal(known["hand"], []string{"cup", "nothing"}) || !slices.Equal(known["mode"], []string{"idle", "at a", "at b"}) {
 			r.Errorf("%q", known)
+		}
+	})
+}
+
+func TestAnotherDeviceStaysSoWhenALaterCheckFailsSooner(t *testing.T) {
+	withRig(t, once("cart.look"), func(r rig) {
+		r.cart.absent = driver.WrongDeviceError{Err: errors.New("a stop would move it")}
+		r.wantError(r.Begin(r.Context(), env.Task{}), "would move it")
+		r.cart.absent = errors.New("its door is open")
+		r.Tend(r.Context(), true)
+		r.wantTold()
+		r.cart.absent = nil
+		r.Tend(r.Context(), false)
+		r.wantTold("0s stop")
+	})
+}
+
+func TestADoThatEndsAfterItsStopIsStoppedAgain(t *testing.T) {
+	for _, late := range []time.Duration{1300 * time.Millisecond, 1800 * time.Millisecond} {
+		withRig(t, once("{cart.drive: {speed: 20}, lasts: 1s}")+"on_stop: [wait: 2s]\n", func(r rig) {
+			r.cart.do = func(context.Context) error { time.Sleep(late); return nil }
+			r.wantEnding(ending.DeviceError, "not confirmed within the 1s")
+			r.wantTold("0s drive 20", "1s stop", "3s stop")
+		})
+	}
+}
+
+func TestAnOnStopStepThatCannotBeEndedLeavesTheStopUnconfirmed(t *testing.T) {
+	withRig(t, once("cart.look")+"on_stop: [cart.buzz]\n", func(r rig) {
+		sound, deaf := func(context.Context) error { return nil }, func(context.Context) error { return errors.New("deaf") }
+		r.cart.stops = append([]func(context.Context) error{sound}, slices.Repeat([]func(context.Context) error{deaf}, 1000)...)
+		if stopped := r.wantEnding(ending.EnvironmentTerminal, "").Stop; stopped.Confirmed {
+			r.Errorf("%+v", stopped)
+		}
+	})
+}
+
+func TestADeviceThatIsLostAfterAFailedStepIsInDoubt(t *testing.T) {
+	withRig(t, once("{cart.go: {to: a}}"), func(r rig) {
+		r.cart.do = func(context.Context) error { return errors.New("stalled") }
+		r.wantEnding(ending.DeviceError, "stalled")
+		r.cart.lost <- errors.New("silent")
+		synctest.Wait()
+		doubt, offline := r.Safety().Targets[0].State.Get()
+		r.wantError(doubt, stop.ErrPending.Error())
+		r.wantError(offline, "silent")
+	})
+}
+
+func TestAPortThatNeverOpensHoldsNobodyUp(t *testing.T) {
+	withRig(t, once("cart.look"), func(r rig) {
+		dials := 0
+		r.links[0].Port = &port.Address{Path: "/dev/cart"}
+		r.links[0].dial = func(string, port.Address) (*port.Port, error) {
+			dials++
+			return nil, errors.Join(r.hang(r.Context()), errors.New("too late"))
+		}
+		if stopped := r.wantEnding(ending.DeviceError, "has not opened in 30s").Stop; stopped.Confirmed || dials != 1 {
+			r.Errorf("%+v, after %d dials", stopped, dials)
+		}
+	})
+}
+
+func TestTwoStopsAtOnceAreNoHang(t *testing.T) {
+	withRig(t, once("cart.look"), func(r rig) {
+		r.observe()
+		r.cart.stops = []func(context.Context) error{func(context.Context) error { time.Sleep(50 * time.Millisecond); return nil }}
+		target := r.Safety().Targets[0]
+		if report := stop.All(ending.Cause{}, []stop.Target{target, target}); !report.Confirmed() || r.links[0].usable() == nil {
+			r.Errorf("%+v, and its session is %v", report, r.links[0].usable())
 		}
 	})
 }

@@ -48,12 +48,13 @@ func (l *link) tend(ctx context.Context, connect bool) error {
 		return l.fault(errHung)
 	}
 	l.mu.Lock()
-	tried, gone := l.tried, l.port != nil && l.port.Gone()
+	checked, wasWrong, gone := l.checked, l.wasWrong, l.port != nil && l.port.Gone()
 	l.mu.Unlock()
 	if gone {
 		l.doubt(port.ErrGone)
 	}
-	if tried || !connect || l.Port == nil { // what is on a new port may first answer as something else
+	// What is on a new port, or was another device before, is first given the chance to say so.
+	if !wasWrong && (checked || !connect || l.Port == nil) {
 		if err := l.stopIf(ctx, false); !connect {
 			return err
 		}

@@ -99,8 +99,15 @@ func (r *Run) handOff(last *trace.Decision, cause ending.Cause) error {
 	if r.latch.Armed().Err() != nil {
 		return r.endOn(last, cause)
 	}
+	failure := r.afterStop(r.latch.Armed())
+	if r.latch.Armed().Err() == nil { // or that stop has the devices
+		report = r.latch.Reconfirm(report)
+	}
+	if !report.Confirmed() {
+		return r.endOn(last, cause)
+	}
 	held := trace.StopOf(report)
-	held.Waiting, held.OnStop = true, r.afterStop(r.latch.Armed())
+	held.Waiting, held.OnStop = true, failure
 	if err := cmp.Or(r.recorder.record(last), r.recorder.record(held)); err != nil {
 		return err
 	}

@@ -108,9 +108,10 @@ func (r *Run) Run(ctx context.Context) Outcome {
 	})
 	defer limit.Stop()
 	// The stop and what follows it do not wait for the loop to notice.
-	stopped := make(chan *trace.Stop, 1)
-	go func() { stopped <- r.followStop() }()
+	stopped, unwound := make(chan *trace.Stop, 1), make(chan struct{})
+	go func() { stopped <- r.followStop(unwound) }()
 	r.latch.Trip(ending.Of(ending.Catch(r.work), ending.InternalError))
+	close(unwound)
 	outcome := r.end(<-stopped)
 	r.endMonitor() // last, so that a freeze during the stop is caught too
 	return outcome
@@ -199,14 +200,15 @@ func (r *Run) header() *trace.Header {
 }
 
 // followStop waits for the latch to trip, and returns the last word on the stop.
-func (r *Run) followStop() *trace.Stop {
+func (r *Run) followStop(unwound <-chan struct{}) *trace.Stop {
 	<-r.latch.Armed().Done()
 	tell := sync.OnceFunc(func() { r.config.Stopping(ending.Of(context.Cause(r.latch.Armed()), ending.InternalError), true) })
 	defer time.AfterFunc(stop.HeadStart, tell).Stop()
 	r.latch.Wait()
 	tell()
 	failure := r.afterStop(r.latch.AfterStop())
-	record := trace.StopOf(r.latch.Wait())
+	<-unwound // the action that was in flight may have the last word with its device
+	record := trace.StopOf(r.latch.Reconfirm(r.latch.Wait()))
 	record.OnStop = failure
 	return record
 }

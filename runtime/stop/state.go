@@ -22,6 +22,9 @@ type State struct {
 
 // Get returns why the device is not known to be stopped, and why it is not connected.
 func (s *State) Get() (doubt, offline error) {
+	if s == nil {
+		return nil, nil
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.doubt, s.offline

@@ -81,3 +81,27 @@ func TestAPersonsStopIsSentAgainOnceTheFirstHasEnded(t *testing.T) {
 		}
 	})
 }
+
+func TestOnlyAConfirmedDeviceThatIsInDoubtAgainIsStoppedAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var stops [3]int
+		targets := make([]stop.Target, len(stops))
+		for i := range targets {
+			targets[i] = stop.Target{State: new(stop.State), Stop: func(context.Context) error {
+				if stops[i]++; i == 2 || i == 1 && stops[i] > 1 {
+					return errors.New("no reply")
+				}
+				return nil
+			}}
+		}
+		latch := stop.NewLatch(targets)
+		latch.Trip(signal)
+		first := latch.Wait()
+		before := stops
+		targets[1].State.Doubt(stop.ErrPending)
+		last := latch.Reconfirm(first)
+		if stops[0] != 1 || stops[2] != before[2] || !first.Devices[1].Confirmed() || last.Devices[1].Confirmed() {
+			t.Errorf("%v stops gave %+v, and then %v gave %+v", before, first, stops, last)
+		}
+	})
+}

@@ -56,7 +56,7 @@ var (
 // Do carries out a command, and returns when it has taken effect.
 func (s *Supervisor) Do(command Command) error {
 	if command.Command == Stop {
-		return confirmed(s.Stop(operatorStop)())
+		return s.confirmed(s.Stop(operatorStop)())
 	}
 	if err := s.admit(command); err != nil {
 		return err
@@ -107,7 +107,10 @@ func (s *Supervisor) in(command Command, change func() error, states ...State) (
 	return err
 }
 
-func confirmed(report stop.Report) error {
+func (s *Supervisor) confirmed(report stop.Report) error {
+	if s.shadow {
+		return errors.New("the stop was NOT CONFIRMED: a shadow run ends, but sends its devices nothing; if one is moving, use `s1edge stop FILE`")
+	}
 	var doubts []string
 	for _, device := range report.Devices {
 		if !device.Confirmed() {
@@ -179,7 +182,7 @@ func (s *Supervisor) reset(command Command) error {
 		}
 	})
 	if wait != nil {
-		if err := confirmed(wait()); err != nil {
+		if err := s.confirmed(wait()); err != nil {
 			return err
 		}
 	}
@@ -280,7 +283,7 @@ func (s *Supervisor) abort(command Command) error {
 		return err
 	}
 	<-ended.over
-	return confirmed(wait())
+	return s.confirmed(wait())
 }
 
 // remember holds the turn, so nothing can start or resume while memory changes.

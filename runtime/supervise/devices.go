@@ -45,7 +45,8 @@ func (t tracked) Safety() env.Safety {
 
 // showDevices works out all that a status says about the stop. The lock is held.
 func (s *Supervisor) showDevices(status *Status) {
-	inDoubt, failed := false, false
+	failed := s.shadow && s.stops > 0 // someone wanted a stop that was never sent
+	inDoubt := failed
 	for _, target := range s.targets {
 		doubt, offline := target.State.Get()
 		device := Device{Name: target.Name, Connected: offline == nil, Stopped: doubt == nil}

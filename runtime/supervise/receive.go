@@ -54,7 +54,7 @@ func (s *Supervisor) Receive(payload []byte, retained bool, reply func(Ack)) {
 		wait := s.Stop(cause)
 		select {
 		case s.ackers <- struct{}{}:
-			go func() { acknowledge(confirmed(wait())); <-s.ackers }()
+			go func() { acknowledge(s.confirmed(wait())); <-s.ackers }()
 		default:
 			acknowledge(errors.New("the robot is stopping, and too many stops are waiting to hear how that went; see its status"))
 		}

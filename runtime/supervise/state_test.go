@@ -177,3 +177,12 @@ func TestRunOnce(t *testing.T) {
 		})
 	}
 }
+
+func TestAShadowRunConfirmsNoStop(t *testing.T) {
+	serve(t, func(c *cell) {
+		c.refuses("NOT CONFIRMED", supervise.Stop)
+		if c.settles("stopped operator", ""); !c.status().Unconfirmed {
+			t.Errorf("%+v", c.status())
+		}
+	}, func(config *supervise.Config) { config.Env = env.Shadow(config.Env) })
+}

@@ -60,6 +60,7 @@ type Supervisor struct {
 	inbox   chan func()
 	ackers  chan struct{}
 	targets []stop.Target
+	shadow  bool // it has none, whatever its devices are doing
 	// endLife stops the robot once life is done. Twice would also end the steps that follow the stop.
 	endLife func()
 
@@ -85,7 +86,7 @@ func New(config Config) *Supervisor {
 	s := &Supervisor{
 		config: config, starts: make(chan *job, 1), turn: make(chan struct{}, 1),
 		inbox: make(chan func(), inboxLength), ackers: make(chan struct{}, mostAckers),
-		changed: make(chan struct{}), tokens: tokens(nil).issue(), life: context.Background(),
+		changed: make(chan struct{}), tokens: tokens(nil).issue(), life: context.Background(), shadow: about.Shadow,
 		status: Status{
 			Robot: about.Name, Instance: strings.ToLower(rand.Text()[:10]), Simulated: about.Simulated, State: Idle, Serving: config.Serve,
 			MemoryValues: about.MemoryValues, StartPoses: about.StartPoses, Gate: config.Gate, Tasks: []string{}, Goals: map[string]string{}, HeartbeatMS: trace.Milliseconds(config.Heartbeat),
