@@ -45,7 +45,7 @@ func (s *Server) serveCommand(w http.ResponseWriter, r *http.Request) {
 	body.DisallowUnknownFields()
 	err := body.Decode(&command)
 	send := func(w http.ResponseWriter, r *http.Request) {
-		// Not the request's context: closing the page must not call off a stop.
+		// Not the request's context: closing the page must not leave a command half done.
 		ctx, cancel := context.WithTimeout(context.Background(), answerTime)
 		defer cancel()
 		robot := r.PathValue("robot")
@@ -53,7 +53,7 @@ func (s *Server) serveCommand(w http.ResponseWriter, r *http.Request) {
 	}
 	switch {
 	case command.Command == supervise.Stop: // whatever else it says
-		send(w, r)
+		reply(w, http.StatusOK, s.stop(press{r.URL.Query().Get("press"), r.PathValue("robot")}).answer)
 	case err != nil:
 		refuse(w, http.StatusBadRequest, fmt.Errorf("that is no command of up to %d bytes: %.100s", supervise.MaxCommand, err.Error()))
 	case s.config.ViewOnly:
@@ -72,30 +72,4 @@ func (s *Server) serveDismiss(w http.ResponseWriter, r *http.Request) {
 	}
 	robot := r.PathValue("robot")
 	reply(w, http.StatusOK, answerOf(robot, s.source.dismiss(r.Context(), robot)))
-}
-
-// stopUnanswered stops a robot, or with no name all. Statuses show how it went.
-func (s *Server) stopUnanswered(robot string) {
-	ctx, cancel := context.WithTimeout(context.Background(), answerTime)
-	defer cancel()
-	if robot == "" {
-		_ = s.source.stopAll(ctx, func(string, error) {})
-	} else {
-		_ = s.source.send(ctx, robot, supervise.Command{Command: supervise.Stop})
-	}
-}
-
-func (s *Server) serveStopAll(w http.ResponseWriter, _ *http.Request) {
-	ctx, cancel := context.WithTimeout(context.Background(), answerTime)
-	defer cancel()
-	var all struct {
-		answer
-		Robots []answer `json:"robots"`
-	}
-	err := s.source.stopAll(ctx, func(robot string, err error) { all.Robots = append(all.Robots, answerOf(robot, err)) })
-	all.answer = answerOf("", err)
-	for _, one := range all.Robots {
-		all.OK = all.OK && one.OK
-	}
-	reply(w, http.StatusOK, all)
 }

@@ -54,6 +54,7 @@ type Server struct {
 	http     *http.Server
 	seats    quota
 	commands quota
+	presses  presses
 	closing  context.Context
 	close    context.CancelFunc
 	streams  sync.WaitGroup

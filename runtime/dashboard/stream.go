@@ -59,7 +59,8 @@ type echo struct {
 	Missing []string `json:"missing"` // robots that it has seen, and this server has not
 	// Stop, if set, is all that the message says: a robot to stop, or with no name
 	// all. The page also posts it, but a browser can queue that behind other tabs' requests.
-	Stop *string `json:"stop,omitempty"`
+	Stop  *string `json:"stop,omitempty"`
+	Press string  `json:"press,omitempty"` // names that stop in both
 }
 
 // A stream is one browser's. It is a WebSocket because browsers allow only six
@@ -118,7 +119,7 @@ func (s *stream) hear(ctx context.Context) {
 			return
 		}
 		if heard.Stop != nil {
-			go s.stopUnanswered(*heard.Stop)
+			go s.stop(press{heard.Press, *heard.Stop}) // statuses show how it went
 			continue
 		}
 		for _, robot := range heard.Missing {

@@ -6,8 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"s1edge/runtime/action"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/stop"
 )
 
 const (
@@ -35,6 +38,15 @@ type Ack struct {
 // begun by the time that it returns. reply is called once, from any goroutine,
 // and must not block either.
 func (s *Supervisor) Receive(payload []byte, retained bool, reply func(Ack)) {
+	s.receive(payload, retained, false, reply)
+}
+
+// ReceiveUrgent is Receive for a second channel, on which a stop is also sent so that it overtakes other commands.
+func (s *Supervisor) ReceiveUrgent(payload []byte, retained bool, reply func(Ack)) {
+	s.receive(payload, retained, true, reply)
+}
+
+func (s *Supervisor) receive(payload []byte, retained, urgent bool, reply func(Ack)) {
 	command, err := decode(payload)
 	acknowledge := func(err error) {
 		ack := Ack{ID: command.ID, OK: err == nil}
@@ -51,7 +63,7 @@ func (s *Supervisor) Receive(payload []byte, retained bool, reply func(Ack)) {
 		if retained {
 			cause.Detail += " with a retained command, which will stop it at every connection until it is cleared"
 		}
-		wait := s.Stop(cause)
+		wait := s.stopOnce(command.ID, urgent, cause)
 		select {
 		case s.ackers <- struct{}{}:
 			go func() { acknowledge(s.confirmed(wait())); <-s.ackers }()
@@ -75,6 +87,29 @@ func (s *Supervisor) Receive(payload []byte, retained bool, reply func(Ack)) {
 		}
 	}
 	acknowledge(err)
+}
+
+// A namedStop is the latest stop that came with an id. Leaving the stopped state forgets it.
+type namedStop struct {
+	id     string
+	urgent bool
+	at     time.Time
+	wait   func() stop.Report
+}
+
+// stopOnce makes one stop of the two copies that come on the two channels. A second
+// would end the steps that follow the first.
+func (s *Supervisor) stopOnce(id string, urgent bool, cause ending.Cause) (wait func() stop.Report) {
+	const copyTime = time.Second
+	s.update(func() {
+		if last := s.named; id != "" && id == last.id && urgent != last.urgent && time.Since(last.at) < copyTime {
+			wait, s.named = last.wait, namedStop{}
+			return
+		}
+		wait = s.latch(cause)
+		s.named = namedStop{id, urgent, time.Now(), wait}
+	})
+	return wait
 }
 
 func (s *Supervisor) readInbox(over <-chan struct{}) {

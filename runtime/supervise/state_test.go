@@ -186,3 +186,23 @@ func TestAShadowRunConfirmsNoStop(t *testing.T) {
 		}
 	}, func(config *supervise.Config) { config.Env = env.Shadow(config.Env) })
 }
+
+func TestTheTwoCopiesOfAStopAreOneStopUnlessAResetCameBetween(t *testing.T) {
+	serve(t, func(c *cell) {
+		const stop = `{"command":"stop","id":"a"}`
+		for _, reset := range []bool{false, true} {
+			acks := make(chan supervise.Ack, 1)
+			c.ReceiveUrgent([]byte(stop), false, func(ack supervise.Ack) { acks <- ack })
+			if ack := <-acks; !ack.OK {
+				t.Errorf("%+v", ack)
+			}
+			if reset {
+				c.must(supervise.Reset)
+			}
+			if ack := c.raw(stop, false); !ack.OK {
+				t.Errorf("%+v", ack)
+			}
+		}
+		c.settles("stopped operator", "halt halt halt")
+	})
+}

@@ -128,6 +128,9 @@ func (s *Supervisor) announce() {
 func (s *Supervisor) enter(state State, cause ending.Cause) {
 	s.status.State, s.status.Reason, s.status.Detail = state, cause.Reason, cause.Detail
 	s.status.Handoff, s.status.Pausing, s.status.Aborted, s.halted = nil, false, false, false
+	if state != Offline {
+		s.named = namedStop{}
+	}
 	s.voidTokens()
 }
 

@@ -72,6 +72,7 @@ type Supervisor struct {
 	halted    bool // the job's stop has begun, and the state has yet to follow
 	stops     int  // counts them, so that a reset cannot undo a later one
 	stopping  func() stop.Report
+	named     namedStop
 	life      context.Context // once it is done, the stop that follows is the last word
 	heard     time.Time       // the last heartbeat
 	ids       recentIDs
@@ -209,16 +210,20 @@ func (s *Supervisor) open(ctx context.Context) (end func()) {
 // Stop stops the robot now, in any state, and latches it. It does not block.
 // wait returns when the devices have answered.
 func (s *Supervisor) Stop(cause ending.Cause) (wait func() stop.Report) {
-	s.update(func() {
-		wait = s.beginStop(cause)
-		s.stops++
-		switch s.status.State {
-		case Stopped, Offline:
-			s.voidTokens()
-		default:
-			s.enter(Stopped, cause)
-		}
-	})
+	s.update(func() { wait = s.latch(cause) })
+	return wait
+}
+
+// latch is Stop, with the lock held.
+func (s *Supervisor) latch(cause ending.Cause) (wait func() stop.Report) {
+	wait = s.beginStop(cause)
+	s.stops++
+	switch s.status.State {
+	case Stopped, Offline:
+		s.voidTokens()
+	default:
+		s.enter(Stopped, cause)
+	}
 	return wait
 }
 

@@ -34,11 +34,11 @@ func (u *Uplink) hearStop(m broker.Message) {
 	}
 	m.Payload, _ = json.Marshal(supervise.Command{ID: said.ID, Command: supervise.Stop}) // text always encodes
 	if status, _ := u.supervisor.Status(); !status.Serving {
-		u.hearCommand(m) // the stop ends the program, which may never read the same stop as a command
+		u.supervisor.ReceiveUrgent(m.Payload, m.Retained, u.promiseAck()) // the stop ends the program, which may never read the same stop as a command
 		return
 	}
 	// The ack is left to that command, which would void the token of a reset sent before it came.
-	u.supervisor.Receive(m.Payload, m.Retained, func(supervise.Ack) {})
+	u.supervisor.ReceiveUrgent(m.Payload, m.Retained, func(supervise.Ack) {})
 }
 
 func (u *Uplink) noteStop(ack supervise.Ack) {

@@ -92,14 +92,19 @@ func (u *Uplink) Close() {
 }
 
 func (u *Uplink) hearCommand(m broker.Message) {
+	u.supervisor.Receive(m.Payload, m.Retained, u.promiseAck())
+}
+
+// promiseAck returns what queues an ack. Close waits for it to be called.
+func (u *Uplink) promiseAck() func(supervise.Ack) {
 	u.unanswered.Add(1)
-	u.supervisor.Receive(m.Payload, m.Retained, func(ack supervise.Ack) {
+	return func(ack supervise.Ack) {
 		u.noteStop(ack)
 		queued := u.outbox.addAck(ack)
 		if u.unanswered.Add(-1); queued || u.closing.Err() != nil {
 			u.outbox.wake()
 		}
-	})
+	}
 }
 
 func (u *Uplink) hearHeartbeat(m broker.Message) {

@@ -18,7 +18,7 @@ const MOST_MISSING = 100;
 /** @type {WebSocket | undefined} */
 let stream;
 
-/** Sends on the stream, if that is open. @param {{stop: string}} message */
+/** Sends on the stream, if that is open. @param {{stop: string, press: string}} message */
 export function sendNow(message) {
   if (stream?.readyState === WebSocket.OPEN) stream.send(JSON.stringify(message));
 }

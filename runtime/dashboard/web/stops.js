@@ -31,8 +31,9 @@ export async function stop(robot) {
   /** @type {StopReport} */
   const sent = { robot, phase: "sent", names: due, at: Date.now() };
   lastSent.set(robot, (store.stop = sent));
-  sendNow({ stop: robot ?? "" });
-  const answer = await post(robot ? commandsOf(robot) : "stop", { command: "stop" });
+  const press = crypto.getRandomValues(new Uint32Array(2)).join("-");
+  sendNow({ stop: robot ?? "", press });
+  const answer = await post(`${robot ? commandsOf(robot) : "stop"}?press=${press}`, { command: "stop" });
   const answers = robot ? [{ ...answer, robot }] : answer.robots ?? [];
   const names = answers.filter((one) => one.ok).map((one) => one.robot ?? "");
   // Silence about a robot is no confirmation.
