@@ -187,11 +187,13 @@ func TestAnotherDeviceStaysSoWhenALaterCheckFailsSooner(t *testing.T) {
 }
 
 func TestADoThatEndsAfterItsStopIsStoppedAgain(t *testing.T) {
-	for _, late := range []time.Duration{1300 * time.Millisecond, 1800 * time.Millisecond} {
+	for _, late := range []time.Duration{1310 * time.Millisecond, 1810 * time.Millisecond} {
 		withRig(t, once("{cart.drive: {speed: 20}, lasts: 1s}")+"on_stop: [wait: 2s]\n", func(r rig) {
 			r.cart.do = func(context.Context) error { time.Sleep(late); return nil }
 			r.wantEnding(ending.DeviceError, "not confirmed within the 1s")
-			r.wantTold("0s drive 20", "1s stop", "3s stop")
+			if told := r.cart.told; len(told) != 3 || told[1] != "1s stop" || told[2][:3] != late.String()[:3] { // to a tenth of a second
+				r.Errorf("the cart was told %q", told)
+			}
 		})
 	}
 }

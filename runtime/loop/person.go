@@ -99,10 +99,8 @@ func (r *Run) handOff(last *trace.Decision, cause ending.Cause) error {
 	if r.latch.Armed().Err() != nil {
 		return r.endOn(last, cause)
 	}
-	failure := r.afterStop(r.latch.Armed())
-	if r.latch.Armed().Err() == nil { // or that stop has the devices
-		report = r.latch.Reconfirm(report)
-	}
+	failure := ""
+	report = r.latch.Keep(report, func() { failure = r.afterStop(r.latch.Armed()) })
 	if !report.Confirmed() {
 		return r.endOn(last, cause)
 	}

@@ -204,11 +204,16 @@ func (r *Run) followStop(unwound <-chan struct{}) *trace.Stop {
 	<-r.latch.Armed().Done()
 	tell := sync.OnceFunc(func() { r.config.Stopping(ending.Of(context.Cause(r.latch.Armed()), ending.InternalError), true) })
 	defer time.AfterFunc(stop.HeadStart, tell).Stop()
-	r.latch.Wait()
+	first, failure := r.latch.Wait(), ""
 	tell()
-	failure := r.afterStop(r.latch.AfterStop())
-	<-unwound // the action that was in flight may have the last word with its device
-	record := trace.StopOf(r.latch.Reconfirm(r.latch.Wait()))
+	report := r.latch.Keep(first, func() {
+		failure = r.afterStop(r.latch.AfterStop())
+		<-unwound // the action that was in flight may have the last word with its device
+	})
+	if r.latch.AfterStop().Err() != nil { // a person has stopped it again
+		report = r.latch.Keep(r.latch.Wait(), nil)
+	}
+	record := trace.StopOf(report)
 	record.OnStop = failure
 	return record
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"s1edge/runtime/ending"
@@ -68,13 +67,40 @@ func (r Report) Confirmed() bool {
 // All stops every target at once, so that none waits on another. It takes no
 // context, because nothing may cancel a stop.
 func All(cause ending.Cause, targets []Target) Report {
-	report := Report{Cause: cause, Devices: make([]Outcome, len(targets))}
-	var stops sync.WaitGroup
-	for i, target := range targets {
-		stops.Go(func() { report.Devices[i] = insist(target) })
+	return keepStopped(Report{Cause: cause}, targets, nil)
+}
+
+// keepStopped stops each target that the report lacks. Until all have ended, and meanwhile has
+// returned, it also stops again each that is put in doubt after it has confirmed.
+func keepStopped(report Report, targets []Target, meanwhile func()) Report {
+	outcomes, busy := make([]Outcome, len(targets)), map[int]bool{}
+	ended := make(chan int)
+	start := func(i int, work func()) {
+		busy[i] = true
+		go func() { work(); ended <- i }()
 	}
-	stops.Wait()
-	return report
+	stop := func(i int) { start(i, func() { outcomes[i] = insist(targets[i]) }) }
+	for i := copy(outcomes, report.Devices); i < len(targets); i++ {
+		stop(i)
+	}
+	if meanwhile != nil {
+		start(-1, meanwhile)
+	}
+	for {
+		for i, target := range targets {
+			if doubt, _ := target.State.Get(); !busy[i] && doubt != nil && outcomes[i].Confirmed() {
+				stop(i)
+			}
+		}
+		if len(busy) == 0 {
+			return Report{report.Cause, outcomes}
+		}
+		select {
+		case i := <-ended:
+			delete(busy, i)
+		case <-time.After(retryPause):
+		}
+	}
 }
 
 func insist(target Target) Outcome {
@@ -96,7 +122,7 @@ func insist(target Target) Outcome {
 func Attempt(ctx context.Context, target Target) (err error) {
 	attempt, cancel := context.WithTimeout(ctx, AttemptDeadline)
 	defer cancel()
-	answered := make(chan error, 1)
+	answered, doubts := make(chan error, 1), target.State.count()
 	go func() { answered <- ending.Catch(func() error { return target.Stop(attempt) }) }()
 	select {
 	case err = <-answered:
@@ -104,7 +130,7 @@ func Attempt(ctx context.Context, target Target) (err error) {
 		err = ErrHung
 	}
 	if ctx.Err() == nil {
-		target.State.settle(err)
+		return target.State.settle(err, doubts)
 	}
 	return err
 }

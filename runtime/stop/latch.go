@@ -7,7 +7,6 @@ package stop
 import (
 	"context"
 	"runtime"
-	"slices"
 	"sync"
 
 	"s1edge/runtime/ending"
@@ -119,18 +118,10 @@ func (l *Latch) Wait() Report {
 	return latest.report
 }
 
-// Reconfirm stops again each device that has been put in doubt since it confirmed,
-// as by a call that ended late, and returns the report brought up to date.
-func (l *Latch) Reconfirm(report Report) Report {
-	report.Devices = slices.Clone(report.Devices)
-	var stops sync.WaitGroup
-	for i, target := range l.targets {
-		if doubt, _ := target.State.Get(); doubt != nil && report.Devices[i].Confirmed() {
-			stops.Go(func() { report.Devices[i] = insist(target) })
-		}
-	}
-	stops.Wait()
-	return report
+// Keep runs meanwhile, which may be nil, and stops again each device that is in doubt after
+// it has confirmed, as by a call that ended late. It returns the report brought up to date.
+func (l *Latch) Keep(report Report, meanwhile func()) Report {
+	return keepStopped(report, l.targets, meanwhile)
 }
 
 // Hold revokes the permit and stops the devices, until lift is called. A hold

@@ -16,6 +16,7 @@ var ErrPending = errors.New("it has not confirmed a stop yet")
 type State struct {
 	mu      sync.Mutex
 	doubt   error
+	doubts  int // so that an attempt cannot end one that came after it began
 	offline error
 	changed func()
 }
@@ -31,7 +32,7 @@ func (s *State) Get() (doubt, offline error) {
 }
 
 // Doubt says that the device may be acting, whatever it has confirmed before.
-func (s *State) Doubt(why error) { s.change(func() { s.doubt = why }) }
+func (s *State) Doubt(why error) { s.change(func() { s.doubt, s.doubts = why, s.doubts+1 }) }
 
 // SetOffline says why the device is not connected, or with nil that it is.
 func (s *State) SetOffline(why error) { s.change(func() { s.offline = why }) }
@@ -49,11 +50,28 @@ func (s *State) permit(permit context.Context) {
 	})
 }
 
-func (s *State) settle(attempt error) {
-	if errors.Is(attempt, ErrNotOpened) {
-		attempt = nil
+func (s *State) count() int {
+	if s == nil {
+		return 0
 	}
-	s.Doubt(attempt)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.doubts
+}
+
+// settle records an attempt that began after so many doubts, and returns what it is worth.
+func (s *State) settle(attempt error, doubts int) error {
+	s.change(func() {
+		switch {
+		case !(Outcome{Err: attempt}).Confirmed():
+			s.doubt = attempt
+		case s.doubts != doubts:
+			s.doubt, attempt = ErrPending, ErrPending
+		default:
+			s.doubt = nil
+		}
+	})
+	return attempt
 }
 
 func (s *State) change(apply func()) {

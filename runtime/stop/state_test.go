@@ -3,6 +3,7 @@ package stop_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -99,9 +100,42 @@ func TestOnlyAConfirmedDeviceThatIsInDoubtAgainIsStoppedAgain(t *testing.T) {
 		first := latch.Wait()
 		before := stops
 		targets[1].State.Doubt(stop.ErrPending)
-		last := latch.Reconfirm(first)
+		last := latch.Keep(first, nil)
 		if stops[0] != 1 || stops[2] != before[2] || !first.Devices[1].Confirmed() || last.Devices[1].Confirmed() {
 			t.Errorf("%v stops gave %+v, and then %v gave %+v", before, first, stops, last)
+		}
+	})
+}
+
+func TestADoubtIsNotEndedByAnAttemptThatBeganBeforeIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		state := new(stop.State)
+		time.AfterFunc(time.Millisecond, func() { state.Doubt(stop.ErrPending) })
+		report := stop.All(signal, []stop.Target{{State: state, Stop: func(context.Context) error {
+			time.Sleep(100 * time.Millisecond)
+			return nil
+		}}})
+		if wantDoubt(t, state, nil); !report.Confirmed() || report.Devices[0].Attempts != 2 {
+			t.Errorf("%+v", report)
+		}
+	})
+}
+
+func TestADeviceInDoubtAgainWaitsForNothingElse(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		state, began := new(stop.State), time.Now()
+		var stops []time.Duration
+		latch := stop.NewLatch([]stop.Target{
+			{State: state, Stop: func(context.Context) error { stops = append(stops, time.Since(began).Round(time.Second)); return nil }},
+			target("deaf", func(context.Context) error { return errors.New("no reply") }),
+		})
+		for _, at := range []time.Duration{time.Second, 7 * time.Second} {
+			time.AfterFunc(at, func() { state.Doubt(stop.ErrPending) })
+		}
+		latch.Trip(signal)
+		latch.Keep(latch.Wait(), func() { time.Sleep(4 * time.Second) })
+		if want := []time.Duration{0, time.Second, 7 * time.Second}; !slices.Equal(stops, want) || time.Since(began) < 9*time.Second {
+			t.Errorf("it was stopped at %v, and the wait ended at %s", stops, time.Since(began))
 		}
 	})
 }
