@@ -81,6 +81,8 @@ func (l *link) do(ctx, running context.Context, c command) error {
 	// Any other error is a fault, even if the step was ending anyway.
 	if running.Err() != nil && (errors.Is(err, running.Err()) || errors.Is(err, context.Cause(running))) {
 		return nil
+	} else if ctx.Err() != nil { // it did not give way to the stop, so it may have written after it
+		l.doubt(stop.ErrPending)
 	}
 	return l.blame(ctx, s, err)
 }
@@ -105,9 +107,8 @@ func (l *link) halt(ctx context.Context) error {
 	if err := ctx.Err(); err != nil || s == nil {
 		return cmp.Or(err, l.fault(errNotConnected))
 	}
-	once := stop.Target{Stop: func(ctx context.Context) error { return s.catch(func(d driver.Device) error { return d.Stop(ctx) }) }}
 	for braked := time.Now().Add(l.Braking); ; time.Sleep(pause) {
-		err := stop.Attempt(ctx, once)
+		err := stop.Attempt(ctx, stop.Target{Stop: s.stop})
 		if errors.Is(err, stop.ErrHung) {
 			s.broken.Store(true)
 		}

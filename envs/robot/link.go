@@ -225,9 +225,7 @@ func (l *link) stop(ctx context.Context) error {
 	if wrong != nil {
 		return fmt.Errorf("no stop was sent, since %w", wrong)
 	}
-	// In time for the next attempt, which then has a new driver.
-	defer time.AfterFunc(stop.AttemptDeadline+30*time.Millisecond, func() { s.broken.Store(true) }).Stop()
-	if err = s.catch(func(d driver.Device) error { return d.Stop(ctx) }); err != nil && !l.canAct() && !s.connected.Load() {
+	if err = s.stop(ctx); err != nil && !l.canAct() && !s.connected.Load() {
 		return stop.ErrNotOpened
 	}
 	return err

@@ -91,7 +91,26 @@ func (s *session) call(ctx context.Context, limit deadline, work func(driver.Dev
 // abandon leaves a call behind. Unless that gives up promptly, it may reach the device after its stop.
 func (s *session) abandon(returned <-chan error, trusted time.Duration) {
 	defer time.AfterFunc(trusted, func() { s.broken.Store(true) }).Stop()
-	if err := <-returned; s.broken.Load() || !errors.Is(err, context.Canceled) {
+	if err := <-returned; s.broken.Load() {
+		s.link.lateCall()
+	} else if !errors.Is(err, context.Canceled) {
 		s.link.doubt(stop.ErrPending)
 	}
+}
+
+// stop is one attempt by this driver. If it hangs, the next attempt has a new one.
+func (s *session) stop(ctx context.Context) error {
+	const beforeTheNext = stop.AttemptDeadline + 30*time.Millisecond
+	hung := time.AfterFunc(beforeTheNext, func() { s.broken.Store(true) })
+	err := s.catch(func(d driver.Device) error { return d.Stop(ctx) })
+	if !hung.Stop() && s.ctx.Err() != nil { // its successor has the device
+		s.link.lateCall()
+	}
+	return err
+}
+
+// lateCall is a fault, since another run may have the device by now.
+func (l *link) lateCall() {
+	l.doubt(stop.ErrPending)
+	l.panel.raise(l.fault(errors.New("a call on its driver that had hung has ended, and may have reached it; restart s1edge")))
 }

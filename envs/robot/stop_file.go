@@ -65,8 +65,9 @@ func Stop(path string, more ...driver.Driver) (*trace.Stop, error) {
 	}
 	outcomes := make([]trace.DeviceStop, len(rest))
 	var stops sync.WaitGroup
+	others := controllers{answers: map[int]func() (claim.Answer, error){}}
 	for i, d := range rest {
-		stops.Go(func() { outcomes[i] = stopDevice(file, d, mistakes) })
+		stops.Go(func() { outcomes[i] = stopDevice(file, d, mistakes, &others) })
 	}
 	stops.Wait()
 	record.Devices = append(record.Devices, outcomes...)
@@ -136,13 +137,32 @@ func (d *device) identity() (string, bool) {
 	return port.Identity(d.Port.Path)
 }
 
-func stopDevice(file *File, d *device, mistakes error) trace.DeviceStop {
+// controllers are runtimes of other files. Each is asked once, since a second stop would end its on_stop steps.
+type controllers struct {
+	mu      sync.Mutex
+	answers map[int]func() (claim.Answer, error) // by pid
+}
+
+func (c *controllers) ask(holder *claim.Holder, key string) (claim.Answer, error) {
+	c.mu.Lock()
+	answer := c.answers[holder.PID]
+	if answer != nil && holder.PID > 0 {
+		holder.Close()
+	} else {
+		answer = sync.OnceValues(func() (claim.Answer, error) { return ask(holder, key) })
+		c.answers[holder.PID] = answer
+	}
+	c.mu.Unlock()
+	return answer()
+}
+
+func stopDevice(file *File, d *device, mistakes error, others *controllers) trace.DeviceStop {
 	key, _ := d.identity() // nobody holds an empty one
 	if holder, found := claim.Find(key); found {
 		// Its controller was started on another file, where it may have another
 		// name. So all of that robot has to confirm.
 		began := time.Now()
-		if answer, err := ask(holder, key); err == nil && len(answer.Stop.Devices) > 0 && !slices.ContainsFunc(answer.Stop.Devices, inDoubt) {
+		if answer, err := others.ask(holder, key); err == nil && len(answer.Stop.Devices) > 0 && !slices.ContainsFunc(answer.Stop.Devices, inDoubt) {
 			return trace.DeviceStop{Device: d.name, Outcome: trace.Confirmed, Attempts: 1, LatencyMS: trace.Milliseconds(time.Since(began))}
 		}
 	}

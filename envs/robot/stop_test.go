@@ -244,3 +244,28 @@ func TestTwoStopsAtOnceAreNoHang(t *testing.T) {
 		}
 	})
 }
+
+func TestADoThatCarriesOnThroughAStopIsStoppedAgain(t *testing.T) {
+	withRig(t, once("{cart.go: {to: a}}"), func(r rig) {
+		run := r.newRun()
+		r.cart.do = func(context.Context) error { time.Sleep(1400 * time.Millisecond); return nil }
+		r.at(1100, func() { run.Stop(ending.Because(ending.Operator, "the button")) })
+		if run.Run(r.Context()); len(r.cart.told) != 3 || r.cart.told[2][:3] != "1.4" {
+			r.Errorf("the cart was told %q", r.cart.told)
+		}
+	})
+}
+
+func TestACallThatHungInOneRunEndsTheRunInWhichItReturns(t *testing.T) {
+	slow := func(context.Context) error { time.Sleep(time.Minute); return nil }
+	for _, hang := range []func(*cart){func(c *cart) { c.do = slow }, func(c *cart) { c.stops = append(c.stops, slow) }} {
+		withRig(t, `actions: {act: {do: [{cart.drive: {speed: 20}, lasts: 1s}]}, rest: {do: [wait: 5m]}}
+tasks: {act: {goal: Act., done: false, rules: [do: act]}, rest: {goal: Rest., done: false, rules: [do: rest]}}
+`, func(r rig) {
+			hang(r.cart)
+			r.wantEnding(ending.DeviceError, "")
+			r.file.tasks = r.file.tasks[1:]
+			r.wantEnding(ending.DeviceError, "had hung has ended")
+		})
+	}
+}

@@ -85,9 +85,9 @@ func (r *Run) Stop(cause ending.Cause) (wait func() stop.Report) {
 }
 
 // Abort is Stop, and has the run's end say that a person gave the task up.
-func (r *Run) Abort(cause ending.Cause) (wait func() stop.Report) {
+func (r *Run) Abort(cause ending.Cause) {
 	r.aborted.Store(&cause)
-	return r.Stop(cause)
+	r.Stop(cause)
 }
 
 // Wait returns once the latest stop has ended.

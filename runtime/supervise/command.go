@@ -12,6 +12,7 @@ import (
 	"s1edge/runtime/env"
 	"s1edge/runtime/loop"
 	"s1edge/runtime/stop"
+	"s1edge/runtime/trace"
 )
 
 // A Verb is what a command asks for.
@@ -107,14 +108,16 @@ func (s *Supervisor) in(command Command, change func() error, states ...State) (
 	return err
 }
 
-func (s *Supervisor) confirmed(report stop.Report) error {
+func (s *Supervisor) confirmed(report stop.Report) error { return s.judge(trace.StopOf(report)) }
+
+func (s *Supervisor) judge(stopped *trace.Stop) error {
 	if s.shadow {
 		return errors.New("the stop was NOT CONFIRMED: a shadow run ends, but sends its devices nothing; if one is moving, use `s1edge stop FILE`")
 	}
 	var doubts []string
-	for _, device := range report.Devices {
-		if !device.Confirmed() {
-			doubts = append(doubts, fmt.Sprintf("%s: %v", device.Device, device.Err))
+	for _, device := range stopped.Devices {
+		if device.Outcome == trace.Unconfirmed {
+			doubts = append(doubts, device.Device+": "+device.Error)
 		}
 	}
 	if len(doubts) > 0 {
@@ -265,7 +268,6 @@ func (s *Supervisor) answer(j *job, token string, call action.Call) error {
 // abort ends the task. In mid-run it is a stop like any other; a robot that was
 // standing still needs no reset afterwards.
 func (s *Supervisor) abort(command Command) error {
-	var wait func() stop.Report
 	var ended *job
 	err := s.in(command, func() error {
 		cause := ending.Because(ending.Operator, "an operator aborted the task")
@@ -275,7 +277,8 @@ func (s *Supervisor) abort(command Command) error {
 		if s.status.State != Running {
 			s.job.aborted = &cause
 		}
-		wait, ended = s.job.run.Abort(cause), s.job
+		ended = s.job
+		ended.run.Abort(cause)
 		s.stopBegan(s.job, cause, true)
 		return nil
 	}, Running, Paused, Waiting)
@@ -283,7 +286,7 @@ func (s *Supervisor) abort(command Command) error {
 		return err
 	}
 	<-ended.over
-	return s.confirmed(wait())
+	return s.judge(&ended.stopped)
 }
 
 // remember holds the turn, so nothing can start or resume while memory changes.

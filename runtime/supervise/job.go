@@ -17,6 +17,7 @@ type job struct {
 	run     *loop.Run
 	choices chan choice
 	over    chan struct{}
+	stopped trace.Stop    // the last word on its stop, once it is over
 	aborted *ending.Cause // set by an abort while the robot stood still
 }
 
@@ -66,7 +67,9 @@ func (s *Supervisor) work(ctx context.Context, j *job) loop.Outcome {
 	for over := false; !over; {
 		var stops int
 		s.update(func() { stops = s.stops })
-		j.run.Wait()
+		if last := j.run.Wait(); !last.Confirmed() && outcome.Stop.Confirmed {
+			outcome.Stop = *trace.StopOf(last)
+		}
 		s.update(func() {
 			if over = s.stops == stops; over {
 				s.endJob(outcome)
@@ -88,6 +91,7 @@ func (s *Supervisor) endJob(outcome loop.Outcome) {
 	default:
 		s.enter(Stopped, cause)
 	}
+	s.job.stopped = outcome.Stop
 	close(s.job.over)
 	s.job, s.halted, s.status.Aborted = nil, false, outcome.End.Aborted
 }

@@ -1,6 +1,7 @@
 package supervise_test
 
 import (
+	"context"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -8,6 +9,8 @@ import (
 
 	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
+	"s1edge/runtime/loop"
+	"s1edge/runtime/stop"
 	"s1edge/runtime/supervise"
 )
 
@@ -204,5 +207,36 @@ func TestTheTwoCopiesOfAStopAreOneStopUnlessAResetCameBetween(t *testing.T) {
 			}
 		}
 		c.settles("stopped operator", "halt halt halt")
+	})
+}
+
+// lostInOnStop loses its motor during the steps that follow a stop.
+type lostInOnStop struct {
+	*cell
+	state *stop.State
+}
+
+func (l lostInOnStop) Safety() env.Safety {
+	safety := l.cell.Safety()
+	safety.Targets[0].State = l.state
+	safety.AfterStop = func(context.Context) error {
+		l.set(func(w *world) { w.deaf = true })
+		l.state.Doubt(stop.ErrPending)
+		return nil
+	}
+	return safety
+}
+
+func TestAnAbortIsAcknowledgedFromTheLastWordOnTheStop(t *testing.T) {
+	serve(t, func(c *cell) {
+		c.must(supervise.Start)
+		time.Sleep(500 * time.Millisecond)
+		c.refuses("NOT CONFIRMED", supervise.Abort)
+	}, func(config *supervise.Config) {
+		c := config.Env.(*cell)
+		config.Env = lostInOnStop{c, new(stop.State)}
+		config.Prepare = func(task env.Task) supervise.Job {
+			return supervise.Job{Config: loop.Config{Env: config.Env, Model: c, Task: task}}
+		}
 	})
 }
