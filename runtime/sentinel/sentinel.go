@@ -56,6 +56,7 @@ func Start(config Config) (*Sentinel, error) {
 		return nil, fmt.Errorf("cannot start the sentinel under qemu-user: %w", syscall.ENOEXEC)
 	}
 	askForShortSlices()
+	keepProgramResident()
 	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -144,5 +145,17 @@ func TestAPortThatWasHandedOverOutlivesTheRuntime(t *testing.T) {
 	must(t, errors.Join(err, loss.Held["port"].Close()))
 	if got, _ := io.ReadAll(far); string(got) != "STOP" {
 		t.Errorf("the device got %q", got)
+	}
+}
+
+func TestTheRuntimeIsKeptInMemory(t *testing.T) {
+	var limit unix.Rlimit
+	if must(t, unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit)); limit.Cur < 8<<20 {
+		t.Skip("`ulimit -l` leaves no room for it")
+	}
+	start(t)
+	status, err := os.ReadFile("/proc/self/status")
+	if must(t, err); regexp.MustCompile(`VmLck:\s+0 kB`).Match(status) {
+		t.Error("none of it is locked")
 	}
 }

@@ -24,7 +24,7 @@ func settings(t *testing.T) map[string][]string {
 // The Jetson Nano has systemd 237. Add to these lists only what systemd's manual or NEWS dates to 237 or before.
 func TestTheUnitNeedsNothingThatSystemd237Lacks(t *testing.T) {
 	anyValue := strings.Fields(`After CapabilityBoundingSet Description Documentation Environment EnvironmentFile ExecStart ExecStopPost
-		Group LimitCORE OOMScoreAdjust RestartPreventExitStatus RestartSec StateDirectory TimeoutStopSec UMask User WantedBy WatchdogSec`)
+		Group LimitCORE LimitMEMLOCK OOMScoreAdjust RestartPreventExitStatus RestartSec StateDirectory TimeoutStopSec UMask User WantedBy WatchdogSec`)
 	ignored := strings.Fields("OOMPolicy ProtectHostname ProtectKernelLogs ProtectProc RestrictSUIDSGID") // and not missed
 	known := map[string]string{
 		"Type": "notify", "Restart": "on-failure", "KillMode": "control-group", "ProtectSystem": "strict",
