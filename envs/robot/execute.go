@@ -18,14 +18,10 @@ func (r *Robot) execute(ctx context.Context, s *skill, call action.Call) (env.Re
 		result, _, err := r.perform(ctx, s, call)
 		return result, err
 	}
-	// The doubt is saved first, so that it is there after a crash or a power cut too.
 	r.memory.action.Store(&ctx)
-	defer r.memory.action.Store(nil)
-	if err := r.memory.store(nil, call.String()+" was interrupted"); err != nil {
+	defer r.memory.action.CompareAndSwap(&ctx, nil)
+	if err := r.memory.beginAction(ctx, call.String()+" was interrupted"); err != nil {
 		return env.Result{}, err
-	}
-	if err := ctx.Err(); err != nil { // nothing has run, so nothing is in doubt
-		return env.Result{}, errors.Join(err, r.memory.store(nil, ""))
 	}
 	result, learned, err := r.perform(ctx, s, call)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/google/renameio/v2"
@@ -27,6 +28,7 @@ import (
 type memory struct {
 	path    string // empty if it is not kept between runs
 	initial action.Fields
+	writing sync.Mutex // a write that a stop has abandoned must not overtake a person's correction
 	current atomic.Pointer[recollection]
 	action  atomic.Pointer[context.Context] // the permit of the action that is changing it
 }
@@ -119,6 +121,22 @@ func (m *memory) doubt() string {
 
 // store changes some values and the doubt together, on disk first.
 func (m *memory) store(changes action.Fields, doubt string) error {
+	m.writing.Lock()
+	defer m.writing.Unlock()
+	return m.write(changes, doubt)
+}
+
+// beginAction saves the doubt first, so that it is there after a crash or a power cut too.
+func (m *memory) beginAction(permit context.Context, doubt string) error {
+	m.writing.Lock()
+	defer m.writing.Unlock()
+	if err := m.write(nil, doubt); err != nil || permit.Err() == nil {
+		return err
+	}
+	return errors.Join(permit.Err(), m.write(nil, "")) // nothing has run, so nothing is in doubt
+}
+
+func (m *memory) write(changes action.Fields, doubt string) error {
 	next := *m.current.Load()
 	next.Values, next.Unsure = slices.Clone(next.Values), doubt
 	next.adopt(changes)

@@ -25,16 +25,19 @@ func (r *Robot) Tend(ctx context.Context, connect bool) {
 	r.rest.Set(true)
 	var firstRounds sync.WaitGroup
 	firstRounds.Add(len(r.links))
-	through := make(chan struct{})
-	go func() { firstRounds.Wait(); close(through) }()
+	// A later round ends with the first rounds, or it would hold the next call up in its turn.
+	later, through := context.WithCancel(ctx)
+	go func() { firstRounds.Wait(); through() }()
 	trouble := r.each(func(l *link) error {
-		tend := func() error { return l.tend(ctx, connect) }
-		err := ending.Catch(tend)
-		for firstRounds.Done(); ; err = ending.Catch(tend) {
+		err := ending.Catch(func() error { return l.tend(ctx, connect) })
+		for firstRounds.Done(); ; {
 			select {
-			case <-through:
+			case <-later.Done():
 				return err
 			case <-time.After(again):
+			}
+			if next := ending.Catch(func() error { return l.tend(later, connect) }); later.Err() == nil {
+				err = next
 			}
 		}
 	})
@@ -45,6 +48,7 @@ func (r *Robot) Tend(ctx context.Context, connect bool) {
 
 func (l *link) tend(ctx context.Context, connect bool) error {
 	if l.calls.Load() > mostCalls {
+		l.state.SetOffline(errHung)
 		return l.fault(errHung)
 	}
 	l.mu.Lock()

@@ -2,7 +2,9 @@ package robot
 
 import (
 	"context"
+	"errors"
 	"testing"
+	"time"
 
 	"s1edge/runtime/env"
 )
@@ -34,6 +36,28 @@ func TestARestEndsWhenARunBegins(t *testing.T) {
 		tended := r.rest.On()
 		if err := r.Begin(r.Context(), env.Task{}); err != nil || !tended || r.rest.On() {
 			r.Errorf("resting between runs: %t; in a run: %t (%v)", tended, r.rest.On(), err)
+		}
+	})
+}
+
+func TestASecondSlowConnectDoesNotHoldTheNextTendingUp(t *testing.T) {
+	withRig(t, "actions: {look: {do: [cart.look]}}\n", func(r rig) {
+		r.file.devices = append(r.file.devices, r.file.devices[0])
+		two, waits := New(r.file, Options{}), make(chan time.Duration, 3)
+		defer two.Close()
+		for _, wait := range []time.Duration{5 * time.Second, 4500 * time.Millisecond, time.Hour} {
+			waits <- wait
+		}
+		r.cart.beforeConnect = func(ctx context.Context) error {
+			select {
+			case <-time.After(<-waits):
+			case <-ctx.Done():
+			}
+			return errors.New("silent")
+		}
+		began := time.Now()
+		if two.Tend(r.Context(), true); time.Since(began) != 5*time.Second {
+			r.Errorf("it took %s", time.Since(began))
 		}
 	})
 }

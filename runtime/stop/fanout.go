@@ -99,6 +99,13 @@ func keepStopped(report Report, targets []Target, meanwhile func()) Report {
 		case i := <-ended:
 			delete(busy, i)
 		case <-time.After(retryPause):
+			for i, target := range targets {
+				if busy[-1] && !busy[i] && !outcomes[i].Confirmed() { // it may come back while there is still time
+					start(i, func() {
+						outcomes[i].Attempts, outcomes[i].Err = outcomes[i].Attempts+1, Attempt(context.Background(), target)
+					})
+				}
+			}
 		}
 	}
 }

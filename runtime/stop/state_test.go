@@ -139,3 +139,23 @@ func TestADeviceInDoubtAgainWaitsForNothingElse(t *testing.T) {
 		}
 	})
 }
+
+func TestADeviceThatComesBackAfterItsRetriesIsStoppedWhileThereIsTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		latch := stop.NewLatch([]stop.Target{target("cart", func(context.Context) error {
+			if time.Since(began) < 6*time.Second {
+				return errors.New("unplugged")
+			}
+			return nil
+		})})
+		latch.Trip(signal)
+		first := latch.Wait()
+		if at := latch.Keep(first, nil); at.Devices[0] != first.Devices[0] || at.Confirmed() {
+			t.Errorf("with no time left: %+v", at)
+		}
+		if last := latch.Keep(first, func() { time.Sleep(3 * time.Second) }); !last.Confirmed() || last.Devices[0].Attempts != first.Devices[0].Attempts+50 {
+			t.Errorf("%+v, and then %+v", first, last)
+		}
+	})
+}

@@ -179,8 +179,7 @@ func (s *Supervisor) reset(command Command) error {
 	}
 	var wait func() stop.Report
 	s.update(func() {
-		status := s.status
-		if s.showDevices(&status); s.life.Err() == nil && (status.Unconfirmed || s.stopping != nil) {
+		if s.life.Err() == nil && (s.inDoubt() || s.stopping != nil) {
 			wait = s.beginStop(operatorStop)
 		}
 	})

@@ -62,3 +62,7 @@ func (s *Supervisor) showDevices(status *Status) {
 	status.Unconfirmed = inDoubt && !atWork
 	status.Stopping = (status.Unconfirmed || s.halted) && !failed && status.State != Offline
 }
+
+func (s *Supervisor) inDoubt() bool {
+	return slices.ContainsFunc(s.targets, func(target stop.Target) bool { doubt, _ := target.State.Get(); return doubt != nil })
+}

@@ -67,7 +67,7 @@ func (s *Supervisor) work(ctx context.Context, j *job) loop.Outcome {
 	for over := false; !over; {
 		var stops int
 		s.update(func() { stops = s.stops })
-		if last := j.run.Wait(); !last.Confirmed() && outcome.Stop.Confirmed {
+		if last := j.run.Wait(); !last.Confirmed() && outcome.Stop.Confirmed && s.inDoubt() {
 			outcome.Stop = *trace.StopOf(last)
 		}
 		s.update(func() {

@@ -97,13 +97,14 @@ type namedStop struct {
 	wait   func() stop.Report
 }
 
-// stopOnce makes one stop of the two copies that come on the two channels. A second
-// would end the steps that follow the first.
+// stopOnce makes one stop of the two copies that come on the two channels, and of all that are
+// sent again while a run is ending. A second would end the steps that follow the first.
 func (s *Supervisor) stopOnce(id string, urgent bool, cause ending.Cause) (wait func() stop.Report) {
 	const copyTime = time.Second
 	s.update(func() {
-		if last := s.named; id != "" && id == last.id && urgent != last.urgent && time.Since(last.at) < copyTime {
-			wait, s.named = last.wait, namedStop{}
+		last := s.named
+		if paired := urgent != last.urgent && time.Since(last.at) < copyTime; id != "" && id == last.id && (paired || s.job != nil) {
+			wait, s.named.at = last.wait, time.Time{}
 			return
 		}
 		wait = s.latch(cause)

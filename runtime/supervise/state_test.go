@@ -240,3 +240,15 @@ func TestAnAbortIsAcknowledgedFromTheLastWordOnTheStop(t *testing.T) {
 		}
 	})
 }
+
+func TestAStopThatIsSentUntilItsAckComesIsOneStop(t *testing.T) {
+	serve(t, func(c *cell) {
+		c.set(func(w *world) { w.looking = time.Second }) // so that the run is slow to end
+		c.must(supervise.Start)
+		for range 3 {
+			time.Sleep(250 * time.Millisecond)
+			c.raw(`{"command":"stop","id":"a"}`, false)
+		}
+		c.settles("stopped operator", "halt")
+	})
+}
