@@ -98,7 +98,9 @@ func (s *shift) command() {
 		return
 	}
 	unlock = s.lock()
-	s.note("%s, while it is %s", verb, seen.State)
+	if s.note("%s, while it is %s", verb, seen.State); verb == supervise.Start {
+		s.haltedAt = time.Time{} // that was the last run's
+	}
 	if s.counts[inState(verb, seen.State)]++; moving {
 		s.counts[inMotion(string(verb))]++
 	}
