@@ -200,7 +200,7 @@ func (s *shift) acknowledged(p *server, what string, refusal error) {
 	s.note("%s: %v", what, refusal)
 	s.counts[fmt.Sprintf("%s, confirmed: %t", what, refusal == nil)]++
 	for _, d := range s.devices {
-		if refusal == nil && d.moving() && d.common().coasts == 0 && s.enabledAt.Before(at) {
+		if refusal == nil && measurablyMoving(d) && d.common().coasts == 0 && s.enabledAt.Before(at) {
 			s.violate(believable, "%s says that the stop is confirmed, and the %s is moving", what, d.common().name)
 		}
 	}
@@ -233,7 +233,7 @@ func (s *shift) inspectStatus() {
 			s.since[u.name] = time.Now()
 		}
 		switch {
-		case !d.moving():
+		case !measurablyMoving(d):
 		case said && time.Since(s.since[u.name]) >= u.coasts:
 			s.violate(believable, "it says that it is %s, with %+v, and the %s is moving", seen.State, seen.Devices, u.name)
 		case time.Since(later(later(s.restingAt, s.enabledAt), u.reachableAt)) > longestCheck:
@@ -242,4 +242,19 @@ func (s *shift) inspectStatus() {
 			s.counts[honestlyInDoubt]++
 		}
 	}
+}
+
+// measurablyMoving leaves out a joint on the last step of its encoder, which no feedback can tell from one at rest.
+func measurablyMoving(d device) bool {
+	const step = 0.1 // degrees
+	a, isArm := d.(*arm)
+	if !d.moving() || !isArm {
+		return d.moving()
+	}
+	for _, joint := range a.sim.Joints() {
+		if joint.Moving && (joint.Goal-joint.Position).Abs() > step {
+			return true
+		}
+	}
+	return false
 }
