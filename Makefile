@@ -1,5 +1,6 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
-BUILD    = CGO_ENABLED=0 go build $(shell grep '^-' boards/deploy/goflags) -ldflags "-s -w -funcalign=16 -X main.release=$(VERSION)"
+BUILD    = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.release=$(VERSION)"
+SUITES   = ./cmd/s1edge/internal/suites
 # Set RACE= where the race detector does not run, as on 32-bit ARM.
 RACE    ?= -race
 # Outside go.mod, so that its dependencies are not the product's.
@@ -39,30 +40,30 @@ test: packages
 test-board:
 	@.ci/packages qemu-system-aarch64:qemu-system-arm
 	@.ci/board-kernel $(BOARD_KERNEL)
-	go test ./cmd/s1edge/boardtest -count=1 -timeout 8m -v -kernel $(abspath $(BOARD_KERNEL))
+	go test $(SUITES)/boardtest -count=1 -timeout 8m -v -kernel $(abspath $(BOARD_KERNEL))
 
 test-dist: dist packages
 	@.ci/packages systemd-analyze:systemd
-	S1EDGE_REQUIRE_PROGRAMS=1 go test ./cmd/s1edge/disttest -count=1 -v -dist $(CURDIR)/dist
+	S1EDGE_REQUIRE_PROGRAMS=1 go test $(SUITES)/disttest -count=1 -v -dist $(CURDIR)/dist
 
 # Here and in test-live, set CASES to run only the tests that match, and TESTFLAGS for more flags.
 test-physics:
 	@test -f $(SO101_MJCF) || { echo "set SO101_MJCF to Simulation/SO101/so101_new_calib.xml from github.com/TheRobotStudio/SO-ARM100 (commit fda892c)"; exit 1; }
-	@.ci/venv bin/physics cmd/s1edge/physicstest/so101/requirements.txt
-	go test ./cmd/s1edge/physicstest -count=1 -parallel 2 -timeout 30m -v -run '$(CASES)' \
+	@.ci/venv bin/physics $(SUITES)/physicstest/so101/requirements.txt
+	go test $(SUITES)/physicstest -count=1 -parallel 2 -timeout 30m -v -run '$(CASES)' \
 		-python $(CURDIR)/bin/physics/bin/python -mjcf $(abspath $(SO101_MJCF)) $(TESTFLAGS)
 
 test-live:
-	@.ci/venv $(LIVE)/venv cmd/s1edge/livetest/requirements.txt
-	go test ./cmd/s1edge/livetest -count=1 -timeout 4h -v -run '$(CASES)' -live $(abspath $(LIVE)) $(TESTFLAGS)
+	@.ci/venv $(LIVE)/venv $(SUITES)/livetest/requirements.txt
+	go test $(SUITES)/livetest -count=1 -timeout 4h -v -run '$(CASES)' -live $(abspath $(LIVE)) $(TESTFLAGS)
 
 live-server:
-	cmd/s1edge/livetest/serve $(LIVE) $(LIVE_PORT)
+	$(SUITES)/livetest/serve $(LIVE) $(LIVE_PORT)
 
 test-systemd: dist
 	@.ci/packages qemu-system-x86_64:qemu-system-x86 mmdebstrap:mmdebstrap cpio:cpio
 	@.ci/systemd-root $(SYSTEMD_ROOTS) $(SYSTEMD)
-	S1EDGE_REQUIRE_PROGRAMS=1 go test ./cmd/s1edge/disttest -count=1 -timeout 60m -v -run UnderSystemd \
+	S1EDGE_REQUIRE_PROGRAMS=1 go test $(SUITES)/disttest -count=1 -timeout 60m -v -run UnderSystemd \
 		-dist $(CURDIR)/dist -roots $(abspath $(SYSTEMD_ROOTS)) -systemd '$(SYSTEMD)'
 
 lint: $(LINTER)
@@ -78,11 +79,11 @@ lint: $(LINTER)
 
 EPISODES ?= 10000
 campaign: packages
-	go test ./cmd/s1edge/campaign -count=1 -timeout 0 -v -episodes $(EPISODES)
+	go test $(SUITES)/campaign -count=1 -timeout 0 -v -episodes $(EPISODES)
 
 mutate:
 	go run ./runtime/internal/mutate ./runtime/gate ./runtime/stop
-	go test ./cmd/s1edge/campaign -count=1 -run Sabotage -sabotage
+	go test $(SUITES)/campaign -count=1 -run Sabotage -sabotage
 
 FUZZTIME ?= 20s
 fuzz:
@@ -91,15 +92,15 @@ fuzz:
 	done
 
 bench: packages
-	go test ./cmd/s1edge/perfbench -run '^$$' -bench . -benchtime 1x -timeout 30m
-	go test ./cmd/s1edge/stopbench -run '^$$' -bench Stop -benchtime 200x -timeout 60m
-	go test ./cmd/s1edge/stopbench -run '^$$' -bench BehindTraffic -benchtime 15x
-	go test ./cmd/s1edge/evidencetest -run '^$$' -bench . -benchtime 1x -timeout 30m
+	go test $(SUITES)/perfbench -run '^$$' -bench . -benchtime 1x -timeout 30m
+	go test $(SUITES)/stopbench -run '^$$' -bench Stop -benchtime 200x -timeout 60m
+	go test $(SUITES)/stopbench -run '^$$' -bench BehindTraffic -benchtime 15x
+	go test $(SUITES)/evidencetest -run '^$$' -bench . -benchtime 1x -timeout 30m
 	go test ./runtime/bridge -run '^$$' -bench Fleet -benchtime 1x
 
 SOAK ?= 30m
 bench-heartbeat:
-	go test ./cmd/s1edge/stopbench -run '^$$' -bench Heartbeat -benchtime 1x -timeout 0 -soak $(SOAK)
+	go test $(SUITES)/stopbench -run '^$$' -bench Heartbeat -benchtime 1x -timeout 0 -soak $(SOAK)
 
 packages:
 	@.ci/packages gcc:gcc qemu-aarch64-static:qemu-user-static qemu-arm-static:qemu-user-static \

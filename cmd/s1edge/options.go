@@ -120,7 +120,6 @@ func (o *options) registerRobot(command *cobra.Command) {
 
 // load reads a plant, and puts the flags over it.
 func (o *options) load(command *cobra.Command, args []string) (plant, error) {
-	beFrugal()
 	loaded, err := o.loadPlant(args)
 	if err != nil {
 		return nil, err

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -15,6 +14,9 @@ import (
 )
 
 const mainPackage = "s1edge/cmd/s1edge"
+
+// Source returns the path of a file of the project. A suite runs in its own folder.
+func Source(path string) string { return filepath.Join("../../../../..", path) }
 
 var buildDir string // set by Main
 
@@ -39,10 +41,7 @@ func Binary(t testing.TB) string {
 func CrossBuild(t testing.TB, target ...string) string {
 	t.Helper()
 	env := append([]string{"CGO_ENABLED=0", "GOOS=linux"}, target...)
-	listed, err := os.ReadFile("../../../boards/deploy/goflags") // a test runs in a folder of cmd/s1edge
-	must(t, err)
-	flags := regexp.MustCompile(`(?m)^-.*$`).FindAllString(string(listed), -1)
-	path, err := build("s1edge-"+strings.Join(target, "-"), env, append(flags, "-ldflags=-s -w -funcalign=16")...)
+	path, err := build("s1edge-"+strings.Join(target, "-"), env, "-trimpath", "-ldflags=-s -w")
 	must(t, err)
 	return path
 }

@@ -16,7 +16,7 @@ import (
 // emulated arm. Of `systemctl`, it runs what the unit would.
 func TestTheFirstRobotPage(t *testing.T) {
 	t.Parallel()
-	page, _ := os.ReadFile("../../../docs/first-robot.md")
+	page, _ := os.ReadFile(rig.Source("docs/first-robot.md"))
 	desk, ran := rig.New(t), ""
 	desk.Setenv("TYPESAFE_API_KEY", "a-key-for-the-test-server")
 	var arm *feetechsim.Arm

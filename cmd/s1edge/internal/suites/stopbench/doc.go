@@ -1,6 +1,6 @@
 // Package stopbench measures how soon a stop reaches a device:
 //
-//	go test ./cmd/s1edge/stopbench -run '^$' -bench Stop -benchtime 200x
+//	go test ./cmd/s1edge/internal/suites/stopbench -run '^$' -bench Stop -benchtime 200x
 //
 // Each trial starts the released binary against an emulator on a pseudo-terminal,
 // waits for full speed and then for a random time, and pulls the trigger. The

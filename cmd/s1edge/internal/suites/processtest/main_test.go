@@ -46,7 +46,7 @@ func newShop(t *testing.T, scenario, quirk, settings string) *shop {
 	listener := sure(net.Listen("tcp", "127.0.0.1:0"))
 	t.Cleanup(func() { _ = listener.Close() })
 	s := &shop{Desk: rig.New(t), t: t, lines: make(chan string, 1024)}
-	s.Write("order.yaml", string(sure(os.ReadFile("../../../envs/order/actions.yaml")))+settings)
+	s.Write("order.yaml", string(sure(os.ReadFile(rig.Source("envs/order/actions.yaml"))))+settings)
 	s.flags = []string{"--actions", "order.yaml", "--env-cmd",
 		fmt.Sprintf("exec '%s' %s %s %s '%s'", sure(os.Executable()), asProgram, listener.Addr(), scenario, quirk)}
 	go func() {

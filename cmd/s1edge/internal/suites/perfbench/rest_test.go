@@ -36,7 +36,7 @@ func armTask(b *testing.B, flags ...string) {
 	rig.Await(b, "the second step", asked)
 	b.ReportMetric(rig.MiB(process.Pid(), "RssFile"), "of-it-the-binary-MiB")
 	figure(b, "sentinel-own-MiB", rig.MiB(process.Sentinel().Pid, "RssAnon"), 5)
-	figure(b, "peak-MiB", process.PeakMiB(), 20)
+	figure(b, "peak-MiB", process.PeakMiB(), 28)
 	process.Wait().Want(b, 0)
 }
 

@@ -39,7 +39,7 @@ type player func(seed uint64, path string) (*episode, error)
 // playAll plays the campaign's seeds in virtual time, on every core.
 func playAll(t *testing.T, play player) tally {
 	replay := func(seed uint64) string {
-		return fmt.Sprintf("go test ./cmd/s1edge/campaign -run %s -v -seed %d -episodes 1", t.Name(), seed)
+		return fmt.Sprintf("go test ./cmd/s1edge/internal/suites/campaign -run %s -v -seed %d -episodes 1", t.Name(), seed)
 	}
 	var (
 		next, failures atomic.Uint64

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"s1edge/cmd/s1edge/internal/rig"
 )
 
 // A patch takes a safeguard out, by putting statements at the top of a method.
@@ -74,7 +76,7 @@ func (p patch) overlay(t *testing.T) string {
 }
 
 func (p patch) apply(t *testing.T) (path string, patched []byte) {
-	folder, err := filepath.Abs(filepath.Join("..", "..", "..", p.folder))
+	folder, err := filepath.Abs(rig.Source(p.folder))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -89,7 +89,7 @@ func playReal(t *testing.T, seed uint64) tally {
 	defer func() {
 		defer r.lock()()
 		if len(r.violations) > 0 || t.Failed() {
-			t.Error(r.story(fmt.Sprintf("go test ./cmd/s1edge/campaign -run TestReal -v -seed %d -real 1", seed)))
+			t.Error(r.story(fmt.Sprintf("go test ./cmd/s1edge/internal/suites/campaign -run TestReal -v -seed %d -real 1", seed)))
 		}
 	}()
 	cued := make(chan struct{})

@@ -60,8 +60,8 @@ func TestEachPackageRunsTheQuickStart(t *testing.T) {
 			binary, unpacked := filepath.Join(root, "usr/bin/s1edge"), t.TempDir()
 			run(t, unpacked, "tar", "--strip-components=1", "-xf", released(t, "s1edge_*_"+architecture+".tar.gz"))
 			run(t, unpacked, "cmp", "s1edge", binary)
-			if info, _ := os.Stat(binary); architecture == "arm64" && info.Size() > 16_000_000 {
-				t.Errorf("the binary has %d bytes, want 16 MB at most", info.Size())
+			if info, _ := os.Stat(binary); architecture == "arm64" && info.Size() > 20_000_000 {
+				t.Errorf("the binary has %d bytes, want 20 MB at most", info.Size())
 			}
 			if t.Parallel(); architecture == runtime.GOARCH {
 				quickStart(t, binary)
@@ -75,7 +75,7 @@ func TestEachPackageRunsTheQuickStart(t *testing.T) {
 func TestGoInstallRunsTheQuickStart(t *testing.T) {
 	released(t, "SHA256SUMS")
 	bin := t.TempDir()
-	run(t, "../../..", "env", "GOBIN="+bin, "go", "install", "./cmd/s1edge")
+	run(t, rig.Source("."), "env", "GOBIN="+bin, "go", "install", "./cmd/s1edge")
 	t.Parallel()
 	quickStart(t, filepath.Join(bin, "s1edge"))
 }

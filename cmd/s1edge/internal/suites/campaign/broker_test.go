@@ -81,7 +81,7 @@ func playServed(t *testing.T, seed uint64) tally {
 	defer func() {
 		defer r.lock()()
 		if len(r.violations) > 0 || t.Failed() {
-			t.Error(r.story(fmt.Sprintf("go test ./cmd/s1edge/campaign -run TestBroker -v -seed %d -real 1", seed)))
+			t.Error(r.story(fmt.Sprintf("go test ./cmd/s1edge/internal/suites/campaign -run TestBroker -v -seed %d -real 1", seed)))
 		}
 	}()
 	r.serve()

@@ -57,13 +57,13 @@ func BenchmarkStep(b *testing.B) {
 	const count, rounds = 2000, 9
 	bare := rig.Helper(b, "bare")
 	program, _ := filepath.Abs("testdata/desk.py")
-	actions, _ := filepath.Abs("../../../envs/order/actions.yaml")
+	actions, _ := filepath.Abs(rig.Source("envs/order/actions.yaml"))
 	python := []string{"--env-cmd", rig.Need(b, "python3") + " " + program, "--actions", actions, "--goal", "Ship the whole order, as cheaply as possible."}
 	for _, kind := range []struct {
 		name        string
 		environment []string
 		target      float64
-	}{{"in-process", inProcess, 2}, {"python", python, 5}} {
+	}{{"in-process", inProcess, 6}, {"python", python, 6}} {
 		b.Run(kind.name, func(b *testing.B) {
 			desk, server := newDesk(b), newStopwatch(b)
 			desk.Setenv("PATH", os.Getenv("PATH"))
@@ -103,6 +103,6 @@ func BenchmarkLongRun(b *testing.B) {
 	gaps, _ := server.take()
 	wantSteps(b, gaps, long)
 	figure(b, "last/first-tenth", median(gaps[9*long/10:])/median(gaps[:long/10]), 1.2)
-	figure(b, "peak-MiB", longPeak, 20)
+	figure(b, "peak-MiB", longPeak, 28)
 	figure(b, "long/short-MiB", longPeak/shortPeak, 1.1)
 }

@@ -11,7 +11,7 @@ import (
 
 func TestInitFindsLeRobotsCalibration(t *testing.T) {
 	t.Parallel()
-	example, _ := os.ReadFile("../../../envs/examples/so101.json")
+	example, _ := os.ReadFile(rig.Source("envs/examples/so101.json"))
 	for calibration, said := range map[string]string{string(example): "It uses LeRobot's newest", "{}": "left it out"} {
 		desk, home := rig.New(t), filepath.Join(t.TempDir(), "a #home: here")
 		path := filepath.Join(home, ".cache/huggingface/lerobot/calibration/robots/so_follower/mine.json")

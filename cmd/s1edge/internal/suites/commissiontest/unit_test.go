@@ -6,11 +6,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"s1edge/cmd/s1edge/internal/rig"
 )
 
 // settings returns the values that the unit gives to each key.
 func settings(t *testing.T) map[string][]string {
-	unit, err := os.ReadFile("../../../boards/deploy/s1edge@.service")
+	unit, err := os.ReadFile(rig.Source("boards/deploy/s1edge@.service"))
 	if err != nil {
 		t.Fatal(err)
 	}

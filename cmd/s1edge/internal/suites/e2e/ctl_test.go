@@ -3,7 +3,6 @@ package e2e
 import (
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -69,7 +68,7 @@ func recipe(t *testing.T, text string) string {
 
 func shipped(t *testing.T, path string) string {
 	t.Helper()
-	text, err := os.ReadFile(filepath.Join("..", "..", "..", path))
+	text, err := os.ReadFile(rig.Source(path))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,7 +10,7 @@ import (
 
 func TestTheManualsExampleRuns(t *testing.T) {
 	t.Parallel()
-	python, page, desk := rig.Need(t, "python3"), string(sure(os.ReadFile("../../../docs/environments.md"))), rig.New(t)
+	python, page, desk := rig.Need(t, "python3"), string(sure(os.ReadFile(rig.Source("docs/environments.md")))), rig.New(t)
 	firstBlock := func(language string) string {
 		_, rest, _ := strings.Cut(page, "```"+language+"\n")
 		block, _, _ := strings.Cut(rest, "```")
