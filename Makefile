@@ -1,5 +1,5 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
-BUILD    = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.release=$(VERSION)"
+BUILD    = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X s1edge/cmd/s1edge/cli.release=$(VERSION)"
 SUITES   = ./cmd/s1edge/internal/suites
 # Set RACE= where the race detector does not run, as on 32-bit ARM.
 RACE    ?= -race

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"s1edge/cmd/s1edge/internal/console"
+	"s1edge/runtime/fleet"
+)
+
+func (c *ctlFlags) watchCommand() *cobra.Command {
+	var asJSON, heartbeat bool
+	command := &cobra.Command{
+		Use:   "watch ROBOT",
+		Short: "Show a robot's states, steps and handoffs as they happen, until Ctrl-C",
+		Args:  robotThen(0, 0),
+		RunE: func(command *cobra.Command, args []string) error {
+			// Ctrl-Z and a closed output keep their usual effect, and so end the heartbeat too.
+			ctx, cancel := signal.NotifyContext(command.Context(), syscall.SIGINT, syscall.SIGTERM)
+			defer cancel()
+			printer := console.NewPrinter(os.Stdout, os.Stderr, asJSON)
+			defer printer.Close()
+			view := console.NewRobotView(printer, args[0])
+			defer view.Close()
+			robots, err := c.connect(fleet.Follow{Only: args[0], Link: view.Link, Status: view.Status, Event: view.Event, Readings: heedReadings})
+			if err != nil {
+				return err
+			}
+			defer robots.Close()
+			var beating sync.WaitGroup
+			if heartbeat {
+				beating.Go(func() { beat(ctx, robots, args[0]) })
+			}
+			view.Refresh(ctx)
+			beating.Wait()
+			return nil
+		},
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print statuses and the trace's records as lines of JSON")
+	command.Flags().BoolVar(&heartbeat, "heartbeat", false, "supply the robot's heartbeat, so that ending this watch stops a run that needs one")
+	return command
+}
+
+// beat sends several heartbeats in the time that the robot allows, so that one may be lost.
+func beat(ctx context.Context, robots *fleet.Fleet, name string) {
+	const beatsInTime, shortest, longest = 4, 20 * time.Millisecond, 250 * time.Millisecond
+	for ctx.Err() == nil {
+		_ = robots.Heartbeat(ctx, name) // the view tells of a link that is down
+		period := longest
+		if robot, _ := robots.Robot(name); robot.HeartbeatMS > 0 {
+			period = min(max(time.Duration(robot.HeartbeatMS/beatsInTime)*time.Millisecond, shortest), longest)
+		}
+		select {
+		case <-time.After(period):
+		case <-ctx.Done():
+		}
+	}
+}

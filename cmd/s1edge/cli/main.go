@@ -1,0 +1,110 @@
+// Package cli is the s1edge command, for a program that adds drivers of its own.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"s1edge/cmd/s1edge/internal/console"
+)
+
+// An exitCode ends the program, once everything has been said. Any other error
+// is bad usage or a bad file.
+type exitCode int
+
+const (
+	exitNotCompleted exitCode = 1
+	exitUsage        exitCode = 2 // nothing was opened
+	exitUnconfirmed  exitCode = 3 // a stop was not confirmed
+)
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+// Main runs the command line, and exits.
+func Main() {
+	err := rootCommand().Execute()
+	if err == nil {
+		return
+	}
+	code, said := errors.AsType[exitCode](err)
+	if !said {
+		code = exitUsage
+		fmt.Fprintln(os.Stderr, console.Lines(err.Error()))
+	}
+	os.Exit(int(code))
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "s1edge",
+		Short: "Let a decision model drive a robot, behind a local gate and a stop latch",
+		Example: `  s1edge init arm
+  s1edge run arm.yaml --sim`,
+		Version:           version(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: refuseEmptyFlags,
+	}
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
+	})
+	cobra.EnableCommandSorting = false // they are in the order in which a new robot needs them
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	group("Set a robot up", initCommand(), toolsCommand(), doctorCommand(), teachCommand(), tryCommand(), relaxCommand())
+	group("Run it", runCommand(), serveCommand(), stopCommand())
+	group("Supervise it", dashboardCommand(), ctlCommand(), bridgeCommand())
+	group("Learn from it", traceCommand(), benchCommand())
+	root.AddCommand(schemaCommand(), versionCommand(), sentinelCommand())
+	return root
+}
+
+// refuseEmptyFlags keeps --task "$UNSET" from starting the default task, and
+// the like for every other flag.
+func refuseEmptyFlags(command *cobra.Command, _ []string) error {
+	var empty []error
+	command.Flags().Visit(func(flag *pflag.Flag) {
+		if strings.TrimSpace(flag.Value.String()) == "" {
+			empty = append(empty, fmt.Errorf("--%s is empty; give it a value, or leave it out", flag.Name))
+		}
+	})
+	return errors.Join(empty...)
+}
+
+// needsCommand fails, where cobra would print help and exit 0, which a script
+// would take for a stop if it misspelt one.
+func needsCommand(choices string) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return fmt.Errorf("%s needs a command; use %s", command.Name(), choices)
+		}
+		return fmt.Errorf("%s has no command %.40q; use %s", command.Name(), args[0], choices)
+	}
+}
+
+func oneArgument(what string) cobra.PositionalArgs { return exactly(1, what) }
+
+func exactly(count int, what string) cobra.PositionalArgs { return arguments(count, count, what) }
+
+func atLeast(count int, what string) cobra.PositionalArgs { return arguments(count, math.MaxInt, what) }
+
+// arguments says what is missing in the words of the command's own usage.
+func arguments(least, most int, what string) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return fmt.Errorf("%s takes %s, and got %d arguments; usage: %s", command.Name(), what, len(args), command.UseLine())
+		}
+		return nil
+	}
+}

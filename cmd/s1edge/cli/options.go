@@ -1,0 +1,171 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"s1edge/envs/settings"
+	"s1edge/runtime/gate"
+)
+
+// gateFlag is --gate, which may be given more than once.
+type gateFlag []string
+
+func (g *gateFlag) register(command *cobra.Command) {
+	command.Flags().StringArrayVar((*[]string)(g), "gate", nil, "change `thresholds`, as in destructive=0.95,write=0.8")
+}
+
+func (g *gateFlag) over(thresholds gate.Thresholds) (gate.Thresholds, error) {
+	if len(*g) == 0 {
+		return thresholds, nil
+	}
+	thresholds, err := thresholds.With(strings.Join(*g, ","))
+	if err != nil {
+		return thresholds, fmt.Errorf("--gate: %w", err)
+	}
+	return thresholds, nil
+}
+
+// An optionalFlag is true or false, or leaves the choice to the file.
+type optionalFlag struct {
+	value bool
+	flag  *pflag.Flag
+}
+
+func (o *optionalFlag) register(flags *pflag.FlagSet, name, usage string) {
+	flags.BoolVar(&o.value, name, false, usage+"; =false turns that off")
+	o.flag = flags.Lookup(name)
+}
+
+func (o *optionalFlag) over(file bool) bool {
+	if o.flag != nil && o.flag.Changed {
+		return o.value
+	}
+	return file
+}
+
+// A speedFlag is a share of full speed, written as a percentage. Zero is not set.
+type speedFlag float64
+
+func (s *speedFlag) Type() string { return "percent" }
+
+func (s *speedFlag) String() string { return fmt.Sprintf("%g%%", 100*float64(cmp.Or(*s, 1))) }
+
+// Set needs the sign, since 0.5 could mean a half, and 1 either end of the scale.
+func (s *speedFlag) Set(text string) error {
+	const slowest = 5 // below this, a servo's creep cannot be told from rest
+	number, marked := strings.CutSuffix(strings.TrimSpace(text), "%")
+	percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if inRange := percent >= slowest && percent <= 100; err != nil || !marked || !inRange {
+		return fmt.Errorf("give from %d%% to 100%%, with the %% sign, as in 25%%", slowest)
+	}
+	*s = speedFlag(percent / 100)
+	return nil
+}
+
+// options are the flags that go over a robot file.
+type options struct {
+	plant                          outsideFlags
+	sim, shadow, json, forget, ask bool
+	byHand                         bool // a person gives the calls, so no model is needed
+	broker                         brokerFlags
+	model                          modelFlags
+	filter                         optionalFlag
+	page                           pageFlags
+	gate                           gateFlag
+	speed                          speedFlag
+	maxSteps                       int
+	timeout                        time.Duration
+	remember                       []string
+}
+
+// register adds the flags of a robot that a model drives.
+func (o *options) register(command *cobra.Command) {
+	flags := command.Flags()
+	flags.IntVar(&o.maxSteps, "max-steps", 0, "end a run after `N` decisions")
+	flags.BoolVar(&o.ask, "ask", false, "where the model gives up, stop and ask in this terminal")
+	o.model.register(flags)
+	o.filter.register(flags, "filter", "show the model only what it finds relevant in a long text")
+	o.plant.register(flags)
+	o.gate.register(command)
+	o.registerSim(command)
+	o.registerRobot(command)
+	command.ValidArgsFunction = completeFile
+}
+
+func (o *options) registerSim(command *cobra.Command) {
+	command.Flags().BoolVar(&o.sim, "sim", false, "put an emulator behind every port and pin")
+	command.Flags().BoolVar(&o.json, "json", false, "print the trace's records in place of the lines for people")
+}
+
+// registerRobot adds the flags of a robot that moves, whoever drives it.
+func (o *options) registerRobot(command *cobra.Command) {
+	flags := command.Flags()
+	flags.Var(&o.speed, "speed", "slow motion to this share of its speed, as in 25%; the header names what cannot be slowed")
+	flags.DurationVar(&o.timeout, "timeout", 0, "end a run after this long, as in 2m")
+	flags.StringArrayVar(&o.remember, "remember", nil, "correct one `KEY=VALUE` of memory, and confirm the rest")
+	flags.BoolVar(&o.forget, "forget", false, "return memory to the file's values")
+	o.broker.register(flags)
+	o.page.register(flags, "")
+}
+
+// load reads a plant, and puts the flags over it.
+func (o *options) load(command *cobra.Command, args []string) (plant, error) {
+	loaded, err := o.loadPlant(args)
+	if err != nil {
+		return nil, err
+	}
+	return loaded, o.over(command, loaded.settings())
+}
+
+func (o *options) over(command *cobra.Command, file *settings.Settings) (err error) {
+	if command.Flags().Changed("max-steps") && o.maxSteps <= 0 {
+		return errors.New("--max-steps must be 1 or more")
+	}
+	if command.Flags().Changed("timeout") && o.timeout <= 0 {
+		return errors.New("--timeout must be above zero, as in 2m")
+	}
+	if err := o.page.resolve(); err != nil {
+		return err
+	}
+	file.Limits.Steps, file.Limits.Time = cmp.Or(o.maxSteps, file.Limits.Steps), cmp.Or(o.timeout, file.Limits.Time)
+	file.Filter = o.filter.over(file.Filter)
+	if err := o.model.over(file); err != nil {
+		return err
+	}
+	if file.Gate, err = o.gate.over(file.Gate); err != nil {
+		return err
+	}
+	if file.Broker, err = o.broker.over(file.Broker); err != nil {
+		return err
+	}
+	if file.Broker.URL != "" {
+		return file.Broker.Check()
+	} else if file.Heartbeat > 0 && !o.page.commands() {
+		return errors.New("supervisor.heartbeat is set, and nobody could send one; add --broker, or --listen for the dashboard")
+	}
+	return nil
+}
+
+func tracesIn(state string) string { return filepath.Join(state, "traces") }
+
+// stateDir is where memory and traces are kept.
+func stateDir() (string, error) {
+	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
+		return filepath.Join(state, "s1edge"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("there is no folder for traces and memory: %w; set HOME or XDG_STATE_HOME", err)
+	}
+	return filepath.Join(home, ".local", "state", "s1edge"), nil
+}

@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"s1edge/runtime/ending"
+	"s1edge/runtime/env"
+	"s1edge/runtime/loop"
+)
+
+type runFlags struct {
+	options
+	task, goal, trace string
+}
+
+func runCommand() *cobra.Command {
+	var flags runFlags
+	command := &cobra.Command{
+		Use:   "run FILE",
+		Short: "Carry out one task, then stop the robot and exit",
+		Long: `Carry out one task, then stop the robot and exit. Ctrl-C stops it at once.
+
+Exit codes: 0 completed; 1 not completed; 2 bad usage or a bad file, and nothing
+was opened; 3 a stop was not confirmed.`,
+		Args: flags.plant.checkArguments,
+		RunE: flags.run,
+	}
+	flags.register(command)
+	command.Flags().StringVar(&flags.task, "task", "", "the task's `name` (default: the file's first)")
+	command.Flags().StringVar(&flags.goal, "goal", "", "a goal in words, in place of a task")
+	command.Flags().StringVar(&flags.trace, "trace", "", "the `path` of the trace (default: in the state folder)")
+	command.Flags().BoolVar(&flags.shadow, "shadow", false, "read the devices, ask the model and apply the gate, and carry nothing out")
+	_ = command.RegisterFlagCompletionFunc("task", completeTask) // the flag is there
+	return command
+}
+
+func (f *runFlags) run(command *cobra.Command, args []string) error {
+	p, err := f.load(command, args)
+	if err != nil {
+		return err
+	}
+	task, err := f.chooseTask(p)
+	if err != nil {
+		return err
+	}
+	ctx := untilSignalled(command.Context())
+	cell, err := openCell(ctx, p, &f.options, false)
+	if err != nil {
+		return err
+	}
+	defer cell.close()
+	cell.tracePath = f.trace
+	cell.attend(ctx)
+	return exitFor(cell.supervisor.RunOnce(ctx, task))
+}
+
+func (f *runFlags) chooseTask(p plant) (env.Task, error) {
+	switch {
+	case f.goal == "":
+		return p.task(f.task)
+	case f.task != "":
+		return env.Task{}, errors.New("--goal replaces the task; leave out one of --goal and --task")
+	}
+	return env.Task{Goal: f.goal}, nil
+}
+
+func exitFor(outcome loop.Outcome) error {
+	switch {
+	case !outcome.Stop.Confirmed:
+		return exitUnconfirmed
+	case outcome.End.Status != ending.Completed:
+		return exitNotCompleted
+	}
+	return nil
+}

@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"s1edge/cmd/s1edge/internal/console"
+	"s1edge/runtime/trace"
+)
+
+func traceCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "trace",
+		Short: "Read past runs, replay them, and study the gate on them",
+		Long: `Read past runs, replay them, and study the gate on them. None of these touches a
+device. FILE is a trace's path, a run's name from the list, or "last".`,
+		RunE: needsCommand("list, show, replay or gate"),
+	}
+	command.AddCommand(traceListCommand(), traceShowCommand(), traceReplayCommand(), traceGateCommand())
+	return command
+}
+
+func traceListCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "list",
+		Short: "List the runs in the state folder, newest first",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			state, err := stateDir()
+			if err != nil {
+				return err
+			}
+			if runs := trace.List(tracesIn(state)); len(runs) > 0 {
+				return console.PrintTraces(os.Stdout, runs)
+			}
+			fmt.Println(console.Line("There are no traces in " + tracesIn(state) + " yet; each run writes one."))
+			return nil
+		},
+	}
+}
+
+func traceShowCommand() *cobra.Command {
+	var step uint
+	command := &cobra.Command{
+		Use:               "show FILE",
+		Short:             "Print a run: its facts, what was withheld, and every distribution",
+		Args:              oneArgument(`a trace, or "last"`),
+		ValidArgsFunction: completeTrace,
+		RunE: func(command *cobra.Command, args []string) error {
+			records, err := openTrace(args[0])
+			if err != nil {
+				return err
+			}
+			defer records.Close()
+			if command.Flags().Changed("step") {
+				return console.ShowTrace(os.Stdout, records, int(step))
+			}
+			return console.ShowTrace(os.Stdout, records, console.AllSteps)
+		},
+	}
+	command.Flags().UintVar(&step, "step", 0, "print step `N` alone, with its history and its long texts whole")
+	return command
+}
+
+// openTrace takes a path, and failing that a run's name or "last".
+func openTrace(name string) (*trace.Reader, error) {
+	state, homeless := stateDir()
+	if _, err := os.Stat(name); err == nil || homeless != nil || filepath.Base(name) != name || filepath.Ext(name) != "" {
+		return trace.Open(name)
+	}
+	if name != "last" {
+		return trace.Open(filepath.Join(tracesIn(state), name+".jsonl"))
+	}
+	runs := trace.List(tracesIn(state))
+	if len(runs) == 0 {
+		return nil, errors.New("there is no trace in " + tracesIn(state) + " yet; each run writes one")
+	}
+	return trace.Open(runs[0].Path)
+}

@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"s1edge/cmd/s1edge/internal/console"
+	"s1edge/drivers/conf"
+	"s1edge/runtime/action"
+	"s1edge/runtime/env"
+	"s1edge/runtime/loop"
+)
+
+func tryCommand() *cobra.Command {
+	o := options{byHand: true}
+	command := &cobra.Command{
+		Use:   "try FILE ACTION [NAME=VALUE…]",
+		Short: "Run one action by hand, with no model",
+		Long: `Run one action by hand, through the same conditions, interlocks, trace and stop as
+a run. You take the place of the model and the gate. Ctrl-C stops it at once.
+
+Exit codes: 0 it worked; 1 it was refused, failed or was stopped; 2 bad usage or a
+bad file, and nothing was opened; 3 a stop was not confirmed.`,
+		Example:           "  s1edge try arm.yaml pick pad=left --speed 25%",
+		Args:              atLeast(2, "a robot file and an action"),
+		ValidArgsFunction: completeCall,
+		RunE: func(command *cobra.Command, args []string) error {
+			p, err := loadRobot(args[0], &o)
+			if err != nil {
+				return err
+			}
+			call, err := parseCall(p.file.Actions(), args[1], args[2:])
+			if err != nil {
+				return err
+			}
+			if err := o.over(command, p.settings()); err != nil {
+				return err
+			}
+			ctx := untilSignalled(command.Context())
+			cell, err := openCell(ctx, p, &o, false)
+			if err != nil {
+				return err
+			}
+			defer cell.close()
+			cell.hand = loop.Once(call)
+			return exitFor(cell.supervisor.RunOnce(ctx, env.Task{Goal: "Try " + call.String() + "."}))
+		},
+	}
+	o.registerSim(command)
+	o.registerRobot(command)
+	return command
+}
+
+// parseCall refuses what could never be on offer, before any device is opened.
+func parseCall(actions action.Offers, name string, pairs []string) (action.Call, error) {
+	declared, found := actions.Find(name)
+	if !found {
+		return action.Call{}, fmt.Errorf("there is no action %q; %s", name, conf.Suggest(name, actionNames(actions)))
+	}
+	given, err := console.ParseFields(pairs)
+	if err != nil {
+		return action.Call{}, err
+	}
+	for i, field := range given {
+		at := slices.IndexFunc(declared.Params, func(param action.Param) bool { return param.Name == field.Name })
+		if at < 0 {
+			return action.Call{}, fmt.Errorf("%s has no parameter %q; %s", name, field.Name, conf.Suggest(field.Name, paramNames(declared)))
+		} else if !given[:i].Get(field.Name).IsNull() {
+			return action.Call{}, fmt.Errorf("%s is given twice; keep one", field.Name)
+		}
+		if values := valueNames(declared.Params[at]); len(values) > 0 && !slices.Contains(values, field.Value.String()) {
+			return action.Call{}, fmt.Errorf("%s cannot be %q; %s", field.Name, field.Value, conf.Suggest(field.Value.String(), values))
+		}
+	}
+	for _, param := range declared.Params {
+		if values := valueNames(param); given.Get(param.Name).IsNull() && !param.Optional && len(values) > 1 {
+			return action.Call{}, fmt.Errorf("%s needs a value for %s, as in %[2]s=%s", name, param.Name, values[0])
+		}
+	}
+	return action.Call{Action: name, Params: given}, nil
+}
+
+func actionNames(actions []action.Action) (names []string) {
+	for _, a := range actions {
+		names = append(names, a.Name)
+	}
+	return names
+}
+
+func paramNames(a action.Action) (names []string) {
+	for _, param := range a.Params {
+		names = append(names, param.Name)
+	}
+	return names
+}
+
+// valueNames is empty for a parameter whose values are known only at run time.
+func valueNames(param action.Param) (names []string) {
+	for _, option := range param.Options {
+		names = append(names, option.Value.String())
+	}
+	return names
+}
