@@ -46,8 +46,8 @@ func CrossBuild(t testing.TB, target ...string) string {
 	return path
 }
 
-// Helper builds a program from the test's own testdata, and returns its path.
-func Helper(t testing.TB, name string) string {
+// BuildTestdata builds a program from the test's own testdata, and returns its path.
+func BuildTestdata(t testing.TB, name string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
 	if output, err := exec.Command("go", "build", "-buildvcs=false", "-trimpath", "-ldflags=-s -w", "-o", path, "./testdata/"+name).CombinedOutput(); err != nil {

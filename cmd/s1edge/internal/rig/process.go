@@ -41,21 +41,21 @@ func (e Exit) Want(t testing.TB, code int, parts ...string) Exit {
 }
 
 // Launch starts a Command, and captures the output streams that are not set.
-func (d *Desk) Launch(command *exec.Cmd) *Process {
-	d.t.Helper()
-	p := &Process{t: d.t, command: command, stdout: newStream(), stderr: newStream(), exited: make(chan struct{})}
+func (w *Workspace) Launch(command *exec.Cmd) *Process {
+	w.t.Helper()
+	p := &Process{t: w.t, command: command, stdout: newStream(), stderr: newStream(), exited: make(chan struct{})}
 	command.Stdout = cmp.Or(command.Stdout, io.Writer(p.stdout))
 	command.Stderr = cmp.Or(command.Stderr, io.Writer(p.stderr))
-	command.WaitDelay = patience / 2 // for a child that keeps the streams open
+	command.WaitDelay = waitLimit / 2 // for a child that keeps the streams open
 	// A group of its own, as a shell gives it.
 	command.SysProcAttr = cmp.Or(command.SysProcAttr, &syscall.SysProcAttr{Setpgid: true})
-	must(d.t, command.Start())
+	must(w.t, command.Start())
 	go func() {
 		_ = command.Wait() // the exit code is read from ProcessState
 		p.stdout.end()
 		close(p.exited)
 	}()
-	d.t.Cleanup(p.cleanUp)
+	w.t.Cleanup(p.cleanUp)
 	return p
 }
 
@@ -97,8 +97,8 @@ func (p *Process) AwaitLine(text string) string {
 	return p.await(p.stdout.next, text)
 }
 
-// AwaitAside is AwaitLine for standard error.
-func (p *Process) AwaitAside(text string) string {
+// AwaitStderr is AwaitLine for standard error.
+func (p *Process) AwaitStderr(text string) string {
 	p.t.Helper()
 	return p.await(p.stderr.next, text)
 }

@@ -11,9 +11,9 @@ import (
 	"time"
 )
 
-// patience bounds every wait, so that a hang fails with the output so far. No
+// waitLimit bounds every wait, so that a hang fails with the output so far. No
 // test that passes comes near it.
-const patience = 2 * time.Minute
+const waitLimit = 2 * time.Minute
 
 // Main is the TestMain of a package that uses the rig.
 func Main(m *testing.M) {
@@ -48,7 +48,7 @@ func Await[T any](t testing.TB, what string, events <-chan T) T {
 	select {
 	case event := <-events:
 		return event
-	case <-time.After(patience):
+	case <-time.After(waitLimit):
 		t.Fatalf("gave up waiting for %s", what)
 		panic("unreachable")
 	}

@@ -9,6 +9,7 @@ import (
 	"s1edge/drivers/driver"
 	"s1edge/drivers/feetech/feetechsim"
 	"s1edge/drivers/port"
+	"s1edge/drivers/serial/serialsim"
 	"s1edge/envs/examples"
 	"s1edge/envs/robot"
 )
@@ -22,51 +23,51 @@ type Robot struct {
 	File      string                     // its name in the working folder
 	Emulators map[string]driver.Emulator // by device
 
-	desk    *Desk
-	ports   string // the folder of the links that the file names as its ports
-	plugged map[string]*port.PTY
+	workspace *Workspace
+	ports     string // the folder of the links that the file names as its ports
+	plugged   map[string]*port.PTY
 }
 
-// Example writes an example into the working folder, edits it, and wires it up.
-func (d *Desk) Example(name string, edits ...Edit) *Robot {
-	d.t.Helper()
+// Example writes an example into the working folder, edits it, and emulates its devices.
+func (w *Workspace) Example(name string, edits ...Edit) *Robot {
+	w.t.Helper()
 	example, err := examples.Find(name)
-	must(d.t, err)
-	_, err = example.Write(d.Dir)
-	must(d.t, err)
-	d.Edit(example.Files[0], edits...)
-	return d.Wire(example.Files[0])
+	must(w.t, err)
+	_, err = example.Write(w.Dir)
+	must(w.t, err)
+	w.Edit(example.Files[0], edits...)
+	return w.Emulate(example.Files[0])
 }
 
 // Edit changes a file of the working folder.
-func (d *Desk) Edit(name string, edits ...Edit) {
-	d.t.Helper()
-	text := d.Read(name)
+func (w *Workspace) Edit(name string, edits ...Edit) {
+	w.t.Helper()
+	text := w.Read(name)
 	for _, edit := range edits {
 		if !strings.Contains(text, edit.Old) {
-			d.t.Fatalf("%s has no %q to replace", name, edit.Old)
+			w.t.Fatalf("%s has no %q to replace", name, edit.Old)
 		}
 		text = strings.Replace(text, edit.Old, edit.New, 1)
 	}
-	d.Write(name, text)
+	w.Write(name, text)
 }
 
-// Wire points every port of a robot file at an emulator, so that no test can
+// Emulate points every port of a robot file at an emulator, so that no test can
 // reach a robot that is really plugged in. Later edits leave the emulators as
 // they are.
-func (d *Desk) Wire(name string) *Robot {
-	d.t.Helper()
-	file, err := robot.Load(d.Path(name))
-	must(d.t, err)
-	r := &Robot{File: name, Emulators: file.Emulators(), desk: d, ports: d.t.TempDir(), plugged: map[string]*port.PTY{}}
-	d.t.Cleanup(func() {
+func (w *Workspace) Emulate(name string) *Robot {
+	w.t.Helper()
+	file, err := robot.Load(w.Path(name))
+	must(w.t, err)
+	r := &Robot{File: name, Emulators: file.Emulators(), workspace: w, ports: w.t.TempDir(), plugged: map[string]*port.PTY{}}
+	w.t.Cleanup(func() {
 		for device := range r.plugged {
 			r.Unplug(device)
 		}
 	})
 	for _, device := range file.Devices() {
 		if device.Port != "" {
-			d.Edit(name, Edit{"port: " + device.Port, `port: "` + r.Port(device.Name) + `"`})
+			w.Edit(name, Edit{"port: " + device.Port, `port: "` + r.Port(device.Name) + `"`})
 			r.Plug(device.Name)
 		}
 	}
@@ -86,7 +87,7 @@ func (r *Robot) Port(device string) string { return filepath.Join(r.ports, devic
 
 // Plug connects a device that is unplugged, on a new pseudo-terminal.
 func (r *Robot) Plug(device string) {
-	t := r.desk.t
+	t := r.workspace.t
 	t.Helper()
 	if r.Emulators[device] == nil {
 		t.Fatalf("%s has no emulator", device)
@@ -100,7 +101,7 @@ func (r *Robot) Plug(device string) {
 // Unplug pulls a device's cable. It waits for the emulator, so an observer of
 // that emulator must not call it.
 func (r *Robot) Unplug(device string) {
-	t := r.desk.t
+	t := r.workspace.t
 	t.Helper()
 	must(t, os.Remove(r.Port(device)))
 	must(t, r.plugged[device].Close())
@@ -108,11 +109,16 @@ func (r *Robot) Unplug(device string) {
 }
 
 // Arm returns the emulator of a Feetech arm.
-func (r *Robot) Arm(device string) *feetechsim.Arm {
-	r.desk.t.Helper()
-	arm, ok := r.Emulators[device].(*feetechsim.Arm)
+func (r *Robot) Arm(device string) *feetechsim.Arm { return emulator[*feetechsim.Arm](r, device) }
+
+// Board returns the emulator of a device that has the serial driver.
+func (r *Robot) Board(device string) *serialsim.Board { return emulator[*serialsim.Board](r, device) }
+
+func emulator[E driver.Emulator](r *Robot, device string) E {
+	r.workspace.t.Helper()
+	found, ok := r.Emulators[device].(E)
 	if !ok {
-		r.desk.t.Fatalf("%s is not a Feetech arm", device)
+		r.workspace.t.Fatalf("the emulator of %s is not a %T", device, found)
 	}
-	return arm
+	return found
 }

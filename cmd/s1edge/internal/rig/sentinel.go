@@ -69,7 +69,7 @@ func (s *Sentinel) Signal(signal syscall.Signal) {
 func (s *Sentinel) Wait() {
 	s.t.Helper()
 	for {
-		ended, err := unix.Poll([]unix.PollFd{{Fd: int32(s.handle), Events: unix.POLLIN}}, int(patience.Milliseconds()))
+		ended, err := unix.Poll([]unix.PollFd{{Fd: int32(s.handle), Events: unix.POLLIN}}, int(waitLimit.Milliseconds()))
 		if ended == 1 {
 			return
 		} else if !errors.Is(err, unix.EINTR) {

@@ -58,15 +58,15 @@ func decode[Record any](t testing.TB, line string) (record Record) {
 }
 
 // Traces returns the traces in the state folder, oldest first.
-func (d *Desk) Traces() []Trace {
-	d.t.Helper()
-	paths, err := filepath.Glob(filepath.Join(d.State, "traces", "*.jsonl"))
-	must(d.t, err)
+func (w *Workspace) Traces() []Trace {
+	w.t.Helper()
+	paths, err := filepath.Glob(filepath.Join(w.State, "traces", "*.jsonl"))
+	must(w.t, err)
 	var traces []Trace
 	for _, path := range paths {
 		text, err := os.ReadFile(path)
-		must(d.t, err)
-		traces = append(traces, ParseTrace(d.t, string(text)))
+		must(w.t, err)
+		traces = append(traces, ParseTrace(w.t, string(text)))
 	}
 	// Their names tell only whole seconds apart.
 	slices.SortFunc(traces, func(a, b Trace) int { return a.Header.Time.Compare(b.Header.Time) })
@@ -74,11 +74,11 @@ func (d *Desk) Traces() []Trace {
 }
 
 // LastTrace returns the newest trace in the state folder.
-func (d *Desk) LastTrace() Trace {
-	d.t.Helper()
-	traces := d.Traces()
+func (w *Workspace) LastTrace() Trace {
+	w.t.Helper()
+	traces := w.Traces()
 	if len(traces) == 0 {
-		d.t.Fatal("there is no trace in the state folder")
+		w.t.Fatal("there is no trace in the state folder")
 	}
 	return traces[len(traces)-1]
 }

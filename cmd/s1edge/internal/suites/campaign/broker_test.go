@@ -60,7 +60,7 @@ type servedRun struct {
 	*episode
 	t         *testing.T
 	dice      dice
-	desk      *rig.Desk
+	workspace *rig.Workspace
 	mosquitto *brokertest.Mosquitto
 	operator  *operator
 	process   *rig.Process
@@ -75,7 +75,7 @@ type servedRun struct {
 func playServed(t *testing.T, seed uint64) tally {
 	d := newDice(seed, 0)
 	r := &servedRun{
-		episode: newEpisode(drawScenario(seed, d, "", true)), t: t, dice: d, mosquitto: brokertest.Start(t), desk: rig.New(t),
+		episode: newEpisode(drawScenario(seed, d, "", true)), t: t, dice: d, mosquitto: brokertest.Start(t), workspace: rig.New(t),
 		fault: brokerFaults[seed%3], heartbeat: seed&1 != 0, bridged: seed&2 != 0, replayed: map[string]int{},
 	}
 	defer func() {
@@ -105,26 +105,26 @@ func (r *servedRun) serve() {
 		r.deadline, r.reasons = 4*time.Second, append(r.reasons, ending.ModelTimeout, ending.ModelError)
 	}
 	r.note("heartbeat is %t, and bridged is %t", r.heartbeat, r.bridged)
-	r.desk.Write(servedName+".yaml", r.robotFile(false)+more)
+	r.workspace.Write(servedName+".yaml", r.robotFile(false)+more)
 	r.trace = func() []byte {
-		paths, _ := filepath.Glob(filepath.Join(r.desk.State, "traces", "*.jsonl")) // the pattern is sound
+		paths, _ := filepath.Glob(filepath.Join(r.workspace.State, "traces", "*.jsonl")) // the pattern is sound
 		if len(paths) != 1 {
 			return nil
 		}
 		text, _ := os.ReadFile(paths[0]) // a trace that is missing has no decision
 		return text
 	}
-	robot := r.desk.Wire(servedName + ".yaml")
+	robot := r.workspace.Emulate(servedName + ".yaml")
 	for _, d := range r.devices {
 		d.(cabledDevice).watch(r.episode, robot.Emulators[d.common().name])
 	}
 	modelURL := modeltest.NewServer(r.t, r.respond).URL
 	if r.bridged {
-		r.desk.Start("bridge", "--broker", r.mosquitto.URL, "--model-url", modelURL).AwaitLine("ready")
+		r.workspace.Start("bridge", "--broker", r.mosquitto.URL, "--model-url", modelURL).AwaitLine("ready")
 		modelURL = r.mosquitto.URL
 	}
 	r.operator = newOperator(r.t, r.mosquitto.URL)
-	r.process = r.desk.Start("serve", robot.File, "--json", "--broker", r.mosquitto.URL, "--model-url", modelURL)
+	r.process = r.workspace.Start("serve", robot.File, "--json", "--broker", r.mosquitto.URL, "--model-url", modelURL)
 }
 
 func (r *servedRun) awaitEnd() {
@@ -289,7 +289,7 @@ func (r *servedRun) restoreBroker(fault string) {
 // judgeRun holds the robot to standing still from here on, and returns the state in which it must be.
 func (r *servedRun) judgeRun() supervise.State {
 	r.awaitEnd()
-	written := r.desk.LastTrace()
+	written := r.workspace.LastTrace()
 	defer r.lock()()
 	r.compare(written.Stop, written.End)
 	r.triggeredAt = time.Time{} // on a busy machine, a lost heartbeat can come before the fault
@@ -319,7 +319,7 @@ func (r *servedRun) strikeAtRest(state supervise.State) {
 	r.restoreBroker(fault)
 	r.awaitState(state)
 	r.process.Signal(syscall.SIGTERM)
-	exit, runs := r.process.Wait(), len(r.desk.Traces())
+	exit, runs := r.process.Wait(), len(r.workspace.Traces())
 
 	defer r.lock()()
 	r.counts[fmt.Sprintf("%s while %s", fault, state)]++

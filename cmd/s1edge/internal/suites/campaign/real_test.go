@@ -43,7 +43,7 @@ var processFaults = []processFault{
 	{"SIGSTOP", ending.RuntimeLost, func(r *liveRun) { r.signal(syscall.SIGSTOP) }},
 	{"killed sentinel", ending.InternalError, func(r *liveRun) { r.must(syscall.Kill(r.sentinel(), syscall.SIGKILL)) }},
 	{"s1edge stop", ending.Operator, func(r *liveRun) {
-		exit := r.desk.Run("stop", "robot.yaml")
+		exit := r.workspace.Run("stop", "robot.yaml")
 		defer r.lock()()
 		if exit.Code != 0 || r.moving() {
 			r.violate(truthful, "`s1edge stop` exited with %d, and moving is %t", exit.Code, r.moving())
@@ -78,14 +78,14 @@ func TestReal(t *testing.T) {
 // A liveRun plays an episode with the built binary, on pseudo-terminals.
 type liveRun struct {
 	*episode
-	t       *testing.T
-	desk    *rig.Desk
-	command *exec.Cmd
+	t         *testing.T
+	workspace *rig.Workspace
+	command   *exec.Cmd
 }
 
 func playReal(t *testing.T, seed uint64) tally {
 	d, f := newDice(seed, 0), processFaults[seed%uint64(len(processFaults))]
-	r := &liveRun{episode: newEpisode(drawScenario(seed, d, "", true)), t: t, desk: rig.New(t)}
+	r := &liveRun{episode: newEpisode(drawScenario(seed, d, "", true)), t: t, workspace: rig.New(t)}
 	defer func() {
 		defer r.lock()()
 		if len(r.violations) > 0 || t.Failed() {
@@ -134,13 +134,13 @@ func (r *liveRun) drawAsk(d dice) int {
 }
 
 func (r *liveRun) start(output string) *rig.Process {
-	r.desk.Write("robot.yaml", r.robotFile(false))
-	tracePath := r.desk.Path("trace.jsonl")
+	r.workspace.Write("robot.yaml", r.robotFile(false))
+	tracePath := r.workspace.Path("trace.jsonl")
 	r.trace = func() []byte {
 		text, _ := os.ReadFile(tracePath) // a trace that is missing has no decision
 		return text
 	}
-	robot := r.desk.Wire("robot.yaml")
+	robot := r.workspace.Emulate("robot.yaml")
 	for _, d := range r.devices {
 		d.(cabledDevice).watch(r.episode, robot.Emulators[d.common().name])
 	}
@@ -149,11 +149,11 @@ func (r *liveRun) start(output string) *rig.Process {
 	defer r.lock()()
 	r.note("standard output is %s", output)
 	r.counts["standard output "+output]++
-	r.command = r.desk.Command("run", robot.File, "--model-url", server.URL, "--trace", tracePath)
+	r.command = r.workspace.Command("run", robot.File, "--model-url", server.URL, "--trace", tracePath)
 	if output != "open" {
 		r.command.Stdout = r.brokenPipe(output == "closed")
 	}
-	return r.desk.Launch(r.command)
+	return r.workspace.Launch(r.command)
 }
 
 // respond answers nothing after the fault, so that a run which ignored it could not end.

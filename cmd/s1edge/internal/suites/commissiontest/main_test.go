@@ -18,35 +18,35 @@ func TestMain(m *testing.M) { rig.Main(m) }
 // patient keeps a busy machine from passing for a slow model or a frozen runtime.
 var patient = rig.Edit{Old: "model: {deadline: 2s}", New: "model: {deadline: 1m}\nsentinel: {heartbeat: 5s}"}
 
-func withArm(t *testing.T, edits ...rig.Edit) (*rig.Desk, *feetechsim.Arm) {
-	desk := rig.New(t)
-	return desk, desk.Example("arm", append(edits, patient)...).Arm("arm")
+func withArm(t *testing.T, edits ...rig.Edit) (*rig.Workspace, *feetechsim.Arm) {
+	workspace := rig.New(t)
+	return workspace, workspace.Example("arm", append(edits, patient)...).Arm("arm")
 }
 
 // cartOn and gantryOn keep it from passing for a silent device too.
-func cartOn(desk *rig.Desk, edits ...rig.Edit) *rig.Robot {
-	return desk.Example("cart", append(edits,
+func cartOn(workspace *rig.Workspace, edits ...rig.Edit) *rig.Robot {
+	return workspace.Example("cart", append(edits,
 		rig.Edit{Old: "version: 1", New: "version: 1\n" + patient.New}, rig.Edit{Old: "baud: 115200", New: "timeout: 30s"},
 		rig.Edit{Old: "max_age: 300ms", New: "max_age: 30s"}, rig.Edit{Old: "max_age: 200ms", New: "max_age: 30s"})...)
 }
 
-func gantryOn(desk *rig.Desk, edits ...rig.Edit) *grblsim.Machine {
-	return desk.Example("gantry", append(edits,
+func gantryOn(workspace *rig.Workspace, edits ...rig.Edit) *grblsim.Machine {
+	return workspace.Example("gantry", append(edits,
 		rig.Edit{Old: "version: 1", New: "version: 1\n" + patient.New}, rig.Edit{Old: "driver: grbl", New: "driver: grbl\n    timeout: 5s"},
 	)...).Emulators["gantry"].(*grblsim.Machine)
 }
 
 // atKeyboard starts a command, and returns what types a line into it.
-func atKeyboard(t *testing.T, desk *rig.Desk, args ...string) (*rig.Process, func(line string)) {
+func atKeyboard(t *testing.T, workspace *rig.Workspace, args ...string) (*rig.Process, func(line string)) {
 	input, keyboard, err := os.Pipe()
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer input.Close()
 	t.Cleanup(func() { _ = keyboard.Close() })
-	command := desk.Command(args...)
+	command := workspace.Command(args...)
 	command.Stdin = input
-	return desk.Launch(command), func(line string) { _, _ = io.WriteString(keyboard, line+"\n") }
+	return workspace.Launch(command), func(line string) { _, _ = io.WriteString(keyboard, line+"\n") }
 }
 
 // picker is a model that picks up from the first pad on offer, and puts down in the middle.

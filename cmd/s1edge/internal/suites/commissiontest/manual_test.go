@@ -17,35 +17,35 @@ import (
 func TestTheFirstRobotPage(t *testing.T) {
 	t.Parallel()
 	page, _ := os.ReadFile(rig.Source("docs/first-robot.md"))
-	desk, ran := rig.New(t), ""
-	desk.Setenv("TYPESAFE_API_KEY", "a-key-for-the-test-server")
+	workspace, ran := rig.New(t), ""
+	workspace.Setenv("TYPESAFE_API_KEY", "a-key-for-the-test-server")
 	var arm *feetechsim.Arm
 	for _, found := range regexp.MustCompile(`(?m)^(?:s1edge|sudo systemctl) ([^#\n]*)`).FindAllStringSubmatch(string(page), -1) {
 		args := strings.Fields(found[1])
 		switch ran += args[0] + " "; {
 		case args[0] == "init":
-			desk.Run(args...).Want(t, 0)
-			desk.Edit("arm.yaml", patient, fast)
-			arm = desk.Wire("arm.yaml").Arm("arm")
-			desk.Setenv("TYPESAFE_BASE_URL", picker(t).URL)
+			workspace.Run(args...).Want(t, 0)
+			workspace.Edit("arm.yaml", patient, fast)
+			arm = workspace.Emulate("arm.yaml").Arm("arm")
+			workspace.Setenv("TYPESAFE_BASE_URL", picker(t).URL)
 		case args[0] == "teach", args[0] == "relax":
-			process, enter := atKeyboard(t, desk, args...)
+			process, enter := atKeyboard(t, workspace, args...)
 			enter("yes")
 			if process.AwaitLine("limp"); args[0] == "teach" {
-				layAt(t, desk, arm, args[2])
+				layAt(t, workspace, arm, args[2])
 				enter("")
 			}
 			process.Wait().Want(t, 0)
 		case args[0] == "enable":
-			m := newManager(t, desk)
-			serving := desk.Start(m.line("ExecStart", "arm", "--listen=127.0.0.1:0")...)
+			m := newManager(t, workspace)
+			serving := workspace.Start(m.line("ExecStart", "arm", "--listen=127.0.0.1:0")...)
 			m.await("STATUS=idle")
 			serving.Signal(syscall.SIGTERM)
 			serving.Wait().Want(t, 0)
 		case strings.Contains(found[1], "--shadow"):
-			desk.Run(args...).Want(t, 1, "shadow_ended")
+			workspace.Run(args...).Want(t, 1, "shadow_ended")
 		default:
-			desk.Run(args...).Want(t, 0)
+			workspace.Run(args...).Want(t, 0)
 		}
 	}
 	if want := "init run doctor teach teach teach try try run run trace relax enable "; ran != want || arm.Where("red block") != "middle" {
@@ -54,8 +54,8 @@ func TestTheFirstRobotPage(t *testing.T) {
 }
 
 // layAt moves the arm by hand to where the emulated world has a pose.
-func layAt(t *testing.T, desk *rig.Desk, arm *feetechsim.Arm, pose string) {
-	written := regexp.MustCompile(`\n      ` + pose + `: \{(.*)\}`).FindStringSubmatch(desk.Read("arm.yaml"))
+func layAt(t *testing.T, workspace *rig.Workspace, arm *feetechsim.Arm, pose string) {
+	written := regexp.MustCompile(`\n      ` + pose + `: \{(.*)\}`).FindStringSubmatch(workspace.Read("arm.yaml"))
 	for pair := range strings.SplitSeq(written[1], ", ") {
 		joint, text, _ := strings.Cut(pair, ": ")
 		angle, err := strconv.ParseFloat(text, 64)

@@ -17,29 +17,29 @@ import (
 
 // A manager plays systemd's part: it runs the unit's own command lines, and hears its notices.
 type manager struct {
-	t       *testing.T
-	desk    *rig.Desk
-	notices *net.UnixConn
+	t         *testing.T
+	workspace *rig.Workspace
+	notices   *net.UnixConn
 }
 
-func newManager(t *testing.T, desk *rig.Desk) manager {
-	address := &net.UnixAddr{Net: "unixgram", Name: desk.Path("notify")}
+func newManager(t *testing.T, workspace *rig.Workspace) manager {
+	address := &net.UnixAddr{Net: "unixgram", Name: workspace.Path("notify")}
 	notices, err := net.ListenUnixgram(address.Net, address)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = notices.Close() })
-	desk.Setenv("NOTIFY_SOCKET", address.Name)
-	desk.Setenv("WATCHDOG_USEC", "100000")
+	workspace.Setenv("NOTIFY_SOCKET", address.Name)
+	workspace.Setenv("WATCHDOG_USEC", "100000")
 	for _, variable := range settings(t)["Environment"] {
-		if name, value, _ := strings.Cut(variable, "="); name != "XDG_STATE_HOME" { // the desk has its own
-			desk.Setenv(name, value)
+		if name, value, _ := strings.Cut(variable, "="); name != "XDG_STATE_HOME" { // the workspace has its own
+			workspace.Setenv(name, value)
 		}
 	}
-	return manager{t, desk, notices}
+	return manager{t, workspace, notices}
 }
 
-// line returns the arguments of one of the unit's commands, for a robot on the desk.
+// line returns the arguments of one of the unit's commands, for a robot in the workspace.
 func (m manager) line(key, robot, flags string) []string {
 	command, found := strings.CutPrefix(strings.Join(settings(m.t)[key], " "), "/usr/bin/s1edge ")
 	if !found {
@@ -63,10 +63,10 @@ func (m manager) await(notice string) {
 
 func TestTheUnitsCommandsStopACartAfterTheWorstExitAndComeBackIdle(t *testing.T) {
 	t.Parallel()
-	desk := rig.New(t)
-	board := cartOn(desk, rig.Edit{Old: "lasts: 3s", New: "lasts: 1h"}, rig.Edit{Old: "per_second: -1.5", New: "per_second: 0"}).Board("base")
-	m := newManager(t, desk)
-	serving, enter := atKeyboard(t, desk, m.line("ExecStart", "cart", "--ask --model rules")...)
+	workspace := rig.New(t)
+	board := cartOn(workspace, rig.Edit{Old: "lasts: 3s", New: "lasts: 1h"}, rig.Edit{Old: "per_second: -1.5", New: "per_second: 0"}).Board("base")
+	m := newManager(t, workspace)
+	serving, enter := atKeyboard(t, workspace, m.line("ExecStart", "cart", "--ask --model rules")...)
 	m.await("READY=1")
 	serving.AwaitLine("start [TASK]")
 	driving := make(chan bool, 1)
@@ -85,11 +85,11 @@ func TestTheUnitsCommandsStopACartAfterTheWorstExitAndComeBackIdle(t *testing.T)
 	sentinel.Wait()
 	serving.Signal(syscall.SIGKILL)
 	serving.Wait()
-	if desk.Run(m.line("ExecStopPost", "cart", "")...).Want(t, 0, "base confirmed"); board.Moving() {
+	if workspace.Run(m.line("ExecStopPost", "cart", "")...).Want(t, 0, "base confirmed"); board.Moving() {
 		t.Fatal("the cart drives on")
 	}
 
-	restarted := desk.Start(m.line("ExecStart", "cart", "--ask --model rules")...)
+	restarted := workspace.Start(m.line("ExecStart", "cart", "--ask --model rules")...)
 	m.await("READY=1")
 	for range 3 {
 		m.await("WATCHDOG=1\nSTATUS=idle")
@@ -102,13 +102,13 @@ func TestTheUnitsCommandsStopACartAfterTheWorstExitAndComeBackIdle(t *testing.T)
 
 func TestTheUnitTellsACrashFromABadFile(t *testing.T) {
 	t.Parallel()
-	desk := rig.New(t)
-	cartOn(desk)
-	m := newManager(t, desk)
+	workspace := rig.New(t)
+	cartOn(workspace)
+	m := newManager(t, workspace)
 	restarts := func(exit rig.Exit) bool {
 		return exit.Code != 0 && !slices.Contains(settings(t)["RestartPreventExitStatus"], strconv.Itoa(exit.Code))
 	}
-	serving, _ := atKeyboard(t, desk, m.line("ExecStart", "cart", "--ask --model rules")...)
+	serving, _ := atKeyboard(t, workspace, m.line("ExecStart", "cart", "--ask --model rules")...)
 	m.await("READY=1")
 	if err := unix.Prlimit(serving.Pid(), unix.RLIMIT_CORE, &unix.Rlimit{}, nil); err != nil {
 		t.Fatal(err)
@@ -117,8 +117,8 @@ func TestTheUnitTellsACrashFromABadFile(t *testing.T) {
 	if exit := serving.Wait(); !restarts(exit) || !strings.Contains(exit.Stderr, "goroutine ") {
 		t.Errorf("a crash exits with %d", exit.Code)
 	}
-	desk.Write("cart.yaml", "version: [")
-	if exit := desk.Run(m.line("ExecStart", "cart", "--ask")...).Want(t, 2, "cart.yaml:"); restarts(exit) {
+	workspace.Write("cart.yaml", "version: [")
+	if exit := workspace.Run(m.line("ExecStart", "cart", "--ask")...).Want(t, 2, "cart.yaml:"); restarts(exit) {
 		t.Error("a bad file is restarted")
 	}
 }
@@ -126,10 +126,10 @@ func TestTheUnitTellsACrashFromABadFile(t *testing.T) {
 // systemd's watchdog signals every process of the unit.
 func TestTheWatchdogsSignalEndsInAnOrderlyStop(t *testing.T) {
 	t.Parallel()
-	desk := rig.New(t)
-	cartOn(desk)
-	m := newManager(t, desk)
-	serving, _ := atKeyboard(t, desk, m.line("ExecStart", "cart", "--ask --model rules")...)
+	workspace := rig.New(t)
+	cartOn(workspace)
+	m := newManager(t, workspace)
+	serving, _ := atKeyboard(t, workspace, m.line("ExecStart", "cart", "--ask --model rules")...)
 	m.await("READY=1")
 	serving.Sentinel().Signal(syscall.SIGABRT) // which passes it on, if it lives
 	serving.Wait().Want(t, 0, "base confirmed")
@@ -137,10 +137,10 @@ func TestTheWatchdogsSignalEndsInAnOrderlyStop(t *testing.T) {
 
 func TestAServiceMayNotVouchForMemory(t *testing.T) {
 	t.Parallel()
-	desk, arm := withArm(t)
-	m := newManager(t, desk)
+	workspace, arm := withArm(t)
+	m := newManager(t, workspace)
 	for _, flag := range []string{"--forget", "--remember=gripper=nothing"} {
-		desk.Run(m.line("ExecStart", "arm", "--ask --model rules "+flag)...).Want(t, 2, "nobody there")
+		workspace.Run(m.line("ExecStart", "arm", "--ask --model rules "+flag)...).Want(t, 2, "nobody there")
 	}
 	if len(arm.Packets()) > 0 {
 		t.Error("the arm was opened")

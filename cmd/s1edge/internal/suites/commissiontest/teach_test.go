@@ -17,15 +17,15 @@ var fast = rig.Edit{Old: "speed: 90", New: "speed: 300"}
 
 func TestTeachingAPoseThatAnActionNamesAlready(t *testing.T) {
 	t.Parallel()
-	desk, arm := withArm(t, fast)
-	desk.Run("try", "arm.yaml", "pick", "pad=left").Want(t, 0)
-	desk.Edit("arm.yaml", rig.Edit{Old: "{pose: home}", New: "{pose: bin}"})
-	before := desk.Read("arm.yaml")
-	if os.Rename(desk.Path("arm.yaml"), desk.Path("real.yaml")) != nil || os.Symlink("real.yaml", desk.Path("arm.yaml")) != nil || os.Chmod(desk.Path("real.yaml"), 0o604) != nil {
+	workspace, arm := withArm(t, fast)
+	workspace.Run("try", "arm.yaml", "pick", "pad=left").Want(t, 0)
+	workspace.Edit("arm.yaml", rig.Edit{Old: "{pose: home}", New: "{pose: bin}"})
+	before := workspace.Read("arm.yaml")
+	if os.Rename(workspace.Path("arm.yaml"), workspace.Path("real.yaml")) != nil || os.Symlink("real.yaml", workspace.Path("arm.yaml")) != nil || os.Chmod(workspace.Path("real.yaml"), 0o604) != nil {
 		t.Fatal("cannot link the file")
 	}
 
-	process, enter := atKeyboard(t, desk, "teach", "arm.yaml", "bin")
+	process, enter := atKeyboard(t, workspace, "teach", "arm.yaml", "bin")
 	process.AwaitLine("WILL FALL")
 	if process.AwaitLine("yes to go on"); withTorque(arm) != 6 {
 		t.Error("it relaxed before the yes")
@@ -42,15 +42,15 @@ func TestTeachingAPoseThatAnActionNamesAlready(t *testing.T) {
 	enter("")
 	process.Wait().Want(t, 0, "holding", "saved")
 
-	taught := regexp.MustCompile(`      bin: \{shoulder_pan: ([0-9.]+), shoulder_lift: .*\}\n`).FindStringSubmatch(desk.Read("real.yaml"))
-	if taught == nil || strings.Replace(desk.Read("real.yaml"), taught[0], "", 1) != before {
-		t.Fatalf("the file is now:\n%s", desk.Read("real.yaml"))
+	taught := regexp.MustCompile(`      bin: \{shoulder_pan: ([0-9.]+), shoulder_lift: .*\}\n`).FindStringSubmatch(workspace.Read("real.yaml"))
+	if taught == nil || strings.Replace(workspace.Read("real.yaml"), taught[0], "", 1) != before {
+		t.Fatalf("the file is now:\n%s", workspace.Read("real.yaml"))
 	}
-	info, _ := os.Stat(desk.Path("real.yaml"))
+	info, _ := os.Stat(workspace.Path("real.yaml"))
 	if pan, _ := strconv.ParseFloat(taught[1], 64); math.Abs(pan-61.5) > 0.11 || withTorque(arm) != 6 || info.Mode() != 0o604 {
 		t.Errorf("it saved %g with mode %s, and %d joints have torque", pan, info.Mode(), withTorque(arm))
 	}
-	desk.Run("try", "arm.yaml", "go_home").Want(t, 0)
+	workspace.Run("try", "arm.yaml", "go_home").Want(t, 0)
 	if pan := arm.Joint("shoulder_pan").Position; math.Abs(float64(pan)-61.5) > 3 {
 		t.Errorf("the arm went back to %g", pan)
 	}
@@ -58,19 +58,19 @@ func TestTeachingAPoseThatAnActionNamesAlready(t *testing.T) {
 
 func TestAWordInPlaceOfEnterHoldsTheArmAndSavesNothing(t *testing.T) {
 	t.Parallel()
-	desk, arm := withArm(t)
-	before := desk.Read("arm.yaml")
-	process, enter := atKeyboard(t, desk, "teach", "arm.yaml", "above_left")
+	workspace, arm := withArm(t)
+	before := workspace.Read("arm.yaml")
+	process, enter := atKeyboard(t, workspace, "teach", "arm.yaml", "above_left")
 	enter("yes\nstop")
-	if process.Wait().Want(t, 1, "holding", "nothing was saved"); withTorque(arm) != 6 || desk.Read("arm.yaml") != before {
+	if process.Wait().Want(t, 1, "holding", "nothing was saved"); withTorque(arm) != 6 || workspace.Read("arm.yaml") != before {
 		t.Errorf("%d joints have torque, or the file was changed", withTorque(arm))
 	}
 }
 
 func TestARelaxThatFailsSaysThatTheArmMayBeLimp(t *testing.T) {
 	t.Parallel()
-	desk, arm := withArm(t)
-	process, enter := atKeyboard(t, desk, "relax", "arm.yaml")
+	workspace, arm := withArm(t)
+	process, enter := atKeyboard(t, workspace, "relax", "arm.yaml")
 	process.AwaitLine("yes to go on")
 	arm.Silence(true, "wrist_roll")
 	enter("yes")
@@ -80,35 +80,35 @@ func TestARelaxThatFailsSaysThatTheArmMayBeLimp(t *testing.T) {
 
 func TestNothingGoesLimpWithoutAYes(t *testing.T) {
 	t.Parallel()
-	desk, arm := withArm(t)
-	before := desk.Read("arm.yaml")
+	workspace, arm := withArm(t)
+	before := workspace.Read("arm.yaml")
 	for _, command := range [][]string{{"teach", "arm.yaml", "home"}, {"relax", "arm.yaml"}} {
-		desk.Run(command...).Want(t, 1, "nothing was changed")
-		process, enter := atKeyboard(t, desk, command...)
+		workspace.Run(command...).Want(t, 1, "nothing was changed")
+		process, enter := atKeyboard(t, workspace, command...)
 		enter("")
 		process.Wait().Want(t, 1, "WILL FALL", "nothing was changed")
 	}
-	if wantOnlyRead(t, arm); desk.Read("arm.yaml") != before {
+	if wantOnlyRead(t, arm); workspace.Read("arm.yaml") != before {
 		t.Error("the file was changed")
 	}
 }
 
 func TestALessonThatIsBrokenOffLeavesTheArmLimpAndSaysSo(t *testing.T) {
 	t.Parallel()
-	for name, breakOff := range map[string]func(*rig.Desk, *rig.Process, *feetechsim.Arm){
-		"Ctrl-C":      func(_ *rig.Desk, p *rig.Process, _ *feetechsim.Arm) { p.Signal(syscall.SIGINT) },
-		"s1edge stop": func(desk *rig.Desk, _ *rig.Process, _ *feetechsim.Arm) { desk.Run("stop", "arm.yaml") },
-		"a fault":     func(_ *rig.Desk, _ *rig.Process, arm *feetechsim.Arm) { arm.SetVoltage(2) },
+	for name, breakOff := range map[string]func(*rig.Workspace, *rig.Process, *feetechsim.Arm){
+		"Ctrl-C":      func(_ *rig.Workspace, p *rig.Process, _ *feetechsim.Arm) { p.Signal(syscall.SIGINT) },
+		"s1edge stop": func(workspace *rig.Workspace, _ *rig.Process, _ *feetechsim.Arm) { workspace.Run("stop", "arm.yaml") },
+		"a fault":     func(_ *rig.Workspace, _ *rig.Process, arm *feetechsim.Arm) { arm.SetVoltage(2) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			desk, arm := withArm(t)
-			before := desk.Read("arm.yaml")
-			process, enter := atKeyboard(t, desk, "teach", "arm.yaml", "home")
+			workspace, arm := withArm(t)
+			before := workspace.Read("arm.yaml")
+			process, enter := atKeyboard(t, workspace, "teach", "arm.yaml", "home")
 			enter("y")
 			process.AwaitLine("angles")
-			breakOff(desk, process, arm)
-			if process.Wait().Want(t, 1, "MAY STILL BE LIMP"); withTorque(arm) != 0 || desk.Read("arm.yaml") != before {
+			breakOff(workspace, process, arm)
+			if process.Wait().Want(t, 1, "MAY STILL BE LIMP"); withTorque(arm) != 0 || workspace.Read("arm.yaml") != before {
 				t.Errorf("%d joints have torque, or the file was changed", withTorque(arm))
 			}
 		})
@@ -117,14 +117,14 @@ func TestALessonThatIsBrokenOffLeavesTheArmLimpAndSaysSo(t *testing.T) {
 
 func TestAHotArmIsPointedToRelaxWhichWorksOnIt(t *testing.T) {
 	t.Parallel()
-	desk, arm := withArm(t, fast)
-	desk.Run("try", "arm.yaml", "pick", "pad=left").Want(t, 0)
+	workspace, arm := withArm(t, fast)
+	workspace.Run("try", "arm.yaml", "pick", "pad=left").Want(t, 0)
 	for _, celsius := range []int{67, 75} { // the file's interlock, and then the servo's own alarm
 		arm.SetTemperature("shoulder_lift", celsius)
-		desk.Run("run", "arm.yaml", "--model", "rules").Want(t, 1, "s1edge relax FILE")
+		workspace.Run("run", "arm.yaml", "--model", "rules").Want(t, 1, "s1edge relax FILE")
 	}
-	desk.Edit("arm.yaml", rig.Edit{Old: "when: not arm.holding", New: "when: not ("})
-	process, enter := atKeyboard(t, desk, "relax", "arm.yaml")
+	workspace.Edit("arm.yaml", rig.Edit{Old: "when: not arm.holding", New: "when: not ("})
+	process, enter := atKeyboard(t, workspace, "relax", "arm.yaml")
 	enter("YES\r")
 	if process.Wait().Want(t, 0, "the torque is off"); withTorque(arm) != 0 {
 		t.Errorf("%d joints have torque", withTorque(arm))
@@ -133,10 +133,10 @@ func TestAHotArmIsPointedToRelaxWhichWorksOnIt(t *testing.T) {
 
 func TestTeachingAGantryByJogging(t *testing.T) {
 	t.Parallel()
-	desk := rig.New(t)
-	machine := gantryOn(desk)
-	want := strings.Replace(desk.Read("gantry.yaml"), "left: {x: -70, y: -40, z: -12} # 3 mm", "left: {x: -13.5, y: -1, z: -1.3} # 3 mm", 1)
-	process, enter := atKeyboard(t, desk, "teach", "gantry.yaml", "left")
+	workspace := rig.New(t)
+	machine := gantryOn(workspace)
+	want := strings.Replace(workspace.Read("gantry.yaml"), "left: {x: -70, y: -40, z: -12} # 3 mm", "left: {x: -13.5, y: -1, z: -1.3} # 3 mm", 1)
+	process, enter := atKeyboard(t, workspace, "teach", "gantry.yaml", "left")
 	if process.AwaitLine("yes to go on"); len(machine.Received()) > 0 {
 		t.Error("it was spoken to before the yes")
 	}
@@ -144,21 +144,21 @@ func TestTeachingAGantryByJogging(t *testing.T) {
 		enter(line)
 	}
 	process.Wait().Want(t, 0, "WILL HOME", "does not hold", "up to 10 either way", `no axis "w"`, "is no jog", "x: -11, y: -1, z: -1", "gantry confirmed", "left: {x: -70, y: -40, z: -12}")
-	if desk.Read("gantry.yaml") != want || machine.Moving() || math.Abs(machine.Position()[0]+13.5) > 0.01 || desk.LastTrace().End.Executed != 4 {
-		t.Errorf("%s, and the file is:\n%s", machine.World(), desk.Read("gantry.yaml"))
+	if workspace.Read("gantry.yaml") != want || machine.Moving() || math.Abs(machine.Position()[0]+13.5) > 0.01 || workspace.LastTrace().End.Executed != 4 {
+		t.Errorf("%s, and the file is:\n%s", machine.World(), workspace.Read("gantry.yaml"))
 	}
 }
 
 func TestLessonsThatCannotBeGiven(t *testing.T) {
 	t.Parallel()
-	desk, arm := withArm(t, rig.Edit{Old: "home: {", New: "home: &home {"}, rig.Edit{Old: "      above_left:", New: "      rest: *home\n      above_left:"})
-	desk.Example("cart")
+	workspace, arm := withArm(t, rig.Edit{Old: "home: {", New: "home: &home {"}, rig.Edit{Old: "      above_left:", New: "      rest: *home\n      above_left:"})
+	workspace.Example("cart")
 	for args, why := range map[string]string{
 		"teach arm.yaml between": "cannot be called", "teach arm.yaml home": "an anchor shares", "teach arm.yaml bin --device arn": `did you mean "arm"?`,
 		"teach cart.yaml dock": "no device that can tell", "relax cart.yaml": "power switch", "teach arm.yaml": "the name of a pose",
 		"teach arm.yaml bin --listen 127.0.0.1:0": "every flag but --device",
 	} {
-		desk.Run(strings.Fields(args)...).Want(t, 2, why)
+		workspace.Run(strings.Fields(args)...).Want(t, 2, why)
 	}
 	if len(arm.Packets()) > 0 {
 		t.Error("the arm was opened")
@@ -167,8 +167,8 @@ func TestLessonsThatCannotBeGiven(t *testing.T) {
 
 func TestTeachSaysWhatToAimForAndHowThePoseLies(t *testing.T) {
 	t.Parallel()
-	desk, arm := withArm(t)
-	process, enter := atKeyboard(t, desk, "teach", "arm.yaml", "above_left")
+	workspace, arm := withArm(t)
+	process, enter := atKeyboard(t, workspace, "teach", "arm.yaml", "above_left")
 	process.AwaitLine("50 mm straight above left")
 	enter("yes")
 	process.AwaitLine("press Enter")
@@ -177,8 +177,8 @@ func TestTeachSaysWhatToAimForAndHowThePoseLies(t *testing.T) {
 	}
 	enter("")
 	process.Wait().Want(t, 0, "14° from straight down", "73 mm above left and 17 mm aside")
-	if !strings.Contains(desk.Read("arm.yaml"), "wrist_roll: 0} # 50 mm straight above left") {
-		t.Errorf("the hint is gone:\n%s", desk.Read("arm.yaml"))
+	if !strings.Contains(workspace.Read("arm.yaml"), "wrist_roll: 0} # 50 mm straight above left") {
+		t.Errorf("the hint is gone:\n%s", workspace.Read("arm.yaml"))
 	}
 }
 
@@ -187,15 +187,15 @@ func TestAnEnterTypedAheadSavesNothing(t *testing.T) {
 	for file, prompt := range map[string]string{"arm.yaml": "press Enter", "gantry.yaml": "Enter alone to save"} {
 		t.Run(file, func(t *testing.T) {
 			t.Parallel()
-			desk, _ := withArm(t)
-			gantryOn(desk)
-			before := desk.Read(file)
-			process, enter := atKeyboard(t, desk, "teach", file, "left")
+			workspace, _ := withArm(t)
+			gantryOn(workspace)
+			before := workspace.Read(file)
+			process, enter := atKeyboard(t, workspace, "teach", file, "left")
 			enter("yes\n\n")
 			process.AwaitLine(prompt)
 			enter("stop")
-			if process.Wait().Want(t, 1, "nothing was saved"); desk.Read(file) != before {
-				t.Errorf("the file is now:\n%s", desk.Read(file))
+			if process.Wait().Want(t, 1, "nothing was saved"); workspace.Read(file) != before {
+				t.Errorf("the file is now:\n%s", workspace.Read(file))
 			}
 		})
 	}

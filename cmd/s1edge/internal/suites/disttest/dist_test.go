@@ -48,9 +48,9 @@ func unpack(t *testing.T, architecture string) string {
 
 // quickStart runs the two commands of a new user, in an empty folder.
 func quickStart(t *testing.T, program ...string) {
-	desk := rig.NewFor(t, program...)
-	desk.Run("init", "arm").Want(t, 0)
-	desk.Run("run", "arm.yaml", "--sim").Want(t, 0, "red block at middle")
+	workspace := rig.NewFor(t, program...)
+	workspace.Run("init", "arm").Want(t, 0)
+	workspace.Run("run", "arm.yaml", "--sim").Want(t, 0, "red block at middle")
 }
 
 func TestEachPackageRunsTheQuickStart(t *testing.T) {

@@ -70,14 +70,14 @@ func TestTheUnitUnderSystemd(t *testing.T) {
 const journal = `journalctl --sync; journalctl --after-cursor "$(cat /run/cursor)" -o cat -u` + unit + ` | grep -Ev '0x|^goroutine|^$' || true`
 
 func install(t *testing.T, version string) service {
-	desk := rig.New(t)
+	workspace := rig.New(t)
 	// The cart stays where the test puts it, and only a stop ends its drive.
-	robot := desk.Example("cart", rig.Edit{Old: "lasts: 3s", New: "lasts: 1h"}, rig.Edit{Old: "per_second: -1.5", New: "per_second: 0"},
+	robot := workspace.Example("cart", rig.Edit{Old: "lasts: 3s", New: "lasts: 1h"}, rig.Edit{Old: "per_second: -1.5", New: "per_second: 0"},
 		rig.Edit{Old: "version: 1", New: "version: 1\nsentinel: {heartbeat: 3s}"}, rig.Edit{Old: "baud: 115200", New: "timeout: 10s"},
 		rig.Edit{Old: "max_age: 300ms", New: "max_age: 30s"}, rig.Edit{Old: "max_age: 200ms", New: "max_age: 30s"})
-	desk.Edit(robot.File, rig.Edit{Old: robot.Port("base"), New: "/dev/ttyUSB0"})
-	desk.Write("cart.env", "S1EDGE_FLAGS=--listen=8470 --broker mqtt://127.0.0.1 --model rules\n")
-	m := boot(t, filepath.Join(*roots, version+".cpio"), robot.Port("base"), released(t, "s1edge_*_amd64.deb"), desk.Path(robot.File), desk.Path("cart.env"))
+	workspace.Edit(robot.File, rig.Edit{Old: robot.Port("base"), New: "/dev/ttyUSB0"})
+	workspace.Write("cart.env", "S1EDGE_FLAGS=--listen=8470 --broker mqtt://127.0.0.1 --model rules\n")
+	m := boot(t, filepath.Join(*roots, version+".cpio"), robot.Port("base"), released(t, "s1edge_*_amd64.deb"), workspace.Path(robot.File), workspace.Path("cart.env"))
 	first, _, _ := strings.Cut(m.sh("systemctl --version", "systemd "+version+" "), "\n")
 	t.Log(first)
 	m.sh("dpkg -i /test/*.deb && cp /test/cart.yaml /etc/s1edge && install -m 600 /test/cart.env /etc/s1edge")

@@ -16,7 +16,7 @@ import (
 // A hub is Mosquitto with the shipped configuration and ACL, and the
 // certificates that the docs say how to make.
 type hub struct {
-	*rig.Desk
+	*rig.Workspace
 	t                        *testing.T
 	passwordPort, signedPort int
 }
@@ -28,26 +28,26 @@ const secretMark = "made-up-7c1e"
 
 func passwordOf(user string) string { return secretMark + "-" + user }
 
-func makeCertificates(t *testing.T) *rig.Desk {
+func makeCertificates(t *testing.T) *rig.Workspace {
 	t.Helper()
 	rig.Need(t, "openssl")
-	desk := rig.New(t)
-	runScript(t, desk, strings.ReplaceAll(recipe(t, "openssl req"), "DNS:hub", "IP:127.0.0.1"))
-	return desk
+	workspace := rig.New(t)
+	runScript(t, workspace, strings.ReplaceAll(recipe(t, "openssl req"), "DNS:hub", "IP:127.0.0.1"))
+	return workspace
 }
 
 // newHub adds moreRules to the ACL.
 func newHub(t *testing.T, moreRules ...string) *hub {
 	t.Helper()
 	rig.Need(t, "mosquitto_passwd")
-	h := &hub{Desk: makeCertificates(t), t: t}
+	h := &hub{Workspace: makeCertificates(t), t: t}
 	passwords := ""
 	for _, user := range hubUsers {
 		passwords += user + ":" + passwordOf(user) + "\n"
 		h.Write(user+".password", passwordOf(user)+"\n")
 	}
 	h.Write("passwords", passwords)
-	runScript(t, h.Desk, "mosquitto_passwd -U passwords")
+	runScript(t, h.Workspace, "mosquitto_passwd -U passwords")
 	h.Write("acl", shipped(t, "boards/mosquitto/acl")+strings.Join(moreRules, "\n")+"\n")
 
 	spare, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})

@@ -24,9 +24,9 @@ var (
 	slowHeartbeat = rig.Edit{Old: "version: 1", New: "version: 1\nsentinel: {heartbeat: 5s}"}
 )
 
-// A cart is the cart example on a desk, with an emulated board as its hardware.
+// A cart is the cart example in a workspace, with an emulated board as its hardware.
 type cart struct {
-	*rig.Desk
+	*rig.Workspace
 	t     *testing.T
 	robot *rig.Robot
 	board *serialsim.Board
@@ -34,9 +34,9 @@ type cart struct {
 
 func newCart(t *testing.T, edits ...rig.Edit) *cart {
 	t.Helper()
-	desk := rig.New(t)
-	robot := desk.Example("cart", slices.Concat(tolerant, edits)...)
-	return &cart{Desk: desk, t: t, robot: robot, board: robot.Board("base")}
+	workspace := rig.New(t)
+	robot := workspace.Example("cart", slices.Concat(tolerant, edits)...)
+	return &cart{Workspace: workspace, t: t, robot: robot, board: robot.Board("base")}
 }
 
 func newEndlessCart(t *testing.T, edits ...rig.Edit) *cart {

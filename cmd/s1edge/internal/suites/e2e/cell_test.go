@@ -22,9 +22,9 @@ var (
 	patient = rig.Edit{Old: "deadline: 2s", New: "deadline: 100s"}
 )
 
-// A cell is the arm example on a desk, with an emulated arm as its hardware.
+// A cell is the arm example in a workspace, with an emulated arm as its hardware.
 type cell struct {
-	*rig.Desk
+	*rig.Workspace
 	t     *testing.T
 	robot *rig.Robot
 	arm   *feetechsim.Arm
@@ -32,9 +32,9 @@ type cell struct {
 
 func newCell(t *testing.T, edits ...rig.Edit) *cell {
 	t.Helper()
-	desk := rig.New(t)
-	robot := desk.Example("arm", edits...)
-	return &cell{Desk: desk, t: t, robot: robot, arm: robot.Arm("arm")}
+	workspace := rig.New(t)
+	robot := workspace.Example("arm", edits...)
+	return &cell{Workspace: workspace, t: t, robot: robot, arm: robot.Arm("arm")}
 }
 
 func (c *cell) start(flags ...string) *rig.Process {

@@ -40,12 +40,12 @@ func crossBuild(t *testing.T, target ...string) string {
 
 func quickStartUnder(t *testing.T, platform string, program ...string) {
 	t.Helper()
-	desk := rig.New(t)
-	desk.Program = program
-	wantText(t, desk.Run("version").Stdout, platform)
+	workspace := rig.New(t)
+	workspace.Program = program
+	wantText(t, workspace.Run("version").Stdout, platform)
 	arm, err := examples.Find("arm")
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantText(t, quickStart(t, desk, arm), "red block at middle")
+	wantText(t, quickStart(t, workspace, arm), "red block at middle")
 }

@@ -15,9 +15,9 @@ import (
 	"s1edge/runtime/ending"
 )
 
-// A remote is ctl on an operator's desk.
+// A remote is ctl in an operator's workspace.
 type remote struct {
-	*rig.Desk
+	*rig.Workspace
 	t     *testing.T
 	flags []string
 }
@@ -76,11 +76,11 @@ func shipped(t *testing.T, path string) string {
 }
 
 // runScript fails the test if any of the script's commands does.
-func runScript(t *testing.T, desk *rig.Desk, script string, variables ...string) rig.Exit {
+func runScript(t *testing.T, workspace *rig.Workspace, script string, variables ...string) rig.Exit {
 	t.Helper()
 	shell := exec.Command("sh", "-ec", script)
-	shell.Dir, shell.Env = desk.Dir, append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + desk.Dir}, variables...)
-	exit := desk.Launch(shell).Wait()
+	shell.Dir, shell.Env = workspace.Dir, append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + workspace.Dir}, variables...)
+	exit := workspace.Launch(shell).Wait()
 	wantCode(t, exit, 0)
 	return exit
 }
@@ -227,7 +227,7 @@ func TestTheShellClientInTheDocs(t *testing.T) {
 	c, mosquitto := newCell(t, fast), brokertest.Start(t)
 	c.serveOn(mosquitto.URL, "--model", "rules")
 	newRemote(t, mosquitto.URL).watch("arm")
-	exit := runScript(t, c.Desk, recipe(t, "send()"), "MQTT=-h 127.0.0.1 -p "+strconv.Itoa(mosquitto.Port))
+	exit := runScript(t, c.Workspace, recipe(t, "send()"), "MQTT=-h 127.0.0.1 -p "+strconv.Itoa(mosquitto.Port))
 	if strings.Count(exit.Stdout, `"ok":true`) != 3 {
 		t.Error("the three commands were not all carried out")
 	}

@@ -10,21 +10,21 @@ import (
 )
 
 // quickStart does what the README says, and returns what the run printed.
-func quickStart(t *testing.T, desk *rig.Desk, example examples.Example) string {
+func quickStart(t *testing.T, workspace *rig.Workspace, example examples.Example) string {
 	t.Helper()
-	written := desk.Run("init", example.Name)
+	written := workspace.Run("init", example.Name)
 	wantCode(t, written, 0)
 	wantText(t, written.Stdout, example.Files...)
 	wantText(t, written.Stdout, "s1edge run "+example.Files[0]+" --sim")
 
 	// Its input stays open and empty, so a question would never be answered.
-	command := desk.Command("run", example.Files[0], "--sim")
+	command := workspace.Command("run", example.Files[0], "--sim")
 	if _, err := command.StdinPipe(); err != nil {
 		t.Fatal(err)
 	}
-	exit := desk.Launch(command).Wait()
+	exit := workspace.Launch(command).Wait()
 	wantCode(t, exit, 0)
-	if end := desk.LastTrace().End; end.Status != ending.Completed || end.Executed == 0 || exit.Stderr != "" {
+	if end := workspace.LastTrace().End; end.Status != ending.Completed || end.Executed == 0 || exit.Stderr != "" {
 		t.Errorf("the run ended %+v, and complained %q", end, exit.Stderr)
 	}
 	return exit.Stdout
@@ -35,33 +35,33 @@ func TestEveryExampleRunsAsWritten(t *testing.T) {
 	for _, example := range examples.All() {
 		t.Run(example.Name, func(t *testing.T) {
 			t.Parallel()
-			desk := rig.New(t)
-			wantText(t, desk.Run("init", "--help").Stdout, example.Name, example.About)
-			quickStart(t, desk, example)
+			workspace := rig.New(t)
+			wantText(t, workspace.Run("init", "--help").Stdout, example.Name, example.About)
+			quickStart(t, workspace, example)
 		})
 	}
 }
 
 func TestInitKeepsARobotFile(t *testing.T) {
 	t.Parallel()
-	desk := rig.New(t)
-	desk.Write("arm.yaml", "mine")
-	exit := desk.Run("init", "arm")
+	workspace := rig.New(t)
+	workspace.Write("arm.yaml", "mine")
+	exit := workspace.Run("init", "arm")
 	wantCode(t, exit, 2)
 	wantText(t, exit.Stderr, "arm.yaml exists already")
-	if files, _ := os.ReadDir(desk.Dir); len(files) != 1 || desk.Read("arm.yaml") != "mine" {
-		t.Errorf("the folder has %v, and arm.yaml holds %q", files, desk.Read("arm.yaml"))
+	if files, _ := os.ReadDir(workspace.Dir); len(files) != 1 || workspace.Read("arm.yaml") != "mine" {
+		t.Errorf("the folder has %v, and arm.yaml holds %q", files, workspace.Read("arm.yaml"))
 	}
 }
 
 func TestInitKeepsACalibration(t *testing.T) {
 	t.Parallel()
-	desk := rig.New(t)
-	desk.Write("so101.json", "mine")
-	exit := desk.Run("init", "arm")
+	workspace := rig.New(t)
+	workspace.Write("so101.json", "mine")
+	exit := workspace.Run("init", "arm")
 	wantCode(t, exit, 0)
 	wantText(t, exit.Stdout, "Wrote arm.yaml.")
-	if got := desk.Read("so101.json"); got != "mine" {
+	if got := workspace.Read("so101.json"); got != "mine" {
 		t.Errorf("so101.json holds %q", got)
 	}
 }

@@ -178,11 +178,11 @@ func TestOtherFirmwareOnAGantryIsNamed(t *testing.T) {
 			})
 			check(t, err)
 			defer terminal.Close()
-			desk := rig.New(t)
-			gantry := desk.Example("gantry")
-			desk.Edit(gantry.File, rig.Edit{Old: gantry.Port("gantry"), New: terminal.Path()})
-			wantText(t, desk.Run("doctor", gantry.File, "--model", "rules").Stdout, "it runs "+name)
-			wantText(t, desk.Run("run", gantry.File, "--model", "rules").Stdout, "it runs "+name)
+			workspace := rig.New(t)
+			gantry := workspace.Example("gantry")
+			workspace.Edit(gantry.File, rig.Edit{Old: gantry.Port("gantry"), New: terminal.Path()})
+			wantText(t, workspace.Run("doctor", gantry.File, "--model", "rules").Stdout, "it runs "+name)
+			wantText(t, workspace.Run("run", gantry.File, "--model", "rules").Stdout, "it runs "+name)
 		})
 	}
 }

@@ -84,7 +84,7 @@ func TestEveryCommandThatAsksAModelWaitsForItToLoad(t *testing.T) {
 	} {
 		address, load := serveCold(t, escalate)
 		process := c.Start(append(command, "--model-url", address, "--deadline", "90s")...)
-		process.AwaitAside("to load")
+		process.AwaitStderr("to load")
 		load()
 		process.Wait().Want(t, 0)
 	}

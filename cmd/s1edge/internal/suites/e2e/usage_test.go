@@ -98,8 +98,8 @@ func TestMissingPort(t *testing.T) {
 
 func TestVersion(t *testing.T) {
 	t.Parallel()
-	desk := rig.New(t)
-	exit := desk.Run("version")
+	workspace := rig.New(t)
+	exit := workspace.Run("version")
 	wantCode(t, exit, 0)
 	if !regexp.MustCompile(`^s1edge \S+ \(go1.+, linux/\w+\)\n$`).MatchString(exit.Stdout) {
 		t.Errorf("version printed %q", exit.Stdout)

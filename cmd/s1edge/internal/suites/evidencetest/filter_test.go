@@ -49,25 +49,25 @@ func mechanic(fallback map[string]string) func(string) map[string]string {
 	}
 }
 
-func feeder(t *testing.T) (*rig.Desk, *rig.Robot) {
-	desk := rig.New(t)
-	return desk, desk.Example("feeder", rig.Edit{Old: "filter: true", New: "filter: true" + patient})
+func feeder(t *testing.T) (*rig.Workspace, *rig.Robot) {
+	workspace := rig.New(t)
+	return workspace, workspace.Example("feeder", rig.Edit{Old: "filter: true", New: "filter: true" + patient})
 }
 
 func TestACauseDeepInASerialLogReachesTheModel(t *testing.T) {
 	t.Parallel()
-	desk, robot := feeder(t)
+	workspace, robot := feeder(t)
 	server := sifting(t, keeping(cause), mechanic(nil))
-	desk.Run("run", robot.File, "--model-url", server.URL, "--filter=false").Want(t, 1, "escalation_requested")
-	if run := desk.LastTrace(); len(server.Requests()) != 2 || run.Decisions[1].Filter != nil || run.Decisions[1].Cuts[0].Of != "observation.controller_log" {
+	workspace.Run("run", robot.File, "--model-url", server.URL, "--filter=false").Want(t, 1, "escalation_requested")
+	if run := workspace.LastTrace(); len(server.Requests()) != 2 || run.Decisions[1].Filter != nil || run.Decisions[1].Cuts[0].Of != "observation.controller_log" {
 		t.Errorf("with the filter off: %d requests, and %+v", len(server.Requests()), run.Decisions[1].Cuts)
 	}
 
-	desk.Run("run", robot.File, "--model-url", server.URL, "--forget").Want(t, 0)
+	workspace.Run("run", robot.File, "--model-url", server.URL, "--forget").Want(t, 0)
 	if state := robot.Board("belt").Reading("state").Text; state != "ready" {
 		t.Errorf("the feeder is %s", state)
 	}
-	decision := desk.LastTrace().Decisions[1]
+	decision := workspace.LastTrace().Decisions[1]
 	text, shown := decision.Filter.Texts[0], decision.State.Observation.Get("controller_log").String()
 	whole, _ := os.ReadFile(text.Path)
 	if strings.Count(string(whole), "\n") != 1001 || strings.Count(shown, text.Path) != 2 || len(shown) > 3000 || len(text.Judged) != text.Chunks ||
@@ -78,15 +78,15 @@ func TestACauseDeepInASerialLogReachesTheModel(t *testing.T) {
 
 func TestWhatTheFilterDropsCanBeReadBack(t *testing.T) {
 	t.Parallel()
-	desk, robot := feeder(t)
+	workspace, robot := feeder(t)
 	server := sifting(t, keeping("nothing of the kind"), mechanic(map[string]string{"next_action": action.ReadOutput, "read_output__chunk": "controller_log_13"}))
-	desk.Run("run", robot.File, "--model-url", server.URL).Want(t, 0, "read_output(chunk=controller_log_13)", "reverse_belt")
-	if read := desk.LastTrace().Decisions[1]; read.Risk != action.Read || len(server.Requests()) != 4 {
+	workspace.Run("run", robot.File, "--model-url", server.URL).Want(t, 0, "read_output(chunk=controller_log_13)", "reverse_belt")
+	if read := workspace.LastTrace().Decisions[1]; read.Risk != action.Read || len(server.Requests()) != 4 {
 		t.Errorf("it is %s, among %d requests", read.Risk, len(server.Requests()))
 	}
-	desk.Run("trace", "replay", "last").Want(t, 0)
-	desk.Run(benchArgs("--seed 2 --seeds 1", robot.File, "--model-url", server.URL)...).Want(t, 0)
-	if total := reportIn(t, desk).Arms[0].Total; total.ReadBacks != 1 || total.Steps != 3 || total.Tokens != 4*110 || total.FilterTokens != 110 {
+	workspace.Run("trace", "replay", "last").Want(t, 0)
+	workspace.Run(benchArgs("--seed 2 --seeds 1", robot.File, "--model-url", server.URL)...).Want(t, 0)
+	if total := reportIn(t, workspace).Arms[0].Total; total.ReadBacks != 1 || total.Steps != 3 || total.Tokens != 4*110 || total.FilterTokens != 110 {
 		t.Errorf("%+v", total)
 	}
 }
@@ -101,15 +101,15 @@ func TestFortyMegabytesEndInANormalStep(t *testing.T) {
 	refuse := func(modeltest.Request) modeltest.Response { return modeltest.Fail(400, "too much") }
 	for name, sift := range map[string]func(modeltest.Request) modeltest.Response{"judged": keeping("ST"), "too much": refuse} {
 		t.Run(name, func(t *testing.T) {
-			desk := rig.New(t)
-			desk.Setenv("PATH", os.Getenv("PATH"))
-			desk.Write("tap.yaml", "actions: {dump: {description: Print it all., risk: read}}"+patient)
+			workspace := rig.New(t)
+			workspace.Setenv("PATH", os.Getenv("PATH"))
+			workspace.Write("tap.yaml", "actions: {dump: {description: Print it all., risk: read}}"+patient)
 			var steps atomic.Int32
 			server := sifting(t, sift, func(string) map[string]string {
 				return map[string]string{"next_action": []string{"finish", "dump"}[steps.Add(1)%2]}
 			})
-			desk.Run("run", "--env-cmd", flood, "--actions", "tap.yaml", "--env-timeout", "2m", "--goal", "Look.", "--filter", "--model-url", server.URL).Want(t, 0)
-			run := desk.LastTrace()
+			workspace.Run("run", "--env-cmd", flood, "--actions", "tap.yaml", "--env-timeout", "2m", "--goal", "Look.", "--filter", "--model-url", server.URL).Want(t, 0)
+			run := workspace.LastTrace()
 			last := run.Decisions[1]
 			shown := last.State.Observation.Get("last_result").String()
 			stored, err := os.Stat(last.Filter.Texts[0].Path)

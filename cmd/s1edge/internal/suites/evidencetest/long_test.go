@@ -11,12 +11,12 @@ import (
 
 // BenchmarkLongTrace reports each command's peak memory on a million records, over that on ten thousand.
 func BenchmarkLongTrace(b *testing.B) {
-	desk := rig.New(b)
-	desk.Run("run", "--env", "order:ship_cheapest").Want(b, 0)
-	lines := strings.SplitAfter(desk.LastTrace().Text, "\n")
+	workspace := rig.New(b)
+	workspace.Run("run", "--env", "order:ship_cheapest").Want(b, 0)
+	lines := strings.SplitAfter(workspace.LastTrace().Text, "\n")
 	header, steps := lines[0], lines[1:len(lines)-3]
 	for name, records := range map[string]int{"short.jsonl": 10_000, "long.jsonl": 1_000_000} {
-		file, err := os.Create(desk.Path(name))
+		file, err := os.Create(workspace.Path(name))
 		if err != nil {
 			b.Fatal(err)
 		}
@@ -34,9 +34,9 @@ func BenchmarkLongTrace(b *testing.B) {
 	for _, verb := range []string{"show", "replay", "gate"} {
 		b.Run(verb, func(b *testing.B) {
 			peak := func(name string) float64 {
-				command := desk.Command("trace", verb, name)
+				command := workspace.Command("trace", verb, name)
 				command.Stdout = nowhere
-				process := desk.Launch(command)
+				process := workspace.Launch(command)
 				defer func() { process.Wait().Want(b, 0) }()
 				return process.PeakMiB()
 			}

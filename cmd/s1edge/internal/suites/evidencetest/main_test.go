@@ -13,11 +13,11 @@ func TestMain(m *testing.M) { rig.Main(m) }
 // patient keeps a busy machine from ending a run.
 const patient = "\nmodel: {deadline: 1m}\nsentinel: {heartbeat: 5s}\n"
 
-// withExample returns a desk that has an example on it.
-func withExample(t *testing.T, name string) *rig.Desk {
-	desk := rig.New(t)
-	desk.Run("init", name).Want(t, 0)
-	return desk
+// withExample returns a workspace that has an example in it.
+func withExample(t *testing.T, name string) *rig.Workspace {
+	workspace := rig.New(t)
+	workspace.Run("init", name).Want(t, 0)
+	return workspace
 }
 
 // picking is a model that takes these actions in turn, and then the last for ever.

@@ -25,12 +25,12 @@ func TestYAMLWithTooManyValues(t *testing.T) {
 		"just over": list("1", 100_000),
 	} {
 		t.Run(name, func(t *testing.T) {
-			desk := newDesk(t)
-			desk.Run("init", "arm").Want(t, 0)
-			desk.Write("big.yaml", text)
-			desk.Write("so101.json", text)
+			workspace := newWorkspace(t)
+			workspace.Run("init", "arm").Want(t, 0)
+			workspace.Write("big.yaml", text)
+			workspace.Write("so101.json", text)
 			for file, args := range map[string]string{"big.yaml:": "tools big.yaml", "so101.json:": "tools arm.yaml"} {
-				if exit := finish(t, desk.Start(strings.Fields(args)...)).Want(t, 2, file, "limit of 100000 values"); strings.Contains(exit.Stderr, "alias") {
+				if exit := finish(t, workspace.Start(strings.Fields(args)...)).Want(t, 2, file, "limit of 100000 values"); strings.Contains(exit.Stderr, "alias") {
 					t.Error("it blames aliases")
 				}
 			}
@@ -44,9 +44,9 @@ func TestYAMLWithinTheLimitsIsRead(t *testing.T) {
 		"a comment full of marks": "many: 1 # " + strings.Repeat("[a,: ", 200_000),
 	} {
 		t.Run(name, func(t *testing.T) {
-			desk := newDesk(t)
-			desk.Write("big.yaml", text)
-			finish(t, desk.Start("tools", "big.yaml")).Want(t, 2, `unknown key "many"`)
+			workspace := newWorkspace(t)
+			workspace.Write("big.yaml", text)
+			finish(t, workspace.Start("tools", "big.yaml")).Want(t, 2, `unknown key "many"`)
 		})
 	}
 }
@@ -60,10 +60,10 @@ func TestAFactThatBuildsTooMuchEndsTheRun(t *testing.T) {
 		"in all":  {lines(400, "  f%[2]d: f%[1]d + repeat('x', 500)\n"), "limit of 1 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			desk := newDesk(t)
-			desk.Run("init", "arm").Want(t, 0)
-			desk.Edit("arm.yaml", rig.Edit{Old: "\nfacts:", New: patient + "facts:\n  f0: '\"xx\"'\n" + test.facts + "#"})
-			finish(t, desk.Start("run", "arm.yaml", "--sim")).Want(t, 1, "environment_error", "0 executed", test.limit)
+			workspace := newWorkspace(t)
+			workspace.Run("init", "arm").Want(t, 0)
+			workspace.Edit("arm.yaml", rig.Edit{Old: "\nfacts:", New: patient + "facts:\n  f0: '\"xx\"'\n" + test.facts + "#"})
+			finish(t, workspace.Start("run", "arm.yaml", "--sim")).Want(t, 1, "environment_error", "0 executed", test.limit)
 		})
 	}
 }
@@ -71,14 +71,14 @@ func TestAFactThatBuildsTooMuchEndsTheRun(t *testing.T) {
 func TestSavedMemoryPastALimitIsUnsure(t *testing.T) {
 	for name, test := range hostile {
 		t.Run(name, func(t *testing.T) {
-			desk := newDesk(t)
-			desk.Example("arm", rig.Edit{Old: "\nfacts:", New: patient + "facts:"})
-			desk.Run("run", "arm.yaml", "--model", "rules", "--forget", "--timeout", "1ms")
-			saved, _ := filepath.Glob(filepath.Join(desk.State, "memory", "*.json"))
+			workspace := newWorkspace(t)
+			workspace.Example("arm", rig.Edit{Old: "\nfacts:", New: patient + "facts:"})
+			workspace.Run("run", "arm.yaml", "--model", "rules", "--forget", "--timeout", "1ms")
+			saved, _ := filepath.Glob(filepath.Join(workspace.State, "memory", "*.json"))
 			if len(saved) != 1 || os.WriteFile(saved[0], []byte(`{"format":1,"values":{"left":`+test.json+"}}"), 0o600) != nil {
 				t.Fatalf("memory is in %q", saved)
 			}
-			finish(t, desk.Start("run", "arm.yaml", "--model", "rules")).Want(t, 1, "memory_unsure", test.limit)
+			finish(t, workspace.Start("run", "arm.yaml", "--model", "rules")).Want(t, 1, "memory_unsure", test.limit)
 		})
 	}
 }
@@ -90,9 +90,9 @@ func TestARecordOfATracePastALimit(t *testing.T) {
 		"a step":     header + "}\n" + `{"type":"decision","state":{"observation":{"a":` + list("1", 3_000_000) + "}}}\n",
 	} {
 		t.Run(name, func(t *testing.T) {
-			desk := newDesk(t)
-			desk.Write("big.jsonl", text)
-			finish(t, desk.Start("trace", "show", "big.jsonl")).Want(t, 2, "limit of 500000 keys and values")
+			workspace := newWorkspace(t)
+			workspace.Write("big.jsonl", text)
+			finish(t, workspace.Start("trace", "show", "big.jsonl")).Want(t, 2, "limit of 500000 keys and values")
 		})
 	}
 }

@@ -40,11 +40,11 @@ var released struct {
 	path string
 }
 
-func newDesk(t *testing.T) *rig.Desk {
+func newWorkspace(t *testing.T) *rig.Workspace {
 	released.Do(func() { released.path = rig.CrossBuild(t) })
-	desk := rig.NewFor(t, released.path)
-	desk.Setenv("PATH", os.Getenv("PATH"))
-	return desk
+	workspace := rig.NewFor(t, released.path)
+	workspace.Setenv("PATH", os.Getenv("PATH"))
+	return workspace
 }
 
 func wantFrugal(t *testing.T, peakMiB float64) {

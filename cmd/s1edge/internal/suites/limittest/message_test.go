@@ -30,11 +30,11 @@ func TestAModelsReply(t *testing.T) {
 					w.WriteHeader(status)
 					fmt.Fprintf(w, `{%q:%s}`, field, test.json)
 				})
-				desk := newDesk(t)
-				bridge := desk.Start("bridge", "--broker", hub, "--model-url", url)
+				workspace := newWorkspace(t)
+				bridge := workspace.Start("bridge", "--broker", hub, "--model-url", url)
 				bridge.AwaitLine("ready")
 				for _, model := range []string{url, hub} {
-					finish(t, desk.Start("run", "--env", "order:ship_cheapest", "--model-url", model, "--deadline", "1m")).Want(t, 1, "model_error", test.limit)
+					finish(t, workspace.Start("run", "--env", "order:ship_cheapest", "--model-url", model, "--deadline", "1m")).Want(t, 1, "model_error", test.limit)
 				}
 				wantFrugal(t, rig.MiB(bridge.Pid(), "VmHWM"))
 			})
@@ -56,11 +56,11 @@ func TestAProcesssReply(t *testing.T) {
 		"6 MB": {list("1", 3_000_000), values}, "60 MB": {list("1", 30_000_000), values}, "unclosed": hostile["unclosed"],
 	} {
 		t.Run(name, func(t *testing.T) {
-			desk := newDesk(t)
-			desk.Write("actions.yaml", actions+"stop: true\n")
-			desk.Write("reply", `{"candidates":{"a":`+test.json+"}}")
+			workspace := newWorkspace(t)
+			workspace.Write("actions.yaml", actions+"stop: true\n")
+			workspace.Write("reply", `{"candidates":{"a":`+test.json+"}}")
 			// The stop's reply is found behind the line that was refused.
-			finish(t, desk.Start("run", "--env-cmd", process, "--actions", "actions.yaml", "--goal", "Look.", "--model", "rules")).
+			finish(t, workspace.Start("run", "--env-cmd", process, "--actions", "actions.yaml", "--goal", "Look.", "--model", "rules")).
 				Want(t, 1, "environment_error", test.limit, "confirmed in")
 		})
 	}
@@ -105,13 +105,13 @@ func TestAnMCPServersReply(t *testing.T) {
 					}
 					fmt.Fprint(w, reply)
 				})
-				desk := newDesk(t)
+				workspace := newWorkspace(t)
 				if transport == "stdio" {
-					desk.Write("result", test.result)
+					workspace.Write("result", test.result)
 					target = fmt.Sprintf("'%s' %s", os.Args[0], asMCPServer)
 				}
-				desk.Write("actions.yaml", patient)
-				finish(t, desk.Start("run", "--mcp", target, "--actions", "actions.yaml", "--goal", "Look.", "--model", "rules")).Want(t, 1, "environment_error", test.limit)
+				workspace.Write("actions.yaml", patient)
+				finish(t, workspace.Start("run", "--mcp", target, "--actions", "actions.yaml", "--goal", "Look.", "--model", "rules")).Want(t, 1, "environment_error", test.limit)
 			})
 		}
 	}
@@ -123,11 +123,11 @@ func TestMessagesOnTheBroker(t *testing.T) {
 	await := func(text string) {
 		peer.Next(func(m broker.Message) bool { return strings.Contains(string(m.Payload), text) })
 	}
-	desk := newDesk(t)
-	desk.Example("arm", rig.Edit{Old: "\ndevices:", New: patient + "devices:\n  eye: {driver: mqtt, readings: {seen: {topic: seen, type: list, max_age: 1m, wait: false}}}"})
-	robot := desk.Start("serve", "arm.yaml", "--model", "rules", "--broker", hub)
-	bridge := desk.Start("bridge", "--broker", hub, "--model-url", serve(t, http.NotFound))
-	watch := desk.Start("ctl", "--broker", hub, "watch", "arm")
+	workspace := newWorkspace(t)
+	workspace.Example("arm", rig.Edit{Old: "\ndevices:", New: patient + "devices:\n  eye: {driver: mqtt, readings: {seen: {topic: seen, type: list, max_age: 1m, wait: false}}}"})
+	robot := workspace.Start("serve", "arm.yaml", "--model", "rules", "--broker", hub)
+	bridge := workspace.Start("bridge", "--broker", hub, "--model-url", serve(t, http.NotFound))
+	watch := workspace.Start("ctl", "--broker", hub, "watch", "arm")
 	await("nothing has come on seen")
 	bridge.AwaitLine("ready")
 	watch.AwaitLine("idle")
@@ -149,7 +149,7 @@ func TestMessagesOnTheBroker(t *testing.T) {
 func TestCtlSendsAStopOnBothTopics(t *testing.T) {
 	hub := brokertest.Start(t).URL
 	peer := brokertest.Join(t, broker.Config{URL: hub}, broker.Command.Of("arm"), broker.Stop.Of("arm"))
-	newDesk(t).Start("ctl", "--broker", hub, "stop", "arm")
+	newWorkspace(t).Start("ctl", "--broker", hub, "stop", "arm")
 	command := peer.Next(func(m broker.Message) bool { return m.Topic == broker.Command.Of("arm") })
 	peer.Next(func(m broker.Message) bool {
 		return m.Topic == broker.Stop.Of("arm") && string(m.Payload) == string(command.Payload)

@@ -9,14 +9,14 @@ import (
 
 func TestJSONHoldsNothingThatATerminalWouldObey(t *testing.T) {
 	const escaped = `\u009b\u202e\u007f`
-	desk := newDesk(t)
-	desk.Run("init", "arm").Want(t, 0)
-	desk.Edit("arm.yaml", rig.Edit{Old: "\nactions:", New: patient + "actions:\n  odd: {description: \"" + escaped + "\", do: [wait: 1ms]}"})
-	desk.Write("odd\u009b\u202e\x7f.yaml", desk.Read("arm.yaml"))
+	workspace := newWorkspace(t)
+	workspace.Run("init", "arm").Want(t, 0)
+	workspace.Edit("arm.yaml", rig.Edit{Old: "\nactions:", New: patient + "actions:\n  odd: {description: \"" + escaped + "\", do: [wait: 1ms]}"})
+	workspace.Write("odd\u009b\u202e\x7f.yaml", workspace.Read("arm.yaml"))
 	for _, args := range []string{
 		"run arm.yaml --sim --timeout 1ms", "tools arm.yaml", "bench odd\u009b\u202e\x7f.yaml --model rules --seeds 1 --max-time 1ms",
 	} {
-		out := desk.Run(append(strings.Fields(args), "--json")...).Stdout
+		out := workspace.Run(append(strings.Fields(args), "--json")...).Stdout
 		if strings.ContainsAny(out, "\u009b\u202e\x7f") || !strings.Contains(out, escaped) {
 			t.Errorf("%q printed %+q", args, out)
 		}

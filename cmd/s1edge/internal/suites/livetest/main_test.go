@@ -58,20 +58,20 @@ func serve(t *testing.T) string {
 	return ""
 }
 
-// A subject is one model, and a desk with the examples on it.
+// A subject is one model, and a workspace with the examples in it.
 type subject struct {
-	*rig.Desk
+	*rig.Workspace
 	flags []string
 }
 
 func newSubject(t *testing.T, url, model string) subject {
-	desk := rig.New(t)
-	desk.Run("init", "arm").Want(t, 0)
-	desk.Run("init", "cart").Want(t, 0)
+	workspace := rig.New(t)
+	workspace.Run("init", "arm").Want(t, 0)
+	workspace.Run("init", "cart").Want(t, 0)
 	// The server gives way to all else on this machine, so no limit of time may end a run.
-	desk.Edit("arm.yaml", rig.Edit{Old: "time: 10m", New: "time: 2h"})
-	desk.Edit("cart.yaml", rig.Edit{Old: "version: 1", New: "version: 1\nlimits: {time: 2h}"})
-	return subject{desk, []string{"--sim", "--model-url", url, "--model", model, "--deadline", "10m"}}
+	workspace.Edit("arm.yaml", rig.Edit{Old: "time: 10m", New: "time: 2h"})
+	workspace.Edit("cart.yaml", rig.Edit{Old: "version: 1", New: "version: 1\nlimits: {time: 2h}"})
+	return subject{workspace, []string{"--sim", "--model-url", url, "--model", model, "--deadline", "10m"}}
 }
 
 // ask runs a command on the model, for as long as that takes, and logs what it printed.

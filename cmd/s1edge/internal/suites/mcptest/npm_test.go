@@ -72,14 +72,14 @@ func TestToolsOfServersFromNPM(t *testing.T) {
 			"write_file":               `parameter "path" takes free text`, "read_multiple_files": `parameter "paths" takes a list`,
 		},
 	} {
-		desk, program := rig.New(t), filepath.Join(packages, server, "dist", "index.js")
-		argument := map[string]string{"server-everything": "stdio", "server-filesystem": desk.Dir}[server]
+		workspace, program := rig.New(t), filepath.Join(packages, server, "dist", "index.js")
+		argument := map[string]string{"server-everything": "stdio", "server-filesystem": workspace.Dir}[server]
 		declared := declaredTiers(t, exec.Command(node, program, argument))
 		var listed struct {
 			Actions     []action.Action
 			Unsupported []outside.Unsupported
 		}
-		exit := desk.Run("tools", "--json", "--mcp", fmt.Sprintf("'%s' '%s' '%s'", node, program, argument))
+		exit := workspace.Run("tools", "--json", "--mcp", fmt.Sprintf("'%s' '%s' '%s'", node, program, argument))
 		if err := json.Unmarshal([]byte(exit.Stdout), &listed); err != nil {
 			t.Fatal(err)
 		}

@@ -30,9 +30,9 @@ const (
 	goal  = "Note the order as a gift, and ship it as fast as possible."
 )
 
-// A bench is a desk with a server to run against.
+// A bench is a workspace with a server to run against.
 type bench struct {
-	*rig.Desk
+	*rig.Workspace
 	t        *testing.T
 	flags    []string
 	reports  chan string // closed once the server's process has ended
@@ -48,7 +48,7 @@ func must[T any](value T, err error) T {
 }
 
 func newBench(t *testing.T, s script) *bench {
-	b := &bench{Desk: rig.New(t), t: t, reports: make(chan string, 1000), shutDown: func() {}}
+	b := &bench{Workspace: rig.New(t), t: t, reports: make(chan string, 1000), shutDown: func() {}}
 	reports := must(net.Listen("tcp", "127.0.0.1:0"))
 	t.Cleanup(func() { reports.Close() })
 	go b.hear(reports)

@@ -28,9 +28,9 @@ var (
 	patient = rig.Edit{Old: "deadline: 2s", New: "deadline: 100s"}
 )
 
-// A cell is the arm example on a desk, with an emulated arm as its hardware.
+// A cell is the arm example in a workspace, with an emulated arm as its hardware.
 type cell struct {
-	*rig.Desk
+	*rig.Workspace
 	t    *testing.T
 	file string
 	arm  *feetechsim.Arm
@@ -38,9 +38,9 @@ type cell struct {
 
 func newCell(t *testing.T, edits ...rig.Edit) *cell {
 	t.Helper()
-	desk := rig.New(t)
-	robot := desk.Example("arm", append(edits, patient)...)
-	return &cell{desk, t, robot.File, robot.Arm("arm")}
+	workspace := rig.New(t)
+	robot := workspace.Example("arm", append(edits, patient)...)
+	return &cell{workspace, t, robot.File, robot.Arm("arm")}
 }
 
 func (c *cell) serve(flags ...string) *rig.Process {

@@ -20,10 +20,10 @@ const (
 )
 
 // newCart returns the cart example, so far from its dock that it drives for as long as a test lasts.
-func newCart(t *testing.T) (*rig.Desk, *rig.Robot) {
+func newCart(t *testing.T) (*rig.Workspace, *rig.Robot) {
 	t.Helper()
-	desk := rig.New(t)
-	return desk, desk.Example("cart",
+	workspace := rig.New(t)
+	return workspace, workspace.Example("cart",
 		rig.Edit{Old: "lasts: 3s", New: "lasts: 5m"}, rig.Edit{Old: "start: 200", New: "start: 100000"},
 		rig.Edit{Old: "max_age: 300ms", New: "max_age: 5s"}, rig.Edit{Old: "max_age: 200ms", New: "max_age: 5s"})
 }
@@ -57,9 +57,9 @@ func TestACartThatIsCutOffIsNeverCountedAsStopped(t *testing.T) {
 	mosquitto, hub := brokertest.Start(t), rig.New(t)
 	dashboard := hub.Start("dashboard", "--broker", mosquitto.URL, "--listen", anyPort)
 	url := urlOf(dashboard)
-	desk, robot := newCart(t)
+	workspace, robot := newCart(t)
 	network, cart := newRelay(t, mosquitto), robot.Board("base")
-	desk.Start("serve", robot.File, "--model", "rules", "--broker", network.URL)
+	workspace.Start("serve", robot.File, "--model", "rules", "--broker", network.URL)
 	newCrowd(t, mosquitto).set("arm", idle)
 	p := open(t, url)
 	p.press(card("cart"))
@@ -110,10 +110,10 @@ func TestACartThatIsCutOffIsNeverCountedAsStopped(t *testing.T) {
 
 func TestACartWhoseCableIsPulledNeverReadsAsAtRest(t *testing.T) {
 	inParallel(t)
-	desk, robot := newCart(t)
+	workspace, robot := newCart(t)
 	cart := robot.Board("base")
 	serve := func(address string) *rig.Process {
-		return desk.Start("serve", robot.File, "--model", "rules", "--listen", address)
+		return workspace.Start("serve", robot.File, "--model", "rules", "--listen", address)
 	}
 	process := serve(anyPort)
 	url := urlOf(process)

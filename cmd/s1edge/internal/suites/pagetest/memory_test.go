@@ -55,8 +55,8 @@ func TestConfirmingMemoryChangesOnlyWhatWasTouched(t *testing.T) {
 
 func TestAGantryIsDrawnOnlyOnceItIsHomed(t *testing.T) {
 	inParallel(t)
-	desk := rig.New(t)
-	p := open(t, urlOf(desk.Start("serve", desk.Example("gantry").File, "--model", "rules", "--listen", anyPort)))
+	workspace := rig.New(t)
+	p := open(t, urlOf(workspace.Start("serve", workspace.Example("gantry").File, "--model", "rules", "--listen", anyPort)))
 	p.sees(".drawing", "is not homed, so its position is unknown")
 	p.wantNo("main", "0 mm")
 	p.wantNo(".drawing svg", "")

@@ -240,8 +240,8 @@ func TestThePageAsksForItsToken(t *testing.T) {
 
 func TestAFrozenServerGoesStaleAndComesBack(t *testing.T) {
 	inParallel(t)
-	desk := rig.New(t)
-	process := desk.Start("serve", desk.Example("arm").File, "--sim", "--model", "rules", "--listen", anyPort)
+	workspace := rig.New(t)
+	process := workspace.Start("serve", workspace.Example("arm").File, "--sim", "--model", "rules", "--listen", anyPort)
 	p := open(t, urlOf(process))
 	p.sees(".headline", "Simulated")
 	p.sees(`[data-gauge="servos_cool"]`, "Holds")

@@ -13,9 +13,9 @@ import (
 	"s1edge/runtime/model/modeltest"
 )
 
-func arm(b *testing.B) (*rig.Desk, *feetechsim.Arm) {
-	desk := newDesk(b)
-	return desk, desk.Example("arm").Arm("arm")
+func arm(b *testing.B) (*rig.Workspace, *feetechsim.Arm) {
+	workspace := newWorkspace(b)
+	return workspace, workspace.Example("arm").Arm("arm")
 }
 
 // BenchmarkArm is a whole task, on a model.
@@ -25,13 +25,13 @@ func BenchmarkArm(b *testing.B) {
 }
 
 func armTask(b *testing.B, flags ...string) {
-	desk, _ := arm(b)
+	workspace, _ := arm(b)
 	asked := make(chan bool, 10)
 	server := modeltest.NewServer(b, func(r modeltest.Request) modeltest.Response {
 		asked <- true
 		return modeltest.Reply(modeltest.Answers(r.Questions, map[string]string{"next_action": r.Questions[0].Criteria[1].Name, "place__pad": "middle"}, 1))
 	})
-	process := desk.Start(append([]string{"run", "arm.yaml", "--model-url", server.URL}, flags...)...)
+	process := workspace.Start(append([]string{"run", "arm.yaml", "--model-url", server.URL}, flags...)...)
 	rig.Await(b, "the first step", asked)
 	rig.Await(b, "the second step", asked)
 	b.ReportMetric(rig.MiB(process.Pid(), "RssFile"), "of-it-the-binary-MiB")
@@ -45,8 +45,8 @@ func BenchmarkIdle(b *testing.B) {
 	const watched = 20 * time.Second
 	for _, example := range []string{"arm", "cart", "gantry"} {
 		b.Run(example, func(b *testing.B) {
-			desk := newDesk(b)
-			process := desk.Start("serve", desk.Example(example).File, "--model", "rules", "--broker", brokertest.Start(b).URL, "--listen", "127.0.0.1:0")
+			workspace := newWorkspace(b)
+			process := workspace.Start("serve", workspace.Example(example).File, "--model", "rules", "--broker", brokertest.Start(b).URL, "--listen", "127.0.0.1:0")
 			process.AwaitLine("is idle")
 			time.Sleep(3 * time.Second) // past its start
 			sentinel := process.Sentinel().Pid
@@ -72,7 +72,7 @@ func onProcessor(pid int) (total time.Duration) {
 // own part is from its first packet to its last.
 func BenchmarkStart(b *testing.B) {
 	const starts = 50
-	desk, emulated := arm(b)
+	workspace, emulated := arm(b)
 	asked := make(chan time.Time, 1)
 	server := modeltest.NewServer(b, func(r modeltest.Request) modeltest.Response {
 		asked <- time.Now()
@@ -81,7 +81,7 @@ func BenchmarkStart(b *testing.B) {
 	var whole, devices []time.Duration
 	for range starts {
 		seen, began := len(emulated.Packets()), time.Now()
-		process := desk.Start("run", "arm.yaml", "--model-url", server.URL)
+		process := workspace.Start("run", "arm.yaml", "--model-url", server.URL)
 		at := rig.Await(b, "the first request", asked)
 		process.Wait().Want(b, 1)
 		var talked time.Duration

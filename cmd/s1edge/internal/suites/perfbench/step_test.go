@@ -27,21 +27,21 @@ var released struct {
 	path string
 }
 
-func newDesk(b *testing.B) *rig.Desk {
+func newWorkspace(b *testing.B) *rig.Workspace {
 	released.Do(func() { released.path = rig.CrossBuild(b) })
 	return rig.NewFor(b, released.path)
 }
 
 // steps starts a run that goes on for so many steps, and prints its lines for people into a file.
-func steps(b *testing.B, desk *rig.Desk, server *stopwatch, count int, environment ...string) *rig.Process {
-	command := desk.Command(append([]string{"run", "--model-url", server.URL, "--max-steps", fmt.Sprint(count), "--timeout", "1h"}, environment...)...)
-	output, err := os.Create(desk.Path("output"))
+func steps(b *testing.B, workspace *rig.Workspace, server *stopwatch, count int, environment ...string) *rig.Process {
+	command := workspace.Command(append([]string{"run", "--model-url", server.URL, "--max-steps", fmt.Sprint(count), "--timeout", "1h"}, environment...)...)
+	output, err := os.Create(workspace.Path("output"))
 	if err != nil {
 		b.Fatal(err)
 	}
 	defer output.Close()
 	command.Stdout = output
-	return desk.Launch(command)
+	return workspace.Launch(command)
 }
 
 func wantSteps(b *testing.B, gaps []time.Duration, count int) {
@@ -55,7 +55,7 @@ var inProcess = []string{"--env", "order:ship_cheapest"}
 // BenchmarkStep takes turns with the bare client, so that both meet the same machine.
 func BenchmarkStep(b *testing.B) {
 	const count, rounds = 2000, 9
-	bare := rig.Helper(b, "bare")
+	bare := rig.BuildTestdata(b, "bare")
 	program, _ := filepath.Abs("testdata/desk.py")
 	actions, _ := filepath.Abs(rig.Source("envs/order/actions.yaml"))
 	python := []string{"--env-cmd", rig.Need(b, "python3") + " " + program, "--actions", actions, "--goal", "Ship the whole order, as cheaply as possible."}
@@ -65,15 +65,15 @@ func BenchmarkStep(b *testing.B) {
 		target      float64
 	}{{"in-process", inProcess, 6}, {"python", python, 6}} {
 		b.Run(kind.name, func(b *testing.B) {
-			desk, server := newDesk(b), newStopwatch(b)
-			desk.Setenv("PATH", os.Getenv("PATH"))
+			workspace, server := newWorkspace(b), newStopwatch(b)
+			workspace.Setenv("PATH", os.Getenv("PATH"))
 			var ours, theirs, ratios, means []float64
 			for range rounds {
-				steps(b, desk, server, count, kind.environment...).Wait()
+				steps(b, workspace, server, count, kind.environment...).Wait()
 				gaps, body := server.take()
 				wantSteps(b, gaps, count)
-				desk.Write("body", body)
-				desk.Launch(exec.Command(bare, server.URL, desk.Path("body"), fmt.Sprint(count))).Wait().Want(b, 0)
+				workspace.Write("body", body)
+				workspace.Launch(exec.Command(bare, server.URL, workspace.Path("body"), fmt.Sprint(count))).Wait().Want(b, 0)
 				bareGaps, _ := server.take()
 				ours, theirs = append(ours, median(gaps)/1000), append(theirs, median(bareGaps)/1000)
 				ratios, means = append(ratios, median(gaps)/median(bareGaps)), append(means, sum(gaps)/sum(bareGaps))
@@ -96,10 +96,10 @@ func sum(gaps []time.Duration) (total float64) {
 // BenchmarkLongRun holds the end of a long run against its start, and against a short run.
 func BenchmarkLongRun(b *testing.B) {
 	const short, long = 2000, 100_000
-	desk, server := newDesk(b), newStopwatch(b)
-	shortPeak := steps(b, desk, server, short, inProcess...).PeakMiB()
+	workspace, server := newWorkspace(b), newStopwatch(b)
+	shortPeak := steps(b, workspace, server, short, inProcess...).PeakMiB()
 	server.take()
-	longPeak := steps(b, desk, server, long, inProcess...).PeakMiB()
+	longPeak := steps(b, workspace, server, long, inProcess...).PeakMiB()
 	gaps, _ := server.take()
 	wantSteps(b, gaps, long)
 	figure(b, "last/first-tenth", median(gaps[9*long/10:])/median(gaps[:long/10]), 1.2)

@@ -101,9 +101,9 @@ func eachArm(t *testing.T, test func(*testing.T, setup)) {
 	}
 }
 
-// A cell is a desk with arm.yaml on it, changed only in its port.
+// A cell is a workspace with arm.yaml in it, changed only in its port.
 type cell struct {
-	*rig.Desk
+	*rig.Workspace
 	t *testing.T
 
 	mu      sync.Mutex
@@ -116,7 +116,7 @@ func newCell(t *testing.T, s setup) *cell {
 	if *python == "" {
 		t.Skip("it needs MuJoCo and the makers' model of the arm: run `make test-physics`")
 	}
-	c := &cell{Desk: rig.New(t), t: t, grown: make(chan struct{}, 1)}
+	c := &cell{Workspace: rig.New(t), t: t, grown: make(chan struct{}, 1)}
 	example, err := examples.Find("arm")
 	check(t, err)
 	_, err = example.Write(c.Dir)

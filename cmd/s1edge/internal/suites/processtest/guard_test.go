@@ -9,11 +9,11 @@ import (
 
 func TestARobotFilesGuardStopsItBeforeItMoves(t *testing.T) {
 	t.Parallel()
-	desk := rig.New(t)
-	arm := desk.Example("arm", rig.Edit{Old: "model: {deadline: 2s}\n", New: patient},
+	workspace := rig.New(t)
+	arm := workspace.Example("arm", rig.Edit{Old: "model: {deadline: 2s}\n", New: patient},
 		rig.Edit{Old: "sim:\n", New: "guards: {person: {instructions: Is a person near, stop_above: 0.5}}\nsim:\n"})
-	exit := desk.Run("run", arm.File, "--model-url", picking(t, "pick", 1))
-	if end := desk.LastTrace().End; exit.Code != 1 || end.Status != ending.Stopped || end.Reason != ending.Guard || end.Executed != 0 {
+	exit := workspace.Run("run", arm.File, "--model-url", picking(t, "pick", 1))
+	if end := workspace.LastTrace().End; exit.Code != 1 || end.Status != ending.Stopped || end.Reason != ending.Guard || end.Executed != 0 {
 		t.Errorf("exit code %d after %+v", exit.Code, end)
 	}
 	wantText(t, exit.Stdout, "guard person is at 1, above 0.5")

@@ -31,9 +31,9 @@ const (
 	stops   = "stop: true\n" + patient
 )
 
-// A shop is a desk with the program, and what that has received.
+// A shop is a workspace with the program, and what that has received.
 type shop struct {
-	*rig.Desk
+	*rig.Workspace
 	t        *testing.T
 	flags    []string
 	lines    chan string // closed when the program and its children are gone
@@ -45,7 +45,7 @@ func newShop(t *testing.T, scenario, quirk, settings string) *shop {
 	t.Helper()
 	listener := sure(net.Listen("tcp", "127.0.0.1:0"))
 	t.Cleanup(func() { _ = listener.Close() })
-	s := &shop{Desk: rig.New(t), t: t, lines: make(chan string, 1024)}
+	s := &shop{Workspace: rig.New(t), t: t, lines: make(chan string, 1024)}
 	s.Write("order.yaml", string(sure(os.ReadFile(rig.Source("envs/order/actions.yaml"))))+settings)
 	s.flags = []string{"--actions", "order.yaml", "--env-cmd",
 		fmt.Sprintf("exec '%s' %s %s %s '%s'", sure(os.Executable()), asProgram, listener.Addr(), scenario, quirk)}

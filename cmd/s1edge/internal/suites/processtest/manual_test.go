@@ -10,17 +10,17 @@ import (
 
 func TestTheManualsExampleRuns(t *testing.T) {
 	t.Parallel()
-	python, page, desk := rig.Need(t, "python3"), string(sure(os.ReadFile(rig.Source("docs/environments.md")))), rig.New(t)
+	python, page, workspace := rig.Need(t, "python3"), string(sure(os.ReadFile(rig.Source("docs/environments.md")))), rig.New(t)
 	firstBlock := func(language string) string {
 		_, rest, _ := strings.Cut(page, "```"+language+"\n")
 		block, _, _ := strings.Cut(rest, "```")
 		return block
 	}
-	desk.Write("lamps.py", firstBlock("python"))
-	desk.Write("lamps.yaml", firstBlock("yaml")+patient)
-	desk.Setenv("PATH", os.Getenv("PATH")) // python3 may be a script that finds the real one
-	exit := desk.Run("run", "--env-cmd", "'"+python+"' lamps.py", "--actions", "lamps.yaml", "--goal", "Light every lamp.", "--model-url", picking(t, "light", 1))
-	run := desk.LastTrace()
+	workspace.Write("lamps.py", firstBlock("python"))
+	workspace.Write("lamps.yaml", firstBlock("yaml")+patient)
+	workspace.Setenv("PATH", os.Getenv("PATH")) // python3 may be a script that finds the real one
+	exit := workspace.Run("run", "--env-cmd", "'"+python+"' lamps.py", "--actions", "lamps.yaml", "--goal", "Light every lamp.", "--model-url", picking(t, "light", 1))
+	run := workspace.LastTrace()
 	if met := run.End.GoalMet; exit.Code != 0 || met == nil || !*met || run.End.Executed != 2 || len(run.Stop.Devices) != 1 {
 		t.Errorf("exit code %d after %+v and %+v", exit.Code, run.Stop, run.End)
 	}

@@ -88,11 +88,11 @@ func TestTheSentinelStopsTheProcessOfALostRuntime(t *testing.T) {
 
 func TestMotionWithNoStopIsRefusedBeforeItStarts(t *testing.T) {
 	t.Parallel()
-	desk := rig.New(t)
-	desk.Write("cart.yaml", "actions: {drive: {description: Drive., motion: true}}")
-	exit := desk.Run("run", "--env-cmd", ": > started", "--actions", "cart.yaml", "--goal", "Go.", "--model-url", picking(t, "drive", 1))
+	workspace := rig.New(t)
+	workspace.Write("cart.yaml", "actions: {drive: {description: Drive., motion: true}}")
+	exit := workspace.Run("run", "--env-cmd", ": > started", "--actions", "cart.yaml", "--goal", "Go.", "--model-url", picking(t, "drive", 1))
 	wantText(t, exit.Stderr, "drive is motion", "stop: true")
-	if _, err := os.Stat(desk.Path("started")); err == nil || exit.Code != 2 {
+	if _, err := os.Stat(workspace.Path("started")); err == nil || exit.Code != 2 {
 		t.Errorf("exit code %d; started: %t", exit.Code, err == nil)
 	}
 }

@@ -46,7 +46,7 @@ var triggers = []trigger{
 type programs struct{ s1edge, bare, subscriber string }
 
 func BenchmarkStop(b *testing.B) {
-	built := programs{rig.CrossBuild(b), rig.Helper(b, "bare"), rig.Helper(b, "subscriber")}
+	built := programs{rig.CrossBuild(b), rig.BuildTestdata(b, "bare"), rig.BuildTestdata(b, "subscriber")}
 	for _, load := range []string{"idle", "busy"} {
 		for _, kind := range []robotKind{cartKind, armKind} {
 			for _, trigger := range triggers {

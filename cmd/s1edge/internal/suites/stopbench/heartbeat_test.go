@@ -31,7 +31,7 @@ func BenchmarkHeartbeat(b *testing.B) {
 		b.Skip("run `make bench-heartbeat`")
 	}
 	binary := rig.CrossBuild(b)
-	occupyCores(b, rig.Helper(b, "bare"))
+	occupyCores(b, rig.BuildTestdata(b, "bare"))
 	ctx, cancel := context.WithTimeout(b.Context(), *soak)
 	defer cancel()
 	var all sync.WaitGroup
@@ -44,10 +44,10 @@ func BenchmarkHeartbeat(b *testing.B) {
 	disk := b.TempDir()
 	all.Go(func() { report(float64(occupyDisk(ctx, b, disk))/1e6/soak.Seconds(), "MB/s-written") })
 	for _, heartbeat := range []string{"100ms", "150ms", "200ms", "300ms"} {
-		desk := rig.NewFor(b, binary)
-		desk.Example("cart", append([]rig.Edit{{Old: "version: 1", New: "version: 1\nsentinel: {heartbeat: " + heartbeat + "}"}}, shuttle...)...)
+		workspace := rig.NewFor(b, binary)
+		workspace.Example("cart", append([]rig.Edit{{Old: "version: 1", New: "version: 1\nsentinel: {heartbeat: " + heartbeat + "}"}}, shuttle...)...)
 		all.Go(func() {
-			trips, steps := keepRunning(ctx, desk)
+			trips, steps := keepRunning(ctx, workspace)
 			report(float64(trips), "trips-at-"+heartbeat)
 			report(float64(steps), "steps-at-"+heartbeat)
 		})
@@ -55,9 +55,9 @@ func BenchmarkHeartbeat(b *testing.B) {
 	all.Wait()
 }
 
-func keepRunning(ctx context.Context, desk *rig.Desk) (trips, steps int) {
+func keepRunning(ctx context.Context, workspace *rig.Workspace) (trips, steps int) {
 	for ctx.Err() == nil {
-		process := desk.Start("run", "cart.yaml", "--model", "rules", "--forget")
+		process := workspace.Start("run", "cart.yaml", "--model", "rules", "--forget")
 		select {
 		case <-process.Exited():
 		case <-ctx.Done():

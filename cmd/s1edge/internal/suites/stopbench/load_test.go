@@ -25,13 +25,13 @@ import (
 // and the dashboard do, and "command" only repeats it on the command topic.
 // x-quiet is the median over that of the same stop with nothing ahead of it.
 func BenchmarkBehindTraffic(b *testing.B) {
-	hub, desk := brokertest.Start(b), rig.NewFor(b, rig.CrossBuild(b))
-	board := desk.Example("cart").Emulators["base"].(*serialsim.Board)
+	hub, workspace := brokertest.Start(b), rig.NewFor(b, rig.CrossBuild(b))
+	board := workspace.Example("cart").Emulators["base"].(*serialsim.Board)
 	peer := brokertest.Join(b, broker.Config{URL: hub.URL}, broker.Ack.Of("cart"))
 	robots, err := fleet.Connect(broker.Config{URL: hub.URL}, fleet.Follow{})
 	check(b, err)
 	defer robots.Close()
-	process := desk.Start("serve", "cart.yaml", "--model", "rules", "--broker", hub.URL)
+	process := workspace.Start("serve", "cart.yaml", "--model", "rules", "--broker", hub.URL)
 	commands, stopped := broker.Command.Of("cart"), make(chan time.Time, 100)
 	board.Observe(func(line serialsim.Line) {
 		if line.Kind == serialsim.Stop {
@@ -73,7 +73,7 @@ func BenchmarkBehindTraffic(b *testing.B) {
 			for _, route := range []string{"ctl", "command"} {
 				b.Run(fmt.Sprintf("%s/%s/%s", load, ahead.name, route), func(b *testing.B) {
 					if load == "busy" {
-						occupyCores(b, rig.Helper(b, "bare"))
+						occupyCores(b, rig.BuildTestdata(b, "bare"))
 					}
 					var quiet, behind []time.Duration
 					for b.Loop() {

@@ -41,7 +41,7 @@ var address = regexp.MustCompile(`://[0-9.:]+`)
 
 // watchDashboard takes and echoes the frames of a robot's page, as an open browser does, until the run ends.
 func watchDashboard(b *testing.B, process *rig.Process, robot string) {
-	page, _, err := websocket.DefaultDialer.Dial("ws"+address.FindString(process.AwaitAside("http://"))+"/api/stream", nil)
+	page, _, err := websocket.DefaultDialer.Dial("ws"+address.FindString(process.AwaitStderr("http://"))+"/api/stream", nil)
 	check(b, err)
 	var frame struct{ Sent int64 }
 	echo := func() error {

@@ -58,7 +58,7 @@ type result struct {
 
 // A station runs one trial after another, each on a new emulator.
 type station struct {
-	*rig.Desk
+	*rig.Workspace
 	b        *testing.B
 	bare     string
 	kind     robotKind
@@ -70,7 +70,7 @@ type station struct {
 }
 
 func newStation(b *testing.B, built programs, kind robotKind, quiet *sync.RWMutex) *station {
-	s := &station{Desk: rig.New(b), b: b, bare: built.bare, kind: kind, quiet: quiet, remote: newRemote(b, kind.example)}
+	s := &station{Workspace: rig.New(b), b: b, bare: built.bare, kind: kind, quiet: quiet, remote: newRemote(b, kind.example)}
 	s.Program = []string{built.s1edge}
 	s.robot = s.Example(kind.example, kind.edits...)
 	var err error
