@@ -60,6 +60,7 @@ func TestScalars(t *testing.T) {
 		{duration, "500 ms", "500ms", ""},
 		{duration, "", "1m0s", ""},
 		{duration, "5", "1m0s", "with its unit"},
+		{duration, "30d", "1m0s", "days in hours, like 48h"},
 		{duration, "0s", "1m0s", "above zero"},
 		{side, "left", "left", ""},
 		{side, "Rigth", "", `cannot be "Rigth"; did you mean "right"?`},
@@ -94,6 +95,12 @@ func TestFilesThatCannotBeRead(t *testing.T) {
 		"comment in JSON":      {"// mine\n{\n\"a\": 1}", 1, "JSON has none"},
 		"Latin-1":              {"a: 1\nb: caf\xe9\n", 2, "save the file as UTF-8"},
 		"colon in text":        {"a: 1\nb: x ? y : z\n", 2, "quote any text"},
+		"question in braces":   {"a: Why?\nb: {ask: How many?, c: 1}\n", 2, `put quotes around text that holds "?"`},
+		"question on line 1":   {"b: {ask: How many?, c: 1}\n", 1, `holds "?"`},
+		"question further on":  {"a: 1\nb: &b {c: \"Why?\", # or?\n\n  ask: How many?}\n", 4, `holds "?"`},
+		"template in a list":   {"a: 1\nb: [x, ${pad}]\n", 2, `holds "{"`},
+		"lookup in braces":     {"a: 1\nb:\n  - {when: memory[pad]}\n", 3, `holds "["`},
+		"open bracket":         {"a: 1\nb: {c: 1\nd: Why?\n", 2, "close the bracket that opens here"},
 		"two documents":        {"a: 1\n---\nb: 2\n", 2, "a second YAML document"},
 		"unknown anchor":       {"a: *b\n", 1, "define the anchor"},
 		"negation with space":  {"a: 1\nwhen: ! arm.holding\n", 2, "write `not`"},
@@ -110,6 +117,34 @@ func TestFilesThatCannotBeRead(t *testing.T) {
 		if !strings.HasPrefix(got, fmt.Sprintf("r.yaml:%d: ", test.line)) || !strings.Contains(got, test.fix) || strings.Contains(got, "\n") {
 			t.Errorf("%s: got %q; want just line %d and %q", name, got, test.line, test.fix)
 		}
+	}
+}
+
+func TestACommaInBracesIsNotJustAnUnknownKey(t *testing.T) {
+	doc := load("{ask: Left, or right}")
+	doc.Root().Only("ask")
+	if got := report(doc); !strings.Contains(got, "put quotes around text that holds a comma") {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestNothingElseIsBlamedForWhatWasTooLongToRead(t *testing.T) {
+	doc := load("start: home\nposes: [" + strings.Repeat("home, ", 1001) + "]")
+	doc.Root().Get("poses").Items()
+	doc.Root().Get("start").OneOf()
+	want := "r.yaml:2: \"poses\" has 1001 entries; keep to 1000\nthere may be more mistakes; fix these first"
+	if got := report(doc); got != want || doc.Mistakes() != 2 {
+		t.Errorf("got %q and %d mistakes; want %q and 2", got, doc.Mistakes(), want)
+	}
+}
+
+func TestAnEmptyIncludedFileGetsItsOwnAdvice(t *testing.T) {
+	doc := conf.Load("r.yaml", func(path string) ([]byte, error) {
+		return []byte(map[string]string{"r.yaml": "calibration: arm.json"}[path]), nil
+	})
+	doc.Root().Get("calibration").Include("calibrate the arm")
+	if got, want := report(doc), "arm.json:1: the file is empty; calibrate the arm"; got != want {
+		t.Errorf("got %q; want %q", got, want)
 	}
 }
 

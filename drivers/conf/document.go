@@ -60,7 +60,10 @@ type Document struct {
 	included map[string]Node // by path
 	problems []problem
 	noted    int // counts repeats and overflow too
-	seed     uint64
+	// skipped is set once a map or list was too long to read. Whatever names its
+	// entries would be blamed for that, so later mistakes are only counted.
+	skipped bool
+	seed    uint64
 }
 
 type problem struct {
@@ -78,7 +81,7 @@ func Load(path string, read ReadFunc) *Document {
 		doc.note(path, 1, fmt.Sprintf("%v; check that this is the robot file's path, or write one with `s1edge init arm`", err))
 		return doc
 	}
-	doc.root = doc.parse(path, data)
+	doc.root = doc.parse(path, data, "fill it in (for a robot file, `s1edge init arm` writes an example)")
 	return doc
 }
 
@@ -105,7 +108,7 @@ func (d *Document) Err() error {
 	for i, p := range sorted {
 		lines[i] = fmt.Sprintf("%s:%d: %s", p.file, p.line, p.text)
 	}
-	if d.givenUp() {
+	if d.givenUp() || d.skipped {
 		lines = append(lines, "there may be more mistakes; fix these first")
 	}
 	return errors.New(strings.Join(lines, "\n"))
@@ -117,17 +120,20 @@ func (d *Document) givenUp() bool { return len(d.problems) == maxProblems || d.n
 
 func (d *Document) note(file string, line int, text string) {
 	p := problem{file, line, text}
-	if !d.givenUp() && !slices.Contains(d.problems, p) {
+	if !d.givenUp() && !d.skipped && !slices.Contains(d.problems, p) {
 		d.problems = append(d.problems, p)
 	}
 	d.noted++
 }
 
-func (d *Document) parse(path string, data []byte) Node {
+// parse notes the flaw of a file that has one. ifEmpty says what to do about an empty file.
+func (d *Document) parse(path string, data []byte, ifEmpty string) Node {
 	broken := Node{doc: d, file: path, line: 1, silent: true}
 	top, flaw := parseYAML(data)
 	if flaw == nil {
 		flaw = checkSize(top)
+	} else if flaw.text == empty {
+		flaw.text += "; " + ifEmpty
 	}
 	if flaw != nil {
 		d.note(path, flaw.line, flaw.text)
@@ -156,7 +162,7 @@ func (n Node) Path() string {
 }
 
 // Include reads the YAML or JSON file that n names. Mistakes in it are
-// reported with its own name and lines. fix says what to do if it is missing.
+// reported with its own name and lines. fix says what to do if it is missing or empty.
 func (n Node) Include(fix string) Node {
 	absent := Node{doc: n.doc, file: n.file, line: n.line, silent: true}
 	path := n.Path()
@@ -171,6 +177,6 @@ func (n Node) Include(fix string) Node {
 		n.Errorf("%s: %v; %s", n.name, err, fix)
 		return absent
 	}
-	n.doc.included[path] = n.doc.parse(path, data)
+	n.doc.included[path] = n.doc.parse(path, data, fix)
 	return n.doc.included[path]
 }

@@ -89,6 +89,7 @@ func (n Node) Items() []Node {
 func (n Node) fits(entries int) bool {
 	if entries > maxEntries {
 		n.Errorf("%s has %d entries; keep to %d", n.name, entries, maxEntries)
+		n.doc.skipped = n.doc.skipped || !n.silent
 	}
 	return entries <= maxEntries
 }
@@ -139,9 +140,12 @@ func (n Node) Only(keys ...string) {
 		if slices.Contains(keys, p.name) || n.doc.givenUp() {
 			continue
 		}
-		n.at(p.key).Errorf("unknown key %q in %s; %s", p.name, n.name, Suggest(p.name, keys))
+		fix := Suggest(p.name, keys)
 		if near := nearest(p.name, keys); near != "" {
 			t.meant[near] = p
+		} else if n.yaml.Style == yaml.FlowStyle && p.value.Tag == "!!null" {
+			fix = "inside { }, put quotes around text that holds a comma; for a key, " + fix
 		}
+		n.at(p.key).Errorf("unknown key %q in %s; %s", p.name, n.name, fix)
 	}
 }

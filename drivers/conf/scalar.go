@@ -111,7 +111,7 @@ func (n Node) Duration(fallback time.Duration) time.Duration {
 	}
 	duration, err := time.ParseDuration(strings.ReplaceAll(text, " ", ""))
 	if err != nil || duration <= 0 {
-		n.Errorf("%s must be a time above zero with its unit, not %q; write it like 500ms, 2s or 10m", n.name, text)
+		n.Errorf("%s must be a time above zero with its unit, not %q; write it like 500ms, 2s or 10m, and days in hours, like 48h", n.name, text)
 		return fallback
 	}
 	return duration

@@ -18,6 +18,8 @@ type flaw struct {
 	text string
 }
 
+const empty = "the file is empty"
+
 // parseYAML returns the top of a file's one document.
 func parseYAML(data []byte) (*yaml.Node, *flaw) {
 	if !bytes.Contains(data, []byte("!")) {
@@ -48,7 +50,7 @@ func decode(data []byte) (*yaml.Node, *flaw) {
 		case input.outgrown:
 			return nil, &flaw{1 + bytes.Count(data[:input.read], []byte("\n")), tooLarge}
 		case errors.Is(err, io.EOF) && top == nil:
-			return nil, &flaw{1, "the file is empty; fill it in, or start from the example that `s1edge init arm` writes"}
+			return nil, &flaw{1, empty}
 		case errors.Is(err, io.EOF):
 			return top, nil
 		case err != nil:
@@ -100,5 +102,30 @@ func explainSyntax(data []byte, err error) *flaw {
 			}
 		}
 	}
+	if strings.Contains(text, "expected ',' or") {
+		if match[1] != "" {
+			line++ // for this error, the library counts from 0
+		}
+		return explainBrackets(lines, min(line, len(lines)), text)
+	}
 	return &flaw{line, text + `check the indentation here and just below, and quote any text that holds ": ", "{" or "#"`}
+}
+
+var (
+	notPlainText = regexp.MustCompile(`"(\\.|[^"\\])*"|'[^']*'|(^|\s)(#.*|&\S+)`)
+	markInText   = regexp.MustCompile(`[^\s,:{\[-]\s*([?{\[])`)
+)
+
+// explainBrackets looks for text that needs quotes in the { } or [ ] that open on a line.
+func explainBrackets(lines [][]byte, opens int, text string) *flaw {
+	indent := func(line []byte) int { return len(line) - len(bytes.TrimLeft(line, " ")) }
+	for i, line := range lines[opens-1:] {
+		if i > 0 && len(bytes.TrimSpace(line)) > 0 && indent(line) <= indent(lines[opens-1]) {
+			break
+		}
+		if mark := markInText.FindSubmatch(notPlainText.ReplaceAll(line, nil)); mark != nil {
+			return &flaw{opens + i, text + "inside { } or [ ], put quotes around text that holds " + strconv.Quote(string(mark[1]))}
+		}
+	}
+	return &flaw{opens, text + `close the bracket that opens here, put commas between its entries, and quote any text that holds ": " or "#"`}
 }

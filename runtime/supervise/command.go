@@ -151,6 +151,9 @@ func (s *Supervisor) taskOf(command Command) (env.Task, error) {
 	} else if command.Goal != "" {
 		return env.Task{}, errors.New("give a task or a goal in words, and not both")
 	}
+	if len(s.config.Tasks) == 0 {
+		return env.Task{}, errors.New("this robot has no tasks; give a goal in words (`ctl start` takes --goal), or add a task to its file")
+	}
 	var names []string
 	for _, task := range s.config.Tasks {
 		if command.Task == "" || command.Task == task.Name {

@@ -119,3 +119,11 @@ func TestAStopDuringTheWaitWins(t *testing.T) {
 		})
 	}
 }
+
+func TestARobotWithNoTasksAsksForAGoal(t *testing.T) {
+	serve(t, func(c *cell) {
+		if got := c.send(supervise.Start); !strings.Contains(got, "has no tasks; give a goal in words") {
+			t.Errorf("got %q", got)
+		}
+	}, func(config *supervise.Config) { config.Tasks = nil })
+}

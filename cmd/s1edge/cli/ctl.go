@@ -92,6 +92,9 @@ func heedReadings(string, env.Readings) {}
 // robotThen checks for a robot's name, and from least to most arguments after it.
 func robotThen(least, most int) cobra.PositionalArgs {
 	return func(command *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return fmt.Errorf("%s needs a robot's name, which `s1edge ctl list` shows; usage: %s", command.Name(), command.UseLine())
+		}
 		if len(args) < 1+least || len(args)-1 > most {
 			return fmt.Errorf("%s got %d arguments; usage: %s", command.Name(), len(args), command.UseLine())
 		}

@@ -52,6 +52,10 @@ func rootCommand() *cobra.Command {
 		PersistentPreRunE: refuseEmptyFlags,
 	}
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok && strings.HasPrefix(invalid.Unwrap().Error(), "time: ") {
+			return fmt.Errorf("--%s must be a time with its unit, not %.40q; write it like 500ms, 2s or 10m, and days in hours, like 48h",
+				invalid.GetFlag().Name, invalid.GetValue())
+		}
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
 	cobra.EnableCommandSorting = false // they are in the order in which a new robot needs them

@@ -65,7 +65,7 @@ func (d *deadlineFlag) String() string {
 func (d *deadlineFlag) Set(text string) error {
 	deadline, err := time.ParseDuration(text)
 	if err != nil || deadline <= 0 {
-		return errors.New("give a time above zero with its unit, as in 30s")
+		return errors.New("give a time above zero with its unit, as in 30s, and days in hours")
 	}
 	*d = deadlineFlag(deadline)
 	return nil
@@ -113,12 +113,15 @@ func newDecider(file *settings.Settings, mayStandIn bool) (decider, error) {
 		return decider{noise: &noise}, err
 	}
 	remote, err := dialModel(file.Model, file.Broker, file.Name)
-	if err == nil {
+	switch {
+	case err == nil:
 		return decider{remote: remote}, nil
-	} else if errors.Is(err, httpmodel.ErrNotConfigured) && mayStandIn {
-		err = nil
+	case !errors.Is(err, httpmodel.ErrNotConfigured):
+		return decider{}, err
+	case mayStandIn:
+		return decider{}, nil
 	}
-	return decider{}, err
+	return decider{}, fmt.Errorf("%w; or use --model rules, which follows the task's fixed rules", err)
 }
 
 // model returns what answers one run. seed varies the noisy rules.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/expr-lang/expr"
+	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/vm"
@@ -71,7 +72,7 @@ func (s Scope) compile(node conf.Node, text string) *Expr {
 	}
 	refs, refsErr := s.resolve(tree.Node)
 	loops, loopsErr := loopCost(tree.Node)
-	if err := cmp.Or(refsErr, loopsErr); err != nil {
+	if err := cmp.Or(refusedCall(tree.Node), refsErr, loopsErr); err != nil {
 		node.Errorf("`%s` %v", oneLine(text), err)
 		return nil
 	}
@@ -80,8 +81,6 @@ func (s Scope) compile(node conf.Node, text string) *Expr {
 	}
 	program, err := expr.Compile(text, append([]expr.Option{
 		expr.Env(s.exprTypes(refs)),
-		expr.DisableBuiltin("now"), // ages come from the monotonic clock, and from nowhere else
-		expr.DisableBuiltin("get"), // it gives nil for a key that is not there
 		expr.Function(strictLookup, lookUp),
 		expr.Patch(strictLookups{s}),
 	}, sizeOptions...)...)
@@ -94,6 +93,21 @@ func (s Scope) compile(node conf.Node, text string) *Expr {
 		text: oneLine(text), program: program, refs: refs, texts: s.texts(tree.Node),
 		cost: baseCost + len(text) + len(refs) + loops,
 	}
+}
+
+// refused holds the library's functions that an expression may not call, with the reason and the fix.
+var refused = map[string]string{
+	"now": "a board's clock can jump; use `wait`, `lasts` or `limits.time` for a time, and a reading's `max_age` for its age",
+	"get": "it hides a key that is not there; write memory[key]",
+}
+
+func refusedCall(root ast.Node) (err error) {
+	each(root, func(call *ast.BuiltinNode) {
+		if why, found := refused[call.Name]; found {
+			err = fmt.Errorf("does not work out: there is no %s(), because %s", call.Name, why)
+		}
+	})
+	return err
 }
 
 func syntaxFix(text string) string {

@@ -127,6 +127,9 @@ func TestMistakesInConditions(t *testing.T) {
 		"arm.seen":                              "is a list or a map",
 		"now().Year() > 0":                      "does not work out",
 		`get(memory, pad) != "nothing"`:         "does not work out",
+		"now().Hour() < 5":                      "there is no now(), because a board's clock can jump; use `wait`",
+		"::now().Hour() < 5":                    "there is no now()",
+		`(memory | get(pad)) == "a"`:            "there is no get(), because it hides a key that is not there; write memory[key]",
 		"all(arm.seen, any(arm.seen, # != ''))": "a loop inside a loop",
 		strings.Repeat("занят or ", 200):        "keep it within 2000",
 	} {

@@ -212,6 +212,8 @@ func TestCtlUsage(t *testing.T) {
 		"start arm swap --goal Tidy": "leave out one",
 		"choose arm":                 "choose ROBOT ACTION",
 		"choose arm pick left":       "NAME=VALUE",
+		"start":                      "needs a robot's name",
+		"list --timeout 30d":         "days in hours",
 		"list --timeout 0s":          "above zero",
 		"list --broker hub":          "mqtt://",
 	} {

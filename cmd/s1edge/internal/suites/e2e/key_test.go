@@ -71,6 +71,6 @@ func TestMissingKey(t *testing.T) {
 func TestOnlyASimulationFallsBackToTheRules(t *testing.T) {
 	t.Parallel()
 	c := newCell(t)
-	c.wantRefusal(c.run(), "no model is set up", "TYPESAFE_API_KEY", "OPENROUTER_API_KEY", "--model-url")
+	c.wantRefusal(c.run(), "no model is set up", "TYPESAFE_API_KEY", "OPENROUTER_API_KEY", "--model-url", "--model rules")
 	c.wantRefusal(c.run("--sim", "--model", "some-model"), "no model is set up")
 }

@@ -50,6 +50,7 @@ func TestBadFlagsOpenNothing(t *testing.T) {
 		{[]string{"--max-steps", "0"}, "1 or more"},
 		{[]string{"--max-steps", "many"}, "--max-steps"},
 		{[]string{"--timeout", "-1s"}, "above zero"},
+		{[]string{"--timeout", "30d"}, "days in hours"},
 		{[]string{"--timeout", "5"}, "unit"},
 		{[]string{"--remember", "gripper"}, "NAME=VALUE"},
 		{[]string{"--remember", "griper=nothing"}, `"gripper"`},
