@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-
-	fastjson "github.com/segmentio/encoding/json"
 )
 
 // A Value is a parameter's value or a fact: any JSON value, which keeps its
@@ -16,12 +14,9 @@ import (
 type Value struct{ json string }
 
 // Text returns a text value.
-func Text(text string) Value { return Value{string(AppendText(make([]byte, 0, len(text)+2), text))} }
-
-// AppendText appends text as a JSON string. The Append functions are for what is
-// encoded at every step, where encoding/json would scan each level over again.
-func AppendText(to []byte, text string) []byte {
-	return fastjson.AppendEscape(to, text, fastjson.EscapeHTML)
+func Text(text string) Value {
+	encoded, _ := json.Marshal(text) // text always encodes
+	return Value{string(encoded)}
 }
 
 // Number returns a numeric value, or null for a number that is not finite.
@@ -44,9 +39,6 @@ func ValueOf(native any) (Value, error) {
 
 // Native returns v as encoding/json would decode it.
 func (v Value) Native() any {
-	if number, err := strconv.ParseFloat(v.json, 64); err == nil { // the commonest, in an interlock
-		return number
-	}
 	var native any
 	_ = json.Unmarshal([]byte(v.json), &native) // only null fails, and leaves nil
 	return native
@@ -57,26 +49,17 @@ func (v Value) IsNull() bool { return v.json == "" }
 
 // String returns text as it is, and anything else as JSON.
 func (v Value) String() string {
-	if v.IsNull() {
-		return "null"
-	}
-	if v.json[0] == '"' && !strings.Contains(v.json, `\`) {
-		return v.json[1 : len(v.json)-1]
-	}
 	var text string
-	if v.json[0] == '"' && json.Unmarshal([]byte(v.json), &text) == nil {
+	if strings.HasPrefix(v.json, `"`) && json.Unmarshal([]byte(v.json), &text) == nil {
 		return text
 	}
-	return v.json
+	return v.encoded()
 }
 
+func (v Value) encoded() string { return cmp.Or(v.json, "null") }
+
 // MarshalJSON implements json.Marshaler.
-func (v Value) MarshalJSON() ([]byte, error) {
-	if v.IsNull() {
-		return []byte("null"), nil
-	}
-	return []byte(v.json), nil
-}
+func (v Value) MarshalJSON() ([]byte, error) { return []byte(v.encoded()), nil }
 
 // UnmarshalJSON implements json.Unmarshaler. Equal values come out equal,
 // however they were spelled.
@@ -109,23 +92,12 @@ func (f Fields) Get(name string) Value {
 }
 
 // MarshalJSON implements json.Marshaler.
-func (f Fields) MarshalJSON() ([]byte, error) { return f.AppendJSON(nil), nil }
-
-// AppendJSON appends the object.
-func (f Fields) AppendJSON(to []byte) []byte {
-	to = append(to, '{')
+func (f Fields) MarshalJSON() ([]byte, error) {
+	members := make([]string, len(f))
 	for i, field := range f {
-		to = append(AppendKey(to, i, field.Name), cmp.Or(field.Value.json, "null")...)
+		members[i] = Text(field.Name).json + ":" + field.Value.encoded()
 	}
-	return append(to, '}')
-}
-
-// AppendKey opens the member of a JSON object that has this place in it, from 0.
-func AppendKey(to []byte, place int, name string) []byte {
-	if place > 0 {
-		to = append(to, ',')
-	}
-	return append(AppendText(to, name), ':')
+	return []byte("{" + strings.Join(members, ",") + "}"), nil
 }
 
 // UnmarshalJSON implements json.Unmarshaler.

@@ -1,14 +1,12 @@
 package model
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 
-	fastjson "github.com/segmentio/encoding/json"
-
+	"s1edge/runtime/action"
 	"s1edge/runtime/jsonlimit"
 )
 
@@ -19,33 +17,14 @@ const malformed Type = "malformed"
 var errTruncated = errors.New("the server cut the state short, so the model did not see all of it; " +
 	"shorten the instructions and facts, or give the model a larger context")
 
+// A wireReply is read answer by answer, since the one that is malformed may be one that nobody asked for.
 type wireReply struct {
-	Answers   Answers         `json:"answers"`
-	Error     json.RawMessage `json:"error"`
-	Truncated json.RawMessage `json:"truncated"`
-	Usage     json.RawMessage `json:"usage"`
-	Model     json.RawMessage `json:"model"`
-	ID        json.RawMessage `json:"id"`
-}
-
-// decodeWire takes a plain reply in one pass. Any other is read answer by answer,
-// since the one that is malformed may be one that nobody asked for.
-func decodeWire(body []byte) (wire wireReply, err error) {
-	if !bytes.Contains(body, []byte("null")) && fastjson.Unmarshal(body, &wire) == nil {
-		return wire, nil
-	}
-	var apart struct {
-		wireReply
-		Answers map[string]json.RawMessage `json:"answers"`
-	}
-	err = json.Unmarshal(body, &apart)
-	if wire = apart.wireReply; apart.Answers != nil {
-		wire.Answers = make(Answers, len(apart.Answers))
-	}
-	for id, answer := range apart.Answers {
-		wire.Answers[id] = decodeAnswer(answer)
-	}
-	return wire, err
+	Answers   map[string]json.RawMessage `json:"answers"`
+	Error     json.RawMessage            `json:"error"`
+	Truncated json.RawMessage            `json:"truncated"`
+	Usage     json.RawMessage            `json:"usage"`
+	Model     json.RawMessage            `json:"model"`
+	ID        json.RawMessage            `json:"id"`
 }
 
 // DecodeReply reads the body of a 200 response. The answers that it returns
@@ -54,7 +33,8 @@ func DecodeReply(body []byte) (Reply, error) {
 	if err := jsonlimit.Check(body); err != nil {
 		return Reply{}, fmt.Errorf("the reply is %w; %s", err, checkURL)
 	}
-	wire, err := decodeWire(body)
+	var wire wireReply
+	err := json.Unmarshal(body, &wire)
 	usage := loosely[struct {
 		Usage
 		Truncated json.RawMessage `json:"truncated"`
@@ -71,10 +51,14 @@ func DecodeReply(body []byte) (Reply, error) {
 		return Reply{}, fmt.Errorf(`the reply has no "answers" object; %s`, checkURL)
 	}
 
+	answers := Answers{}
+	for id, answer := range wire.Answers {
+		answers[id] = decodeAnswer(answer)
+	}
 	return Reply{
 		Model:     oneLine(loosely[string](wire.Model)),
 		RequestID: oneLine(loosely[string](wire.ID)),
-		Answers:   wire.Answers,
+		Answers:   answers,
 		Usage:     usage.Usage,
 	}, nil
 }
@@ -100,14 +84,40 @@ func decodeAnswer(data json.RawMessage) Answer {
 	return answer
 }
 
+// AppendJSON appends the answers as a trace holds them: an object even if they are nil, with null for
+// a number that is not finite. A model in this process can give one in a part that is not checked.
+func (a Answers) AppendJSON(to []byte) []byte {
+	type finite struct {
+		Type          Type                    `json:"type"`
+		Choice        string                  `json:"choice,omitempty"`
+		Noul          *action.Value           `json:"noul,omitempty"`
+		Score         *action.Value           `json:"score,omitempty"`
+		Confidence    *action.Value           `json:"confidence,omitempty"`
+		Probabilities map[string]action.Value `json:"probabilities,omitempty"`
+	}
+	given := func(number *float64) *action.Value {
+		if number == nil {
+			return nil
+		}
+		return new(action.Number(*number))
+	}
+	object := map[string]finite{}
+	for id, answer := range a {
+		probabilities := map[string]action.Value{}
+		for name, probability := range answer.Probabilities {
+			probabilities[name] = action.Number(probability)
+		}
+		object[id] = finite{answer.Type, answer.Choice, given(answer.Noul), given(answer.Score), given(answer.Confidence), probabilities}
+	}
+	encoded, _ := json.Marshal(object) // text and values always encode
+	return append(to, encoded...)
+}
+
 // loosely decodes as much of data as fits a T. It is for fields that differ
 // from server to server, and on which no decision rests.
 func loosely[T any](data []byte) T {
 	var value T
-	// The fast library recurses without a limit.
-	if len(data) > 0 && jsonlimit.Check(data) == nil && fastjson.Unmarshal(data, &value) != nil {
-		_ = json.Unmarshal(data, &value) // this library reads on past a wrong type
-	}
+	_ = jsonlimit.Unmarshal(data, &value) // it reads on past a wrong type
 	return value
 }
 

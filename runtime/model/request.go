@@ -10,74 +10,66 @@ import (
 	"s1edge/runtime/action"
 )
 
-// usualSize holds most requests without growing.
-const usualSize = 3072
-
 // EncodeRequest returns the body that asks the model of that name.
 func EncodeRequest(name string, request Request) ([]byte, error) {
-	body := action.AppendText(append(make([]byte, 0, usualSize), `{"model":`...), name)
-	body, err := AppendAsked(body, request.State, request.Questions)
-	return append(body, '}'), err
+	return json.Marshal(struct {
+		Model     string          `json:"model"`
+		State     json.RawMessage `json:"state"`
+		Questions Questions       `json:"questions"`
+	}{name, request.State.AppendJSON(nil), request.Questions})
 }
 
 // AppendAsked appends the members `state` and `questions` to a JSON object that has others already.
+//
+// Deprecated: use encoding/json.
 func AppendAsked(to []byte, state State, questions Questions) ([]byte, error) {
-	to = state.AppendJSON(append(to, `,"state":`...))
-	return questions.appendJSON(append(to, `,"questions":`...))
+	asked, err := questions.MarshalJSON()
+	return fmt.Appendf(to, `,"state":%s,"questions":%s`, state.AppendJSON(nil), asked), err
 }
 
-// AppendJSON appends the state.
+// AppendJSON appends the state as a model is sent it: its history is a list even if it is nil.
 func (s State) AppendJSON(to []byte) []byte {
-	to = action.AppendText(append(to, `{"goal":`...), s.Goal)
-	if s.Instructions != "" {
-		to = action.AppendText(append(to, `,"instructions":`...), s.Instructions)
-	}
-	to = s.Observation.AppendJSON(append(to, `,"observation":`...))
-	to = appendList(append(to, `,"history":`...), s.History, func(entry string) string { return entry })
-	return append(to, '}')
-}
-
-func appendList[T any](to []byte, items []T, text func(T) string) []byte {
-	to = append(to, '[')
-	for i, item := range items {
-		if i > 0 {
-			to = append(to, ',')
-		}
-		to = action.AppendText(to, text(item))
-	}
-	return append(to, ']')
-}
-
-// MarshalJSON implements json.Marshaler.
-func (q Questions) MarshalJSON() ([]byte, error) { return q.appendJSON(nil) }
-
-func (q Questions) appendJSON(to []byte) ([]byte, error) {
-	to = append(to, '{')
-	for i, question := range q {
-		to = action.AppendText(append(action.AppendKey(to, i, question.ID), `{"type":`...), string(question.Type))
-		to = action.AppendText(append(to, `,"instructions":`...), question.Instructions)
-		switch {
-		case question.Type == Score:
-			to = appendList(append(to, `,"criteria":`...), question.Criteria, func(level Criterion) string { return level.Description })
-		case question.Type != Choice && question.Type != Noul:
-			return nil, fmt.Errorf("question %q: unknown type %q", question.ID, question.Type)
-		case len(question.Criteria) > 0:
-			to = append(to, `,"criteria":{`...)
-			for place, option := range question.Criteria {
-				to = action.AppendText(action.AppendKey(to, place, option.Name), option.Description)
-			}
-			to = append(to, '}')
-		}
-		to = append(to, '}')
-	}
-	return append(to, '}'), nil
+	s.History = append([]string{}, s.History...)
+	encoded, _ := json.Marshal(s) // text and fields always encode
+	return append(to, encoded...)
 }
 
 // A wireQuestion's criteria are an array for a score, and otherwise an object.
 type wireQuestion struct {
 	Type         Type            `json:"type"`
 	Instructions string          `json:"instructions"`
-	Criteria     json.RawMessage `json:"criteria"`
+	Criteria     json.RawMessage `json:"criteria,omitempty"`
+}
+
+// MarshalJSON implements json.Marshaler.
+func (q Questions) MarshalJSON() ([]byte, error) {
+	object := make(action.Fields, len(q))
+	for i, question := range q {
+		criteria, err := encodeCriteria(question)
+		if err != nil {
+			return nil, fmt.Errorf("question %q: %w", question.ID, err)
+		}
+		object[i].Name = question.ID
+		object[i].Value, _ = action.ValueOf(wireQuestion{question.Type, question.Instructions, criteria}) // text and JSON always encode
+	}
+	return object.MarshalJSON()
+}
+
+func encodeCriteria(question Question) (json.RawMessage, error) {
+	levels, options := []string{}, action.Fields{}
+	for _, criterion := range question.Criteria {
+		levels = append(levels, criterion.Description)
+		options = append(options, action.Field{Name: criterion.Name, Value: action.Text(criterion.Description)})
+	}
+	switch {
+	case question.Type == Score:
+		return json.Marshal(levels)
+	case question.Type != Choice && question.Type != Noul:
+		return nil, fmt.Errorf("unknown type %q", question.Type)
+	case len(options) == 0:
+		return nil, nil
+	}
+	return options.MarshalJSON()
 }
 
 // UnmarshalJSON implements json.Unmarshaler.

@@ -3,7 +3,6 @@
 package trace
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"time"
@@ -43,26 +42,18 @@ func Encode(record Record) ([]byte, error) {
 	stamp, kind := record.stamp()
 	*stamp = Stamp{kind, time.Now().UTC()}
 	if decision, isOne := record.(*Decision); isOne {
-		return decision.encode()
+		record = decisionLine{decision, decision.State.AppendJSON(nil), decision.Questions, decision.Answers.AppendJSON(nil)}
 	}
 	line, err := json.Marshal(record)
 	return append(line, '\n'), err
 }
 
-// encode has the request, which is most of a trace, appended by the model's own encoder.
-func (r *Decision) encode() ([]byte, error) {
-	line := bytes.NewBuffer(make([]byte, 0, 4096))
-	err := json.NewEncoder(line).Encode(struct {
-		*Decision
-		State     struct{} `json:"state,omitzero"` // these three hide the decision's
-		Answers   struct{} `json:"answers,omitzero"`
-		Questions struct{} `json:"questions,omitzero"`
-	}{Decision: r})
-	if err != nil {
-		return nil, err
-	}
-	whole, err := model.AppendAsked(bytes.TrimSuffix(line.Bytes(), []byte("}\n")), r.State, r.Questions)
-	return append(r.Answers.AppendJSON(append(whole, `,"answers":`...)), "}\n"...), err
+// A decisionLine moves a decision's three long fields to the end of its line, after the pick and its verdict.
+type decisionLine struct {
+	*Decision
+	State     json.RawMessage `json:"state"`
+	Questions model.Questions `json:"questions"`
+	Answers   json.RawMessage `json:"answers"`
 }
 
 // Header opens a run.

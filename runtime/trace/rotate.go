@@ -8,8 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	fastjson "github.com/segmentio/encoding/json"
 )
 
 // A long run keeps half of its folder's cap in records and a quarter in texts,
@@ -49,7 +47,7 @@ func (f *File) rotateFor(line []byte) error {
 		}
 	}
 	var record counted
-	_ = fastjson.Unmarshal(line, &record) // it has just been encoded
+	_ = json.Unmarshal(line, &record) // it has just been encoded
 	f.count.add(record)
 	return nil
 }

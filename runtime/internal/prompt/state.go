@@ -82,7 +82,7 @@ func shorten(facts action.Fields, limit int) (action.Fields, []trace.Cut) {
 	return facts, cuts
 }
 
-func size(state model.State) int { return len(state.AppendJSON(make([]byte, 0, 2048))) }
+func size(state model.State) int { return len(state.AppendJSON(nil)) }
 
 // Tokens estimates the size of a whole request.
 func Tokens(request model.Request) int {
