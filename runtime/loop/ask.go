@@ -83,7 +83,7 @@ func (r *Run) askInTime(request model.Request) (model.Reply, error) {
 	r.modelUsed.Store(true)
 	ctx, cancel := context.WithTimeout(r.latch.Permit(), deadline)
 	defer cancel()
-	reply, err := boundedFetch(ctx, r.crew, toExplain, func(ctx context.Context) (model.Reply, error) { return r.config.Model.Ask(ctx, request) })
+	reply, err := boundedFetch(ctx, toExplain, func(ctx context.Context) (model.Reply, error) { return r.config.Model.Ask(ctx, request) })
 	if err == nil {
 		err = ctx.Err()
 	}

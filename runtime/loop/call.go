@@ -23,7 +23,7 @@ func actuate[T any](r *Run, work func(context.Context) (T, error)) (T, error) {
 }
 
 func fetchUnder[T any](ctx context.Context, r *Run, work func(context.Context) (T, error)) (T, error) {
-	value, err := boundedFetch(ctx, r.crew, windDown, work)
+	value, err := boundedFetch(ctx, windDown, work)
 	if err == nil || isUnmet(err) {
 		return value, err
 	}
@@ -32,18 +32,18 @@ func fetchUnder[T any](ctx context.Context, r *Run, work func(context.Context) (
 
 // boundedFetch runs code that is not ours: not at all if ctx is done, without
 // letting it panic, and for no longer than grace once ctx is done.
-func boundedFetch[T any](ctx context.Context, c crew, grace time.Duration, work func(context.Context) (T, error)) (T, error) {
+func boundedFetch[T any](ctx context.Context, grace time.Duration, work func(context.Context) (T, error)) (T, error) {
 	var value, none T
 	if err := ctx.Err(); err != nil {
 		return none, err
 	}
 	returned := make(chan error, 1)
-	c.take(func() {
+	go func() {
 		returned <- ending.Catch(func() (err error) {
 			value, err = work(ctx)
 			return err
 		})
-	})
+	}()
 	select {
 	case err := <-returned:
 		return value, err
@@ -58,29 +58,11 @@ func boundedFetch[T any](ctx context.Context, c crew, grace time.Duration, work 
 }
 
 // bounded is boundedFetch for work that returns no value.
-func bounded(ctx context.Context, c crew, grace time.Duration, work func(context.Context) error) error {
-	_, err := boundedFetch(ctx, c, grace, valueless(work))
+func bounded(ctx context.Context, grace time.Duration, work func(context.Context) error) error {
+	_, err := boundedFetch(ctx, grace, valueless(work))
 	return err
 }
 
 func valueless(work func(context.Context) error) func(context.Context) (struct{}, error) {
 	return func(ctx context.Context) (struct{}, error) { return struct{}{}, work(ctx) }
-}
-
-// A crew is the goroutines that make a run's calls, until it is closed. They are
-// used again because a new one has to grow its stack, which is most of a quick call.
-type crew chan func()
-
-// take gives a job to a goroutine that is idle, or else to a new one, so one that hangs holds up no other.
-func (c crew) take(job func()) {
-	select {
-	case c <- job:
-	default:
-		go func() {
-			job()
-			for job := range c {
-				job()
-			}
-		}()
-	}
 }

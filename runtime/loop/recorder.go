@@ -20,7 +20,6 @@ const writeDeadline = 2 * time.Second
 type recorder struct {
 	trace io.Writer
 	watch func(trace.Record, []byte)
-	crew  crew
 
 	mu     sync.Mutex
 	broken error
@@ -55,7 +54,7 @@ func (r *recorder) recordWhile(ctx context.Context, record trace.Record) error {
 func (r *recorder) write(line []byte) error {
 	ctx, cancel := context.WithTimeout(context.Background(), writeDeadline)
 	defer cancel()
-	err := bounded(ctx, r.crew, 0, func(context.Context) error {
+	err := bounded(ctx, 0, func(context.Context) error {
 		_, err := r.trace.Write(line)
 		return err
 	})

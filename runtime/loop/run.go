@@ -33,10 +33,8 @@ type Run struct {
 	safety     env.Safety
 	latch      *stop.Latch
 	gate       *gate.Gate
-	crew       crew
 	recorder   recorder
 	endMonitor func()
-	yielded    sync.Once
 	aborted    atomic.Pointer[ending.Cause]
 	modelUsed  atomic.Bool // since keepModelLoaded last looked
 
@@ -61,15 +59,14 @@ type Outcome struct {
 // New prepares a run. It touches nothing until Run is called.
 func New(config Config) *Run {
 	config = config.orDefaults()
-	safety, crew := config.Env.Safety(), make(crew)
+	safety := config.Env.Safety()
 	r := &Run{
 		config:     config,
 		about:      config.Env.Describe(),
 		safety:     safety,
 		latch:      stop.NewLatch(safety.Targets),
 		gate:       gate.New(*config.Gate),
-		crew:       crew,
-		recorder:   recorder{trace: config.Trace, watch: config.Watch, crew: crew},
+		recorder:   recorder{trace: config.Trace, watch: config.Watch},
 		endMonitor: func() {},
 	}
 	r.filter = r.newFilter()
@@ -97,7 +94,6 @@ func (r *Run) Wait() stop.Report { return r.latch.Wait() }
 // stopped. Cancelling ctx is an operator's stop, unless its cause is an
 // ending.Cause.
 func (r *Run) Run(ctx context.Context) Outcome {
-	defer close(r.crew)
 	cancelled := sync.OnceFunc(func() { r.latch.Stop(ending.Of(context.Cause(ctx), ending.Operator)) })
 	defer context.AfterFunc(ctx, cancelled)()
 	if ctx.Err() != nil {
@@ -168,7 +164,6 @@ func (r *Run) enable() error {
 // cause that came first.
 func (r *Run) fail(err error, fallback ending.Reason) ending.Cause {
 	r.latch.Trip(ending.Of(err, fallback))
-	r.yielded.Do(func() { time.Sleep(stop.HeadStart) })
 	return ending.Of(context.Cause(r.latch.Armed()), fallback)
 }
 
@@ -202,11 +197,9 @@ func (r *Run) header() *trace.Header {
 // followStop waits for the latch to trip, and returns the last word on the stop.
 func (r *Run) followStop(unwound <-chan struct{}) *trace.Stop {
 	<-r.latch.Armed().Done()
-	tell := sync.OnceFunc(func() { r.config.Stopping(ending.Of(context.Cause(r.latch.Armed()), ending.InternalError), true) })
-	defer time.AfterFunc(stop.HeadStart, tell).Stop()
-	first, failure := r.latch.Wait(), ""
-	tell()
-	report := r.latch.Keep(first, func() {
+	r.config.Stopping(ending.Of(context.Cause(r.latch.Armed()), ending.InternalError), true)
+	var failure string
+	report := r.latch.Keep(r.latch.Wait(), func() {
 		failure = r.afterStop(r.latch.AfterStop())
 		<-unwound // the action that was in flight may have the last word with its device
 	})
@@ -225,7 +218,7 @@ func (r *Run) afterStop(permit context.Context) string {
 	}
 	ctx, cancel := context.WithTimeout(permit, afterStopDeadline)
 	defer cancel()
-	if err := bounded(ctx, r.crew, windDown, r.safety.AfterStop); err != nil {
+	if err := bounded(ctx, windDown, r.safety.AfterStop); err != nil {
 		return cmp.Or(context.Cause(permit), err).Error()
 	}
 	return ""

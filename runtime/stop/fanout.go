@@ -16,8 +16,7 @@ const (
 	// Patience is how long a stop is retried. It covers a USB device that
 	// drops off its bus and enumerates again.
 	Patience = 5 * time.Second
-	// HeadStart is how long bookkeeping keeps off the processor once a stop has
-	// begun. The stop's first bytes are out in a fraction of it.
+	// Deprecated: nothing waits for HeadStart.
 	HeadStart = 3 * time.Millisecond
 	// retryPause keeps an attempt that fails at once from spinning.
 	retryPause = 20 * time.Millisecond

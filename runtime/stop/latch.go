@@ -6,8 +6,9 @@ package stop
 
 import (
 	"context"
-	"runtime"
 	"sync"
+
+	"golang.org/x/sync/semaphore"
 
 	"s1edge/runtime/ending"
 )
@@ -27,7 +28,7 @@ type Latch struct {
 	disarm   context.CancelCauseFunc
 	after    context.Context
 	endAfter context.CancelCauseFunc
-	turn     chan struct{} // one stop at a time
+	stopping *semaphore.Weighted // one stop at a time
 
 	mu     sync.Mutex
 	permit context.Context
@@ -43,7 +44,7 @@ type round struct {
 
 // NewLatch returns a latch that stops these targets.
 func NewLatch(targets []Target) *Latch {
-	l := &Latch{targets: targets, turn: make(chan struct{}, 1)}
+	l := &Latch{targets: targets, stopping: semaphore.NewWeighted(1)}
 	l.armed, l.disarm = context.WithCancelCause(context.Background())
 	l.after, l.endAfter = context.WithCancelCause(context.Background())
 	l.grant()
@@ -79,9 +80,9 @@ func (l *Latch) Stop(cause ending.Cause) { l.trip(cause, true) }
 
 func (l *Latch) trip(cause ending.Cause, again bool) {
 	l.mu.Lock()
+	defer l.mu.Unlock()
 	if last := l.latest; last != nil {
 		if !again || !last.hasEnded() {
-			l.mu.Unlock()
 			return
 		}
 		l.endAfter(cause)
@@ -94,9 +95,6 @@ func (l *Latch) trip(cause ending.Cause, again bool) {
 		next.report = l.stopAll(cause)
 		close(next.ended)
 	}()
-	l.mu.Unlock()
-	// The stop goes next on this core, ahead of all that the caller will wake.
-	runtime.Gosched()
 }
 
 func (r *round) hasEnded() bool {
@@ -143,7 +141,7 @@ func (l *Latch) grant() {
 }
 
 func (l *Latch) stopAll(cause ending.Cause) Report {
-	l.turn <- struct{}{}
-	defer func() { <-l.turn }()
+	_ = l.stopping.Acquire(context.Background(), 1) // nothing may cancel a stop, so it cannot fail
+	defer l.stopping.Release(1)
 	return All(cause, l.targets)
 }

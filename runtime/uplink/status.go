@@ -13,7 +13,6 @@ import (
 
 	"s1edge/runtime/broker"
 	"s1edge/runtime/ending"
-	"s1edge/runtime/stop"
 	"s1edge/runtime/supervise"
 )
 
@@ -32,9 +31,8 @@ type statusTopic struct {
 	wake       func()
 
 	pace      *rate.Limiter
-	last      supervise.State // as the sender last saw it
-	published []byte          // the sender's own
-	spoiled   atomic.Bool     // the broker no longer holds what was published
+	published []byte      // the sender's own
+	spoiled   atomic.Bool // the broker no longer holds what was published
 	lastHeard chan struct{}
 
 	mu        sync.Mutex
@@ -69,10 +67,6 @@ func (t *statusTopic) spoil() { t.spoiled.Store(true) }
 // publish sends the status as it is now, unless the broker has that already.
 func (t *statusTopic) publish(ctx context.Context, client *broker.Client) {
 	status, _ := t.supervisor.Status()
-	if status.State == supervise.Stopped && t.last != supervise.Stopped {
-		time.Sleep(stop.HeadStart)
-	}
-	t.last = status.State
 	if !t.spoiled.Swap(false) && bytes.Equal(retained(status).Payload, t.published) || t.pace.Wait(ctx) != nil {
 		return
 	}
