@@ -11,6 +11,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"s1edge/runtime/jsonlimit"
 )
 
@@ -103,10 +105,12 @@ func (c *Child) StopByLine(request []byte, judge func(line []byte) (isReply bool
 		answer(err)
 	}()
 	awaited := false
-	turn := make(chan struct{}, 1)
+	stopping := semaphore.NewWeighted(1)
 	return func(ctx context.Context) error {
-		turn <- struct{}{}
-		defer func() { <-turn }()
+		if err := stopping.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer stopping.Release(1)
 		if !awaited {
 			if err := c.Send(ctx, request); err != nil {
 				return err

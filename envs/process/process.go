@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"s1edge/envs/outside"
 	"s1edge/runtime/action"
 )
@@ -24,10 +26,10 @@ const stopRequest = `{"op":"stop"}`
 type Process struct {
 	child   *outside.Child
 	actions action.Offers
-	sending chan struct{} // keeps requests, and so their replies, in order
-	ended   chan struct{} // closed once it is out of step, and takes nothing but a stop
-	failure error         // set before ended closes
-	silent  chan struct{} // closed once its output has ended too
+	sending *semaphore.Weighted // keeps requests, and so their replies, in order
+	ended   chan struct{}       // closed once it is out of step, and takes nothing but a stop
+	failure error               // set before ended closes
+	silent  chan struct{}       // closed once its output has ended too
 
 	mu   sync.Mutex
 	owed []*request // oldest first
@@ -46,7 +48,7 @@ func Start(command outside.Command, actions []action.Action) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Process{child: child, actions: actions, sending: make(chan struct{}, 1), ended: make(chan struct{}), silent: make(chan struct{})}
+	p := &Process{child: child, actions: actions, sending: semaphore.NewWeighted(1), ended: make(chan struct{}), silent: make(chan struct{})}
 	go p.listen()
 	return p, nil
 }
@@ -138,11 +140,10 @@ func (p *Process) hear(line []byte) (stopAgain bool, err error) {
 }
 
 func (p *Process) send(ctx context.Context, op string, line []byte) (*request, error) {
-	p.sending <- struct{}{}
-	defer func() { <-p.sending }()
-	if err := ctx.Err(); err != nil {
+	if err := p.sending.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
+	defer p.sending.Release(1)
 	sent := &request{op, make(chan []byte, 1)}
 	p.mu.Lock()
 	if p.owed = append(p.owed, sent); op != "stop" {

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	paho "github.com/eclipse/paho.mqtt.golang"
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -75,8 +76,9 @@ type Client struct {
 }
 
 type connection struct {
-	client paho.Client
-	turn   chan struct{} // held during a write
+	client  paho.Client
+	writing *semaphore.Weighted
+	alive   context.Context // done once the connection has ended
 }
 
 // Connect returns a client that connects in the background. It fails only on a bad Config.
@@ -142,7 +144,9 @@ func (c *Client) serve(ctx context.Context) error {
 	if err := c.subscribe(ctx, live); err != nil {
 		return err
 	}
-	c.set(&connection{client: live, turn: make(chan struct{}, 1)}, nil)
+	alive, end := context.WithCancel(ctx)
+	defer end()
+	c.set(&connection{client: live, writing: semaphore.NewWeighted(1), alive: alive}, nil)
 	select {
 	case err := <-lost:
 		return err
@@ -260,17 +264,16 @@ func (c *Client) write(ctx context.Context, start func(paho.Client) paho.Token) 
 	if err := cmp.Or(why, ctx.Err()); err != nil {
 		return err
 	}
-	select {
-	case live.turn <- struct{}{}:
-	case <-changed:
-		return c.offline(errLost)
-	case <-ctx.Done():
-		return ctx.Err()
+	queued, leave := context.WithCancel(ctx)
+	defer leave()
+	defer context.AfterFunc(live.alive, leave)()
+	if live.writing.Acquire(queued, 1) != nil {
+		return cmp.Or(ctx.Err(), c.offline(errLost))
 	}
 	written := make(chan error, 1)
 	go func() {
 		written <- await(context.WithoutCancel(ctx), changed, start(live.client))
-		<-live.turn
+		live.writing.Release(1)
 	}()
 	select {
 	case err := <-written:

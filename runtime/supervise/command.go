@@ -2,6 +2,7 @@ package supervise
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -85,8 +86,8 @@ func (s *Supervisor) admit(command Command) error {
 }
 
 func (s *Supervisor) carryOut(command Command) error {
-	s.turn <- struct{}{}
-	defer func() { <-s.turn }()
+	_ = s.commanding.Acquire(context.Background(), 1) // with this context it cannot fail
+	defer s.commanding.Release(1)
 	return ending.Catch(func() error { return handlers[command.Command](s, command) })
 }
 
@@ -291,7 +292,7 @@ func (s *Supervisor) abort(command Command) error {
 	return s.judge(&ended.stopped)
 }
 
-// remember holds the turn, so nothing can start or resume while memory changes.
+// remember runs under the lock on commands, so nothing can start or resume while memory changes.
 func (s *Supervisor) remember(command Command) error {
 	if s.config.Remember == nil {
 		return errors.New("this environment has no memory")

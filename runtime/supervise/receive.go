@@ -20,8 +20,8 @@ const (
 	longestID = 128
 	// inboxLength is how many good commands may wait. A person sends one at a time.
 	inboxLength = 16
-	// mostAckers bounds the stops that wait to be acknowledged. Those past it still stop.
-	mostAckers = 256
+	// maxPendingAcks bounds the stops that wait to be acknowledged. Those past it still stop.
+	maxPendingAcks = 256
 )
 
 // An Ack answers a command.
@@ -64,10 +64,9 @@ func (s *Supervisor) receive(payload []byte, retained, urgent bool, reply func(A
 			cause.Detail += " with a retained command, which will stop it at every connection until it is cleared"
 		}
 		wait := s.stopOnce(command.ID, urgent, cause)
-		select {
-		case s.ackers <- struct{}{}:
-			go func() { acknowledge(s.confirmed(wait())); <-s.ackers }()
-		default:
+		if s.pendingAcks.TryAcquire(1) {
+			go func() { acknowledge(s.confirmed(wait())); s.pendingAcks.Release(1) }()
+		} else {
 			acknowledge(errors.New("the robot is stopping, and too many stops are waiting to hear how that went; see its status"))
 		}
 		return

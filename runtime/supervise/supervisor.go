@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"s1edge/runtime/action"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
@@ -54,13 +56,13 @@ type Job struct {
 
 // A Supervisor owns one robot's state. Call Serve or RunOnce, once.
 type Supervisor struct {
-	config  Config
-	starts  chan *job
-	turn    chan struct{} // one command at a time; a stop needs no turn
-	inbox   chan func()
-	ackers  chan struct{}
-	targets []stop.Target
-	shadow  bool // it has none, whatever its devices are doing
+	config      Config
+	starts      chan *job
+	commanding  *semaphore.Weighted // one command at a time; a stop does not wait for it
+	inbox       chan func()
+	pendingAcks *semaphore.Weighted // of stops
+	targets     []stop.Target
+	shadow      bool // it has none, whatever its devices are doing
 	// endLife stops the robot once life is done. Twice would also end the steps that follow the stop.
 	endLife func()
 
@@ -85,8 +87,8 @@ type Supervisor struct {
 func New(config Config) *Supervisor {
 	about := config.Env.Describe()
 	s := &Supervisor{
-		config: config, starts: make(chan *job, 1), turn: make(chan struct{}, 1),
-		inbox: make(chan func(), inboxLength), ackers: make(chan struct{}, mostAckers),
+		config: config, starts: make(chan *job, 1), commanding: semaphore.NewWeighted(1),
+		inbox: make(chan func(), inboxLength), pendingAcks: semaphore.NewWeighted(maxPendingAcks),
 		changed: make(chan struct{}), tokens: tokens(nil).issue(), life: context.Background(), shadow: about.Shadow,
 		status: Status{
 			Robot: about.Name, Instance: strings.ToLower(rand.Text()[:10]), Simulated: about.Simulated, State: Idle, Serving: config.Serve,
