@@ -5,6 +5,7 @@ package driver
 
 import (
 	"context"
+	"errors"
 	"io"
 	"time"
 
@@ -113,3 +114,7 @@ type WrongDeviceError struct{ Err error }
 
 func (e WrongDeviceError) Error() string { return e.Err.Error() }
 func (e WrongDeviceError) Unwrap() error { return e.Err }
+
+// ErrRestarted in a fault says that the device has restarted. It is then sent a stop again,
+// as it is after its first fault.
+var ErrRestarted = errors.New("has restarted")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"s1edge/drivers/driver"
 	"s1edge/drivers/serial/internal/protocol"
 )
 
@@ -113,8 +114,8 @@ func (b *board) hear(raw protocol.Line) {
 }
 
 func (b *board) hearBanner(line protocol.Line) {
-	err := fmt.Errorf("the board on %s has restarted (it said %s); check its supply, which a motor can pull down, "+
-		"or raise `boot` if it was only slow to start", b.host.Port.Path(), line)
+	err := fmt.Errorf("the board on %s %w (it said %s); check its supply, which a motor can pull down, "+
+		"or raise `boot` if it was only slow to start", b.host.Port.Path(), driver.ErrRestarted, line)
 	b.ledger.void(err)
 	if b.connected {
 		b.host.Fault(err)

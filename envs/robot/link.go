@@ -108,11 +108,11 @@ func (l *link) drop(portToo bool) {
 	}
 }
 
-// raise doubts the stop at a session's first fault, and when its device is lost.
+// raise doubts the stop at a session's first fault, and when its device restarts or is lost.
 // A fault that lasts, such as an overload, must not undo each confirmation.
 func (l *link) raise(s *session, err error, lost bool) {
 	if s.faulted.Store(true); s.ctx.Err() == nil {
-		if first := !s.raised.Swap(true); first || lost {
+		if first := !s.raised.Swap(true); first || lost || errors.Is(err, driver.ErrRestarted) {
 			l.doubt(stop.ErrPending)
 			l.state.SetOffline(err)
 		}

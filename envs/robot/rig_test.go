@@ -41,8 +41,8 @@ type cart struct {
 	lost     chan error
 	// connecting is what Connect reports besides the readings.
 	connecting []driver.Sample
-	// do, if set, takes the place of every operation.
-	do func(ctx context.Context) error
+	// do and enable, if set, take the place of every operation and of Enable.
+	do, enable func(ctx context.Context) error
 	// beforeConnect, if set, is called by each Connect; stops take the place of the next stops.
 	beforeConnect func(context.Context) error
 	stops         []func(context.Context) error
@@ -90,7 +90,12 @@ func (c *cart) Connect(ctx context.Context) error {
 	return cmp.Or(c.absent, c.Refresh(ctx))
 }
 
-func (c *cart) Enable(context.Context) error { return nil }
+func (c *cart) Enable(ctx context.Context) error {
+	if c.enable != nil {
+		return c.enable(ctx)
+	}
+	return nil
+}
 
 func (c *cart) Stop(ctx context.Context) error {
 	c.mu.Lock()

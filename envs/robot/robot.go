@@ -138,18 +138,23 @@ func (r *Robot) each(work func(*link) error) (first error) {
 }
 
 // Enable implements env.Environment.
-func (r *Robot) Enable(ctx context.Context) error { return r.onAll(ctx, driver.Device.Enable) }
-
-// onAll calls every device at once, and returns at the first fault.
-func (r *Robot) onAll(ctx context.Context, call func(driver.Device, context.Context) error) error {
-	for err := range r.together(func(l *link) error {
-		return l.use(ctx, func(d driver.Device) error { return call(d, ctx) })
-	}) {
+func (r *Robot) Enable(permit context.Context) error {
+	// A fault ends the others' calls. They are waited for, so that none outlasts the stop unseen.
+	ctx, end := context.WithCancelCause(permit)
+	defer end(nil)
+	err := r.each(func(l *link) error {
+		err := l.use(ctx, func(d driver.Device) error { return d.Enable(ctx) })
 		if err != nil {
-			return err
+			end(err)
+		} else if permit.Err() != nil { // it did not give way to the stop
+			l.doubt(stop.ErrPending)
 		}
+		return err
+	})
+	if err != nil && permit.Err() == nil {
+		return cmp.Or(context.Cause(ctx), err)
 	}
-	return nil
+	return err
 }
 
 // together runs work on every link at once, and yields the results as they come.
@@ -169,8 +174,12 @@ func (r *Robot) together(work func(*link) error) func(yield func(error) bool) {
 
 // freshView polls the devices, and returns the robot as it then stands.
 func (r *Robot) freshView(ctx context.Context) (*view, error) {
-	if err := r.onAll(ctx, driver.Device.Refresh); err != nil {
-		return nil, err
+	for err := range r.together(func(l *link) error {
+		return l.use(ctx, func(d driver.Device) error { return d.Refresh(ctx) })
+	}) {
+		if err != nil {
+			return nil, err
+		}
 	}
 	return r.view(), nil
 }

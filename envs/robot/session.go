@@ -15,6 +15,8 @@ import (
 const (
 	// windDown is how long a driver has to return from a call that is over.
 	windDown = stop.AttemptDeadline
+	// promptly is how soon it must return, for its word that it has written nothing more to be taken.
+	promptly = 20 * time.Millisecond
 	// longestCall bounds Connect, Refresh and Enable, well past any driver's own patience.
 	longestCall = 30 * time.Second
 )
@@ -74,27 +76,31 @@ func (s *session) call(ctx context.Context, limit deadline, work func(driver.Dev
 	case err := <-returned:
 		return err
 	case <-overdue:
-		go s.abandon(returned, windDown)
+		go func() {
+			if err := s.awaitReturn(returned); !errors.Is(err, context.Canceled) && !errors.Is(err, errHung) {
+				s.link.doubt(stop.ErrPending)
+			}
+		}()
 		return limit.fault
 	case <-ctx.Done():
-	}
-	select {
-	case err := <-returned:
-		return err
-	case <-time.After(windDown):
-		s.broken.Store(true)
-		go s.abandon(returned, 0)
-		return errHung
+		return s.awaitReturn(returned)
 	}
 }
 
-// abandon leaves a call behind. Unless that gives up promptly, it may reach the device after its stop.
-func (s *session) abandon(returned <-chan error, trusted time.Duration) {
-	defer time.AfterFunc(trusted, func() { s.broken.Store(true) }).Stop()
-	if err := <-returned; s.broken.Load() {
-		s.link.lateCall()
-	} else if !errors.Is(err, context.Canceled) {
-		s.link.doubt(stop.ErrPending)
+// awaitReturn waits for a call that is over. Unless that gives up promptly, it may
+// reach the device after its stop, whatever it returns.
+func (s *session) awaitReturn(returned <-chan error) error {
+	over := time.Now()
+	select {
+	case err := <-returned:
+		if doubt, _ := s.link.state.Get(); doubt == nil && time.Since(over) > promptly {
+			s.link.doubt(stop.ErrPending)
+		}
+		return err
+	case <-time.After(windDown):
+		s.broken.Store(true)
+		go func() { <-returned; s.link.lateCall() }()
+		return errHung
 	}
 }
 

@@ -104,11 +104,11 @@ func (r *Run) Run(ctx context.Context) Outcome {
 	})
 	defer limit.Stop()
 	// The stop and what follows it do not wait for the loop to notice.
-	stopped, unwound := make(chan *trace.Stop, 1), make(chan struct{})
-	go func() { stopped <- r.followStop(unwound) }()
+	ended, unwound := make(chan Outcome, 1), make(chan struct{})
+	go func() { ended <- r.followStop(unwound) }()
 	r.latch.Trip(ending.Of(ending.Catch(r.work), ending.InternalError))
 	close(unwound)
-	outcome := r.end(<-stopped)
+	outcome := <-ended
 	r.endMonitor() // last, so that a freeze during the stop is caught too
 	return outcome
 }
@@ -194,8 +194,8 @@ func (r *Run) header() *trace.Header {
 	return header
 }
 
-// followStop waits for the latch to trip, and returns the last word on the stop.
-func (r *Run) followStop(unwound <-chan struct{}) *trace.Stop {
+// followStop waits for the latch to trip, sees the stop through, and ends the run.
+func (r *Run) followStop(unwound <-chan struct{}) (outcome Outcome) {
 	<-r.latch.Armed().Done()
 	r.config.Stopping(ending.Of(context.Cause(r.latch.Armed()), ending.InternalError), true)
 	var failure string
@@ -208,7 +208,11 @@ func (r *Run) followStop(unwound <-chan struct{}) *trace.Stop {
 	}
 	record := trace.StopOf(report)
 	record.OnStop = failure
-	return record
+	// The disk can be slow, and a device can be lost while the last records are written.
+	if last := r.latch.Keep(report, func() { outcome = r.end(record) }); record.Confirmed && !last.Confirmed() {
+		outcome.Stop = *trace.StopOf(last)
+	}
+	return outcome
 }
 
 // afterStop runs the steps that follow a stop, and says what went wrong, if anything.

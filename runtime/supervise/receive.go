@@ -103,7 +103,13 @@ func (s *Supervisor) stopOnce(id string, urgent bool, cause ending.Cause) (wait 
 	s.update(func() {
 		last := s.named
 		if paired := urgent != last.urgent && time.Since(last.at) < copyTime; id != "" && id == last.id && (paired || s.job != nil) {
-			wait, s.named.at = last.wait, time.Time{}
+			s.named.at = time.Time{}
+			wait = func() stop.Report {
+				if report := last.wait(); !report.Confirmed() || !s.inDoubt() {
+					return report
+				}
+				return s.Stop(cause)() // the first one's confirmation no longer holds
+			}
 			return
 		}
 		wait = s.latch(cause)

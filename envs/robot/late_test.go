@@ -1,0 +1,120 @@
+package robot
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"s1edge/drivers/driver"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/env"
+	"s1edge/runtime/loop"
+	"s1edge/runtime/supervise"
+)
+
+var goOnce = once("{cart.go: {to: a}}")
+
+// supervised returns a supervisor that is sent a stop after 100 ms, and the function that runs the first task under it.
+func (r rig) supervised(traceFile io.Writer) (*supervise.Supervisor, func() loop.Outcome) {
+	task, _ := r.file.Task("")
+	s := supervise.New(supervise.Config{Env: r.Robot, Prepare: func(task env.Task) supervise.Job {
+		return supervise.Job{Config: loop.Config{Env: r.Robot, Task: task, Model: r.file.Rules(task), Trace: traceFile}}
+	}})
+	r.at(100, func() { s.Receive([]byte(`{"command":"stop","id":"a"}`), false, func(supervise.Ack) {}) })
+	return s, func() loop.Outcome { return s.RunOnce(r.Context(), task) }
+}
+
+// writesLate is a call that ignores its context until it has written.
+func (r rig) writesLate(after time.Duration, returns error) func(context.Context) error {
+	return func(context.Context) error {
+		time.Sleep(after)
+		r.cart.note("on")
+		return returns
+	}
+}
+
+// unplug loses the cart, and fails every stop from then on.
+func (r rig) unplug() {
+	gone := errors.New("gone")
+	r.cart.mu.Lock()
+	r.cart.stops = slices.Repeat([]func(context.Context) error{func(context.Context) error { return gone }}, 2000)
+	r.cart.mu.Unlock()
+	r.cart.lost <- gone
+}
+
+func (r rig) wantStopAfter(event string) {
+	r.Helper()
+	r.cart.mu.Lock()
+	defer r.cart.mu.Unlock()
+	if told := r.cart.told; len(told) < 2 || !strings.HasSuffix(told[len(told)-2], event) || !strings.HasSuffix(told[len(told)-1], "stop") {
+		r.Errorf("the cart was told %q; want a stop after %q", told, event)
+	}
+}
+
+func TestACallThatWritesAfterTheStopIsStoppedAgainWhateverItReturns(t *testing.T) {
+	for _, returns := range []error{nil, context.Canceled} {
+		for _, call := range []func(*cart) *func(context.Context) error{
+			func(c *cart) *func(context.Context) error { return &c.do }, func(c *cart) *func(context.Context) error { return &c.enable },
+		} {
+			withRig(t, goOnce, func(r rig) {
+				*call(r.cart) = r.writesLate(300*time.Millisecond, returns)
+				_, run := r.supervised(io.Discard)
+				run()
+				r.wantStopAfter("on")
+			})
+		}
+	}
+}
+
+// slowDisk takes its time over the stop's record.
+type slowDisk struct{}
+
+func (slowDisk) Write(line []byte) (int, error) {
+	if strings.Contains(string(line), `"confirmed"`) {
+		time.Sleep(900 * time.Millisecond)
+	}
+	return len(line), nil
+}
+
+func TestADeviceIsKeptStoppedWhileTheLastRecordsAreWritten(t *testing.T) {
+	withRig(t, goOnce, func(r rig) {
+		r.cart.do = r.writesLate(time.Second, nil)
+		_, run := r.supervised(slowDisk{})
+		run()
+		r.wantStopAfter("on")
+	})
+	withRig(t, goOnce, func(r rig) {
+		_, run := r.supervised(slowDisk{})
+		if r.at(400, r.unplug); run().Stop.Confirmed {
+			r.Error("the stop of a cart that was lost is confirmed")
+		}
+	})
+}
+
+func TestAResentStopIsNotConfirmedForADeviceThatWasLostSince(t *testing.T) {
+	withRig(t, goOnce+"on_stop: [wait: 3s]\n", func(r rig) {
+		s, run := r.supervised(io.Discard)
+		acks := make(chan supervise.Ack, 1)
+		r.at(500, r.unplug)
+		r.at(4000, func() {
+			s.Receive([]byte(`{"command":"stop","id":"a"}`), false, func(ack supervise.Ack) { acks <- ack })
+		})
+		run()
+		if ack := <-acks; ack.OK || !strings.Contains(ack.Error, "NOT CONFIRMED") {
+			r.Errorf("the ack is %+v", ack)
+		}
+	})
+}
+
+func TestADeviceThatRestartsAfterAnotherFaultIsStoppedAgain(t *testing.T) {
+	withRig(t, goOnce+"on_stop: [wait: 3s]\n", func(r rig) {
+		r.at(100, func() { r.cart.host.Fault(errors.New("overcurrent")) })
+		r.at(1000, func() { r.cart.note("restarted"); r.cart.host.Fault(driver.ErrRestarted) })
+		r.wantEnding(ending.DeviceError, "overcurrent")
+		r.wantStopAfter("restarted")
+	})
+}
