@@ -23,7 +23,7 @@ type settings struct {
 // Connect waits for the controller to start, and checks how it is set up. It sends only queries.
 func (m *machine) Connect(ctx context.Context) error {
 	err := m.connect(ctx)
-	m.locked(func() {
+	m.Locked(func() {
 		switch {
 		case err == nil || ctx.Err() != nil || m.host.Port.Gone():
 		case m.other.name != "":
@@ -42,7 +42,7 @@ func (m *machine) connect(ctx context.Context) error {
 		err = m.Refresh(ctx)
 	}
 	if err == nil {
-		m.locked(func() { err = m.requireRest() })
+		m.Locked(func() { err = m.requireRest() })
 	}
 	if err == nil {
 		err = m.inspect(ctx)
@@ -56,7 +56,7 @@ func (m *machine) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	m.locked(func() { m.connected = true })
+	m.Locked(func() { m.connected = true })
 	return m.Refresh(ctx)
 }
 
@@ -85,7 +85,7 @@ func (m *machine) inspect(ctx context.Context) error {
 		}
 	}
 	learned, err := m.vet(said)
-	m.locked(func() { m.settings = learned })
+	m.Locked(func() { m.settings = learned })
 	return err
 }
 
@@ -153,7 +153,7 @@ func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Se
 
 // Enable proves that the stop works, which also clears whatever another program left on.
 func (m *machine) Enable(ctx context.Context) error {
-	m.locked(func() { m.fault = nil })
+	m.Locked(func() { m.fault = nil })
 	limited, cancel := context.WithTimeout(ctx, brakingDeadline+2*m.timeout)
 	defer cancel()
 	err := m.Stop(limited)
@@ -161,7 +161,7 @@ func (m *machine) Enable(ctx context.Context) error {
 		return ctx.Err()
 	}
 	if err == nil {
-		m.locked(func() { err = m.requireRest() })
+		m.Locked(func() { err = m.requireRest() })
 	}
 	return err
 }

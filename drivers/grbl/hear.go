@@ -10,10 +10,7 @@ import (
 	"s1edge/drivers/driver"
 )
 
-const (
-	longestLine = 256
-	mostReplies = 500 // to one line
-)
+const mostReplies = 500 // to one line
 
 // badNews counts even with noise around it, which a switch or a restart puts on the line.
 var badNews = regexp.MustCompile(`ALARM:\d+|Grbl \d\.\d`)
@@ -28,18 +25,6 @@ type status struct {
 	enabled  bool   // the spindle's, when last reported
 	spinning bool
 	probe    bool
-}
-
-func (m *machine) hear(data []byte) {
-	for _, b := range data {
-		if b == '\n' || b == '\r' {
-			line := string(m.partial)
-			m.partial = m.partial[:0]
-			m.interpret(line)
-		} else if len(m.partial) < longestLine {
-			m.partial = append(m.partial, b)
-		}
-	}
 }
 
 func (m *machine) interpret(line string) {
@@ -65,9 +50,9 @@ func (m *machine) interpret(line string) {
 		if m.halt != nil && code == "ok" && !inertLine.MatchString(kind[1:]) {
 			m.halt.keepHeld()
 		}
-	case line != "" && !m.exchange.answered && len(m.exchange.replies) < mostReplies:
+	case !m.exchange.answered && len(m.exchange.replies) < mostReplies:
 		m.exchange.replies = append(m.exchange.replies, line)
-	case line != "" && !m.connected:
+	case !m.connected:
 		m.remark = line
 	}
 }

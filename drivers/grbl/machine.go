@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"s1edge/drivers/driver"
+	"s1edge/drivers/internal/lines"
 )
 
 // The real-time bytes, which GRBL acts on wherever they stand.
@@ -25,23 +27,19 @@ type machine struct {
 	*config
 	host driver.Host
 
-	// Turns are channels, so that a context can end the wait for one.
-	reading, stopping chan struct{}
-	buffer            [512]byte // goes with the turn to read
+	stopping *semaphore.Weighted // so that one stop's door byte cannot follow another's reset
 
-	mu        sync.Mutex    // guards the rest; never held while waiting
-	changed   chan struct{} // closed and replaced when something has been heard
-	partial   []byte        // of the line being heard
-	started   bool          // a banner has been heard
-	connected bool
-	other     firmware // zero unless it has shown itself to be another than GRBL 1.1
-	remark    string   // the last line that made no sense
-	settings  settings
-	queries   queries
-	status    status
-	exchange  *exchange // the latest
-	halt      *halt     // nil unless a stop is unfinished
-	fault     error     // the first since Enable
+	*lines.Listener      // its mutex guards the rest
+	started         bool // a banner has been heard
+	connected       bool
+	other           firmware // zero unless it has shown itself to be another than GRBL 1.1
+	remark          string   // the last line that made no sense
+	settings        settings
+	queries         queries
+	status          status
+	exchange        *exchange // the latest
+	halt            *halt     // nil unless a stop is unfinished
+	fault           error     // the first since Enable
 
 	homed        bool      // its position can be trusted
 	homing       bool      // so it answers no query
@@ -58,17 +56,9 @@ type exchange struct {
 }
 
 func newMachine(c *config, host driver.Host) *machine {
-	return &machine{
-		config: c, host: host, exchange: &exchange{answered: true},
-		reading: make(chan struct{}, 1), stopping: make(chan struct{}, 1), changed: make(chan struct{}),
-	}
-}
-
-// locked runs work under the mutex, and lets go of it even if the host panics.
-func (m *machine) locked(work func()) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	work()
+	m := &machine{config: c, host: host, exchange: &exchange{answered: true}, stopping: semaphore.NewWeighted(1)}
+	m.Listener = lines.NewListener(host.Port, func(line lines.Line) { m.interpret(line.Text) })
+	return m
 }
 
 // fail notes a fault. Until Connect is through, that call alone reports it.
@@ -91,11 +81,7 @@ func (m *machine) followDuring(ctx context.Context, rest *driver.Rest, next step
 	for ctx.Err() == nil {
 		var send string
 		var done bool
-		var changed chan struct{}
-		m.locked(func() {
-			send, done, err = next()
-			changed = m.changed
-		})
+		changed := m.Check(func() { send, done, err = next() })
 		if done || err != nil {
 			return err
 		}
@@ -107,7 +93,7 @@ func (m *machine) followDuring(ctx context.Context, rest *driver.Rest, next step
 			wait = pollPeriod
 		}
 		if err == nil {
-			err = m.listen(ctx, wait, changed)
+			err = m.Listen(ctx, changed, time.Now().Add(wait))
 		}
 		if err != nil {
 			return err
@@ -159,37 +145,6 @@ func (m *machine) write(ctx context.Context, text string) error {
 	_, err := m.host.Port.Write(limited, []byte(text))
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 		return fmt.Errorf("%s has taken nothing for %s; its USB adapter has probably hung, so plug it in again", m.host.Port.Path(), m.timeout)
-	}
-	return err
-}
-
-// listen returns when something has been heard, by this call or another, or after the wait.
-func (m *machine) listen(ctx context.Context, wait time.Duration, changed <-chan struct{}) error {
-	ctx, cancel := context.WithTimeout(ctx, wait)
-	defer cancel()
-	select {
-	case m.reading <- struct{}{}:
-		defer func() { <-m.reading }()
-	case <-changed:
-	case <-ctx.Done():
-	}
-	select {
-	case <-changed:
-		return nil
-	case <-ctx.Done():
-		return nil
-	default: // so the turn is ours
-	}
-	n, err := m.host.Port.Read(ctx, m.buffer[:])
-	if n > 0 {
-		m.locked(func() {
-			close(m.changed)
-			m.changed = make(chan struct{})
-			m.hear(m.buffer[:n])
-		})
-	}
-	if errors.Is(err, ctx.Err()) {
-		return nil
 	}
 	return err
 }

@@ -16,7 +16,7 @@ import (
 func (m *machine) Do(ctx context.Context, operation string, args driver.Args) error {
 	err := m.Refresh(ctx)
 	if err == nil {
-		m.locked(func() {
+		m.Locked(func() {
 			if err = m.requireRest(); m.halt != nil {
 				err = errors.New("its last stop was never confirmed; check the cable, and run `s1edge stop FILE`")
 			}
@@ -69,12 +69,12 @@ func (m *machine) send(ctx context.Context, line string, within time.Duration, s
 		return "", e.answered, e.refusal
 	})
 	var result exchange
-	m.locked(func() { result = *e })
+	m.Locked(func() { result = *e })
 	return result, err
 }
 
 func (m *machine) home(ctx context.Context) (err error) {
-	m.locked(func() {
+	m.Locked(func() {
 		if m.status.spinning {
 			err = errors.New("it cannot home with the spindle on; put spindle_off first")
 		}
@@ -111,7 +111,7 @@ func (m *machine) home(ctx context.Context) (err error) {
 func (m *machine) travel(ctx context.Context, feed float64, axes []axis, aim func(from point) point) (err error) {
 	var target point
 	var takes time.Duration
-	m.locked(func() {
+	m.Locked(func() {
 		from := m.status.position
 		if target = aim(from); !m.homed || !m.status.located {
 			err = errors.New("it is not homed, so its position cannot be trusted; home it first, and give the action `when: DEVICE.homed`")
@@ -134,7 +134,7 @@ func (m *machine) travel(ctx context.Context, feed float64, axes []axis, aim fun
 	err = m.confirm(ctx, takes+takes/4+m.timeout, func() bool { return m.status.state == idle && m.status.located }, func() error {
 		return fmt.Errorf("it has not arrived in the %s that the move should take; check $110 to $122", takes.Round(time.Millisecond))
 	})
-	m.locked(func() {
+	m.Locked(func() {
 		if m.sentMoving = err != nil; err == nil && !m.isAt(target) {
 			err = fmt.Errorf("it came to rest at %s, and not at %s; its hold button was probably pressed, so start the task again",
 				m.spell(m.status.position), m.spell(target))
@@ -155,7 +155,7 @@ func (m *machine) duration(from, to point, feed float64) time.Duration {
 
 func (m *machine) switchSpindle(ctx context.Context, line string, on bool) error {
 	var needless bool
-	m.locked(func() { needless = !on && !m.status.spinning && m.spindleUntil.IsZero() })
+	m.Locked(func() { needless = !on && !m.status.spinning && m.spindleUntil.IsZero() })
 	if needless { // and a locked machine would refuse it
 		return nil
 	}
@@ -170,7 +170,7 @@ func (m *machine) switchSpindle(ctx context.Context, line string, on bool) error
 		})
 	}
 	if err == nil && !on {
-		m.locked(func() { m.spindleUntil = time.Time{} })
+		m.Locked(func() { m.spindleUntil = time.Time{} })
 	}
 	return err
 }
@@ -178,7 +178,7 @@ func (m *machine) switchSpindle(ctx context.Context, line string, on bool) error
 // confirm waits until done holds of a status that was asked for after this call began.
 func (m *machine) confirm(ctx context.Context, within time.Duration, done func() bool, overdue func() error) error {
 	var before int
-	m.locked(func() { before = m.queries.asked })
+	m.Locked(func() { before = m.queries.asked })
 	limit := time.Now().Add(within + 2*pollPeriod) // so that silence is reported as such
 	return m.await(ctx, pollPeriod, func() (bool, error) {
 		finished := m.status.query > before && done()

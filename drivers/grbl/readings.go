@@ -53,14 +53,14 @@ func (m *machine) Watch(ctx context.Context) error {
 		if ctx.Err() != nil || errors.Is(err, port.ErrGone) || errors.Is(err, port.ErrClosed) {
 			return err
 		}
-		m.locked(func() { m.fail(err) })
+		m.Locked(func() { m.fail(err) })
 	}
 }
 
 // Refresh waits for the answer to a new query. A homing machine has none to give.
 func (m *machine) Refresh(ctx context.Context) error {
 	var before int
-	m.locked(func() { before = m.queries.asked })
+	m.Locked(func() { before = m.queries.asked })
 	limit := time.Now().Add(2 * m.timeout) // for a stop that was never finished, which holds the polls up
 	return m.await(ctx, 0, func() (bool, error) {
 		if m.homing || m.status.query > before {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"s1edge/drivers/driver"
+	"s1edge/drivers/internal/lines"
 )
 
 var reports = map[string]*report{
@@ -73,9 +74,13 @@ func FuzzHear(f *testing.F) {
 		if m.connected, m.settings.mmPerUnit, m.exchange = true, 25.4, new(exchange); stopping {
 			m.halt = new(halt)
 		}
-		m.hear([]byte(heard))
-		if m.homed || len(m.partial) > longestLine || len(m.exchange.replies) > mostReplies {
-			t.Errorf("homed is %t, and it holds %d bytes and %d lines", m.homed, len(m.partial), len(m.exchange.replies))
+		longest := 0
+		for _, line := range new(lines.Splitter).Split([]byte(heard)) {
+			longest = max(longest, len(line.Text))
+			m.interpret(line.Text)
+		}
+		if m.homed || longest > lines.MaxLength || len(m.exchange.replies) > mostReplies {
+			t.Errorf("homed is %t, and it holds %d bytes and %d lines", m.homed, longest, len(m.exchange.replies))
 		}
 		if m.exchange.answered && m.exchange.refusal == nil && !strings.Contains(heard, "ok") {
 			t.Error("a line was accepted with no ok")

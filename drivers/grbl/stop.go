@@ -56,13 +56,11 @@ func (h *halt) keepHeld() {
 
 // Stop brakes, and then resets the controller. It needs no Connect, and takes up where the last attempt ended.
 func (m *machine) Stop(ctx context.Context) error {
-	select {
-	case m.stopping <- struct{}{}: // so that one stop's door byte cannot follow another's reset
-		defer func() { <-m.stopping }()
-	case <-ctx.Done():
-		return m.unconfirmed(ctx.Err())
+	if err := m.stopping.Acquire(ctx, 1); err != nil {
+		return m.unconfirmed(err)
 	}
-	m.locked(func() {
+	defer m.stopping.Release(1)
+	m.Locked(func() {
 		if m.halt == nil {
 			if !m.connected { // what has come was meant for another process
 				m.host.Port.DiscardInput()
@@ -120,7 +118,7 @@ func (m *machine) unconfirmed(err error) error {
 	if !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
-	m.locked(func() {
+	m.Locked(func() {
 		if time.Since(m.queries.heardAt) < stopSilence {
 			err = fmt.Errorf("it last reported %s, and is still stopping; cut its power if that goes on", m.status.state)
 		} else {

@@ -11,6 +11,8 @@ import (
 	"os"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 var (
@@ -29,19 +31,18 @@ type Conn interface {
 }
 
 // A Port is an open serial port. One Read and one Write run at a time; others
-// wait their turn.
+// wait, for as long as their context lasts.
 type Port struct {
-	path string
-	conn Conn
-	// Channels, not mutexes, so that a context can end the wait for a turn.
-	reading, writing chan struct{}
+	path             string
+	conn             Conn
+	reading, writing *semaphore.Weighted
 	readyAt          time.Time
 	gone             atomic.Bool
 }
 
 // New wraps a connection that is open already. path names it in errors.
 func New(path string, conn Conn) *Port {
-	return &Port{path: path, conn: conn, reading: make(chan struct{}, 1), writing: make(chan struct{}, 1)}
+	return &Port{path: path, conn: conn, reading: semaphore.NewWeighted(1), writing: semaphore.NewWeighted(1)}
 }
 
 // Path is the name that the port was opened by.
@@ -66,21 +67,20 @@ func (p *Port) Read(ctx context.Context, buffer []byte) (int, error) {
 }
 
 // Write sends all of data, or returns the context's error and how much was
-// sent. The context is checked once the turn is ours, so a write whose context
+// sent. The context is checked once the lock is held, so a write whose context
 // was cancelled before another write began can never follow that write.
 func (p *Port) Write(ctx context.Context, data []byte) (int, error) {
 	return p.transfer(ctx, p.writing, p.conn.SetWriteDeadline, p.conn.Write, data)
 }
 
-func (p *Port) transfer(ctx context.Context, turn chan struct{}, setDeadline func(time.Time) error,
+func (p *Port) transfer(ctx context.Context, lock *semaphore.Weighted, setDeadline func(time.Time) error,
 	move func([]byte) (int, error), data []byte,
 ) (int, error) {
-	select {
-	case turn <- struct{}{}:
-		defer func() { <-turn }()
-	case <-ctx.Done():
+	if err := lock.Acquire(ctx, 1); err != nil {
+		return 0, err
 	}
-	if err := ctx.Err(); err != nil {
+	defer lock.Release(1)
+	if err := ctx.Err(); err != nil { // Acquire does not promise this check
 		return 0, err
 	}
 	interrupted := make(chan struct{})

@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"s1edge/drivers/driver"
+	"s1edge/drivers/internal/lines"
 	"s1edge/drivers/serial/internal/protocol"
 )
 
@@ -21,16 +23,12 @@ type board struct {
 	host    driver.Host
 	unasked []*protocol.Reading // those that are not polled
 
-	// Turns at the port are channels, so that a context can end the wait for one.
-	reading, writing chan struct{}
-	buffer           [512]byte // goes with the turn to read
+	writing *semaphore.Weighted
 
-	mu        sync.Mutex    // guards the rest; never held while waiting
-	changed   chan struct{} // closed and replaced when a waiting call should look again
-	connected bool
-	ledger    ledger
+	*lines.Listener // its mutex guards the rest
+	connected       bool
+	ledger          ledger
 
-	splitter   protocol.Splitter
 	tunedIn    time.Time     // when input was discarded; zero once a line has come
 	lastRemark protocol.Line // the last line that answered nothing, for error messages
 	journal    journal
@@ -49,12 +47,13 @@ type board struct {
 func newBoard(p *protocol.Protocol, host driver.Host) *board {
 	b := &board{
 		Protocol: p, host: host,
-		reading: make(chan struct{}, 1), writing: make(chan struct{}, 1), changed: make(chan struct{}),
-		ledger: ledger{timeout: p.Timeout},
-		gauges: map[*protocol.Reading]*gauge{}, askedAt: map[*protocol.Poll]time.Time{},
+		writing: semaphore.NewWeighted(1),
+		ledger:  ledger{timeout: p.Timeout},
+		gauges:  map[*protocol.Reading]*gauge{}, askedAt: map[*protocol.Poll]time.Time{},
 		torn:      true, // another process may have died in mid-line
 		interrupt: func() {},
 	}
+	b.Listener = lines.NewListener(host.Port, func(line lines.Line) { b.hear(protocol.Line(line)) })
 	for _, r := range p.Readings {
 		if b.gauges[r] = new(gauge); !r.Polled {
 			b.unasked = append(b.unasked, r)
@@ -63,17 +62,10 @@ func newBoard(p *protocol.Protocol, host driver.Host) *board {
 	return b
 }
 
-// locked runs work under the mutex, and lets go of it even if the host panics.
-func (b *board) locked(work func()) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	work()
-}
-
 // Connect waits for the board to start, and takes its first readings. It sends
 // nothing but their queries.
 func (b *board) Connect(ctx context.Context) error {
-	b.locked(func() {
+	b.Locked(func() {
 		b.tuneIn()
 		b.torn = false // if it is, the first line spoils it, and is sent again
 	})
@@ -88,14 +80,14 @@ func (b *board) Connect(ctx context.Context) error {
 		}
 	}
 	if err := b.Refresh(ctx); err != nil {
-		b.locked(func() {
+		b.Locked(func() {
 			if ctx.Err() == nil && b.isStranger() {
 				err = driver.WrongDeviceError{Err: err}
 			}
 		})
 		return err
 	}
-	b.locked(func() {
+	b.Locked(func() {
 		b.connected = true
 		for _, r := range b.unasked {
 			if !b.gauges[r].heard && 2*r.MaxAge > longestFirstWait {
@@ -127,7 +119,7 @@ func (b *board) Do(ctx context.Context, name string, args driver.Args) error {
 		timeout = time.Duration(float64(timeout) / b.host.Pace.Of(1))
 	}
 	r := &request{kind: operationRequest, line: line, expect: o.Expect, patience: timeout + b.Timeout}
-	defer b.locked(func() { b.ledger.abandon(r) })
+	defer b.Locked(func() { b.ledger.abandon(r) })
 	if err := b.sendInTurn(ctx, r); err != nil || o.Expect == nil {
 		return err
 	}
@@ -144,7 +136,7 @@ func (b *board) Do(ctx context.Context, name string, args driver.Args) error {
 // unanswered words the error for a line that got no reply.
 func (b *board) unanswered(line string, expect *protocol.Pattern, fix string) error {
 	var remark string
-	b.locked(func() {
+	b.Locked(func() {
 		if b.lastRemark.Text != "" {
 			remark = fmt.Sprintf(" (its last other line was %s)", b.lastRemark)
 		}

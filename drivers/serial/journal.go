@@ -49,7 +49,7 @@ func (b *board) remark(line protocol.Line) {
 
 // reportJournal reports the log, unless that was done within the last while.
 func (b *board) reportJournal(while time.Duration) {
-	b.locked(func() {
+	b.Locked(func() {
 		if j := &b.journal; j.size > 0 && time.Since(j.reportedAt) >= while {
 			j.reportedAt = time.Now()
 			b.host.Report(driver.Sample{Name: journalName, Value: driver.Text(string(j.text))})

@@ -23,8 +23,7 @@ const (
 // says which. holds runs under the mutex.
 func (b *board) await(ctx context.Context, deadline time.Time, holds func() bool) (held bool, err error) {
 	for {
-		var changed <-chan struct{}
-		b.locked(func() { held, changed = holds(), b.changed })
+		changed := b.Check(func() { held = holds() })
 		switch {
 		case held:
 			return true, nil
@@ -33,54 +32,16 @@ func (b *board) await(ctx context.Context, deadline time.Time, holds func() bool
 		case !time.Now().Before(deadline):
 			return false, nil
 		}
-		if err := b.listen(ctx, earlier(deadline, time.Now().Add(glance)), changed); err != nil {
+		if err := b.Listen(ctx, changed, earlier(deadline, time.Now().Add(glance))); err != nil {
 			return false, err
 		}
 	}
 }
 
-// listen reads the port once, or waits for the call that is reading it. It
-// fails only if the port does.
-func (b *board) listen(ctx context.Context, until time.Time, changed <-chan struct{}) error {
-	ctx, cancel := context.WithDeadline(ctx, until)
-	defer cancel()
-	select {
-	case b.reading <- struct{}{}:
-		defer func() { <-b.reading }()
-	case <-changed:
-	case <-ctx.Done():
-		return nil
-	}
-	select {
-	case <-changed:
-		return nil
-	default:
-	}
-	n, err := b.host.Port.Read(ctx, b.buffer[:])
-	if n > 0 {
-		b.locked(func() {
-			defer b.announce()
-			for _, line := range b.splitter.Split(b.buffer[:n]) {
-				b.hear(line)
-			}
-		})
-	}
-	if lost(err) {
-		return err
-	}
-	return nil
-}
-
-// announce wakes the waiting calls. It and all below run under the mutex.
-func (b *board) announce() {
-	close(b.changed)
-	b.changed = make(chan struct{})
-}
-
-// tuneIn forgets what the board has said so far.
+// tuneIn forgets what the board has said so far. It and all below run under the mutex.
 func (b *board) tuneIn() {
-	b.host.Port.DiscardInput()
-	b.splitter, b.tunedIn = protocol.Splitter{}, time.Now()
+	b.Discard()
+	b.tunedIn = time.Now()
 }
 
 func (b *board) hear(raw protocol.Line) {

@@ -41,7 +41,7 @@ func (b *board) Watch(ctx context.Context) error {
 // Refresh waits for the reply to a query that was sent after the call began.
 func (b *board) Refresh(ctx context.Context) error {
 	var before int
-	b.locked(func() { before = b.ledger.sent })
+	b.Locked(func() { before = b.ledger.sent })
 	isOld := func(r *protocol.Reading) bool { return r.Polled && b.gauges[r].request <= before }
 	isDue := func(poll *protocol.Poll) bool { return slices.ContainsFunc(poll.Readings, isOld) }
 	for deadline := time.Now().Add(b.recoveryTime()); ; {
@@ -78,10 +78,8 @@ func (b *board) patrol(ctx context.Context) error {
 	if err := b.poll(ctx, isDue); err != nil {
 		return err
 	}
-	var changed <-chan struct{}
 	heldUp := false
-	b.locked(func() {
-		changed = b.changed
+	changed := b.Check(func() {
 		for _, poll := range b.Polls {
 			if !isDue(poll) {
 				next = earlier(next, dueAt(poll))
@@ -91,7 +89,7 @@ func (b *board) patrol(ctx context.Context) error {
 		}
 	})
 	if resting && !heldUp { // a run begins with a Refresh, whose replies end this wait
-		return b.listen(ctx, next, changed)
+		return b.Listen(ctx, changed, next)
 	}
 	next = earlier(next, time.Now().Add(glance))
 	_, err := b.await(ctx, next, func() bool { return b.nextPoll(isDue) != nil })
@@ -102,7 +100,7 @@ func (b *board) patrol(ctx context.Context) error {
 func (b *board) poll(ctx context.Context, isDue func(*protocol.Poll) bool) error {
 	for range b.Polls {
 		var poll *protocol.Poll
-		b.locked(func() { poll = b.nextPoll(isDue) })
+		b.Locked(func() { poll = b.nextPoll(isDue) })
 		if poll == nil {
 			break
 		}
@@ -189,16 +187,16 @@ func (b *board) report(samples []driver.Sample) {
 }
 
 // newlyMissed returns a reading that has gone unanswered for the timeout, once for each outage.
-func (b *board) newlyMissed() *protocol.Reading {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for _, r := range b.Readings {
-		if g := b.gauges[r]; !g.missed && !g.wantedSince.IsZero() && time.Since(g.wantedSince) >= b.Timeout {
-			g.missed = true
-			return r
+func (b *board) newlyMissed() (missed *protocol.Reading) {
+	b.Locked(func() {
+		for _, r := range b.Readings {
+			if g := b.gauges[r]; !g.missed && !g.wantedSince.IsZero() && time.Since(g.wantedSince) >= b.Timeout {
+				g.missed, missed = true, r
+				return
+			}
 		}
-	}
-	return nil
+	})
+	return missed
 }
 
 func (b *board) missing(r *protocol.Reading) error {

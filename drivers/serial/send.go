@@ -9,8 +9,8 @@ import (
 
 // sendInTurn sends an operation as soon as its reply cannot be mistaken.
 func (b *board) sendInTurn(ctx context.Context, r *request) error {
-	b.locked(func() { b.queued = r })
-	defer b.locked(func() {
+	b.Locked(func() { b.queued = r })
+	defer b.Locked(func() {
 		if b.queued == r {
 			b.queued = nil
 		}
@@ -38,15 +38,13 @@ func (b *board) mayWrite(r *request) bool {
 
 // trySend sends a poll or an operation, unless it has to wait.
 func (b *board) trySend(ctx context.Context, r *request) (sent bool, err error) {
-	select {
-	case b.writing <- struct{}{}:
-		defer func() { <-b.writing }()
-	case <-ctx.Done():
-		return false, ctx.Err()
+	if err := b.writing.Acquire(ctx, 1); err != nil {
+		return false, err
 	}
+	defer b.writing.Release(1)
 	attempt, cancel := context.WithTimeout(ctx, b.Timeout)
 	defer cancel()
-	b.locked(func() { sent, b.interrupt = b.mayWrite(r), cancel })
+	b.Locked(func() { sent, b.interrupt = b.mayWrite(r), cancel })
 	if !sent {
 		return false, nil
 	}
@@ -68,30 +66,28 @@ func (b *board) trySend(ctx context.Context, r *request) (sent bool, err error) 
 
 // seize sends a stop. It waits for no reply, and cuts short a write in progress.
 func (b *board) seize(ctx context.Context, r *request) error {
-	b.locked(func() {
+	b.Locked(func() {
 		b.stopsWaiting++
 		b.interrupt()
 	})
-	defer b.locked(func() {
+	defer b.Locked(func() {
 		b.stopsWaiting--
-		b.announce()
+		b.Wake()
 	})
-	select {
-	case b.writing <- struct{}{}:
-		defer func() { <-b.writing }()
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := b.writing.Acquire(ctx, 1); err != nil {
+		return err
 	}
+	defer b.writing.Release(1)
 	return b.write(ctx, r)
 }
 
-// write puts a request in the ledger and on the wire. The caller has the turn to write.
+// write puts a request in the ledger and on the wire. The caller holds the write lock.
 func (b *board) write(ctx context.Context, r *request) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	var torn bool
-	b.locked(func() {
+	b.Locked(func() {
 		torn, r.follows, r.spoils = b.torn, b.operations, b.torn || b.ledger.sent == 0
 		switch r.kind {
 		case operationRequest:
@@ -108,7 +104,7 @@ func (b *board) write(ctx context.Context, r *request) error {
 		data = b.Cancel + b.LineEnding + data
 	}
 	n, err := b.host.Port.Write(ctx, []byte(data))
-	b.locked(func() {
+	b.Locked(func() {
 		if n == 0 {
 			b.ledger.remove(r)
 		}

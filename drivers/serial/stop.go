@@ -16,7 +16,7 @@ const stopRepeat = 300 * time.Millisecond
 
 // Stop sends the stop command at once, and waits for its reply. It needs no Connect.
 func (b *board) Stop(ctx context.Context) error {
-	b.locked(func() {
+	b.Locked(func() {
 		if !b.connected {
 			b.takeOver()
 		}
@@ -47,7 +47,7 @@ func (b *board) stopWithin(ctx context.Context, limit time.Duration) error {
 // between them are one stop, and the reply to any of them confirms it.
 func (b *board) stop(ctx context.Context) error {
 	var before int
-	b.locked(func() { before = b.stopsHeard })
+	b.Locked(func() { before = b.stopsHeard })
 	readyAt := b.host.Port.ReadyAt()
 	for written := false; ; written = true {
 		r := &request{kind: stopRequest, line: b.Protocol.Stop.Send, expect: b.Protocol.Stop.Expect, patience: b.Timeout}

@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"s1edge/drivers/driver"
+	"s1edge/drivers/internal/lines"
 	"s1edge/drivers/serial/internal/protocol"
 )
 
@@ -61,7 +62,7 @@ type Board struct {
 	running  map[string]*activity // by operation
 	powered  bool
 	startsAt time.Time // zero unless it is starting
-	splitter protocol.Splitter
+	splitter lines.Splitter
 	outbox   []utterance
 	streamAt map[string]time.Time // when each unsolicited reading is next sent
 

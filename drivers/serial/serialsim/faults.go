@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"s1edge/drivers/serial/internal/protocol"
+	"s1edge/drivers/internal/lines"
 )
 
 type faults struct {
@@ -43,6 +43,6 @@ func (b *Board) Noise(data []byte) {
 func (b *Board) Reboot(takes time.Duration) {
 	defer b.lock()()
 	clear(b.running)
-	b.splitter, b.outbox, b.startsAt = protocol.Splitter{}, nil, b.now.Add(takes)
+	b.splitter, b.outbox, b.startsAt = lines.Splitter{}, nil, b.now.Add(takes)
 	b.nudge()
 }

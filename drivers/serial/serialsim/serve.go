@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"s1edge/drivers/internal/lines"
 	"s1edge/drivers/serial/internal/protocol"
 )
 
@@ -54,7 +55,7 @@ func (b *Board) plugIn() {
 	b.powered = true
 }
 
-func (b *Board) take(data []byte) []protocol.Line {
+func (b *Board) take(data []byte) []lines.Line {
 	defer b.lock()()
 	if !b.startsAt.IsZero() {
 		return nil
@@ -63,7 +64,7 @@ func (b *Board) take(data []byte) []protocol.Line {
 }
 
 // obey acts on a line. notify tells the observers, once the lock is free.
-func (b *Board) obey(heard protocol.Line) (replies []string, notify func()) {
+func (b *Board) obey(heard lines.Line) (replies []string, notify func()) {
 	defer b.lock()()
 	if !b.startsAt.IsZero() {
 		return nil, func() {} // an observer has rebooted it

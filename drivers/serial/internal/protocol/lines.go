@@ -7,16 +7,12 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"s1edge/drivers/internal/lines"
 )
 
-// MaxLine is the longest line that is understood, in bytes.
-const MaxLine = 1024
-
-// A Line is what came between two line endings. It is never empty.
-type Line struct {
-	Text     string
-	Overlong bool // Text is only its start
-}
+// A Line is one from a board, which may hold colours or noise.
+type Line lines.Line
 
 var (
 	// colour is what a logger puts around its text. Unlike a move of the cursor, it changes none of it.
@@ -27,9 +23,7 @@ var (
 
 // Plain returns the line without its colours, which may leave it empty.
 func (l Line) Plain() Line {
-	if strings.Contains(l.Text, "\x1b") {
-		l.Text = colour.ReplaceAllString(l.Text, "")
-	}
+	l.Text = colour.ReplaceAllString(l.Text, "")
 	return l
 }
 
@@ -57,29 +51,3 @@ func (l Line) String() string {
 }
 
 func isNoise(r rune) bool { return r == utf8.RuneError || (unicode.IsControl(r) && r != '\t') }
-
-// A Splitter cuts a byte stream into lines that end in LF, CR or both, in
-// bounded memory. Its zero value is ready for use.
-type Splitter struct {
-	partial  []byte
-	overlong bool
-}
-
-// Split returns the lines that data completes.
-func (s *Splitter) Split(data []byte) []Line {
-	var lines []Line
-	for _, b := range data {
-		switch {
-		case b == '\n' || b == '\r':
-			if len(s.partial) > 0 {
-				lines = append(lines, Line{string(s.partial), s.overlong})
-			}
-			s.partial, s.overlong = s.partial[:0], false
-		case len(s.partial) < MaxLine:
-			s.partial = append(s.partial, b)
-		default:
-			s.overlong = true
-		}
-	}
-	return lines
-}

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"slices"
+
+	"s1edge/drivers/internal/lines"
 )
 
 // A Pattern recognises a kind of line. A nil Pattern matches none.
@@ -114,7 +116,7 @@ func spellSequence(parts []*syntax.Regexp) []string {
 		var longer []string
 		for _, tail := range spell(part) {
 			for _, head := range texts {
-				if len(longer) < mostExamples && len(head)+len(tail) <= MaxLine {
+				if len(longer) < mostExamples && len(head)+len(tail) <= lines.MaxLength {
 					longer = append(longer, head+tail)
 				}
 			}

@@ -1,19 +1,8 @@
 package protocol
 
 import (
-	"slices"
-	"strings"
 	"testing"
 )
-
-func TestSplit(t *testing.T) {
-	long := strings.Repeat("x", MaxLine)
-	got := new(Splitter).Split([]byte("a\nb\r\nc\r\r\n" + long + "\n" + long + "y\nd\nhalf"))
-	want := []Line{{Text: "a"}, {Text: "b"}, {Text: "c"}, {Text: long}, {long, true}, {Text: "d"}}
-	if !slices.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
-	}
-}
 
 func TestGarbled(t *testing.T) {
 	for text, want := range map[string]bool{
@@ -23,29 +12,6 @@ func TestGarbled(t *testing.T) {
 			t.Errorf("%q: Garbled is %t", text, got)
 		}
 	}
-}
-
-// FuzzSplit checks that lines are bounded, and the same however the bytes arrive.
-func FuzzSplit(f *testing.F) {
-	f.Add([]byte("OK\r\nRANGE 5\r\xff\n"), uint8(3))
-	f.Add([]byte(strings.Repeat("long", MaxLine)+"\nOK\n"), uint8(200))
-	f.Fuzz(func(t *testing.T, data []byte, size uint8) {
-		var (
-			splitter Splitter
-			lines    []Line
-		)
-		for chunk := range slices.Chunk(data, int(size)+1) {
-			lines = append(lines, splitter.Split(chunk)...)
-		}
-		if whole := new(Splitter).Split(data); !slices.Equal(lines, whole) || len(splitter.partial) > MaxLine {
-			t.Errorf("in pieces it gives %v, and whole %v", lines, whole)
-		}
-		for _, line := range lines {
-			if line.Text == "" || len(line.Text) > MaxLine || strings.ContainsAny(line.Text, "\r\n") {
-				t.Errorf("%q is no line", line.Text)
-			}
-		}
-	})
 }
 
 func compile(t *testing.T, expression string) *Pattern {
