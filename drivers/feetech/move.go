@@ -39,96 +39,54 @@ func (a *arm) pose(name string) (motion.Pose, error) {
 	return pose, nil
 }
 
-// A glide is a move in progress.
-type glide struct {
-	servos   []*servo // those that move
-	target   motion.Pose
-	stream   *motion.Stream
-	sentAt   time.Time
-	deadline time.Time
-	arrived  bool
-}
-
-// move streams setpoints until the joints are measured at rest at the target.
-// choose picks that target from a fresh reading.
+// move has the executor take the joints to a target, which choose picks from a fresh reading.
 func (a *arm) move(ctx context.Context, choose func() (motion.Pose, error)) error {
-	var g *glide
+	var move motion.Move
 	err := a.bus.Use(ctx, func(turn *bus.Turn) (err error) {
-		g, err = a.plan(turn, choose)
+		move, err = a.plan(turn, choose)
 		return err
 	})
-	ticker := time.NewTicker(motion.Period)
-	defer ticker.Stop()
-	for err == nil && !g.arrived {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-ticker.C:
-			err = a.bus.Use(ctx, func(turn *bus.Turn) error { return a.step(turn, g) })
-		}
+	if err != nil {
+		return err
+	}
+	executor := motion.Executor{Period: motion.Period, Use: func(ctx context.Context, step func(motion.Servos) error) error {
+		return a.bus.Use(ctx, func(turn *bus.Turn) error { return step(movingServos{a, turn, a.servosIn(move.To)}) })
+	}}
+	err = executor.Run(ctx, move)
+	if stall, stalled := errors.AsType[motion.StallError](err); stalled {
+		s := a.servosIn(stall.At)[0]
+		return fmt.Errorf("%s %w at %.1f degrees on its way to %.1f; clear what is in its way, or lighten the load",
+			s, errStalled, stall.At[s.name], move.To[s.name])
+	}
+	if errors.Is(err, motion.ErrTimeout) {
+		return fmt.Errorf("the arm did not come to rest at its target within %v; look for a dragging or shaking joint, or lower `speed:`",
+			move.Timeout().Round(time.Second))
 	}
 	return err
 }
 
-func (a *arm) plan(turn *bus.Turn, choose func() (motion.Pose, error)) (*glide, error) {
+func (a *arm) plan(turn *bus.Turn, choose func() (motion.Pose, error)) (motion.Move, error) {
 	if !a.live {
-		return nil, errors.New("the arm was told to move before it was enabled; start the run again")
+		return motion.Move{}, errors.New("the arm was told to move before it was enabled; start the run again")
 	}
 	if err := a.pollHealthy(turn); err != nil {
-		return nil, err
+		return motion.Move{}, err
 	}
 	target, err := choose()
 	if err != nil {
-		return nil, err
+		return motion.Move{}, err
 	}
-	g := &glide{target: target, sentAt: time.Now()}
-	g.servos = a.those(func(s *servo) bool { _, moves := target[s.name]; return moves })
 	// Starting from the goals, not the positions, keeps a loaded joint from
 	// dropping by its sag, and the jaws from easing their grip.
-	from, lead := motion.Pose{}, a.limits.Lead-sts.Tick
-	for _, s := range g.servos {
+	servos, from, lead := a.servosIn(target), motion.Pose{}, a.limits.Lead-sts.Tick
+	for _, s := range servos {
 		from[s.name] = max(s.angle()-lead, min(s.aim(), s.angle()+lead))
 	}
-	g.stream = motion.NewStream(from, target, a.limitsFor(g.servos))
-	g.deadline = g.sentAt.Add(g.stream.Timeout())
-	return g, nil
+	return motion.Move{From: from, To: target, Limits: a.limitsFor(servos)}, nil
 }
 
-// step measures the arm, and only then sends the next setpoint.
-func (a *arm) step(turn *bus.Turn, g *glide) error {
-	if err := a.pollHealthy(turn); err != nil {
-		return err
-	}
-	if err := checkInside(g.servos); err != nil {
-		return err
-	}
-	now, here := time.Now(), a.here()
-	setpoint := g.stream.Next(now.Sub(g.sentAt), here)
-	g.sentAt = now
-
-	var goals []sts.Setting
-	taken := true
-	for _, s := range g.servos {
-		if g.stream.Stalled(s.name) {
-			return fmt.Errorf("%s %w at %.1f degrees on its way to %.1f; clear what is in its way, or lighten the load",
-				s, errStalled, s.angle(), g.target[s.name])
-		}
-		goal := s.limits().Clamp(s.limits().Ticks(setpoint[s.name]))
-		goals = append(goals, s.setting(int(goal)))
-		taken = taken && goal == s.goal()
-	}
-	g.arrived = taken && g.stream.Arrived(here) && !slices.ContainsFunc(g.servos, func(s *servo) bool { return !s.still() })
-	switch {
-	case !g.arrived && now.After(g.deadline):
-		return fmt.Errorf("the arm did not come to rest at its target within %v; look for a dragging or shaking joint, or lower `speed:`",
-			g.stream.Timeout().Round(time.Second))
-	case taken:
-		return nil
-	}
-	for _, s := range g.servos {
-		s.held = false
-	}
-	return turn.Write(sts.Goal, goals)
+func (a *arm) servosIn(pose motion.Pose) []*servo {
+	return a.those(func(s *servo) bool { _, set := pose[s.name]; return set })
 }
 
 func (a *arm) pollHealthy(turn *bus.Turn) error {
@@ -136,4 +94,38 @@ func (a *arm) pollHealthy(turn *bus.Turn) error {
 		return err
 	}
 	return a.diagnose()
+}
+
+// movingServos are the motion.Servos of one step of a move.
+type movingServos struct {
+	arm    *arm
+	turn   *bus.Turn
+	servos []*servo
+}
+
+func (m movingServos) Measure() (motion.Pose, error) {
+	if err := m.arm.pollHealthy(m.turn); err != nil {
+		return nil, err
+	}
+	return m.arm.here(), checkInside(m.servos)
+}
+
+func (m movingServos) Settled(setpoint motion.Pose) bool {
+	return m.have(setpoint) && !slices.ContainsFunc(m.servos, func(s *servo) bool { return !s.still() })
+}
+
+func (m movingServos) Send(_ context.Context, setpoint motion.Pose) error {
+	if m.have(setpoint) {
+		return nil
+	}
+	var goals []sts.Setting
+	for _, s := range m.servos {
+		goals, s.held = append(goals, s.setting(int(s.goalFor(setpoint)))), false
+	}
+	return m.turn.Write(sts.Goal, goals)
+}
+
+// have reports whether the servos' goals were read back as those of a setpoint.
+func (m movingServos) have(setpoint motion.Pose) bool {
+	return !slices.ContainsFunc(m.servos, func(s *servo) bool { return s.goal() != s.goalFor(setpoint) })
 }

@@ -55,6 +55,10 @@ func (s *servo) knownModel() bool {
 // aim is the angle that the servo drives towards, if its torque is on.
 func (s *servo) aim() motion.Degrees { return s.limits().Degrees(s.limits().Clamp(s.goal())) }
 
+func (s *servo) goalFor(setpoint motion.Pose) motion.Ticks {
+	return s.limits().Clamp(s.limits().Ticks(setpoint[s.name]))
+}
+
 // speed has no sign.
 func (s *servo) speed() motion.Speed {
 	return motion.Speed(math.Abs(float64(s.table.Get(sts.Speed)))) * s.table.SpeedUnit()

@@ -6,10 +6,10 @@ import (
 	"time"
 
 	gobot "gobot.io/x/gobot/v2/drivers/gpio"
+	"golang.org/x/sync/semaphore"
 
 	"s1edge/drivers/driver"
-	"s1edge/drivers/internal/patrol"
-	"s1edge/drivers/internal/turn"
+	"s1edge/drivers/internal/poll"
 )
 
 const (
@@ -24,8 +24,8 @@ type output struct {
 	host  driver.Host
 	relay *gobot.RelayDriver
 
-	turn   turn.Lock
-	expiry *time.Timer // set while the limit is running; used in a turn
+	lock   *semaphore.Weighted // keeps a write from following the stop that cancelled it
+	expiry *time.Timer         // set while the limit is running; guarded by lock
 }
 
 func newOutput(c outputConfig, host driver.Host) *output {
@@ -33,20 +33,22 @@ func newOutput(c outputConfig, host driver.Host) *output {
 	if c.activeLow {
 		options = append(options, gobot.WithRelayInverted())
 	}
-	return &output{outputConfig: c, host: host, relay: gobot.NewRelayDriver(host.Header, c.pin, options...), turn: turn.New()}
+	return &output{outputConfig: c, host: host, relay: gobot.NewRelayDriver(host.Header, c.pin, options...), lock: semaphore.NewWeighted(1)}
 }
 
 func (o *output) Connect(ctx context.Context) error { return o.Refresh(ctx) }
 
 func (o *output) Watch(ctx context.Context) error {
-	return patrol.Every(ctx, outputPeriod, o.Refresh)
+	return poll.Every(ctx, outputPeriod, o.Refresh)
 }
 
 func (o *output) Refresh(ctx context.Context) error {
-	return o.turn.Do(ctx, func() error {
-		_, err := o.read()
+	if err := o.lock.Acquire(ctx, 1); err != nil {
 		return err
-	})
+	}
+	defer o.lock.Release(1)
+	_, err := o.read()
+	return err
 }
 
 // Enable ends whatever a crash or an on_stop step left behind.
@@ -58,7 +60,11 @@ func (o *output) Stop(ctx context.Context) error {
 		// drives may read as on.
 		return o.Refresh(ctx)
 	}
-	return o.turn.Do(ctx, o.makeSafe)
+	if err := o.lock.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer o.lock.Release(1)
+	return o.makeSafe()
 }
 
 func (o *output) Do(ctx context.Context, operation string, _ driver.Args) error {
@@ -66,15 +72,17 @@ func (o *output) Do(ctx context.Context, operation string, _ driver.Args) error 
 	if operation == "pulse" {
 		state = o.unsafe()
 	}
-	return o.turn.Do(ctx, func() error {
-		if state == o.safe {
-			return o.makeSafe()
-		}
-		if o.limit > 0 && o.expiry == nil { // saying it again buys no more time
-			o.startLimit(operation == "pulse")
-		}
-		return o.set(state)
-	})
+	if err := o.lock.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer o.lock.Release(1)
+	if state == o.safe {
+		return o.makeSafe()
+	}
+	if o.limit > 0 && o.expiry == nil { // saying it again buys no more time
+		o.startLimit(operation == "pulse")
+	}
+	return o.set(state)
 }
 
 // startLimit has the output made safe when its time is up. That is a fault if it
@@ -83,18 +91,16 @@ func (o *output) Do(ctx context.Context, operation string, _ driver.Args) error 
 func (o *output) startLimit(expected bool) {
 	var expiry *time.Timer
 	expiry = time.AfterFunc(o.limit, func() {
-		err := o.turn.Do(context.Background(), func() error {
-			if o.expiry != expiry { // it was made safe while this waited for its turn
-				return nil
-			}
-			if err := o.makeSafe(); err != nil || expected || !o.moves {
-				return err
-			}
-			return fmt.Errorf("it was %s for its limit of %s, and has been switched %s; no action did so in time, so use `pulse`, or raise max_%[1]s",
-				o.unsafe(), o.limit, o.safe)
-		})
-		if err != nil {
+		_ = o.lock.Acquire(context.Background(), 1) // only a context that ends makes it fail
+		defer o.lock.Release(1)
+		if o.expiry != expiry { // it was made safe while this waited for the lock
+			return
+		}
+		if err := o.makeSafe(); err != nil {
 			o.host.Fault(err)
+		} else if o.moves && !expected {
+			o.host.Fault(fmt.Errorf("it was %s for its limit of %s, and has been switched %s; no action did so in time, so use `pulse`, or raise max_%[1]s",
+				o.unsafe(), o.limit, o.safe))
 		}
 	})
 	o.expiry = expiry

@@ -5,10 +5,11 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"s1edge/boards"
 	"s1edge/drivers/driver"
-	"s1edge/drivers/internal/patrol"
-	"s1edge/drivers/internal/turn"
+	"s1edge/drivers/internal/poll"
 )
 
 const (
@@ -25,7 +26,7 @@ type contact struct {
 	switchConfig
 	host driver.Host
 
-	turn       turn.Lock // guards the rest
+	lock       *semaphore.Weighted // guards the rest
 	tripped    bool
 	clearSince time.Time // zero if the last sample found it tripped
 	reportedAt time.Time
@@ -44,7 +45,7 @@ func (c *contact) Connect(ctx context.Context) error {
 }
 
 func (c *contact) Watch(ctx context.Context) error {
-	return patrol.Every(ctx, samplePeriod, func(ctx context.Context) error {
+	return poll.Every(ctx, samplePeriod, func(ctx context.Context) error {
 		c.host.Rest.Nap(ctx, switchMaxAge/3)
 		return c.sample(ctx, reportPeriod)
 	})
@@ -54,25 +55,27 @@ func (c *contact) Refresh(ctx context.Context) error { return c.sample(ctx, 0) }
 
 // sample reads the pin. It reports a change, and no change if the last report is that old.
 func (c *contact) sample(ctx context.Context, repeatAfter time.Duration) error {
-	return c.turn.Do(ctx, func() error {
-		level, err := c.host.Header.DigitalRead(c.pin)
-		if err != nil {
-			return unreachable("read it", err)
-		}
-		now, before := time.Now(), c.tripped
-		if closed := level == c.closedLevel(); closed != c.normallyClosed {
-			c.tripped, c.clearSince = true, time.Time{}
-		} else if c.clearSince.IsZero() {
-			c.clearSince = now
-		} else if now.Sub(c.clearSince) >= c.debounce {
-			c.tripped = false
-		}
-		if c.tripped != before || now.Sub(c.reportedAt) >= repeatAfter {
-			c.reportedAt = now
-			c.host.Report(driver.Sample{Name: "tripped", Value: driver.Flag(c.tripped)})
-		}
-		return nil
-	})
+	if err := c.lock.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer c.lock.Release(1)
+	level, err := c.host.Header.DigitalRead(c.pin)
+	if err != nil {
+		return unreachable("read it", err)
+	}
+	now, before := time.Now(), c.tripped
+	if closed := level == c.closedLevel(); closed != c.normallyClosed {
+		c.tripped, c.clearSince = true, time.Time{}
+	} else if c.clearSince.IsZero() {
+		c.clearSince = now
+	} else if now.Sub(c.clearSince) >= c.debounce {
+		c.tripped = false
+	}
+	if c.tripped != before || now.Sub(c.reportedAt) >= repeatAfter {
+		c.reportedAt = now
+		c.host.Report(driver.Sample{Name: "tripped", Value: driver.Flag(c.tripped)})
+	}
+	return nil
 }
 
 func (c *contact) Enable(context.Context) error { return nil }

@@ -4,12 +4,13 @@ import (
 	"math"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"s1edge/boards/boardsim"
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
 	"s1edge/drivers/gpio/gpiosim"
 	"s1edge/drivers/internal/simvalue"
-	"s1edge/drivers/internal/turn"
 )
 
 // Switch returns the driver of a button, a door switch, a bumper or a limit switch.
@@ -38,7 +39,9 @@ func configureSwitch(section conf.Node) driver.Spec {
 	return driver.Spec{
 		Wiring: wiring, Stop: "nothing: it only reads", Attach: c.attach,
 		Readings: []driver.Reading{{Name: "tripped", Kind: driver.KindFlag, MaxAge: switchMaxAge}},
-		New:      func(host driver.Host) driver.Device { return &contact{switchConfig: c, host: host, turn: turn.New()} },
+		New: func(host driver.Host) driver.Device {
+			return &contact{switchConfig: c, host: host, lock: semaphore.NewWeighted(1)}
+		},
 	}
 }
 

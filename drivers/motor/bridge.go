@@ -7,10 +7,10 @@ import (
 	"time"
 
 	gobot "gobot.io/x/gobot/v2/drivers/gpio"
+	"golang.org/x/sync/semaphore"
 
 	"s1edge/drivers/driver"
-	"s1edge/drivers/internal/patrol"
-	"s1edge/drivers/internal/turn"
+	"s1edge/drivers/internal/poll"
 )
 
 const (
@@ -24,12 +24,12 @@ type bridge struct {
 	host   driver.Host
 	motors []*gobot.MotorDriver // one for each channel
 
-	turn    turn.Lock
-	endRamp context.CancelFunc // used in a turn
+	lock    *semaphore.Weighted // keeps a write from following the stop that cancelled it
+	endRamp context.CancelFunc  // guarded by lock
 }
 
 func newBridge(c *config, host driver.Host) *bridge {
-	b := &bridge{config: c, host: host, turn: turn.New(), endRamp: func() {}}
+	b := &bridge{config: c, host: host, lock: semaphore.NewWeighted(1), endRamp: func() {}}
 	for _, channel := range c.channels {
 		b.motors = append(b.motors, gobot.NewMotorDriver(host.Header, channel.pwm,
 			gobot.WithMotorAnalog(), gobot.WithMotorForwardPin(channel.forward), gobot.WithMotorBackwardPin(channel.backward)))
@@ -39,21 +39,23 @@ func newBridge(c *config, host driver.Host) *bridge {
 
 func (b *bridge) Connect(ctx context.Context) error { return b.Refresh(ctx) }
 
-func (b *bridge) Watch(ctx context.Context) error { return patrol.Every(ctx, pollPeriod, b.Refresh) }
+func (b *bridge) Watch(ctx context.Context) error { return poll.Every(ctx, pollPeriod, b.Refresh) }
 
 func (b *bridge) Refresh(ctx context.Context) error {
-	return b.turn.Do(ctx, func() error {
-		samples := make([]driver.Sample, len(b.channels))
-		for i, channel := range b.channels {
-			duty, err := b.duty(channel)
-			if err != nil {
-				return unreachable("read its pins back", err)
-			}
-			samples[i] = driver.Sample{Name: channel.reading, Value: driver.Number(duty)}
+	if err := b.lock.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer b.lock.Release(1)
+	samples := make([]driver.Sample, len(b.channels))
+	for i, channel := range b.channels {
+		duty, err := b.duty(channel)
+		if err != nil {
+			return unreachable("read its pins back", err)
 		}
-		b.host.Report(samples...)
-		return nil
-	})
+		samples[i] = driver.Sample{Name: channel.reading, Value: driver.Number(duty)}
+	}
+	b.host.Report(samples...)
+	return nil
 }
 
 // duty is what a channel's pins put out, in percent, and negative for backward.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"s1edge/drivers/driver"
+	"s1edge/drivers/internal/poll"
 )
 
 const rampPeriod = 20 * time.Millisecond
@@ -17,26 +18,28 @@ func (b *bridge) Do(ctx context.Context, operation string, args driver.Args) err
 	for i, speed := range speeds {
 		speeds[i] = b.host.Pace.Of(speed)
 	}
-	return b.turn.Do(ctx, func() error {
-		// Every move starts from rest, so no direction changes under power.
-		if err := b.rest(); err != nil {
-			return err
-		}
-		steps := b.rampSteps(speeds)
-		err := b.aim(speeds)
-		if err == nil {
-			err = ctx.Err() // that was many writes, and a stop may be waiting by now
-		}
-		if err == nil {
-			err = b.power(speeds, 1/float64(steps))
-		}
-		if err == nil {
-			var ramping context.Context
-			ramping, b.endRamp = context.WithCancel(ctx)
-			go b.speedUp(ramping, speeds, steps)
-		}
+	if err := b.lock.Acquire(ctx, 1); err != nil {
 		return err
-	})
+	}
+	defer b.lock.Release(1)
+	// Every move starts from rest, so no direction changes under power.
+	if err := b.rest(); err != nil {
+		return err
+	}
+	steps := b.rampSteps(speeds)
+	err := b.aim(speeds)
+	if err == nil {
+		err = ctx.Err() // that was many writes, and a stop may be waiting by now
+	}
+	if err == nil {
+		err = b.power(speeds, 1/float64(steps))
+	}
+	if err == nil {
+		var ramping context.Context
+		ramping, b.endRamp = context.WithCancel(ctx)
+		go b.speedUp(ramping, speeds, steps)
+	}
+	return err
 }
 
 // aim sets the directions and wakes the bridge, while there is no duty.
@@ -77,11 +80,12 @@ func (b *bridge) rampSteps(speeds []float64) int {
 // speedUp counts steps and not time, so that a late one makes no jump.
 func (b *bridge) speedUp(ctx context.Context, speeds []float64, steps int) {
 	for step := 2; step <= steps; step++ {
-		select {
-		case <-time.After(rampPeriod):
-		case <-ctx.Done():
+		if poll.Sleep(ctx, rampPeriod) != nil || b.lock.Acquire(ctx, 1) != nil {
+			return
 		}
-		if err := b.turn.Do(ctx, func() error { return b.power(speeds, float64(step)/float64(steps)) }); err != nil {
+		err := b.power(speeds, float64(step)/float64(steps))
+		b.lock.Release(1)
+		if err != nil {
 			if ctx.Err() == nil {
 				b.host.Fault(err)
 			}

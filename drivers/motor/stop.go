@@ -9,7 +9,13 @@ import (
 // Enable clears whatever a crash left behind. The bridge sleeps until a move.
 func (b *bridge) Enable(ctx context.Context) error { return b.Stop(ctx) }
 
-func (b *bridge) Stop(ctx context.Context) error { return b.turn.Do(ctx, b.rest) }
+func (b *bridge) Stop(ctx context.Context) error {
+	if err := b.lock.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer b.lock.Release(1)
+	return b.rest()
+}
 
 // rest cuts the power in three ways, each of which is enough by itself, and so
 // tries every pin whichever fails. Gobot's own Off gives up at the first failure,

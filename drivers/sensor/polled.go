@@ -7,10 +7,11 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"s1edge/boards"
 	"s1edge/drivers/driver"
-	"s1edge/drivers/internal/patrol"
-	"s1edge/drivers/internal/turn"
+	"s1edge/drivers/internal/poll"
 )
 
 const (
@@ -25,15 +26,15 @@ type polled struct {
 	chip    Chip
 	address boards.I2CAddress
 	host    driver.Host
-	turn    turn.Lock
-	measure Measure // nil until the chip is set up; used in turn
+	lock    *semaphore.Weighted
+	measure Measure // nil until the chip is set up; guarded by lock
 }
 
 func newPolled(chip Chip, address boards.I2CAddress, host driver.Host) *polled {
 	if address.Bus < 0 {
 		address.Bus = host.Header.DefaultI2cBus()
 	}
-	return &polled{chip: chip, address: address, host: host, turn: turn.New()}
+	return &polled{chip: chip, address: address, host: host, lock: semaphore.NewWeighted(1)}
 }
 
 func (p *polled) Connect(ctx context.Context) error { return p.Refresh(ctx) }
@@ -45,7 +46,7 @@ func (p *polled) Do(_ context.Context, operation string, _ driver.Args) error {
 }
 
 func (p *polled) Watch(ctx context.Context) error {
-	for patrol.Sleep(ctx, p.chip.Every) == nil {
+	for poll.Sleep(ctx, p.chip.Every) == nil {
 		p.host.Rest.Nap(ctx, slack/3)
 		if err := p.Refresh(ctx); err != nil {
 			return err
@@ -65,7 +66,7 @@ func (p *polled) Refresh(ctx context.Context) error {
 				done <- fmt.Errorf("the driver of the %s panicked: %v", p.chip.Title, panicked)
 			}
 		}()
-		done <- p.turn.Do(ctx, func() error { return p.insist(ctx) })
+		done <- p.insist(ctx)
 	}()
 	select {
 	case err := <-done:
@@ -81,8 +82,12 @@ func (p *polled) Refresh(ctx context.Context) error {
 }
 
 func (p *polled) insist(ctx context.Context) error {
+	if err := p.lock.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer p.lock.Release(1)
 	err := p.report()
-	if err != nil && patrol.Sleep(ctx, beforeRetry) == nil {
+	if err != nil && poll.Sleep(ctx, beforeRetry) == nil {
 		err = p.report()
 	}
 	// Which of these a missing acknowledgement gives depends on the bus's kernel driver.

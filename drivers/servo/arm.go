@@ -9,10 +9,11 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"s1edge/drivers/driver"
 	"s1edge/drivers/internal/motion"
-	"s1edge/drivers/internal/patrol"
-	"s1edge/drivers/internal/turn"
+	"s1edge/drivers/internal/poll"
 )
 
 const (
@@ -22,19 +23,19 @@ const (
 	startAfresh                = "end that program, support the arm, and switch the servos and the board off and on"
 )
 
-// An arm is a driver.Device. What changes in it is used only in a turn.
+// An arm is a driver.Device. What changes in it is guarded by lock.
 type arm struct {
 	*config // as the board can drive it
 	written *config
 	host    driver.Host
-	turn    turn.Lock
+	lock    *semaphore.Weighted
 	outputs outputs
 	widths  []time.Duration // that each joint is being sent; nil before the first poll
 	live    bool
 }
 
 func newArm(c *config, host driver.Host) *arm {
-	a := &arm{config: c.on(host.Header.Board()), written: c, host: host, turn: turn.New(), outputs: outputs{header: host.Header}}
+	a := &arm{config: c.on(host.Header.Board()), written: c, host: host, lock: semaphore.NewWeighted(1), outputs: outputs{header: host.Header}}
 	if c.chip != nil {
 		a.outputs.chip = &pca9685{header: host.Header, address: *c.chip}
 	}
@@ -43,38 +44,48 @@ func newArm(c *config, host driver.Host) *arm {
 
 func (a *arm) Connect(ctx context.Context) error { return a.Refresh(ctx) }
 
-func (a *arm) Refresh(ctx context.Context) error { return a.turn.Do(ctx, a.poll) }
+func (a *arm) Refresh(ctx context.Context) error {
+	if err := a.lock.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer a.lock.Release(1)
+	return a.poll()
+}
 
-func (a *arm) Watch(ctx context.Context) error { return patrol.Every(ctx, pollPeriod, a.Refresh) }
+func (a *arm) Watch(ctx context.Context) error { return poll.Every(ctx, pollPeriod, a.Refresh) }
 
-// Stop writes nothing. Once it has had its turn no setpoint can follow, and the
+// Stop writes nothing. Once it has held the lock no setpoint can follow, and the
 // pulses that stay are the hold.
 func (a *arm) Stop(ctx context.Context) error {
-	return a.turn.Do(ctx, func() error {
-		_, err := a.outputs.read(a.joints)
+	if err := a.lock.Acquire(ctx, 1); err != nil {
 		return err
-	})
+	}
+	defer a.lock.Release(1)
+	_, err := a.outputs.read(a.joints)
+	return err
 }
 
 // Enable leaves running pulses alone, and starts the others where a person says that their joints are.
 func (a *arm) Enable(ctx context.Context) error {
-	return a.turn.Do(ctx, func() error {
-		pose, unconfirmed := a.host.StartPose() // even if it is not needed, so that it is not left for later
-		if err := cmp.Or(a.misfit(), a.poll()); err != nil {
-			return err
-		}
-		first, err := a.firstPulses(pose, unconfirmed)
-		if err == nil && a.outputs.chip != nil {
-			err = a.outputs.chip.prepare()
-		}
-		if err == nil {
-			err = a.send(ctx, first)
-		}
-		if a.live = err == nil; !a.live {
-			return err
-		}
-		return a.poll()
-	})
+	if err := a.lock.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer a.lock.Release(1)
+	pose, unconfirmed := a.host.StartPose() // even if it is not needed, so that it is not left for later
+	if err := cmp.Or(a.misfit(), a.poll()); err != nil {
+		return err
+	}
+	first, err := a.firstPulses(pose, unconfirmed)
+	if err == nil && a.outputs.chip != nil {
+		err = a.outputs.chip.prepare()
+	}
+	if err == nil {
+		err = a.Send(ctx, first)
+	}
+	if a.live = err == nil; !a.live {
+		return err
+	}
+	return a.poll()
 }
 
 // firstPulses returns the angles of the joints that have no pulse yet.
@@ -99,22 +110,4 @@ func (a *arm) firstPulses(pose string, unconfirmed error) (motion.Pose, error) {
 	}
 	return nil, fmt.Errorf("no pulses go to %s, and a servo jumps to its first pulse at full speed; put the arm at a pose by hand%s, and %w",
 		strings.Join(limp, ", "), jaws, unconfirmed)
-}
-
-// send gives new pulses to the joints in setpoint.
-func (a *arm) send(ctx context.Context, setpoint motion.Pose) error {
-	for i, j := range a.joints {
-		angle, set := setpoint[j.name]
-		if !set || j.width(angle) == a.widths[i] {
-			continue
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if err := a.outputs.write(j, j.width(angle)); err != nil {
-			return err
-		}
-		a.widths[i] = j.width(angle)
-	}
-	return nil
 }

@@ -8,7 +8,7 @@ import (
 
 	"s1edge/drivers/driver"
 	"s1edge/drivers/internal/motion"
-	"s1edge/drivers/internal/patrol"
+	"s1edge/drivers/internal/poll"
 )
 
 const (
@@ -22,30 +22,37 @@ const (
 
 // Do returns nil once the last pulses have been read back. That is all that can be known.
 func (a *arm) Do(ctx context.Context, operation string, args driver.Args) error {
-	var setpoint motion.Pose
-	var stream *motion.Stream
-	err := a.turn.Do(ctx, func() error {
-		if !a.live {
-			return errors.New("the arm was told to move before it was enabled; start the run again")
-		}
-		target := a.target(operation, args)
-		if target == nil {
-			return fmt.Errorf("the arm cannot %s with %v; `s1edge tools` lists what it can do", operation, args)
-		}
-		setpoint = a.commanded()
-		stream = motion.NewStream(setpoint, target, motion.Limits{Speed: motion.Speed(a.host.Pace.Of(float64(a.speed))), Lead: maxLead})
-		return nil
-	})
+	move, err := a.plan(ctx, operation, args)
 	if err == nil {
-		err = a.glide(ctx, stream, setpoint)
+		err = motion.Executor{Use: a.use, Period: period, OpenLoop: true}.Run(ctx, move)
+	}
+	if errors.Is(err, motion.ErrTimeout) {
+		return fmt.Errorf("the move was not sent within %v; the board or its I2C bus is too busy, so look for what loads it", move.Timeout().Round(time.Second))
 	}
 	if err == nil {
-		err = patrol.Sleep(ctx, settling)
+		err = poll.Sleep(ctx, settling)
 	}
 	if err != nil {
 		return err
 	}
 	return a.Refresh(ctx)
+}
+
+func (a *arm) plan(ctx context.Context, operation string, args driver.Args) (move motion.Move, err error) {
+	if err := a.lock.Acquire(ctx, 1); err != nil {
+		return move, err
+	}
+	defer a.lock.Release(1)
+	if !a.live {
+		return move, errors.New("the arm was told to move before it was enabled; start the run again")
+	}
+	target := a.target(operation, args)
+	if target == nil {
+		return move, fmt.Errorf("the arm cannot %s with %v; `s1edge tools` lists what it can do", operation, args)
+	}
+	// The last setpoint but one is within the lead of the target, so the move ends as the last is sent.
+	limits := motion.Limits{Speed: motion.Speed(a.host.Pace.Of(float64(a.speed))), Lead: maxLead, Tolerance: maxLead}
+	return motion.Move{From: a.commanded(), To: target, Limits: limits}, nil
 }
 
 func (a *arm) target(operation string, args driver.Args) motion.Pose {
@@ -62,36 +69,38 @@ func (a *arm) target(operation string, args driver.Args) motion.Pose {
 	return nil
 }
 
-// glide sends a setpoint for each pulse. The last setpoint stands in for the
-// measurement that a stream asks for.
-func (a *arm) glide(ctx context.Context, stream *motion.Stream, setpoint motion.Pose) error {
-	ticker := time.NewTicker(period)
-	defer ticker.Stop()
-	began := time.Now()
-	for sent := began; !stream.Arrived(setpoint); {
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-			return ctx.Err()
+// use lends the arm to the executor as its motion.Servos.
+func (a *arm) use(ctx context.Context, step func(motion.Servos) error) error {
+	if err := a.lock.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer a.lock.Release(1)
+	return step(a)
+}
+
+// Measure reads the pulses back, so that a servo that has lost its own gets no new one.
+func (a *arm) Measure() (motion.Pose, error) {
+	err := a.poll()
+	return a.commanded(), err
+}
+
+// Settled cannot be measured. Do waits for the settling time instead.
+func (*arm) Settled(motion.Pose) bool { return true }
+
+// Send gives new pulses to the joints in setpoint.
+func (a *arm) Send(ctx context.Context, setpoint motion.Pose) error {
+	for i, j := range a.joints {
+		angle, set := setpoint[j.name]
+		if !set || j.width(angle) == a.widths[i] {
+			continue
 		}
-		if time.Since(began) > stream.Timeout() {
-			return fmt.Errorf("the move was not sent within %v; the board or its I2C bus is too busy, so look for what loads it", stream.Timeout().Round(time.Second))
-		}
-		err := a.turn.Do(ctx, func() error {
-			now := time.Now()
-			// First, so that a servo that has lost its pulses gets no new one.
-			if err := a.poll(); err != nil {
-				return err
-			}
-			setpoint, sent = stream.Next(now.Sub(sent), setpoint), now
-			return a.send(ctx, setpoint)
-		})
-		if err != nil {
+		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if time.Since(sent) > period { // so that the next setpoint does not come on top of a late one
-			ticker.Reset(period)
+		if err := a.outputs.write(j, j.width(angle)); err != nil {
+			return err
 		}
+		a.widths[i] = j.width(angle)
 	}
 	return nil
 }

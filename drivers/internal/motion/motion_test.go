@@ -40,13 +40,13 @@ func TestASetpointNeverOutrunsItsJoint(t *testing.T) {
 		limits := Limits{Speed: Speed(rapid.Float64Range(45, 300).Draw(t, "speed")), Lead: 4.5, Tolerance: 1}
 		follow := Degrees(rapid.Float64Range(0.15, 1).Draw(t, "share of the gap closed in a step"))
 		since := time.Duration(rapid.Int64Range(int64(Period), int64(time.Second)).Draw(t, "time between steps"))
-		stream, last := NewStream(here, to, limits), here
-		for steps := 0; !stream.Arrived(here); steps++ {
-			setpoint := stream.Next(since, here)
+		stream, from, last := newStream(here, to, limits), here, here
+		for steps := 0; !stream.arrived(here); steps++ {
+			setpoint := stream.next(since, here)
 			if setpoint.Gap(here) > limits.Lead || float64(setpoint.Gap(last)) > float64(limits.Speed)*maxStep.Seconds()+slack {
 				t.Fatalf("the setpoint went from %v to %v with the joints at %v", last, setpoint, here)
 			}
-			if stream.Stalled("a") || stream.Stalled("b") || time.Duration(steps)*Period > stream.Timeout() {
+			if stream.stalled("a") || stream.stalled("b") || time.Duration(steps)*Period > (Move{from, to, limits}).Timeout() {
 				t.Fatalf("given up on at step %d, though the joints follow", steps)
 			}
 			last, here = setpoint, Pose{
@@ -58,13 +58,13 @@ func TestASetpointNeverOutrunsItsJoint(t *testing.T) {
 }
 
 func TestOnlyTheStuckJointStalls(t *testing.T) {
-	stream := NewStream(Pose{"a": 0, "b": 0}, Pose{"a": 90, "b": 90}, Limits{Speed: 90, Lead: 4.5, Tolerance: 3})
+	stream := newStream(Pose{"a": 0, "b": 0}, Pose{"a": 90, "b": 90}, Limits{Speed: 90, Lead: 4.5, Tolerance: 3})
 	here := Pose{"a": 0, "b": 0}
 	for range time.Second / Period {
-		here["b"] = stream.Next(Period, here)["b"]
+		here["b"] = stream.next(Period, here)["b"]
 	}
-	if !stream.Stalled("a") || stream.Stalled("b") || stream.Arrived(here) || here["b"] > 4.5 {
-		t.Errorf("stalled: a %v, b %v; at %v", stream.Stalled("a"), stream.Stalled("b"), here)
+	if !stream.stalled("a") || stream.stalled("b") || stream.arrived(here) || here["b"] > 4.5 {
+		t.Errorf("stalled: a %v, b %v; at %v", stream.stalled("a"), stream.stalled("b"), here)
 	}
 }
 

@@ -24,8 +24,8 @@ type Limits struct {
 	Tolerance Degrees
 }
 
-// A Stream turns a profile into setpoints, at the pace of the slowest joint.
-type Stream struct {
+// A stream turns a profile into setpoints, at the pace of the slowest joint.
+type stream struct {
 	profile Profile
 	limits  Limits
 	elapsed time.Duration
@@ -38,23 +38,13 @@ type lag struct {
 	lasted time.Duration
 }
 
-// NewStream starts a move of the joints in to.
-func NewStream(from, to Pose, limits Limits) *Stream {
-	return &Stream{profile: NewProfile(from, to, limits.Speed), limits: limits, lagging: map[string]lag{}}
+func newStream(from, to Pose, limits Limits) *stream {
+	return &stream{profile: NewProfile(from, to, limits.Speed), limits: limits, lagging: map[string]lag{}}
 }
 
-// Timeout is how long the move may take. Stalls are caught much sooner, so it
-// leaves room for slow servos and a busy host.
-func (s *Stream) Timeout() time.Duration { return 5*s.profile.Duration() + 5*time.Second }
-
-// Longest is past the Timeout of any move at a speed.
-func Longest(speed Speed) time.Duration {
-	return NewStream(Pose{"": 0}, Pose{"": 400}, Limits{Speed: speed}).Timeout()
-}
-
-// Next returns the setpoint to send, given the time since the last one and
+// next returns the setpoint to send, given the time since the last one and
 // where the joints are now.
-func (s *Stream) Next(since time.Duration, measured Pose) Pose {
+func (s *stream) next(since time.Duration, measured Pose) Pose {
 	step := min(since, maxStep)
 	s.noteLag(step, measured)
 	// Shorter steps slow the arm down, where refusing whole ones would shake it.
@@ -67,7 +57,7 @@ func (s *Stream) Next(since time.Duration, measured Pose) Pose {
 	return s.profile.At(s.elapsed)
 }
 
-func (s *Stream) noteLag(step time.Duration, measured Pose) {
+func (s *stream) noteLag(step time.Duration, measured Pose) {
 	allowed := s.limits.Lead
 	if s.ended() {
 		allowed = s.limits.Tolerance
@@ -86,13 +76,13 @@ func (s *Stream) noteLag(step time.Duration, measured Pose) {
 	}
 }
 
-// Stalled reports whether a joint is behind and has stopped gaining.
-func (s *Stream) Stalled(joint string) bool { return s.lagging[joint].lasted >= stallTime }
+// stalled reports whether a joint is behind and has stopped gaining.
+func (s *stream) stalled(joint string) bool { return s.lagging[joint].lasted >= stallTime }
 
-// Arrived reports whether the last setpoint has been given, and every joint is
+// arrived reports whether the last setpoint has been given, and every joint is
 // within tolerance of it.
-func (s *Stream) Arrived(measured Pose) bool {
+func (s *stream) arrived(measured Pose) bool {
 	return s.ended() && s.profile.to.Gap(measured) <= s.limits.Tolerance
 }
 
-func (s *Stream) ended() bool { return s.elapsed >= s.profile.Duration() }
+func (s *stream) ended() bool { return s.elapsed >= s.profile.Duration() }

@@ -1,5 +1,5 @@
 // Package motion moves position servos between named poses, smoothly and at a
-// limited speed. It knows no protocol, reads no clock and does no I/O.
+// limited speed. It knows no protocol: a driver gives its Executor the Servos.
 package motion
 
 import "math"

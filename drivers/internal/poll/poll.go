@@ -1,19 +1,19 @@
-// Package patrol is the waiting that drivers do between looks at a device.
-package patrol
+// Package poll has the waits between one reading of a device and the next.
+package poll
 
 import (
 	"context"
 	"time"
 )
 
-// Every calls look once a period, until it fails or ctx is done.
-func Every(ctx context.Context, period time.Duration, look func(context.Context) error) error {
+// Every calls read once a period, until it fails or ctx is done.
+func Every(ctx context.Context, period time.Duration, read func(context.Context) error) error {
 	ticker := time.NewTicker(period)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-ticker.C:
-			if err := look(ctx); err != nil {
+			if err := read(ctx); err != nil {
 				return err
 			}
 		case <-ctx.Done():

@@ -1,0 +1,117 @@
+package motion
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+)
+
+// ErrTimeout ends a move that has outlasted its Timeout.
+var ErrTimeout = errors.New("the move took too long")
+
+// A StallError ends a move in which a joint is behind and has stopped gaining.
+type StallError struct {
+	At Pose // of the joints that have stalled, and no others
+}
+
+func (e StallError) Error() string { return fmt.Sprintf("stalled at %v", e.At) }
+
+// A Move takes the joints in To, a gripper's as well as any other, to those angles.
+type Move struct {
+	From, To Pose
+	Limits   Limits
+}
+
+// Timeout is how long the move may take. Stalls are caught much sooner, so it
+// leaves room for slow servos and a busy host.
+func (m Move) Timeout() time.Duration {
+	return 5*NewProfile(m.From, m.To, m.Limits.Speed).Duration() + 5*time.Second
+}
+
+// Longest is past the Timeout of any move at a speed.
+func Longest(speed Speed) time.Duration {
+	return Move{From: Pose{"": 0}, To: Pose{"": 400}, Limits: Limits{Speed: speed}}.Timeout()
+}
+
+// Servos are a driver's side of one step of a move.
+type Servos interface {
+	// Measure returns where all of the arm's joints are, or why they must not move.
+	Measure() (Pose, error)
+	// Settled reports whether a move may end at a setpoint, going by that measurement.
+	Settled(setpoint Pose) bool
+	// Send writes a setpoint, unless the servos have it already.
+	Send(ctx context.Context, setpoint Pose) error
+}
+
+// An Executor streams setpoints to an arm. All motion goes through it. A hold,
+// at a stop or at start-up, is no motion: the driver writes that itself.
+type Executor struct {
+	// Use runs a step with the sole use of the servos, unless ctx is done by then.
+	Use    func(ctx context.Context, step func(Servos) error) error
+	Period time.Duration // between setpoints
+	// OpenLoop is for servos that give no feedback. The last setpoint stands in for
+	// their position, and a slow step delays the next, so that two never come together.
+	OpenLoop bool
+}
+
+// A run is a move in progress.
+type run struct {
+	stream   *stream
+	openLoop bool
+	deadline time.Time
+	setpoint Pose // the latest
+	setAt    time.Time
+	arrived  bool
+}
+
+// Run takes a step each period until the joints have settled at the target. If
+// it fails, they are left with a setpoint that is within the move's lead.
+func (e Executor) Run(ctx context.Context, move Move) error {
+	r := run{stream: newStream(move.From, move.To, move.Limits), openLoop: e.OpenLoop, setpoint: move.From, setAt: time.Now()}
+	r.deadline = r.setAt.Add(move.Timeout())
+	r.arrived = e.OpenLoop && r.stream.arrived(move.From) // with nowhere to go, and nothing to measure
+	ticker := time.NewTicker(e.Period)
+	defer ticker.Stop()
+	for !r.arrived {
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		began := time.Now()
+		if err := e.Use(ctx, func(servos Servos) error { return r.step(ctx, servos) }); err != nil {
+			return err
+		}
+		if e.OpenLoop && time.Since(began) > e.Period {
+			ticker.Reset(e.Period)
+		}
+	}
+	return nil
+}
+
+// step measures the arm, takes the next setpoint from the stream, checks, and only then
+// sends. Every setpoint leaves from here, so a rule for all motion belongs among its checks.
+func (r *run) step(ctx context.Context, servos Servos) error {
+	here, err := servos.Measure()
+	if err != nil {
+		return err
+	}
+	if r.openLoop {
+		here = r.setpoint
+	}
+	now := time.Now()
+	r.setpoint, r.setAt = r.stream.next(now.Sub(r.setAt), here), now
+	r.arrived = r.stream.arrived(here) && servos.Settled(r.setpoint)
+
+	stalled := maps.Clone(here)
+	maps.DeleteFunc(stalled, func(joint string, _ Degrees) bool { return !r.stream.stalled(joint) })
+	switch {
+	case len(stalled) > 0:
+		return StallError{At: stalled}
+	case !r.arrived && now.After(r.deadline):
+		return ErrTimeout
+	}
+	return servos.Send(ctx, r.setpoint)
+}
