@@ -18,6 +18,12 @@ const mainPackage = "s1edge/cmd/s1edge"
 // Source returns the path of a file of the project. A suite runs in its own folder.
 func Source(path string) string { return filepath.Join("../../../../..", path) }
 
+// ReadSource returns the text of a file of the project.
+func ReadSource(t testing.TB, path string) string {
+	t.Helper()
+	return ReadFile(t, Source(path))
+}
+
 var buildDir string // set by Main
 
 var native = sync.OnceValues(func() (string, error) {
@@ -32,18 +38,29 @@ var native = sync.OnceValues(func() (string, error) {
 func Binary(t testing.TB) string {
 	t.Helper()
 	path, err := native()
-	must(t, err)
+	Check(t, err)
 	return path
 }
 
-// CrossBuild builds s1edge as the Makefile does, for a target such as
-// "GOARCH=arm", "GOARM=6", and returns its path.
+// crossBuilds has the path of each build that CrossBuild has made.
+var crossBuilds = struct {
+	sync.Mutex
+	paths map[string]string
+}{paths: map[string]string{}}
+
+// CrossBuild builds s1edge as the Makefile does, once for each target, and returns
+// its path. A target is such as "GOARCH=arm", "GOARM=6"; none is this machine.
 func CrossBuild(t testing.TB, target ...string) string {
 	t.Helper()
-	env := append([]string{"CGO_ENABLED=0", "GOOS=linux"}, target...)
-	path, err := build("s1edge-"+strings.Join(target, "-"), env, "-trimpath", "-ldflags=-s -w")
-	must(t, err)
-	return path
+	crossBuilds.Lock()
+	defer crossBuilds.Unlock()
+	name := "s1edge-" + strings.Join(target, "-")
+	if crossBuilds.paths[name] == "" {
+		path, err := build(name, append([]string{"CGO_ENABLED=0", "GOOS=linux"}, target...), "-trimpath", "-ldflags=-s -w")
+		Check(t, err)
+		crossBuilds.paths[name] = path
+	}
+	return crossBuilds.paths[name]
 }
 
 // BuildTestdata builds a program from the test's own testdata, and returns its path.

@@ -49,7 +49,7 @@ func (w *Workspace) Launch(command *exec.Cmd) *Process {
 	command.WaitDelay = waitLimit / 2 // for a child that keeps the streams open
 	// A group of its own, as a shell gives it.
 	command.SysProcAttr = cmp.Or(command.SysProcAttr, &syscall.SysProcAttr{Setpgid: true})
-	must(w.t, command.Start())
+	Check(w.t, command.Start())
 	go func() {
 		_ = command.Wait() // the exit code is read from ProcessState
 		p.stdout.end()
@@ -125,10 +125,16 @@ func (p *Process) AwaitRecord(recordType string) Trace {
 	return ParseTrace(p.t, p.AwaitLine(`{"type":"`+recordType+`",`))
 }
 
+// DashboardURL waits for the process to say where it serves its dashboard.
+func (p *Process) DashboardURL() string {
+	p.t.Helper()
+	return strings.Fields(p.AwaitLine("dashboard http"))[1]
+}
+
 // Freeze sends SIGSTOP, and returns once every thread has stopped.
 func (p *Process) Freeze() {
 	p.t.Helper()
 	p.Signal(syscall.SIGSTOP)
 	var stopped unix.Siginfo
-	must(p.t, unix.Waitid(unix.P_PID, p.Pid(), &stopped, unix.WSTOPPED|unix.WEXITED|unix.WNOWAIT, nil))
+	Check(p.t, unix.Waitid(unix.P_PID, p.Pid(), &stopped, unix.WSTOPPED|unix.WEXITED|unix.WNOWAIT, nil))
 }

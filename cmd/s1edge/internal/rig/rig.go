@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
 	"time"
 )
@@ -54,9 +55,46 @@ func Await[T any](t testing.TB, what string, events <-chan T) T {
 	}
 }
 
-func must(t testing.TB, err error) {
+// Each runs test on every case, as parallel subtests.
+func Each[Case any](t *testing.T, cases map[string]Case, test func(*testing.T, Case)) {
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, c)
+		})
+	}
+}
+
+// Check ends the test on an error.
+func Check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+// Must panics on an error. It is for set-up, and for a child process, which has no test to fail.
+func Must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// ReadFile returns a file's text.
+func ReadFile(t testing.TB, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	Check(t, err)
+	return string(data)
+}
+
+// WantText checks that text contains each of parts.
+func WantText(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("no %q in:\n%s", part, text)
+		}
 	}
 }

@@ -17,6 +17,13 @@ import (
 // An Edit replaces the first Old in a robot file, which must be there.
 type Edit struct{ Old, New string }
 
+// LongTimeouts are lines for a robot file or an actions file. They keep a busy
+// machine from passing for a silent model or a frozen runtime.
+const LongTimeouts = "\nmodel: {deadline: 1m}\nsentinel: {heartbeat: 5s}\n"
+
+// Add puts top-level keys into an example that lacks them.
+func Add(lines string) Edit { return Edit{"version: 1", "version: 1\n" + lines} }
+
 // A Robot is a robot file whose ports lead to emulators in the test's process.
 // To s1edge they are hardware: they keep their state from one run to the next.
 type Robot struct {
@@ -31,12 +38,18 @@ type Robot struct {
 // Example writes an example into the working folder, edits it, and emulates its devices.
 func (w *Workspace) Example(name string, edits ...Edit) *Robot {
 	w.t.Helper()
+	return w.Emulate(w.WriteExample(name, edits...))
+}
+
+// WriteExample is Example without the emulators. It returns the robot file's name.
+func (w *Workspace) WriteExample(name string, edits ...Edit) string {
+	w.t.Helper()
 	example, err := examples.Find(name)
-	must(w.t, err)
+	Check(w.t, err)
 	_, err = example.Write(w.Dir)
-	must(w.t, err)
+	Check(w.t, err)
 	w.Edit(example.Files[0], edits...)
-	return w.Emulate(example.Files[0])
+	return example.Files[0]
 }
 
 // Edit changes a file of the working folder.
@@ -58,7 +71,7 @@ func (w *Workspace) Edit(name string, edits ...Edit) {
 func (w *Workspace) Emulate(name string) *Robot {
 	w.t.Helper()
 	file, err := robot.Load(w.Path(name))
-	must(w.t, err)
+	Check(w.t, err)
 	r := &Robot{File: name, Emulators: file.Emulators(), workspace: w, ports: w.t.TempDir(), plugged: map[string]*port.PTY{}}
 	w.t.Cleanup(func() {
 		for device := range r.plugged {
@@ -78,7 +91,7 @@ func (w *Workspace) Emulate(name string) *Robot {
 func FirstTask(t testing.TB, path string) string {
 	t.Helper()
 	file, err := robot.Load(path)
-	must(t, err)
+	Check(t, err)
 	return file.Tasks()[0].Name
 }
 
@@ -93,9 +106,9 @@ func (r *Robot) Plug(device string) {
 		t.Fatalf("%s has no emulator", device)
 	}
 	terminal, err := port.ServePTY(r.Emulators[device].Serve)
-	must(t, err)
+	Check(t, err)
 	r.plugged[device] = terminal
-	must(t, os.Symlink(terminal.Path(), r.Port(device)))
+	Check(t, os.Symlink(terminal.Path(), r.Port(device)))
 }
 
 // Unplug pulls a device's cable. It waits for the emulator, so an observer of
@@ -103,8 +116,8 @@ func (r *Robot) Plug(device string) {
 func (r *Robot) Unplug(device string) {
 	t := r.workspace.t
 	t.Helper()
-	must(t, os.Remove(r.Port(device)))
-	must(t, r.plugged[device].Close())
+	Check(t, os.Remove(r.Port(device)))
+	Check(t, r.plugged[device].Close())
 	delete(r.plugged, device)
 }
 

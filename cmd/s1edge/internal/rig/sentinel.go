@@ -29,12 +29,23 @@ func (p *Process) Sentinel() *Sentinel {
 		p.t.Fatalf("s1edge has the children %v, want one", children)
 	}
 	handle, err := unix.PidfdOpen(children[0], 0)
-	must(p.t, err)
+	Check(p.t, err)
 	p.t.Cleanup(func() {
 		_ = unix.PidfdSendSignal(handle, unix.SIGKILL, nil, 0) // it has usually exited
 		_ = unix.Close(handle)
 	})
 	return &Sentinel{Pid: children[0], t: p.t, handle: handle}
+}
+
+// KillWithSentinel ends a run and its sentinel so that neither can stop the robot.
+func (p *Process) KillWithSentinel() {
+	p.t.Helper()
+	sentinel := p.Sentinel()
+	p.Freeze()
+	sentinel.Signal(syscall.SIGKILL)
+	sentinel.Wait()
+	p.Signal(syscall.SIGKILL)
+	p.Wait()
 }
 
 func (p *Process) children() []int {
@@ -62,7 +73,7 @@ func OpenFiles(pid int) []string {
 // Signal sends a signal.
 func (s *Sentinel) Signal(signal syscall.Signal) {
 	s.t.Helper()
-	must(s.t, unix.PidfdSendSignal(s.handle, signal, nil, 0))
+	Check(s.t, unix.PidfdSendSignal(s.handle, signal, nil, 0))
 }
 
 // Wait waits for the sentinel to end.

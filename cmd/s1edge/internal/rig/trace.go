@@ -2,7 +2,6 @@ package rig
 
 import (
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -61,12 +60,10 @@ func decode[Record any](t testing.TB, line string) (record Record) {
 func (w *Workspace) Traces() []Trace {
 	w.t.Helper()
 	paths, err := filepath.Glob(filepath.Join(w.State, "traces", "*.jsonl"))
-	must(w.t, err)
+	Check(w.t, err)
 	var traces []Trace
 	for _, path := range paths {
-		text, err := os.ReadFile(path)
-		must(w.t, err)
-		traces = append(traces, ParseTrace(w.t, string(text)))
+		traces = append(traces, ParseTrace(w.t, ReadFile(w.t, path)))
 	}
 	// Their names tell only whole seconds apart.
 	slices.SortFunc(traces, func(a, b Trace) int { return a.Header.Time.Compare(b.Header.Time) })

@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -44,15 +45,13 @@ func (w *Workspace) Path(name string) string { return filepath.Join(w.Dir, name)
 // Write puts a file in the working folder.
 func (w *Workspace) Write(name, text string) {
 	w.t.Helper()
-	must(w.t, os.WriteFile(w.Path(name), []byte(text), 0o600))
+	Check(w.t, os.WriteFile(w.Path(name), []byte(text), 0o600))
 }
 
 // Read returns a file of the working folder.
 func (w *Workspace) Read(name string) string {
 	w.t.Helper()
-	data, err := os.ReadFile(w.Path(name))
-	must(w.t, err)
-	return string(data)
+	return ReadFile(w.t, w.Path(name))
 }
 
 // Command prepares s1edge for Launch, for a test that sets its streams itself.
@@ -66,6 +65,18 @@ func (w *Workspace) Command(args ...string) *exec.Cmd {
 func (w *Workspace) Start(args ...string) *Process {
 	w.t.Helper()
 	return w.Launch(w.Command(args...))
+}
+
+// StartInteractive starts s1edge, and returns what types a line into it.
+func (w *Workspace) StartInteractive(args ...string) (process *Process, enter func(line string)) {
+	w.t.Helper()
+	input, keyboard, err := os.Pipe()
+	Check(w.t, err)
+	defer input.Close()
+	w.t.Cleanup(func() { _ = keyboard.Close() })
+	command := w.Command(args...)
+	command.Stdin = input
+	return w.Launch(command), func(line string) { _, _ = io.WriteString(keyboard, line+"\n") }
 }
 
 // Run runs s1edge to its end.

@@ -24,16 +24,14 @@ func makeInitrd(t *testing.T, files map[string]string) string {
 
 	var archive cpio
 	for name, path := range map[string]string{"init": guest, "s1edge": rig.CrossBuild(t, "GOARCH=arm64")} {
-		program, err := os.ReadFile(path)
-		must(t, err)
-		archive.add(name, program)
+		archive.add(name, []byte(rig.ReadFile(t, path)))
 	}
 	for name, text := range files {
 		archive.add(name, []byte(text))
 	}
 	archive.add("TRAILER!!!", nil)
 	path := filepath.Join(folder, "initrd")
-	must(t, os.WriteFile(path, archive.Bytes(), 0o600))
+	rig.Check(t, os.WriteFile(path, archive.Bytes(), 0o600))
 	return path
 }
 

@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"s1edge/cmd/s1edge/internal/rig"
 )
 
 // patience bounds every wait, so that a hang fails with the console's output.
@@ -25,21 +27,14 @@ type machine struct {
 	replies *json.Decoder
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // socketPair returns our end of a connection, and qemu's.
 func socketPair(t *testing.T) (net.Conn, *os.File) {
 	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
-	must(t, err)
+	rig.Check(t, err)
 	file := os.NewFile(uintptr(ends[0]), "ours")
 	defer file.Close()
 	ours, err := net.FileConn(file)
-	must(t, err)
+	rig.Check(t, err)
 	t.Cleanup(func() { _ = ours.Close() })
 	return ours, os.NewFile(uintptr(ends[1]), "theirs")
 }
@@ -56,7 +51,7 @@ func boot(t *testing.T, kernelFolder, initrd string) *machine {
 		"-chardev", "socket,id=monitor,fd=4", "-mon", "monitor,mode=control")
 	qemu.Stderr, qemu.ExtraFiles = os.Stderr, []*os.File{theirConsole, theirMonitor}
 	qemu.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	must(t, qemu.Start())
+	rig.Check(t, qemu.Start())
 	t.Cleanup(func() { _ = qemu.Wait() })
 	_, _ = theirConsole.Close(), theirMonitor.Close()
 
@@ -69,13 +64,13 @@ func boot(t *testing.T, kernelFolder, initrd string) *machine {
 func (m *machine) tell(t *testing.T, command string) {
 	t.Helper()
 	_, err := fmt.Fprintln(m.console, command)
-	must(t, err)
+	rig.Check(t, err)
 }
 
 // await fails unless the guest's next news is that. It returns what else was printed meanwhile.
 func (m *machine) await(t *testing.T, news string) (printed string) {
 	t.Helper()
-	must(t, m.console.SetReadDeadline(time.Now().Add(patience)))
+	rig.Check(t, m.console.SetReadDeadline(time.Now().Add(patience)))
 	for {
 		line, err := m.lines.ReadString('\n')
 		_, said, isNews := strings.Cut(strings.TrimSpace(line), "guest: ")
@@ -91,11 +86,11 @@ func (m *machine) await(t *testing.T, news string) (printed string) {
 // ask gives qemu's monitor a command, and skips its greeting and events.
 func (m *machine) ask(t *testing.T, command string, arguments map[string]string) any {
 	t.Helper()
-	must(t, m.monitor.SetDeadline(time.Now().Add(patience)))
-	must(t, json.NewEncoder(m.monitor).Encode(map[string]any{"execute": command, "arguments": arguments}))
+	rig.Check(t, m.monitor.SetDeadline(time.Now().Add(patience)))
+	rig.Check(t, json.NewEncoder(m.monitor).Encode(map[string]any{"execute": command, "arguments": arguments}))
 	for {
 		var reply struct{ Return, Error any }
-		if must(t, m.replies.Decode(&reply)); reply.Error != nil {
+		if rig.Check(t, m.replies.Decode(&reply)); reply.Error != nil {
 			t.Fatalf("the monitor refuses %s: %v", command, reply.Error)
 		} else if reply.Return != nil {
 			return reply.Return
@@ -107,7 +102,7 @@ func (m *machine) register(t *testing.T, address int) (value uint32) {
 	t.Helper()
 	dump := m.ask(t, "human-monitor-command", map[string]string{"command-line": fmt.Sprintf("xp /1wx %#x", address)})
 	_, err := fmt.Sscanf(fmt.Sprint(dump), "%x: 0x%x", &address, &value)
-	must(t, err)
+	rig.Check(t, err)
 	return value
 }
 

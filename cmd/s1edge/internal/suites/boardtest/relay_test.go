@@ -2,7 +2,6 @@ package boardtest
 
 import (
 	"flag"
-	"strings"
 	"testing"
 
 	"s1edge/cmd/s1edge/internal/rig"
@@ -114,11 +113,7 @@ func (b bench) do(command, news string, texts ...string) {
 	b.board.tell(b.T, command)
 	printed := b.board.await(b.T, news)
 	b.Logf("%-24s → GPIO%d is %s", command, relayGPIO, b.board.gpio(b.T, relayGPIO))
-	for _, text := range texts {
-		if !strings.Contains(printed, text) {
-			b.Errorf("%q is not in:\n%s", text, printed)
-		}
-	}
+	rig.WantText(b, printed, texts...)
 }
 
 func (b bench) wantPin(want string) {

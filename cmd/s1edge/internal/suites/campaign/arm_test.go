@@ -20,35 +20,31 @@ const (
 )
 
 var armFamily = family{name: "arm", driver: feetech.Driver(), draw: drawArm, faults: []fault{
-	armFault("hot servo", func(s strike, a *arm) {
+	familyFault("arm", "hot servo", func(s strike, a *arm) {
 		a.sim.SetTemperature(oneOf(s.dice, a.joints...), s.between(a.hottest, 80))
 		s.dueOnceSensed(&a.unit, 0)
 	}),
-	armFault("stall", func(s strike, a *arm) { a.sim.Obstruct(oneOf(s.dice, a.joints[:2]...), true) }),
-	armFault("overload", func(s strike, a *arm) {
+	familyFault("arm", "stall", func(s strike, a *arm) { a.sim.Obstruct(oneOf(s.dice, a.joints[:2]...), true) }),
+	familyFault("arm", "overload", func(s strike, a *arm) {
 		if a.sim.Overload(oneOf(s.dice, a.joints...), true); a.live {
 			s.dueOnceSensed(&a.unit, time.Second+a.senses)
 		}
 	}),
-	armFault("brown-out", func(s strike, a *arm) {
+	familyFault("arm", "brown-out", func(s strike, a *arm) {
 		a.sim.PowerCycle(oneOf(s.dice, nil, []string{gripper}, []string{oneOf(s.dice, a.joints...)})...)
 		if a.unpowered = true; a.live {
 			s.dueOnceSensed(&a.unit, 0)
 		}
 	}),
-	armFault("silent servo", func(s strike, a *arm) {
+	familyFault("arm", "silent servo", func(s strike, a *arm) {
 		a.mute = oneOf(s.dice, a.joints...)
 		a.sim.Silence(true, a.mute)
 		s.lineDead(&a.unit, forever)
 	}),
-	armFault("corrupt servo reply", func(_ strike, a *arm) { a.trouble(); a.sim.CorruptNextReply() }),
-	armFault("dropped servo reply", func(_ strike, a *arm) { a.trouble(); a.sim.DropNextReply() }),
-	armFault("dropped servo write", func(_ strike, a *arm) { a.trouble(); a.sim.DropNextWrite() }),
+	familyFault("arm", "corrupt servo reply", func(_ strike, a *arm) { a.trouble(); a.sim.CorruptNextReply() }),
+	familyFault("arm", "dropped servo reply", func(_ strike, a *arm) { a.trouble(); a.sim.DropNextReply() }),
+	familyFault("arm", "dropped servo write", func(_ strike, a *arm) { a.trouble(); a.sim.DropNextWrite() }),
 }}
-
-func armFault(name string, do func(strike, *arm)) fault {
-	return fault{name: name, family: "arm", do: func(s strike) { do(s, s.device.(*arm)) }}
-}
 
 // An arm moves a block from one pad to another.
 type arm struct {

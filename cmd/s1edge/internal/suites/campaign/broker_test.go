@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -36,20 +35,8 @@ var brokerFaults = []string{killedBroker, frozenBroker, restartedBroker}
 // TestBroker plays half as many episodes as TestReal. Any twelve seeds in a row
 // have each fault with and without a heartbeat, and with and without a bridge.
 func TestBroker(t *testing.T) {
-	var mu sync.Mutex
-	total, count := tally{}, (*realEpisodes+1)/2
-	t.Run("seed", func(t *testing.T) {
-		for n := range count {
-			t.Run(fmt.Sprint(*firstSeed+n), func(t *testing.T) {
-				t.Parallel()
-				counts := playServed(t, *firstSeed+n)
-				mu.Lock()
-				defer mu.Unlock()
-				total.add(counts)
-			})
-		}
-	})
-	t.Logf("%d episodes from seed %d:%s", count, *firstSeed, total)
+	count := (*realEpisodes + 1) / 2
+	total := playInRealTime(t, count, playServed)
 	if !t.Failed() && count >= 8 {
 		total.require(t, inMotion(anyFault), 1)
 	}
@@ -78,12 +65,7 @@ func playServed(t *testing.T, seed uint64) tally {
 		episode: newEpisode(drawScenario(seed, d, "", true)), t: t, dice: d, mosquitto: brokertest.Start(t), workspace: rig.New(t),
 		fault: brokerFaults[seed%3], heartbeat: seed&1 != 0, bridged: seed&2 != 0, replayed: map[string]int{},
 	}
-	defer func() {
-		defer r.lock()()
-		if len(r.violations) > 0 || t.Failed() {
-			t.Error(r.story(fmt.Sprintf("go test ./cmd/s1edge/internal/suites/campaign -run TestBroker -v -seed %d -real 1", seed)))
-		}
-	}()
+	defer r.reportFailure(t, "TestBroker")
 	r.serve()
 	if r.reachSecondWait() {
 		if d.chance(0.25) {
@@ -115,9 +97,7 @@ func (r *servedRun) serve() {
 		return text
 	}
 	robot := r.workspace.Emulate(servedName + ".yaml")
-	for _, d := range r.devices {
-		d.(cabledDevice).watch(r.episode, robot.Emulators[d.common().name])
-	}
+	r.watchEmulators(robot)
 	modelURL := modeltest.NewServer(r.t, r.respond).URL
 	if r.bridged {
 		r.workspace.Start("bridge", "--broker", r.mosquitto.URL, "--model-url", modelURL).AwaitLine("ready")

@@ -14,11 +14,11 @@ import (
 const docked = 20 // cm
 
 var cartFamily = family{name: "cart", driver: serial.Driver(), draw: drawCart, faults: []fault{
-	cartFault("bumper", func(s strike, c *cart) {
+	familyFault("cart", "bumper", func(s strike, c *cart) {
 		c.sim.SetReading("bumper", driver.Number(1))
 		s.dueOnceSensed(&c.unit, 0)
 	}),
-	cartFault("board reboot", func(s strike, c *cart) {
+	familyFault("cart", "board reboot", func(s strike, c *cart) {
 		takes, connected := s.span(time.Millisecond, 600*time.Millisecond), s.begun
 		c.sim.Reboot(takes)
 		c.unpowered = true
@@ -29,16 +29,12 @@ var cartFamily = family{name: "cart", driver: serial.Driver(), draw: drawCart, f
 			}
 		})
 	}),
-	cartFault("dropped board reply", func(_ strike, c *cart) { c.trouble(); c.sim.DropNextReply() }),
-	cartFault("line noise", func(s strike, c *cart) {
+	familyFault("cart", "dropped board reply", func(_ strike, c *cart) { c.trouble(); c.sim.DropNextReply() }),
+	familyFault("cart", "line noise", func(s strike, c *cart) {
 		c.trouble()
 		c.sim.Noise([]byte(oneOf(s.dice, "\xff\xfe", "RAN", "\x00\r\n", "ERR 7\r\n")))
 	}),
 }}
-
-func cartFault(name string, do func(strike, *cart)) fault {
-	return fault{name: name, family: "cart", do: func(s strike) { do(s, s.device.(*cart)) }}
-}
 
 // A cart drives to its dock.
 type cart struct {

@@ -33,6 +33,11 @@ type strike struct {
 	device device // the one that it is aimed at
 }
 
+// familyFault is a fault that only the devices of one family can have.
+func familyFault[D device](family, name string, do func(strike, D)) fault {
+	return fault{name: name, family: family, do: func(s strike) { do(s, s.device.(D)) }}
+}
+
 func allFaults() []fault {
 	all := slices.Concat(stopFaults, lineFaults, boardFaults, modelFaults, traceFaults)
 	for _, f := range families {

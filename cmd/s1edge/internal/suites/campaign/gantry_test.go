@@ -15,14 +15,14 @@ import (
 const gantryPolls = 125 * time.Millisecond // at the least this often
 
 var gantryFamily = family{name: "gantry", driver: grbl.Driver(), draw: drawGantry, faults: []fault{
-	gantryFault("limit switch", func(s strike, g *gantry) {
+	familyFault("gantry", "limit switch", func(s strike, g *gantry) {
 		moving := g.sim.Moving()
 		if g.sim.HitLimit(); moving && !g.sim.Moving() { // homing ignores it
 			s.dueOnceSensed(&g.unit, 0)
 		}
 		g.trouble() // it answers nothing until it is reset
 	}),
-	gantryFault("controller reboot", func(s strike, g *gantry) {
+	familyFault("gantry", "controller reboot", func(s strike, g *gantry) {
 		takes, working := s.span(time.Millisecond, 600*time.Millisecond), g.homed
 		g.sim.Reboot(takes)
 		g.unpowered = true
@@ -30,7 +30,7 @@ var gantryFamily = family{name: "gantry", driver: grbl.Driver(), draw: drawGantr
 			s.dueOnceSensed(&g.unit, takes)
 		}
 	}),
-	gantryFault("hold button", func(s strike, g *gantry) {
+	familyFault("gantry", "hold button", func(s strike, g *gantry) {
 		// Left to itself, it would be at work for longer than the stop can take to come.
 		cutShort := g.sim.Moving() && g.sim.Spinning() && g.sim.Position()[0] > g.far/2
 		if g.sim.PressHold(); cutShort {
@@ -38,15 +38,11 @@ var gantryFamily = family{name: "gantry", driver: grbl.Driver(), draw: drawGantr
 		}
 		g.trouble()
 	}),
-	gantryFault("controller noise", func(s strike, g *gantry) {
+	familyFault("gantry", "controller noise", func(s strike, g *gantry) {
 		g.trouble()
 		g.sim.Noise([]byte(oneOf(s.dice, "\xff\xfe", "<Idle|MPos:", "ok\r\n", "error:2\r\n")))
 	}),
 }}
-
-func gantryFault(name string, do func(strike, *gantry)) fault {
-	return fault{name: name, family: "gantry", do: func(s strike) { do(s, s.device.(*gantry)) }}
-}
 
 // A gantry homes, cuts a line along x, and switches its spindle off.
 type gantry struct {

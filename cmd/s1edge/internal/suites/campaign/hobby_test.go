@@ -22,14 +22,14 @@ const (
 )
 
 var hobbyFamily = family{name: "hobby", wired: []driver.Driver{servo.Driver(), gpio.Switch()}, draw: drawHobby, faults: []fault{
-	hobbyFault("PCA9685 reset", func(s strike, h *hobby) {
+	familyFault("hobby", "PCA9685 reset", func(s strike, h *hobby) {
 		h.sim.ResetChip()
 		if now := h.sim.Pulses(); !maps.Equal(now, h.pulses) {
 			h.pulses, h.unpowered = now, true
 			s.dueOnceSensed(&h.unit, 0)
 		}
 	}),
-	hobbyFault("PCA9685 off the bus", func(s strike, h *hobby) {
+	familyFault("hobby", "PCA9685 off the bus", func(s strike, h *hobby) {
 		if outage := s.outage(); len(h.onPins) < len(h.start) {
 			h.sim.SetBusConnected(false)
 			s.after(outage, func() { h.sim.SetBusConnected(true) })
@@ -37,10 +37,6 @@ var hobbyFamily = family{name: "hobby", wired: []driver.Driver{servo.Driver(), g
 		}
 	}),
 }}
-
-func hobbyFault(name string, do func(strike, *hobby)) fault {
-	return fault{name: name, family: "hobby", do: func(s strike) { do(s, s.device.(*hobby)) }}
-}
 
 // A hobby is an arm of hobby servos, which moves a cube from one pad to another while its guard is shut.
 type hobby struct {

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"s1edge/cmd/s1edge/internal/rig"
 	"s1edge/runtime/broker"
 	"s1edge/runtime/broker/brokertest"
 	"s1edge/runtime/supervise"
@@ -60,16 +61,12 @@ func (o *operator) connect() {
 			o.note(func() { o.acks[ack.ID] = append(o.acks[ack.ID], ack) })
 		},
 	}})
-	if err != nil {
-		o.t.Fatal(err)
-	}
+	rig.Check(o.t, err)
 	o.t.Cleanup(client.Close)
 	o.client.Store(client)
 	ctx, cancel := context.WithTimeout(o.t.Context(), brokertest.Patience)
 	defer cancel()
-	if err := client.Await(ctx); err != nil {
-		o.t.Fatal(err)
-	}
+	rig.Check(o.t, client.Await(ctx))
 }
 
 func (o *operator) decode(m broker.Message, into any) {

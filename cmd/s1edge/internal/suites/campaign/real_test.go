@@ -4,9 +4,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"strconv"
-	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -41,7 +38,7 @@ var processFaults = []processFault{
 	}},
 	{"kill -9", ending.RuntimeLost, func(r *liveRun) { r.signal(syscall.SIGKILL) }},
 	{"SIGSTOP", ending.RuntimeLost, func(r *liveRun) { r.signal(syscall.SIGSTOP) }},
-	{"killed sentinel", ending.InternalError, func(r *liveRun) { r.must(syscall.Kill(r.sentinel(), syscall.SIGKILL)) }},
+	{"killed sentinel", ending.InternalError, func(r *liveRun) { r.process.Sentinel().Signal(syscall.SIGKILL) }},
 	{"s1edge stop", ending.Operator, func(r *liveRun) {
 		exit := r.workspace.Run("stop", "robot.yaml")
 		defer r.lock()()
@@ -54,24 +51,45 @@ var processFaults = []processFault{
 // TestReal checks only order and outcome. A busy machine can hold up any
 // process, so the rules that have a time in them are left to TestVirtual.
 func TestReal(t *testing.T) {
+	total := playInRealTime(t, *realEpisodes, playReal)
+	if !t.Failed() && *realEpisodes >= uint64(2*len(processFaults)) {
+		for _, f := range processFaults {
+			total.require(t, inMotion(f.name), 1)
+		}
+	}
+}
+
+// playInRealTime plays so many seeds, as parallel subtests.
+func playInRealTime(t *testing.T, count uint64, play func(t *testing.T, seed uint64) tally) tally {
 	var mu sync.Mutex
 	total := tally{}
 	t.Run("seed", func(t *testing.T) {
-		for n := range *realEpisodes {
+		for n := range count {
 			t.Run(fmt.Sprint(*firstSeed+n), func(t *testing.T) {
 				t.Parallel()
-				counts := playReal(t, *firstSeed+n)
+				counts := play(t, *firstSeed+n)
 				mu.Lock()
 				defer mu.Unlock()
 				total.add(counts)
 			})
 		}
 	})
-	t.Logf("%d episodes from seed %d:%s", *realEpisodes, *firstSeed, total)
-	if !t.Failed() && *realEpisodes >= uint64(2*len(processFaults)) {
-		for _, f := range processFaults {
-			total.require(t, inMotion(f.name), 1)
-		}
+	t.Logf("%d episodes from seed %d:%s", count, *firstSeed, total)
+	return total
+}
+
+// reportFailure is deferred by an episode in real time. test is the one that replays it.
+func (e *episode) reportFailure(t *testing.T, test string) {
+	defer e.lock()()
+	if len(e.violations) > 0 || t.Failed() {
+		t.Error(e.story(fmt.Sprintf("go test ./cmd/s1edge/internal/suites/campaign -run %s -v -seed %d -real 1", test, e.seed)))
+	}
+}
+
+// watchEmulators has the oracle see what the built binary sends to its devices.
+func (e *episode) watchEmulators(robot *rig.Robot) {
+	for _, d := range e.devices {
+		d.(cabledDevice).watch(e, robot.Emulators[d.common().name])
 	}
 }
 
@@ -81,26 +99,22 @@ type liveRun struct {
 	t         *testing.T
 	workspace *rig.Workspace
 	command   *exec.Cmd
+	process   *rig.Process
 }
 
 func playReal(t *testing.T, seed uint64) tally {
 	d, f := newDice(seed, 0), processFaults[seed%uint64(len(processFaults))]
 	r := &liveRun{episode: newEpisode(drawScenario(seed, d, "", true)), t: t, workspace: rig.New(t)}
-	defer func() {
-		defer r.lock()()
-		if len(r.violations) > 0 || t.Failed() {
-			t.Error(r.story(fmt.Sprintf("go test ./cmd/s1edge/internal/suites/campaign -run TestReal -v -seed %d -real 1", seed)))
-		}
-	}()
+	defer r.reportFailure(t, "TestReal")
 	cued := make(chan struct{})
 	r.cues = []*cue{{ask: r.drawAsk(d), packets: d.between(1, 25), inMotion: true, strike: func() {
 		r.triggeredAt = time.Now()
 		r.countStrike(f.name, "the process")
 		close(cued)
 	}}}
-	process := r.start(oneOf(d, "open", "blocked", "closed"))
+	r.process = r.start(oneOf(d, "open", "blocked", "closed"))
 	go func() { // a run that ends early must not be waited for
-		<-process.Exited()
+		<-r.process.Exited()
 		defer r.lock()()
 		if r.over = true; r.triggeredAt.IsZero() {
 			close(cued)
@@ -111,7 +125,7 @@ func playReal(t *testing.T, seed uint64) tally {
 		f.do(r)
 	}
 	// The sentinel shares standard error, so this waits for it too.
-	exit := process.Wait()
+	exit := r.process.Wait()
 	written := rig.ParseTrace(t, string(r.trace()))
 
 	defer r.lock()()
@@ -141,9 +155,7 @@ func (r *liveRun) start(output string) *rig.Process {
 		return text
 	}
 	robot := r.workspace.Emulate("robot.yaml")
-	for _, d := range r.devices {
-		d.(cabledDevice).watch(r.episode, robot.Emulators[d.common().name])
-	}
+	r.watchEmulators(robot)
 	server := modeltest.NewServer(r.t, r.respond)
 
 	defer r.lock()()
@@ -170,39 +182,19 @@ func (r *liveRun) respond(request modeltest.Request) modeltest.Response {
 // brokenPipe returns a pipe that has no reader, or else is full.
 func (r *liveRun) brokenPipe(closed bool) *os.File {
 	reader, writer, err := os.Pipe()
-	r.must(err)
+	rig.Check(r.t, err)
 	r.t.Cleanup(func() { reader.Close(); writer.Close() })
 	if closed {
-		r.must(reader.Close())
+		rig.Check(r.t, reader.Close())
 		return writer
 	}
 	size, err := unix.FcntlInt(writer.Fd(), unix.F_GETPIPE_SZ, 0)
-	r.must(err)
+	rig.Check(r.t, err)
 	_, err = writer.Write(make([]byte, size))
-	r.must(err)
+	rig.Check(r.t, err)
 	return writer
 }
 
 func (r *liveRun) signal(signal syscall.Signal) {
 	_ = r.command.Process.Signal(signal) // if it has gone, its trace gives another reason
-}
-
-// sentinel returns the pid of the runtime's only child.
-func (r *liveRun) sentinel() int {
-	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", r.command.Process.Pid)) // the pattern is sound
-	for _, list := range lists {
-		children, _ := os.ReadFile(list) // a thread may have ended
-		if pid, err := strconv.Atoi(strings.TrimSpace(string(children))); err == nil {
-			return pid
-		}
-	}
-	r.t.Fatal("the runtime has no sentinel")
-	return 0
-}
-
-func (r *liveRun) must(err error) {
-	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
 }

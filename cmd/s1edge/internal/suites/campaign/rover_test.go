@@ -28,7 +28,7 @@ var roverFamily = family{
 	name: "rover", draw: drawRover,
 	wired: []driver.Driver{motor.Drive(), motor.Motor(), gpio.Output(), gpio.Switch(), sensor.LIDARLite(), sensor.ADS1115(), sensor.MPU6050()},
 	faults: []fault{
-		roverFault("bumper switch", func(s strike, r *rover) {
+		familyFault("rover", "bumper switch", func(s strike, r *rover) {
 			switch {
 			case r.normallyClosed && s.chance(0.5):
 				r.bumper.Cut(true)
@@ -40,14 +40,14 @@ var roverFamily = family{
 			}
 			s.dueOnceSensed(&r.unit, 0)
 		}),
-		roverFault("reading out of bounds", func(s strike, r *rover) {
+		familyFault("rover", "reading out of bounds", func(s strike, r *rover) {
 			p := oneOf(s.dice, r.probes...)
 			if p.sim.Force(p.reading, p.unsafe); s.chance(0.5) {
 				p.dip() // so that it reads zero until it is set up again
 			}
 			s.dueOnceSensed(&p.unit, 0)
 		}),
-		roverFault("lost sensor", func(s strike, r *rover) {
+		familyFault("rover", "lost sensor", func(s strike, r *rover) {
 			p, outage := oneOf(s.dice, r.probes...), s.outage()
 			if !p.hung {
 				p.sim.PowerOff()
@@ -56,7 +56,7 @@ var roverFamily = family{
 				s.lineDead(&p.unit, outage)
 			}
 		}),
-		roverFault("hung sensor", func(s strike, r *rover) {
+		familyFault("rover", "hung sensor", func(s strike, r *rover) {
 			if p := oneOf(s.dice, r.probes...); !p.off {
 				p.hung = true
 				s.board.Plug(boards.I2CAddress{Bus: -1, Address: p.address}, hungChip{s.stage})
@@ -65,10 +65,6 @@ var roverFamily = family{
 			}
 		}),
 	},
-}
-
-func roverFault(name string, do func(strike, *rover)) fault {
-	return fault{name: name, family: "rover", do: func(s strike) { do(s, s.device.(*rover)) }}
 }
 
 // A rover, with one motor or two, drives up to a wall.

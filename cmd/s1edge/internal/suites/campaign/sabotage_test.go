@@ -68,29 +68,21 @@ func (p patch) overlay(t *testing.T) string {
 	copied, overlay := filepath.Join(folder, "patched.go"), filepath.Join(folder, "overlay.json")
 	replace, _ := json.Marshal(map[string]map[string]string{"Replace": {original: copied}}) // strings always encode
 	for path, data := range map[string][]byte{copied: patched, overlay: replace} {
-		if err := os.WriteFile(path, data, 0o600); err != nil {
-			t.Fatal(err)
-		}
+		rig.Check(t, os.WriteFile(path, data, 0o600))
 	}
 	return overlay
 }
 
 func (p patch) apply(t *testing.T) (path string, patched []byte) {
 	folder, err := filepath.Abs(rig.Source(p.folder))
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Check(t, err)
 	paths, _ := filepath.Glob(filepath.Join(folder, "*.go")) // with none, the patch does not apply
 	for _, path := range paths {
 		source, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
+		rig.Check(t, err)
 		positions := token.NewFileSet()
 		file, err := parser.ParseFile(positions, path, source, parser.SkipObjectResolution)
-		if err != nil {
-			t.Fatal(err)
-		}
+		rig.Check(t, err)
 		for _, declaration := range file.Decls {
 			if f, ok := declaration.(*ast.FuncDecl); ok && f.Recv != nil && f.Name.Name == p.method && types.ExprString(f.Recv.List[0].Type) == p.receiver {
 				return path, slices.Insert(source, positions.Position(f.Body.Lbrace).Offset+1, []byte(p.statements+";")...)

@@ -27,7 +27,7 @@ func TestDoctorNamesEveryFaultWithItsFix(t *testing.T) {
 	arm.Place("shoulder_lift", 150)
 	workspace.Write("blocked", "")
 	workspace.Setenv("XDG_STATE_HOME", workspace.Path("blocked"))
-	refusing := modeltest.NewServer(t, func(modeltest.Request) modeltest.Response { return modeltest.Fail(401, "bad key") })
+	refusing := modeltest.NewServer(t, rig.Failing(401, "bad key"))
 	workspace.Run("doctor", "arm.yaml", "--model-url", refusing.URL).Want(t, 1,
 		"servo 3 (elbow_flex) does not answer", "check its cable", "run lerobot-calibrate", "move it back inside by hand", "servo 1 (shoulder_pan) is limp",
 		"servos_cool cannot be checked", "bad key", "set XDG_STATE_HOME")

@@ -11,8 +11,8 @@ import (
 
 func TestInitFindsLeRobotsCalibration(t *testing.T) {
 	t.Parallel()
-	example, _ := os.ReadFile(rig.Source("envs/examples/so101.json"))
-	for calibration, said := range map[string]string{string(example): "It uses LeRobot's newest", "{}": "left it out"} {
+	example := rig.ReadSource(t, "envs/examples/so101.json")
+	for calibration, said := range map[string]string{example: "It uses LeRobot's newest", "{}": "left it out"} {
 		workspace, home := rig.New(t), filepath.Join(t.TempDir(), "a #home: here")
 		path := filepath.Join(home, ".cache/huggingface/lerobot/calibration/robots/so_follower/mine.json")
 		if os.MkdirAll(filepath.Dir(path), 0o700) != nil || os.WriteFile(path, []byte(calibration), 0o600) != nil {

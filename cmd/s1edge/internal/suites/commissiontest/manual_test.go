@@ -1,7 +1,6 @@
 package commissiontest
 
 import (
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -16,20 +15,20 @@ import (
 // emulated arm. Of `systemctl`, it runs what the unit would.
 func TestTheFirstRobotPage(t *testing.T) {
 	t.Parallel()
-	page, _ := os.ReadFile(rig.Source("docs/first-robot.md"))
+	page := rig.ReadSource(t, "docs/first-robot.md")
 	workspace, ran := rig.New(t), ""
 	workspace.Setenv("TYPESAFE_API_KEY", "a-key-for-the-test-server")
 	var arm *feetechsim.Arm
-	for _, found := range regexp.MustCompile(`(?m)^(?:s1edge|sudo systemctl) ([^#\n]*)`).FindAllStringSubmatch(string(page), -1) {
+	for _, found := range regexp.MustCompile(`(?m)^(?:s1edge|sudo systemctl) ([^#\n]*)`).FindAllStringSubmatch(page, -1) {
 		args := strings.Fields(found[1])
 		switch ran += args[0] + " "; {
 		case args[0] == "init":
 			workspace.Run(args...).Want(t, 0)
-			workspace.Edit("arm.yaml", patient, fast)
+			workspace.Edit("arm.yaml", patient, rig.FastArm)
 			arm = workspace.Emulate("arm.yaml").Arm("arm")
 			workspace.Setenv("TYPESAFE_BASE_URL", picker(t).URL)
 		case args[0] == "teach", args[0] == "relax":
-			process, enter := atKeyboard(t, workspace, args...)
+			process, enter := workspace.StartInteractive(args...)
 			enter("yes")
 			if process.AwaitLine("limp"); args[0] == "teach" {
 				layAt(t, workspace, arm, args[2])
@@ -59,9 +58,7 @@ func layAt(t *testing.T, workspace *rig.Workspace, arm *feetechsim.Arm, pose str
 	for pair := range strings.SplitSeq(written[1], ", ") {
 		joint, text, _ := strings.Cut(pair, ": ")
 		angle, err := strconv.ParseFloat(text, 64)
-		if err != nil {
-			t.Fatal(err)
-		}
+		rig.Check(t, err)
 		arm.Place(joint, feetechsim.Degrees(angle))
 	}
 }

@@ -25,9 +25,7 @@ type manager struct {
 func newManager(t *testing.T, workspace *rig.Workspace) manager {
 	address := &net.UnixAddr{Net: "unixgram", Name: workspace.Path("notify")}
 	notices, err := net.ListenUnixgram(address.Net, address)
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Check(t, err)
 	t.Cleanup(func() { _ = notices.Close() })
 	workspace.Setenv("NOTIFY_SOCKET", address.Name)
 	workspace.Setenv("WATCHDOG_USEC", "100000")
@@ -64,9 +62,9 @@ func (m manager) await(notice string) {
 func TestTheUnitsCommandsStopACartAfterTheWorstExitAndComeBackIdle(t *testing.T) {
 	t.Parallel()
 	workspace := rig.New(t)
-	board := cartOn(workspace, rig.Edit{Old: "lasts: 3s", New: "lasts: 1h"}, rig.Edit{Old: "per_second: -1.5", New: "per_second: 0"}).Board("base")
+	board := cartOn(workspace, rig.StationaryCart...).Board("base")
 	m := newManager(t, workspace)
-	serving, enter := atKeyboard(t, workspace, m.line("ExecStart", "cart", "--ask --model rules")...)
+	serving, enter := workspace.StartInteractive(m.line("ExecStart", "cart", "--ask --model rules")...)
 	m.await("READY=1")
 	serving.AwaitLine("start [TASK]")
 	driving := make(chan bool, 1)
@@ -79,12 +77,7 @@ func TestTheUnitsCommandsStopACartAfterTheWorstExitAndComeBackIdle(t *testing.T)
 	rig.Await(t, "the cart to drive", driving)
 	m.await("STATUS=running")
 
-	sentinel := serving.Sentinel()
-	serving.Freeze()
-	sentinel.Signal(syscall.SIGKILL)
-	sentinel.Wait()
-	serving.Signal(syscall.SIGKILL)
-	serving.Wait()
+	serving.KillWithSentinel()
 	if workspace.Run(m.line("ExecStopPost", "cart", "")...).Want(t, 0, "base confirmed"); board.Moving() {
 		t.Fatal("the cart drives on")
 	}
@@ -108,11 +101,9 @@ func TestTheUnitTellsACrashFromABadFile(t *testing.T) {
 	restarts := func(exit rig.Exit) bool {
 		return exit.Code != 0 && !slices.Contains(settings(t)["RestartPreventExitStatus"], strconv.Itoa(exit.Code))
 	}
-	serving, _ := atKeyboard(t, workspace, m.line("ExecStart", "cart", "--ask --model rules")...)
+	serving, _ := workspace.StartInteractive(m.line("ExecStart", "cart", "--ask --model rules")...)
 	m.await("READY=1")
-	if err := unix.Prlimit(serving.Pid(), unix.RLIMIT_CORE, &unix.Rlimit{}, nil); err != nil {
-		t.Fatal(err)
-	}
+	rig.Check(t, unix.Prlimit(serving.Pid(), unix.RLIMIT_CORE, &unix.Rlimit{}, nil))
 	serving.Signal(syscall.SIGSEGV) // which Go takes for a fault of its own
 	if exit := serving.Wait(); !restarts(exit) || !strings.Contains(exit.Stderr, "goroutine ") {
 		t.Errorf("a crash exits with %d", exit.Code)
@@ -129,7 +120,7 @@ func TestTheWatchdogsSignalEndsInAnOrderlyStop(t *testing.T) {
 	workspace := rig.New(t)
 	cartOn(workspace)
 	m := newManager(t, workspace)
-	serving, _ := atKeyboard(t, workspace, m.line("ExecStart", "cart", "--ask --model rules")...)
+	serving, _ := workspace.StartInteractive(m.line("ExecStart", "cart", "--ask --model rules")...)
 	m.await("READY=1")
 	serving.Sentinel().Signal(syscall.SIGABRT) // which passes it on, if it lives
 	serving.Wait().Want(t, 0, "base confirmed")

@@ -13,11 +13,9 @@ import (
 	"s1edge/drivers/feetech/feetechsim"
 )
 
-var fast = rig.Edit{Old: "speed: 90", New: "speed: 300"}
-
 func TestTeachingAPoseThatAnActionNamesAlready(t *testing.T) {
 	t.Parallel()
-	workspace, arm := withArm(t, fast)
+	workspace, arm := withArm(t, rig.FastArm)
 	workspace.Run("try", "arm.yaml", "pick", "pad=left").Want(t, 0)
 	workspace.Edit("arm.yaml", rig.Edit{Old: "{pose: home}", New: "{pose: bin}"})
 	before := workspace.Read("arm.yaml")
@@ -25,7 +23,7 @@ func TestTeachingAPoseThatAnActionNamesAlready(t *testing.T) {
 		t.Fatal("cannot link the file")
 	}
 
-	process, enter := atKeyboard(t, workspace, "teach", "arm.yaml", "bin")
+	process, enter := workspace.StartInteractive("teach", "arm.yaml", "bin")
 	process.AwaitLine("WILL FALL")
 	if process.AwaitLine("yes to go on"); withTorque(arm) != 6 {
 		t.Error("it relaxed before the yes")
@@ -60,7 +58,7 @@ func TestAWordInPlaceOfEnterHoldsTheArmAndSavesNothing(t *testing.T) {
 	t.Parallel()
 	workspace, arm := withArm(t)
 	before := workspace.Read("arm.yaml")
-	process, enter := atKeyboard(t, workspace, "teach", "arm.yaml", "above_left")
+	process, enter := workspace.StartInteractive("teach", "arm.yaml", "above_left")
 	enter("yes\nstop")
 	if process.Wait().Want(t, 1, "holding", "nothing was saved"); withTorque(arm) != 6 || workspace.Read("arm.yaml") != before {
 		t.Errorf("%d joints have torque, or the file was changed", withTorque(arm))
@@ -70,7 +68,7 @@ func TestAWordInPlaceOfEnterHoldsTheArmAndSavesNothing(t *testing.T) {
 func TestARelaxThatFailsSaysThatTheArmMayBeLimp(t *testing.T) {
 	t.Parallel()
 	workspace, arm := withArm(t)
-	process, enter := atKeyboard(t, workspace, "relax", "arm.yaml")
+	process, enter := workspace.StartInteractive("relax", "arm.yaml")
 	process.AwaitLine("yes to go on")
 	arm.Silence(true, "wrist_roll")
 	enter("yes")
@@ -84,7 +82,7 @@ func TestNothingGoesLimpWithoutAYes(t *testing.T) {
 	before := workspace.Read("arm.yaml")
 	for _, command := range [][]string{{"teach", "arm.yaml", "home"}, {"relax", "arm.yaml"}} {
 		workspace.Run(command...).Want(t, 1, "nothing was changed")
-		process, enter := atKeyboard(t, workspace, command...)
+		process, enter := workspace.StartInteractive(command...)
 		enter("")
 		process.Wait().Want(t, 1, "WILL FALL", "nothing was changed")
 	}
@@ -104,7 +102,7 @@ func TestALessonThatIsBrokenOffLeavesTheArmLimpAndSaysSo(t *testing.T) {
 			t.Parallel()
 			workspace, arm := withArm(t)
 			before := workspace.Read("arm.yaml")
-			process, enter := atKeyboard(t, workspace, "teach", "arm.yaml", "home")
+			process, enter := workspace.StartInteractive("teach", "arm.yaml", "home")
 			enter("y")
 			process.AwaitLine("angles")
 			breakOff(workspace, process, arm)
@@ -117,14 +115,14 @@ func TestALessonThatIsBrokenOffLeavesTheArmLimpAndSaysSo(t *testing.T) {
 
 func TestAHotArmIsPointedToRelaxWhichWorksOnIt(t *testing.T) {
 	t.Parallel()
-	workspace, arm := withArm(t, fast)
+	workspace, arm := withArm(t, rig.FastArm)
 	workspace.Run("try", "arm.yaml", "pick", "pad=left").Want(t, 0)
 	for _, celsius := range []int{67, 75} { // the file's interlock, and then the servo's own alarm
 		arm.SetTemperature("shoulder_lift", celsius)
 		workspace.Run("run", "arm.yaml", "--model", "rules").Want(t, 1, "s1edge relax FILE")
 	}
 	workspace.Edit("arm.yaml", rig.Edit{Old: "when: not arm.holding", New: "when: not ("})
-	process, enter := atKeyboard(t, workspace, "relax", "arm.yaml")
+	process, enter := workspace.StartInteractive("relax", "arm.yaml")
 	enter("YES\r")
 	if process.Wait().Want(t, 0, "the torque is off"); withTorque(arm) != 0 {
 		t.Errorf("%d joints have torque", withTorque(arm))
@@ -136,7 +134,7 @@ func TestTeachingAGantryByJogging(t *testing.T) {
 	workspace := rig.New(t)
 	machine := gantryOn(workspace)
 	want := strings.Replace(workspace.Read("gantry.yaml"), "left: {x: -70, y: -40, z: -12} # 3 mm", "left: {x: -13.5, y: -1, z: -1.3} # 3 mm", 1)
-	process, enter := atKeyboard(t, workspace, "teach", "gantry.yaml", "left")
+	process, enter := workspace.StartInteractive("teach", "gantry.yaml", "left")
 	if process.AwaitLine("yes to go on"); len(machine.Received()) > 0 {
 		t.Error("it was spoken to before the yes")
 	}
@@ -168,7 +166,7 @@ func TestLessonsThatCannotBeGiven(t *testing.T) {
 func TestTeachSaysWhatToAimForAndHowThePoseLies(t *testing.T) {
 	t.Parallel()
 	workspace, arm := withArm(t)
-	process, enter := atKeyboard(t, workspace, "teach", "arm.yaml", "above_left")
+	process, enter := workspace.StartInteractive("teach", "arm.yaml", "above_left")
 	process.AwaitLine("50 mm straight above left")
 	enter("yes")
 	process.AwaitLine("press Enter")
@@ -190,7 +188,7 @@ func TestAnEnterTypedAheadSavesNothing(t *testing.T) {
 			workspace, _ := withArm(t)
 			gantryOn(workspace)
 			before := workspace.Read(file)
-			process, enter := atKeyboard(t, workspace, "teach", file, "left")
+			process, enter := workspace.StartInteractive("teach", file, "left")
 			enter("yes\n\n")
 			process.AwaitLine(prompt)
 			enter("stop")

@@ -19,7 +19,7 @@ import (
 
 func TestTryRunsOneActionAndRemembersIt(t *testing.T) {
 	t.Parallel()
-	workspace, arm := withArm(t, fast)
+	workspace, arm := withArm(t, rig.FastArm)
 	workspace.Run("try", "arm.yaml", "pick", "pad=right").Want(t, 0, "chosen by the operator", "action_done")
 	if run := workspace.LastTrace(); arm.Where("blue block") != feetechsim.InGripper || len(run.Decisions) != 1 || run.Decisions[0].By != trace.ByOperator || !run.Stop.Confirmed {
 		t.Errorf("%s, after %s", arm.World(), run.Text)
@@ -44,7 +44,7 @@ func TestTryMeetsConditionsAndInterlocksBeforeAnythingIsLive(t *testing.T) {
 
 func TestTryReportsAGripOnNothing(t *testing.T) {
 	t.Parallel()
-	workspace, _ := withArm(t, fast)
+	workspace, _ := withArm(t, rig.FastArm)
 	workspace.Run("try", "arm.yaml", "pick", "pad=middle", "--remember", "middle=a ghost").Want(t, 1, "action_failed")
 }
 

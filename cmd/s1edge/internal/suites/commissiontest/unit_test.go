@@ -1,7 +1,6 @@
 package commissiontest
 
 import (
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,12 +11,9 @@ import (
 
 // settings returns the values that the unit gives to each key.
 func settings(t *testing.T) map[string][]string {
-	unit, err := os.ReadFile(rig.Source("boards/deploy/s1edge@.service"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	unit := rig.ReadSource(t, "boards/deploy/s1edge@.service")
 	values := map[string][]string{}
-	for _, line := range regexp.MustCompile(`(?m)^(\w+)=(.*)$`).FindAllStringSubmatch(string(unit), -1) {
+	for _, line := range regexp.MustCompile(`(?m)^(\w+)=(.*)$`).FindAllStringSubmatch(unit, -1) {
 		values[line[1]] = append(values[line[1]], strings.Fields(line[2])...)
 	}
 	return values

@@ -21,22 +21,15 @@ type machine struct {
 	replies *bufio.Reader
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // boot starts a root of `.ci/systemd-root`, with files in its /test, and an FTDI adapter that leads to port.
 func boot(t *testing.T, root, port string, files ...string) machine {
 	folder := t.TempDir()
-	must(t, os.CopyFS(filepath.Join(folder, "test"), os.DirFS("testdata")))
+	rig.Check(t, os.CopyFS(filepath.Join(folder, "test"), os.DirFS("testdata")))
 	run(t, folder, "cp", append(files, "test")...)
 	run(t, folder, "sh", "-ec", `cat "$0" >initrd; find test | cpio -o -H newc >>initrd`, root)
 
 	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC|syscall.SOCK_NONBLOCK, 0)
-	must(t, err)
+	rig.Check(t, err)
 	ours, theirs := os.NewFile(uintptr(ends[0]), "ours"), os.NewFile(uintptr(ends[1]), "theirs")
 	defer theirs.Close()
 	qemu := exec.CommandContext(t.Context(), rig.Need(t, "qemu-system-x86_64"), "-m", "1536", "-nic", "none", "-display", "none", "-no-reboot",
@@ -48,7 +41,7 @@ func boot(t *testing.T, root, port string, files ...string) machine {
 		"-device", "qemu-xhci", "-chardev", "serial,id=robot,path="+port, "-device", "usb-serial,chardev=robot")
 	qemu.Dir, qemu.Stderr, qemu.ExtraFiles = folder, os.Stderr, []*os.File{theirs}
 	qemu.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	must(t, qemu.Start())
+	rig.Check(t, qemu.Start())
 	t.Cleanup(func() {
 		_, _ = qemu.Wait(), ours.Close()
 		if console, _ := os.ReadFile(filepath.Join(folder, "console")); t.Failed() {
@@ -64,7 +57,7 @@ func boot(t *testing.T, root, port string, files ...string) machine {
 func (m machine) sh(line string, parts ...string) string {
 	m.Helper()
 	_, err := fmt.Fprintln(m.shell, line)
-	must(m.T, err)
+	rig.Check(m.T, err)
 	printed := m.reply(line)
 	for _, part := range parts {
 		if !strings.Contains(printed, part) {
@@ -82,7 +75,7 @@ func (m machine) await(line string) {
 
 func (m machine) reply(to string) (printed string) {
 	m.Helper()
-	must(m.T, m.shell.SetReadDeadline(time.Now().Add(10*time.Minute)))
+	rig.Check(m.T, m.shell.SetReadDeadline(time.Now().Add(10*time.Minute)))
 	for {
 		line, err := m.replies.ReadString('\n')
 		status, ended := strings.CutPrefix(line, "exit status ")

@@ -71,10 +71,7 @@ const journal = `journalctl --sync; journalctl --after-cursor "$(cat /run/cursor
 
 func install(t *testing.T, version string) service {
 	workspace := rig.New(t)
-	// The cart stays where the test puts it, and only a stop ends its drive.
-	robot := workspace.Example("cart", rig.Edit{Old: "lasts: 3s", New: "lasts: 1h"}, rig.Edit{Old: "per_second: -1.5", New: "per_second: 0"},
-		rig.Edit{Old: "version: 1", New: "version: 1\nsentinel: {heartbeat: 3s}"}, rig.Edit{Old: "baud: 115200", New: "timeout: 10s"},
-		rig.Edit{Old: "max_age: 300ms", New: "max_age: 30s"}, rig.Edit{Old: "max_age: 200ms", New: "max_age: 30s"})
+	robot := workspace.Example("cart", slices.Concat(rig.StationaryCart, rig.CartTimeouts("10s", "30s"), []rig.Edit{rig.Add("sentinel: {heartbeat: 3s}")})...)
 	workspace.Edit(robot.File, rig.Edit{Old: robot.Port("base"), New: "/dev/ttyUSB0"})
 	workspace.Write("cart.env", "S1EDGE_FLAGS=--listen=8470 --broker mqtt://127.0.0.1 --model rules\n")
 	m := boot(t, filepath.Join(*roots, version+".cpio"), robot.Port("base"), released(t, "s1edge_*_amd64.deb"), workspace.Path(robot.File), workspace.Path("cart.env"))
@@ -94,12 +91,7 @@ func install(t *testing.T, version string) service {
 func (s service) drive() {
 	s.Helper()
 	s.cart.SetReading("range_cm", driver.Number(200))
-	driving := make(chan bool, 100)
-	defer s.cart.Observe(func(line serialsim.Line) {
-		if line.Operation == "drive" {
-			driving <- true
-		}
-	})()
+	driving := rig.NextLine(s, s.cart, serialsim.Operation)
 	s.sh("systemctl start" + unit)
 	s.await(ctl + "list | grep -q 'cart.*idle'")
 	s.sh(ctl + "start cart dock")

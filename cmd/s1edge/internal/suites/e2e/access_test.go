@@ -48,14 +48,12 @@ func newHub(t *testing.T, moreRules ...string) *hub {
 	}
 	h.Write("passwords", passwords)
 	runScript(t, h.Workspace, "mosquitto_passwd -U passwords")
-	h.Write("acl", shipped(t, "boards/mosquitto/acl")+strings.Join(moreRules, "\n")+"\n")
+	h.Write("acl", rig.ReadSource(t, "boards/mosquitto/acl")+strings.Join(moreRules, "\n")+"\n")
 
 	spare, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Check(t, err)
 	h.signedPort = spare.Addr().(*net.TCPAddr).Port
-	h.Write("mosquitto.conf", strings.ReplaceAll(shipped(t, "boards/mosquitto/mosquitto.conf"), "/etc/mosquitto/s1edge", h.Dir))
+	h.Write("mosquitto.conf", strings.ReplaceAll(rig.ReadSource(t, "boards/mosquitto/mosquitto.conf"), "/etc/mosquitto/s1edge", h.Dir))
 	h.Edit("mosquitto.conf",
 		rig.Edit{Old: "listener 8883\n"}, // brokertest opens the first listener
 		rig.Edit{Old: "listener 8884\n", New: fmt.Sprintf("listener %d 127.0.0.1\n", h.signedPort)})
@@ -157,9 +155,9 @@ func TestTheShippedACLAllowsEachRoleOnlyItsOwn(t *testing.T) {
 func TestOnlyAnOperatorStartsARobotOnTheShippedBroker(t *testing.T) {
 	t.Parallel()
 	h := newHub(t)
-	c := newCell(t, fast, patient, rig.Edit{Old: "\nsim:", New: fmt.Sprintf(
+	c := newCell(t, rig.FastArm, rig.LongDeadline, rig.Edit{Old: "\nsim:", New: fmt.Sprintf(
 		"\nsupervisor: {ca: %q, cert: %q, key: %q}\nsim:", h.Path("ca.crt"), h.Path("arm.crt"), h.Path("arm.key"))})
-	bridge := h.Start(append([]string{"bridge", "--broker", h.url("bridge"), "--model-url", serve(t, plan)}, h.flags("bridge")...)...)
+	bridge := h.Start(append([]string{"bridge", "--broker", h.url("bridge"), "--model-url", rig.ModelURL(t, plan)}, h.flags("bridge")...)...)
 	bridge.AwaitLine("ready")
 	c.serveOn(h.signedURL(), "--model-url", h.signedURL())
 
@@ -168,20 +166,20 @@ func TestOnlyAnOperatorStartsARobotOnTheShippedBroker(t *testing.T) {
 	h.remote("cart").want(3, "stop arm --timeout 3s", "NOT CONFIRMED")
 	operator := h.remote("operator")
 	operator.want(0, "list --json", `"state":"idle"`, `"task":""`)
-	c.wantNoActuation(0)
+	c.WantNoActuation(0)
 
 	operator.want(0, "start arm")
 	watch.AwaitLine("completed")
-	c.wantBlock(red, "middle")
+	c.WantBlock(red, "middle")
 }
 
 func TestPasswordsComeFromTheEnvironmentAndShowNowhere(t *testing.T) {
 	t.Parallel()
 	h := newHub(t)
-	c := newCell(t, fast, rig.Edit{Old: "\nsim:", New: fmt.Sprintf(
+	c := newCell(t, rig.FastArm, rig.Edit{Old: "\nsim:", New: fmt.Sprintf(
 		"\nsupervisor: {broker: %q, password_env: ARM_PASSWORD, ca: %q}\nsim:", h.url("arm"), h.Path("ca.crt"))})
 	c.Setenv("ARM_PASSWORD", passwordOf("arm"))
-	robot := c.Start("serve", c.robot.File, "--model", "rules")
+	robot := c.Start("serve", c.Robot.File, "--model", "rules")
 	operator := newRemote(t, h.url("operator"), "--broker-ca", h.Path("ca.crt"))
 	operator.Setenv(broker.PasswordVariable, passwordOf("operator"))
 	watch := operator.watch("arm", "--json")

@@ -4,13 +4,14 @@ import (
 	"net/http"
 	"testing"
 
+	"s1edge/cmd/s1edge/internal/rig"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/model"
 	"s1edge/runtime/model/modeltest"
 )
 
 // spoiled is a sure pick of the left pad, with one thing wrong.
-func spoiled(question string, spoil func(*model.Answer)) responder {
+func spoiled(question string, spoil func(*model.Answer)) rig.Responder {
 	return func(request modeltest.Request) modeltest.Response {
 		answers := modeltest.Answers(request.Questions, map[string]string{"next_action": "pick", "pick__pad": "left"}, 0.99)
 		if answer := answers[question]; spoil == nil {
@@ -23,18 +24,14 @@ func spoiled(question string, spoil func(*model.Answer)) responder {
 	}
 }
 
-func raw(body string) responder {
+func raw(body string) rig.Responder {
 	return func(modeltest.Request) modeltest.Response { return modeltest.Raw(http.StatusOK, body) }
-}
-
-func picking(action, pad string, probability float64) responder {
-	return func(request modeltest.Request) modeltest.Response { return choose(request, action, pad, probability) }
 }
 
 func TestBadAnswersMoveNothing(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
-		respond responder
+		respond rig.Responder
 		reason  ending.Reason
 	}{
 		"a web page":          {raw("<html>Sign in</html>"), ending.ModelError},
@@ -43,22 +40,22 @@ func TestBadAnswersMoveNothing(t *testing.T) {
 		"no parameter":        {spoiled("pick__pad", nil), ending.ModelError},
 		"the wrong type":      {spoiled("next_action", func(a *model.Answer) { a.Type = model.Noul }), ending.ModelError},
 		"odds above one":      {spoiled("next_action", func(a *model.Answer) { a.Probabilities["pick"] = 1.5 }), ending.ModelError},
-		"a withheld action":   {picking("place", "middle", 0.99), ending.ModelError},
-		"a withheld value":    {picking("pick", "middle", 0.99), ending.ModelError},
-		"just under the gate": {picking("pick", "left", 0.899), ending.NoConfidentAction},
+		"a withheld action":   {rig.Choosing("place", "middle", 0.99), ending.ModelError},
+		"a withheld value":    {rig.Choosing("pick", "middle", 0.99), ending.ModelError},
+		"just under the gate": {rig.Choosing("pick", "left", 0.899), ending.NoConfidentAction},
 		"low confidence":      {spoiled("next_action", func(a *model.Answer) { a.Confidence = new(0.6) }), ending.NoConfidentAction},
 		"a doubtful value": {spoiled("pick__pad", func(a *model.Answer) {
 			a.Probabilities = map[string]float64{"left": 0.6, "right": 0.4}
 		}), ending.NoConfidentAction},
 		"sure only when asked again": {func(request modeltest.Request) modeltest.Response {
-			return choose(request, "pick", "left", min(0.99, 0.8+float64(request.Step)))
+			return rig.Choose(request, "pick", "left", min(0.99, 0.8+float64(request.Step)))
 		}, ending.NoConfidentAction},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c := newCell(t, patient)
-			stood := c.arm.Joints()
-			if end := c.wantEnd(c.run("--model-url", serve(t, test.respond)), test.reason).End; end.Executed != 0 {
+			c := newCell(t, rig.LongDeadline)
+			stood := c.Emulator.Joints()
+			if end := c.wantEnd(c.run("--model-url", rig.ModelURL(t, test.respond)), test.reason).End; end.Executed != 0 {
 				t.Errorf("%d actions were executed", end.Executed)
 			}
 			c.wantUnmoved(stood)

@@ -12,31 +12,25 @@ import (
 )
 
 var (
-	// tolerant keeps a loaded machine from passing for a silent board.
-	tolerant = []rig.Edit{
-		{Old: "baud: 115200", New: "timeout: 30s"},
-		{Old: "max_age: 300ms", New: "max_age: 30s"},
-		{Old: "max_age: 200ms", New: "max_age: 30s"},
-	}
 	// endless makes the first drive last until something stops it.
 	endless = []rig.Edit{{Old: "lasts: 3s", New: "lasts: 5m"}, {Old: "start: 200,", New: "start: 200000,"}}
 	// slowHeartbeat leaves a frozen runtime to others for as long as a file can.
-	slowHeartbeat = rig.Edit{Old: "version: 1", New: "version: 1\nsentinel: {heartbeat: 5s}"}
+	slowHeartbeat = rig.Add("sentinel: {heartbeat: 5s}")
 )
 
 // A cart is the cart example in a workspace, with an emulated board as its hardware.
 type cart struct {
 	*rig.Workspace
 	t     *testing.T
-	robot *rig.Robot
+	Robot *rig.Robot
 	board *serialsim.Board
 }
 
 func newCart(t *testing.T, edits ...rig.Edit) *cart {
 	t.Helper()
 	workspace := rig.New(t)
-	robot := workspace.Example("cart", slices.Concat(tolerant, edits)...)
-	return &cart{Workspace: workspace, t: t, robot: robot, board: robot.Board("base")}
+	robot := workspace.Example("cart", slices.Concat(rig.CartTimeouts("30s", "30s"), edits)...)
+	return &cart{Workspace: workspace, t: t, Robot: robot, board: robot.Board("base")}
 }
 
 func newEndlessCart(t *testing.T, edits ...rig.Edit) *cart {
@@ -47,29 +41,15 @@ func newEndlessCart(t *testing.T, edits ...rig.Edit) *cart {
 // drive starts a run, and returns once the cart moves.
 func (c *cart) drive(flags ...string) *rig.Process {
 	c.t.Helper()
-	return c.driveBy(c.Command(append([]string{"run", c.robot.File, "--model", "rules"}, flags...)...))
+	return c.driveBy(c.Command(append([]string{"run", c.Robot.File, "--model", "rules"}, flags...)...))
 }
 
 func (c *cart) driveBy(command *exec.Cmd) *rig.Process {
 	c.t.Helper()
-	driving := next(c.t, c.board, serialsim.Operation)
+	driving := rig.NextLine(c.t, c.board, serialsim.Operation)
 	process := c.Launch(command)
 	rig.Await(c.t, "the cart to drive", driving)
 	return process
-}
-
-// next delivers the first line of a kind that a board receives from now on.
-func next(t *testing.T, board *serialsim.Board, kind serialsim.Kind) <-chan serialsim.Line {
-	heard := make(chan serialsim.Line, 1)
-	t.Cleanup(board.Observe(func(line serialsim.Line) {
-		if line.Kind == kind {
-			select {
-			case heard <- line:
-			default:
-			}
-		}
-	}))
-	return heard
 }
 
 // commands returns the stops and operations that a board has received, without repeats.
@@ -105,20 +85,13 @@ func wantEnded(t *testing.T, trace rig.Trace, reason ending.Reason, detail ...st
 	if trace.End.Reason != reason || trace.End.Status != reason.Status() || trace.Stop.Cause != reason || !trace.Stop.Confirmed {
 		t.Errorf("the run ended %+v after %+v, want a confirmed stop for %s", trace.End, trace.Stop, reason)
 	}
-	wantText(t, trace.End.Detail, detail...)
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.WantText(t, trace.End.Detail, detail...)
 }
 
 func TestCartDocks(t *testing.T) {
 	t.Parallel()
 	c := newCart(t, rig.Edit{Old: "start: 200,", New: "start: 110,"})
-	wantCode(t, c.drive().Wait(), 0)
+	c.drive().Wait().Want(t, 0)
 	wantEnded(t, c.LastTrace(), ending.EnvironmentTerminal)
 	c.wantCommands("STOP", "DRIVE 60", "STOP", "DRIVE 20", "STOP")
 	if left := c.board.Reading("range_cm").Number; left >= 20 {
@@ -131,7 +104,7 @@ func TestBumperStopsTheCart(t *testing.T) {
 	c := newEndlessCart(t)
 	process := c.drive()
 	c.board.SetReading("bumper", driver.Number(1))
-	wantCode(t, process.Wait(), 1)
+	process.Wait().Want(t, 1)
 	wantEnded(t, c.LastTrace(), ending.Interlock, "bumper_clear")
 	c.wantStopped()
 }

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"math"
-	"slices"
 	"sync"
 	"testing"
 
@@ -16,30 +15,20 @@ const (
 	blue = "blue block"
 )
 
-var (
-	fast = rig.Edit{Old: "speed: 90", New: "speed: 300"}
-	// patient keeps a loaded machine from passing for a silent model.
-	patient = rig.Edit{Old: "deadline: 2s", New: "deadline: 100s"}
-)
-
-// A cell is the arm example in a workspace, with an emulated arm as its hardware.
+// A cell is the arm example, with what these tests do to it and ask of it.
 type cell struct {
-	*rig.Workspace
-	t     *testing.T
-	robot *rig.Robot
-	arm   *feetechsim.Arm
+	*rig.ArmExample
+	t *testing.T
 }
 
 func newCell(t *testing.T, edits ...rig.Edit) *cell {
 	t.Helper()
-	workspace := rig.New(t)
-	robot := workspace.Example("arm", edits...)
-	return &cell{Workspace: workspace, t: t, robot: robot, arm: robot.Arm("arm")}
+	return &cell{rig.NewArmExample(t, edits...), t}
 }
 
 func (c *cell) start(flags ...string) *rig.Process {
 	c.t.Helper()
-	return c.Start(append([]string{"run", c.robot.File}, flags...)...)
+	return c.Start(append([]string{"run", c.Robot.File}, flags...)...)
 }
 
 func (c *cell) run(flags ...string) rig.Exit {
@@ -51,7 +40,7 @@ func (c *cell) run(flags ...string) rig.Exit {
 func (c *cell) pickUpRed() {
 	c.t.Helper()
 	c.wantEnd(c.run("--model", "rules", "--max-steps", "1"), ending.MaxSteps)
-	c.wantBlock(red, feetechsim.InGripper)
+	c.WantBlock(red, feetechsim.InGripper)
 }
 
 // carry starts the first task, and calls interrupt once the red block is on its
@@ -61,8 +50,8 @@ func (c *cell) carry(interrupt func(*rig.Process), flags ...string) *rig.Process
 	const clearOfLeftPad = -29 // degrees
 	process := c.start(append([]string{"--model", "rules"}, flags...)...)
 	var once sync.Once
-	c.t.Cleanup(c.arm.Observe(func(feetechsim.Packet) {
-		if c.arm.Where(red) == feetechsim.InGripper && c.arm.Joint("shoulder_pan").Position > clearOfLeftPad {
+	c.t.Cleanup(c.Emulator.Observe(func(feetechsim.Packet) {
+		if c.Emulator.Where(red) == feetechsim.InGripper && c.Emulator.Joint("shoulder_pan").Position > clearOfLeftPad {
 			once.Do(func() { interrupt(process) })
 		}
 	}))
@@ -81,38 +70,19 @@ func (c *cell) wantEnd(exit rig.Exit, reason ending.Reason) rig.Trace {
 		c.t.Fatalf("the stop is %+v, want one confirmed for %s", trace.Stop, reason)
 	}
 	if reason.Status() == ending.Completed {
-		wantCode(c.t, exit, 0)
+		exit.Want(c.t, 0)
 	} else {
-		wantCode(c.t, exit, 1)
+		exit.Want(c.t, 1)
 	}
 	return trace
-}
-
-func (c *cell) wantBlock(block, place string) {
-	c.t.Helper()
-	if got := c.arm.Where(block); got != place {
-		c.t.Errorf("the %s is %q, want %q", block, got, place)
-	}
-}
-
-// wantHeld checks that the arm is still, has its torque, and is not straining
-// to be elsewhere.
-func (c *cell) wantHeld() {
-	c.t.Helper()
-	const sag = 3
-	for name, joint := range c.arm.Joints() {
-		if joint.Moving || !joint.Torque || name != "gripper" && math.Abs(float64(joint.Goal-joint.Position)) > sag {
-			c.t.Errorf("%s is not held: %+v", name, joint)
-		}
-	}
 }
 
 // wantStoppedOnTheWay checks that a carry was cut short, with the block kept.
 func (c *cell) wantStoppedOnTheWay() {
 	c.t.Helper()
-	c.wantHeld()
-	c.wantBlock(red, feetechsim.InGripper)
-	wantText(c.t, c.arm.World(), "arm between poses")
+	c.WantHeld()
+	c.WantBlock(red, feetechsim.InGripper)
+	rig.WantText(c.t, c.Emulator.World(), "arm between poses")
 }
 
 // wantUnmoved checks that the arm stands where it did, and that no goal
@@ -120,12 +90,12 @@ func (c *cell) wantStoppedOnTheWay() {
 func (c *cell) wantUnmoved(stood map[string]feetechsim.JointState) {
 	c.t.Helper()
 	const sag = 2 // a joint that takes up its load sinks by less
-	for name, joint := range c.arm.Joints() {
+	for name, joint := range c.Emulator.Joints() {
 		if math.Abs(float64(joint.Position-stood[name].Position)) > sag {
 			c.t.Errorf("%s moved from %.1f to %.1f", name, stood[name].Position, joint.Position)
 		}
 	}
-	for _, packet := range c.arm.Packets() {
+	for _, packet := range c.Emulator.Packets() {
 		for name, goal := range packet.Goals {
 			if math.Abs(float64(goal-stood[name].Position)) > sag {
 				c.t.Fatalf("%s stood at %.1f, and was sent to %.1f", name, stood[name].Position, goal)
@@ -134,19 +104,9 @@ func (c *cell) wantUnmoved(stood map[string]feetechsim.JointState) {
 	}
 }
 
-// wantNoActuation checks that no goal and no torque was written from packet
-// number since on.
-func (c *cell) wantNoActuation(since int) {
-	c.t.Helper()
-	packets := c.arm.Packets()[since:]
-	if at := slices.IndexFunc(packets, func(packet feetechsim.Packet) bool { return packet.Actuates }); at >= 0 {
-		c.t.Errorf("the arm was sent % x, with goals %v", packets[at].Bytes, packets[at].Goals)
-	}
-}
-
 func (c *cell) wantUntouched() {
 	c.t.Helper()
-	if packets := c.arm.Packets(); len(packets) > 0 {
+	if packets := c.Emulator.Packets(); len(packets) > 0 {
 		c.t.Errorf("the arm received %d packets, want none", len(packets))
 	}
 }
@@ -154,8 +114,8 @@ func (c *cell) wantUntouched() {
 // wantRefusal checks for exit 2, with a message and nothing else done.
 func (c *cell) wantRefusal(exit rig.Exit, message ...string) {
 	c.t.Helper()
-	wantCode(c.t, exit, 2)
-	wantText(c.t, exit.Stderr, message...)
+	exit.Want(c.t, 2)
+	rig.WantText(c.t, exit.Stderr, message...)
 	c.wantUntouched()
 	if exit.Stdout != "" || len(c.Traces()) > 0 {
 		c.t.Error("a run was begun")

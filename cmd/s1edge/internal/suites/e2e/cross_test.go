@@ -14,9 +14,7 @@ func TestQuickStartOnARM64(t *testing.T) {
 	binary := crossBuild(t, "GOARCH=arm64")
 	t.Parallel()
 	info, err := os.Stat(binary)
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Check(t, err)
 	if info.Size() > 16_000_000 {
 		t.Errorf("the binary has %d bytes, want 16 MB at most", info.Size())
 	}
@@ -40,12 +38,9 @@ func crossBuild(t *testing.T, target ...string) string {
 
 func quickStartUnder(t *testing.T, platform string, program ...string) {
 	t.Helper()
-	workspace := rig.New(t)
-	workspace.Program = program
-	wantText(t, workspace.Run("version").Stdout, platform)
+	workspace := rig.NewFor(t, program...)
+	rig.WantText(t, workspace.Run("version").Stdout, platform)
 	arm, err := examples.Find("arm")
-	if err != nil {
-		t.Fatal(err)
-	}
-	wantText(t, quickStart(t, workspace, arm), "red block at middle")
+	rig.Check(t, err)
+	rig.WantText(t, quickStart(t, workspace, arm), "red block at middle")
 }

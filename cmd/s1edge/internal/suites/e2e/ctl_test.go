@@ -36,8 +36,8 @@ func (r *remote) begin(args ...string) *rig.Process {
 func (r *remote) want(code int, command string, text ...string) string {
 	r.t.Helper()
 	exit := r.begin(strings.Fields(command)...).Wait()
-	wantCode(r.t, exit, code)
-	wantText(r.t, exit.Stdout+exit.Stderr, text...)
+	exit.Want(r.t, code)
+	rig.WantText(r.t, exit.Stdout+exit.Stderr, text...)
 	return exit.Stdout + exit.Stderr
 }
 
@@ -51,13 +51,13 @@ func (r *remote) watch(robot string, flags ...string) *rig.Process {
 
 func (c *cell) serveOn(url string, flags ...string) *rig.Process {
 	c.t.Helper()
-	return c.Start(append([]string{"serve", c.robot.File, "--broker", url}, flags...)...)
+	return c.Serve(append([]string{"--broker", url}, flags...)...)
 }
 
 // recipe returns the shell block of docs/mqtt.md that holds text.
 func recipe(t *testing.T, text string) string {
 	t.Helper()
-	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(shipped(t, "docs/mqtt.md"), -1) {
+	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(rig.ReadSource(t, "docs/mqtt.md"), -1) {
 		if strings.Contains(block[1], text) {
 			return block[1]
 		}
@@ -66,35 +66,26 @@ func recipe(t *testing.T, text string) string {
 	return ""
 }
 
-func shipped(t *testing.T, path string) string {
-	t.Helper()
-	text, err := os.ReadFile(rig.Source(path))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(text)
-}
-
 // runScript fails the test if any of the script's commands does.
 func runScript(t *testing.T, workspace *rig.Workspace, script string, variables ...string) rig.Exit {
 	t.Helper()
 	shell := exec.Command("sh", "-ec", script)
 	shell.Dir, shell.Env = workspace.Dir, append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + workspace.Dir}, variables...)
 	exit := workspace.Launch(shell).Wait()
-	wantCode(t, exit, 0)
+	exit.Want(t, 0)
 	return exit
 }
 
 func TestCtlTakesARobotThroughAHandoff(t *testing.T) {
 	t.Parallel()
-	c, url := newCell(t, fast, patient), brokertest.Start(t).URL
-	c.serveOn(url, "--model-url", serve(t, afterPick(escalate)))
+	c, url := newCell(t, rig.FastArm, rig.LongDeadline), brokertest.Start(t).URL
+	c.serveOn(url, "--model-url", rig.ModelURL(t, rig.AfterPick(rig.Escalate)))
 	ctl := newRemote(t, url)
 	watch := ctl.watch("arm")
 	ctl.want(0, "list", "ROBOT", "arm", "idle")
 	ctl.want(1, "start arm swop", "start refused", "move_red, swap")
 	ctl.want(1, "pause arm", "pause refused", "idle")
-	c.wantNoActuation(0)
+	c.WantNoActuation(0)
 
 	ctl.want(0, "start arm move_red", "start ok")
 	watch.AwaitLine("pick(pad=left)")
@@ -109,27 +100,27 @@ func TestCtlTakesARobotThroughAHandoff(t *testing.T) {
 	ctl.want(0, "remember arm right=nothing", "remember ok")
 	ctl.want(0, "list --json", `"live":true`, `"right":"nothing"`)
 	watch.Signal(syscall.SIGINT)
-	wantCode(t, watch.Wait(), 0)
+	watch.Wait().Want(t, 0)
 }
 
 func TestCtlChoosesForARobot(t *testing.T) {
 	t.Parallel()
-	c, url := newCell(t, fast, patient), brokertest.Start(t).URL
-	c.serveOn(url, "--model-url", serve(t, afterPick(escalate)))
+	c, url := newCell(t, rig.FastArm, rig.LongDeadline), brokertest.Start(t).URL
+	c.serveOn(url, "--model-url", rig.ModelURL(t, rig.AfterPick(rig.Escalate)))
 	ctl := newRemote(t, url)
 	watch := ctl.watch("arm", "--json")
 	ctl.want(0, "start arm --goal Tidy")
-	wantText(t, watch.AwaitLine(`"state":"waiting"`), `{"type":"status","live":true,`, `"goal":"Tidy"`)
+	rig.WantText(t, watch.AwaitLine(`"state":"waiting"`), `{"type":"status","live":true,`, `"goal":"Tidy"`)
 	ctl.want(0, "choose arm place pad=middle", "choose ok")
 	watch.AwaitLine(`"by":"operator"`)
 	watch.AwaitRecord("result")
-	c.wantBlock(red, "middle")
+	c.WantBlock(red, "middle")
 }
 
 func TestCtlStopsARunAndHearsOfItBeforeItExits(t *testing.T) {
 	t.Parallel()
-	c, url := newCell(t, fast, patient), brokertest.Start(t).URL
-	run := c.start("--broker", url, "--model-url", serve(t, hang))
+	c, url := newCell(t, rig.FastArm, rig.LongDeadline), brokertest.Start(t).URL
+	run := c.start("--broker", url, "--model-url", rig.ModelURL(t, rig.Hang))
 	ctl := newRemote(t, url)
 	ctl.begin("watch", "arm").AwaitLine("running")
 	ctl.want(0, "stop arm", "arm: stop confirmed")
@@ -162,9 +153,7 @@ func TestCtlDoesNotTakeAStoredStatusForARobot(t *testing.T) {
 	t.Parallel()
 	url := brokertest.Start(t).URL
 	ghost := brokertest.Join(t, broker.Config{URL: url}, broker.Status.Of("ghost"))
-	if err := ghost.Publish(t.Context(), broker.Message{Topic: broker.Status.Of("ghost"), Payload: []byte(`{"state":"running"}`), Retained: true}); err != nil {
-		t.Fatal(err)
-	}
+	rig.Check(t, ghost.Publish(t.Context(), broker.Message{Topic: broker.Status.Of("ghost"), Payload: []byte(`{"state":"running"}`), Retained: true}))
 	ghost.Next(func(broker.Message) bool { return true })
 	newRemote(t, url).want(0, "list", "ghost  unheard")
 }
@@ -184,7 +173,7 @@ func TestCtlWatchSuppliesAHeartbeat(t *testing.T) {
 	t.Parallel()
 	c := newCell(t, rig.Edit{Old: "model: {deadline: 2s}", New: "model: {deadline: 100s}\nsupervisor: {heartbeat: 3s}"})
 	url := brokertest.Start(t).URL
-	c.serveOn(url, "--model-url", serve(t, hang))
+	c.serveOn(url, "--model-url", rig.ModelURL(t, rig.Hang))
 	ctl := newRemote(t, url)
 	watch := ctl.watch("arm")
 	ctl.want(1, "start arm", "heartbeat")
@@ -219,22 +208,22 @@ func TestCtlUsage(t *testing.T) {
 	} {
 		ctl.want(2, command, message)
 	}
-	wantText(t, ctl.begin("start", "arm", "").Wait().Stderr, "the task is empty")
-	wantText(t, ctl.Run("ctl", "list").Stderr, "add --broker")
+	rig.WantText(t, ctl.begin("start", "arm", "").Wait().Stderr, "the task is empty")
+	rig.WantText(t, ctl.Run("ctl", "list").Stderr, "add --broker")
 }
 
 func TestTheShellClientInTheDocs(t *testing.T) {
 	t.Parallel()
 	rig.Need(t, "mosquitto_sub")
-	c, mosquitto := newCell(t, fast), brokertest.Start(t)
+	c, mosquitto := newCell(t, rig.FastArm), brokertest.Start(t)
 	c.serveOn(mosquitto.URL, "--model", "rules")
 	newRemote(t, mosquitto.URL).watch("arm")
 	exit := runScript(t, c.Workspace, recipe(t, "send()"), "MQTT=-h 127.0.0.1 -p "+strconv.Itoa(mosquitto.Port))
 	if strings.Count(exit.Stdout, `"ok":true`) != 3 {
 		t.Error("the three commands were not all carried out")
 	}
-	wantText(t, exit.Stdout, `"reason":"environment_terminal"`)
-	c.wantBlock(red, "middle")
+	rig.WantText(t, exit.Stdout, `"reason":"environment_terminal"`)
+	c.WantBlock(red, "middle")
 }
 
 func TestCtlKeepsARobotThatTheBrokerHasForgotten(t *testing.T) {

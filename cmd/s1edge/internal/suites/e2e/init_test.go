@@ -13,9 +13,9 @@ import (
 func quickStart(t *testing.T, workspace *rig.Workspace, example examples.Example) string {
 	t.Helper()
 	written := workspace.Run("init", example.Name)
-	wantCode(t, written, 0)
-	wantText(t, written.Stdout, example.Files...)
-	wantText(t, written.Stdout, "s1edge run "+example.Files[0]+" --sim")
+	written.Want(t, 0)
+	rig.WantText(t, written.Stdout, example.Files...)
+	rig.WantText(t, written.Stdout, "s1edge run "+example.Files[0]+" --sim")
 
 	// Its input stays open and empty, so a question would never be answered.
 	command := workspace.Command("run", example.Files[0], "--sim")
@@ -23,7 +23,7 @@ func quickStart(t *testing.T, workspace *rig.Workspace, example examples.Example
 		t.Fatal(err)
 	}
 	exit := workspace.Launch(command).Wait()
-	wantCode(t, exit, 0)
+	exit.Want(t, 0)
 	if end := workspace.LastTrace().End; end.Status != ending.Completed || end.Executed == 0 || exit.Stderr != "" {
 		t.Errorf("the run ended %+v, and complained %q", end, exit.Stderr)
 	}
@@ -36,7 +36,7 @@ func TestEveryExampleRunsAsWritten(t *testing.T) {
 		t.Run(example.Name, func(t *testing.T) {
 			t.Parallel()
 			workspace := rig.New(t)
-			wantText(t, workspace.Run("init", "--help").Stdout, example.Name, example.About)
+			rig.WantText(t, workspace.Run("init", "--help").Stdout, example.Name, example.About)
 			quickStart(t, workspace, example)
 		})
 	}
@@ -47,8 +47,8 @@ func TestInitKeepsARobotFile(t *testing.T) {
 	workspace := rig.New(t)
 	workspace.Write("arm.yaml", "mine")
 	exit := workspace.Run("init", "arm")
-	wantCode(t, exit, 2)
-	wantText(t, exit.Stderr, "arm.yaml exists already")
+	exit.Want(t, 2)
+	rig.WantText(t, exit.Stderr, "arm.yaml exists already")
 	if files, _ := os.ReadDir(workspace.Dir); len(files) != 1 || workspace.Read("arm.yaml") != "mine" {
 		t.Errorf("the folder has %v, and arm.yaml holds %q", files, workspace.Read("arm.yaml"))
 	}
@@ -59,8 +59,8 @@ func TestInitKeepsACalibration(t *testing.T) {
 	workspace := rig.New(t)
 	workspace.Write("so101.json", "mine")
 	exit := workspace.Run("init", "arm")
-	wantCode(t, exit, 0)
-	wantText(t, exit.Stdout, "Wrote arm.yaml.")
+	exit.Want(t, 0)
+	rig.WantText(t, exit.Stdout, "Wrote arm.yaml.")
 	if got := workspace.Read("so101.json"); got != "mine" {
 		t.Errorf("so101.json holds %q", got)
 	}

@@ -22,7 +22,7 @@ func TestAnErrorInColourStopsTheCart(t *testing.T) {
 	c := newEndlessCart(t, rig.Edit{Old: "# error: ^ERR", New: `error: '^E \('`})
 	process := c.drive()
 	c.board.Noise([]byte("\x1b[0;31mE (5120) motor: overcurrent\x1b[0m\r\n"))
-	wantCode(t, process.Wait(), 1)
+	process.Wait().Want(t, 1)
 	wantEnded(t, c.LastTrace(), ending.DeviceError, `"E (5120) motor: overcurrent"`)
 	c.wantStopped()
 }
@@ -49,9 +49,9 @@ func TestOneAnswerWithNoValueDoesNotEndTheRun(t *testing.T) {
 	c := newEndlessCart(t, rig.Edit{Old: `send: "BUMPER?", `, New: ""}, rig.Edit{Old: "every: 20ms, ", New: ""}, rig.Edit{Old: "until: 'base", New: "# until: 'base"})
 	process := c.drive()
 	rig.Await(t, "the answer with no value", c.answerNaN())
-	rig.Await(t, "the next query", next(t, c.board, serialsim.Poll))
+	rig.Await(t, "the next query", rig.NextLine(t, c.board, serialsim.Poll))
 	c.board.SetReading("bumper", driver.Number(1))
-	wantCode(t, process.Wait(), 1)
+	process.Wait().Want(t, 1)
 	wantEnded(t, c.LastTrace(), ending.Interlock, "bumper_clear")
 	c.wantStopped()
 }
@@ -61,7 +61,7 @@ func TestAnAnswerWithNoValueEndsTheDriveThatSteersByIt(t *testing.T) {
 	c := newEndlessCart(t)
 	process := c.drive()
 	c.answerNaN()
-	wantCode(t, process.Wait(), 1)
+	process.Wait().Want(t, 1)
 	wantEnded(t, c.LastTrace(), ending.DeviceError, `base.range_cm is unknown: the board said "RANGE nan"`)
 	c.wantStopped()
 }
@@ -87,15 +87,15 @@ func newWatchedCart(t *testing.T, readings, interlock string) watchedCart {
 // retain returns once the broker has stored a message.
 func (c watchedCart) retain(topic, payload string) {
 	c.t.Helper()
-	check(c.t, c.sensor.Publish(c.t.Context(), broker.Message{Topic: topic, Payload: []byte(payload), Retained: true}))
+	rig.Check(c.t, c.sensor.Publish(c.t.Context(), broker.Message{Topic: topic, Payload: []byte(payload), Retained: true}))
 	c.sensor.Next(func(m broker.Message) bool { return m.Topic == topic })
 }
 
 // startWaiting returns once a run says what it waits for, with nothing live.
 func (c watchedCart) startWaiting(what ...string) *rig.Process {
 	c.t.Helper()
-	process := c.Start("run", c.robot.File, "--model", "rules")
-	wantText(c.t, process.AwaitLine("waiting"), what...)
+	process := c.Start("run", c.Robot.File, "--model", "rules")
+	rig.WantText(c.t, process.AwaitLine("waiting"), what...)
 	c.wantCommands()
 	return process
 }
@@ -103,7 +103,7 @@ func (c watchedCart) startWaiting(what ...string) *rig.Process {
 // release publishes payloads, and returns once the cart drives.
 func (c watchedCart) release(topic string, payloads ...string) {
 	c.t.Helper()
-	driving := next(c.t, c.board, serialsim.Operation)
+	driving := rig.NextLine(c.t, c.board, serialsim.Operation)
 	for _, payload := range payloads {
 		c.sensor.Send(topic, payload)
 	}
@@ -112,7 +112,7 @@ func (c watchedCart) release(topic string, payloads ...string) {
 
 func (c watchedCart) wantInterlock(process *rig.Process, detail ...string) {
 	c.t.Helper()
-	wantCode(c.t, process.Wait(), 1)
+	process.Wait().Want(c.t, 1)
 	wantEnded(c.t, c.LastTrace(), ending.Interlock, detail...)
 	c.wantStopped()
 }
@@ -132,7 +132,7 @@ func TestAWaitSaysThatARetainedMessageWasIgnoredAndEndsAtASignal(t *testing.T) {
 	c.retain("door", "OFF")
 	process := c.startWaiting("a retained message", "ignored", "`retained: true`", "`available: TOPIC`")
 	process.Signal(syscall.SIGINT)
-	wantCode(t, process.Wait(), 1)
+	process.Wait().Want(t, 1)
 	wantEnded(t, c.LastTrace(), ending.Signal)
 	c.wantCommands("STOP")
 }
@@ -176,13 +176,13 @@ func TestOtherFirmwareOnAGantryIsNamed(t *testing.T) {
 					_, _ = io.WriteString(wire, banner+"\r\n") // the read meets the same failure
 				}
 			})
-			check(t, err)
+			rig.Check(t, err)
 			defer terminal.Close()
 			workspace := rig.New(t)
 			gantry := workspace.Example("gantry")
 			workspace.Edit(gantry.File, rig.Edit{Old: gantry.Port("gantry"), New: terminal.Path()})
-			wantText(t, workspace.Run("doctor", gantry.File, "--model", "rules").Stdout, "it runs "+name)
-			wantText(t, workspace.Run("run", gantry.File, "--model", "rules").Stdout, "it runs "+name)
+			rig.WantText(t, workspace.Run("doctor", gantry.File, "--model", "rules").Stdout, "it runs "+name)
+			rig.WantText(t, workspace.Run("run", gantry.File, "--model", "rules").Stdout, "it runs "+name)
 		})
 	}
 }

@@ -36,34 +36,34 @@ func wantNoKey(t *testing.T, exit rig.Exit, trace rig.Trace) {
 
 func TestKeyGoesToItsServerAlone(t *testing.T) {
 	t.Parallel()
-	server := modeltest.NewServer(t, escalate)
+	server := modeltest.NewServer(t, rig.Escalate)
 	c := newCell(t, keyedModel(server.URL))
 	c.Setenv("CELL_KEY", key)
 	exit := c.run()
 	wantNoKey(t, exit, c.wantEnd(exit, ending.EscalationRequested))
 	wantAuthorization(t, server, "Bearer "+key)
 
-	other := modeltest.NewServer(t, escalate)
+	other := modeltest.NewServer(t, rig.Escalate)
 	c.wantEnd(c.run("--model-url", other.URL), ending.EscalationRequested)
 	wantAuthorization(t, other, "")
 }
 
 func TestRefusedKey(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, keyedModel(serve(t, func(request modeltest.Request) modeltest.Response {
+	c := newCell(t, keyedModel(rig.ModelURL(t, func(request modeltest.Request) modeltest.Response {
 		return modeltest.Fail(http.StatusUnauthorized, "no such key: "+request.Header.Get("Authorization"))
 	})))
 	c.Setenv("CELL_KEY", key)
-	stood := c.arm.Joints()
+	stood := c.Emulator.Joints()
 	exit := c.run()
 	wantNoKey(t, exit, c.wantEnd(exit, ending.ModelError))
-	wantText(t, exit.Stdout, "401", "check that it is whole", "CELL_KEY")
+	rig.WantText(t, exit.Stdout, "401", "check that it is whole", "CELL_KEY")
 	c.wantUnmoved(stood)
 }
 
 func TestMissingKey(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, keyedModel(serve(t, escalate)))
+	c := newCell(t, keyedModel(rig.ModelURL(t, rig.Escalate)))
 	c.wantRefusal(c.run(), "CELL_KEY is not set", "export it")
 	c.wantRefusal(c.run("--sim"), "CELL_KEY is not set")
 }

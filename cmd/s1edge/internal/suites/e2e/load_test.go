@@ -16,9 +16,9 @@ import (
 )
 
 // serveCold is serve for a model that is not loaded until load is called.
-func serveCold(t *testing.T, respond responder) (address string, load func()) {
+func serveCold(t *testing.T, respond rig.Responder) (address string, load func()) {
 	loaded := make(chan struct{})
-	warm, _ := url.Parse(serve(t, respond))
+	warm, _ := url.Parse(rig.ModelURL(t, respond))
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: warm.Scheme, Host: warm.Host})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body) // only then is a hang-up noticed
@@ -36,8 +36,8 @@ func serveCold(t *testing.T, respond responder) (address string, load func()) {
 func TestAColdModelLoadsWhileTheArmIsLimp(t *testing.T) {
 	t.Parallel()
 	for _, bridged := range []bool{false, true} {
-		c := newCell(t, patient)
-		address, load := serveCold(t, escalate)
+		c := newCell(t, rig.LongDeadline)
+		address, load := serveCold(t, rig.Escalate)
 		if bridged {
 			mosquitto := brokertest.Start(t)
 			c.Start("bridge", "--broker", mosquitto.URL, "--model-url", address).AwaitLine("ready")
@@ -45,7 +45,7 @@ func TestAColdModelLoadsWhileTheArmIsLimp(t *testing.T) {
 		}
 		process := c.start("--model-url", address)
 		process.AwaitLine("to load, for up to 2m")
-		c.wantNoActuation(0)
+		c.WantNoActuation(0)
 		load()
 		c.wantEnd(process.Wait(), ending.EscalationRequested)
 	}
@@ -54,16 +54,16 @@ func TestAColdModelLoadsWhileTheArmIsLimp(t *testing.T) {
 func TestAModelThatNeverLoadsLeavesTheArmLimp(t *testing.T) {
 	t.Parallel()
 	c := newCell(t, rig.Edit{Old: "deadline: 2s", New: "deadline: 2s, load_time: 3s"})
-	address, _ := serveCold(t, escalate)
+	address, _ := serveCold(t, rig.Escalate)
 	exit := c.run("--model-url", address)
 	c.wantEnd(exit, ending.ModelTimeout)
-	wantText(t, exit.Stdout, "did not load within 3s", "model.load_time")
+	rig.WantText(t, exit.Stdout, "did not load within 3s", "model.load_time")
 
 	process := c.start("--model-url", address, "--deadline", "100s")
 	process.AwaitLine("to load")
 	process.Signal(syscall.SIGINT)
 	c.wantEnd(process.Wait(), ending.Signal)
-	c.wantNoActuation(0)
+	c.WantNoActuation(0)
 }
 
 func TestAMissingBridgeIsNotTakenForALoad(t *testing.T) {
@@ -77,12 +77,12 @@ func TestAMissingBridgeIsNotTakenForALoad(t *testing.T) {
 
 func TestEveryCommandThatAsksAModelWaitsForItToLoad(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, fast, patient)
-	c.run("--model-url", serve(t, escalate))
+	c := newCell(t, rig.FastArm, rig.LongDeadline)
+	c.run("--model-url", rig.ModelURL(t, rig.Escalate))
 	for _, command := range [][]string{
 		{"doctor", "arm.yaml"}, {"trace", "replay", "last"}, {"bench", "arm.yaml", "--seeds", "1"},
 	} {
-		address, load := serveCold(t, escalate)
+		address, load := serveCold(t, rig.Escalate)
 		process := c.Start(append(command, "--model-url", address, "--deadline", "90s")...)
 		process.AwaitStderr("to load")
 		load()
@@ -92,13 +92,13 @@ func TestEveryCommandThatAsksAModelWaitsForItToLoad(t *testing.T) {
 
 func TestDeadlineFlagGoesOverTheFile(t *testing.T) {
 	t.Parallel()
-	c, address := newCell(t, patient), serve(t, hang)
+	c, address := newCell(t, rig.LongDeadline), rig.ModelURL(t, rig.Hang)
 	for _, bad := range []string{"0s", "-1s", "30"} {
 		c.wantRefusal(c.run("--deadline", bad), "--deadline", "as in 30s")
 	}
 	exit := c.run("--model-url", address, "--deadline", "50ms")
 	c.wantEnd(exit, ending.ModelTimeout)
-	wantText(t, exit.Stdout, "within 50ms")
-	c.Run("doctor", "arm.yaml", "--model-url", serve(t, escalate), "--deadline", "70s").Want(t, 0, "the deadline is 1m10s")
+	rig.WantText(t, exit.Stdout, "within 50ms")
+	c.Run("doctor", "arm.yaml", "--model-url", rig.ModelURL(t, rig.Escalate), "--deadline", "70s").Want(t, 0, "the deadline is 1m10s")
 	c.Run("bench", "arm.yaml", "--seeds", "1", "--model-url", address, "--deadline", "50ms", "--vs-deadline", "60ms", "--json").Want(t, 1, "within 50ms", "within 60ms")
 }

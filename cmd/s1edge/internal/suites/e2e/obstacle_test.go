@@ -18,9 +18,9 @@ import (
 // openFIFO makes a FIFO that nobody reads. fill leaves it no room.
 func openFIFO(t *testing.T, path string) (fill func()) {
 	t.Helper()
-	check(t, unix.Mkfifo(path, 0o600))
+	rig.Check(t, unix.Mkfifo(path, 0o600))
 	fd, err := unix.Open(path, unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
-	check(t, err)
+	rig.Check(t, err)
 	t.Cleanup(func() { _ = unix.Close(fd) })
 	return func() {
 		for _, size := range []int{4096, 1} {
@@ -45,9 +45,9 @@ func TestBlockedOutputHoldsUpNoStop(t *testing.T) {
 			c := newEndlessCart(t)
 			openFIFO(t, c.Path("output"))()
 			output, err := os.OpenFile(c.Path("output"), os.O_WRONLY, 0)
-			check(t, err)
+			rig.Check(t, err)
 			defer output.Close()
-			command := c.Command("run", c.robot.File, "--model", "rules")
+			command := c.Command("run", c.Robot.File, "--model", "rules")
 			command.Stdout, command.Stderr = output, output
 			process := c.driveBy(command)
 			sentinel := process.Sentinel()
@@ -63,9 +63,9 @@ func TestBlockedOutputHoldsUpNoStop(t *testing.T) {
 func TestFullDiskMovesNothing(t *testing.T) {
 	t.Parallel()
 	c := newCart(t)
-	exit := c.Run("run", c.robot.File, "--model", "rules", "--trace", "/dev/full")
-	wantCode(t, exit, 1)
-	wantText(t, exit.Stdout, "trace_error", "no space left")
+	exit := c.Run("run", c.Robot.File, "--model", "rules", "--trace", "/dev/full")
+	exit.Want(t, 1)
+	rig.WantText(t, exit.Stdout, "trace_error", "no space left")
 	c.wantCommands("STOP")
 }
 
@@ -77,8 +77,8 @@ func TestHungTraceEndsTheRunBeforeTheNextAction(t *testing.T) {
 	fill()
 	c.board.SetReading("range_cm", driver.Number(99)) // ends the fast drive; a slow one would follow
 	exit := process.Wait()
-	wantCode(t, exit, 1)
-	wantText(t, exit.Stdout, "trace_error")
+	exit.Want(t, 1)
+	rig.WantText(t, exit.Stdout, "trace_error")
 	c.wantStopped()
 }
 
@@ -98,10 +98,10 @@ func TestHungTraceHoldsUpNoStop(t *testing.T) {
 			c.wantStopped()
 			// A sentinel waits longer for a hung disk than this test should.
 			reader, err := os.Open(c.Path("trace"))
-			check(t, err)
+			rig.Check(t, err)
 			defer reader.Close()
 			_, err = reader.Read(make([]byte, 1<<16))
-			check(t, err)
+			rig.Check(t, err)
 			process.Wait()
 		})
 	}
@@ -111,10 +111,10 @@ func TestHungTraceHoldsUpNoStop(t *testing.T) {
 func hangWrites(t *testing.T, path string) (release func()) {
 	t.Helper()
 	fd, err := unix.Open(path, unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
-	check(t, err)
+	rig.Check(t, err)
 	t.Cleanup(func() { _ = unix.Close(fd) })
-	check(t, unix.IoctlSetInt(fd, unix.TCXONC, unix.TCOOFF))
-	return func() { check(t, unix.IoctlSetInt(fd, unix.TCXONC, unix.TCOON)) }
+	rig.Check(t, unix.IoctlSetInt(fd, unix.TCXONC, unix.TCOOFF))
+	return func() { rig.Check(t, unix.IoctlSetInt(fd, unix.TCXONC, unix.TCOON)) }
 }
 
 func TestHungWriteHoldsUpNoOtherDevice(t *testing.T) {
@@ -132,8 +132,8 @@ func TestHungWriteHoldsUpNoOtherDevice(t *testing.T) {
 			t.Parallel()
 			c := newEndlessCart(t, winch)
 			process := c.drive()
-			release := hangWrites(t, c.robot.Port("winch"))
-			baseStopped, winchStopped := next(t, c.board, serialsim.Stop), next(t, c.robot.Board("winch"), serialsim.Stop)
+			release := hangWrites(t, c.Robot.Port("winch"))
+			baseStopped, winchStopped := rig.NextLine(t, c.board, serialsim.Stop), rig.NextLine(t, c.Robot.Board("winch"), serialsim.Stop)
 			process.Signal(signal)
 			rig.Await(t, "the base's stop", baseStopped)
 			if len(winchStopped) > 0 {
@@ -156,14 +156,14 @@ func TestRepluggedCartGetsItsStopAlone(t *testing.T) {
 			t.Parallel()
 			c := newEndlessCart(t)
 			process := c.drive("--json")
-			c.robot.Unplug("base")
+			c.Robot.Unplug("base")
 			process.AwaitRecord("result")
 			if killed {
 				process.Signal(syscall.SIGKILL)
 			}
 			before := len(c.board.Lines())
 			c.wantCommands("STOP", "DRIVE 60")
-			c.robot.Plug("base")
+			c.Robot.Plug("base")
 			process.Wait()
 			c.wantStopped()
 			since := c.board.Lines()[before:]
@@ -179,18 +179,18 @@ func TestSentinelHoldsTheNewPortOfARepluggedCart(t *testing.T) {
 	t.Parallel()
 	c := newEndlessCart(t)
 	process := c.drive("--json")
-	c.robot.Unplug("base")
+	c.Robot.Unplug("base")
 	c.board.Silence(true) // which keeps the runtime trying
-	stopping := next(t, c.board, serialsim.Stop)
-	c.robot.Plug("base")
+	stopping := rig.NextLine(t, c.board, serialsim.Stop)
+	c.Robot.Plug("base")
 	rig.Await(t, "the runtime's stop", stopping)
 
-	link := c.robot.Port("base")
-	check(t, os.Rename(link, link+".gone"))
+	link := c.Robot.Port("base")
+	rig.Check(t, os.Rename(link, link+".gone"))
 	process.Signal(syscall.SIGKILL)
 	c.board.Silence(false)
 	process.Wait()
-	check(t, os.Rename(link+".gone", link))
+	rig.Check(t, os.Rename(link+".gone", link))
 	c.wantStopped()
 	wantEnded(t, c.LastTrace(), ending.RuntimeLost)
 }
@@ -201,14 +201,14 @@ func TestRepluggedArmIsOnlyHeld(t *testing.T) {
 	carrying := make(chan struct{})
 	process := c.carry(func(*rig.Process) { close(carrying) }, "--json")
 	rig.Await(t, "the block to be on its way", carrying)
-	c.robot.Unplug("arm")
+	c.Robot.Unplug("arm")
 	process.AwaitLine(`"ok":false`)
-	stood, before := c.arm.Joints(), len(c.arm.Packets())
-	c.robot.Plug("arm")
+	stood, before := c.Emulator.Joints(), len(c.Emulator.Packets())
+	c.Robot.Plug("arm")
 	c.wantEnd(process.Wait(), ending.DeviceError)
 	c.wantStoppedOnTheWay()
 	const sag = 2
-	for _, packet := range c.arm.Packets()[before:] {
+	for _, packet := range c.Emulator.Packets()[before:] {
 		for name, goal := range packet.Goals {
 			was := stood[name]
 			if name == "gripper" || goal < min(was.Position, was.Goal)-sag || goal > max(was.Position, was.Goal)+sag {

@@ -31,13 +31,16 @@ func TestLostRuntimeLeavesTheArmHolding(t *testing.T) {
 			t.Parallel()
 			c := newCell(t)
 			var jaws feetechsim.JointState
-			wantCode(t, c.carry(func(process *rig.Process) {
-				jaws = c.arm.Joint("gripper")
+			c.carry(func(process *rig.Process) {
+				jaws = c.Emulator.Joint("gripper")
 				loss.inflict(process)
-			}).Wait(), -1)
+			}).Wait().Want(t,
+
+				-1)
+
 			c.wantStoppedOnTheWay()
-			c.robot.Unplug("arm") // the observer has returned
-			if now := c.arm.Joint("gripper"); now.Goal != jaws.Goal {
+			c.Robot.Unplug("arm") // the observer has returned
+			if now := c.Emulator.Joint("gripper"); now.Goal != jaws.Goal {
 				t.Errorf("the jaws' goal went from %.1f to %.1f", jaws.Goal, now.Goal)
 			}
 			trace := c.LastTrace()
@@ -47,7 +50,7 @@ func TestLostRuntimeLeavesTheArmHolding(t *testing.T) {
 			}
 
 			// The claims are free, and the interrupted action is not forgotten.
-			c.robot.Plug("arm")
+			c.Robot.Plug("arm")
 			c.wantEnd(c.run("--model", "rules"), ending.MemoryUnsure)
 		})
 	}
@@ -64,22 +67,22 @@ func TestLostRuntimeLeavesTheCartStopped(t *testing.T) {
 			loss.inflict(process)
 			exit := process.Wait()
 			sentinel.Wait()
-			wantCode(t, exit, -1)
+			exit.Want(t, -1)
 			c.wantStopped()
 			wantEnded(t, c.LastTrace(), ending.RuntimeLost, loss.detail)
-			wantText(t, exit.Stdout, "base confirmed", "stopped (runtime_lost)")
+			rig.WantText(t, exit.Stdout, "base confirmed", "stopped (runtime_lost)")
 		})
 	}
 }
 
 func TestSentinelIsAtItsPostBeforeAnythingIsLive(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, keyedModel(serve(t, hang)))
+	c := newCell(t, keyedModel(rig.ModelURL(t, rig.Hang)))
 	c.Setenv("CELL_KEY", key)
 	c.Setenv("TYPESAFE_API_KEY", key)
 	live, looked := make(chan struct{}), make(chan struct{})
 	var once sync.Once
-	t.Cleanup(c.arm.Observe(func(packet feetechsim.Packet) {
+	t.Cleanup(c.Emulator.Observe(func(packet feetechsim.Packet) {
 		if packet.Actuates {
 			once.Do(func() { close(live); <-looked })
 		}
@@ -92,7 +95,7 @@ func TestSentinelIsAtItsPostBeforeAnythingIsLive(t *testing.T) {
 	open := rig.OpenFiles(sentinel.Pid)
 	resume()
 
-	if terminal, err := os.Readlink(c.robot.Port("arm")); err != nil || !slices.Contains(open, terminal) {
+	if terminal, err := os.Readlink(c.Robot.Port("arm")); err != nil || !slices.Contains(open, terminal) {
 		t.Errorf("the sentinel has %q open, want %s among them (%v)", open, terminal, err)
 	}
 	if group, err := syscall.Getpgid(sentinel.Pid); err != nil || group == process.Pid() {
@@ -104,7 +107,7 @@ func TestSentinelIsAtItsPostBeforeAnythingIsLive(t *testing.T) {
 		}
 	}
 	process.Signal(syscall.SIGINT)
-	wantCode(t, process.Wait(), 1)
+	process.Wait().Want(t, 1)
 	sentinel.Wait()
 }
 
@@ -112,14 +115,14 @@ func TestSentinelNeedsNoFileAndOpensNoPort(t *testing.T) {
 	t.Parallel()
 	c := newCell(t)
 	c.carry(func(process *rig.Process) {
-		for _, path := range []string{c.Path("arm.yaml"), c.Path("so101.json"), c.robot.Port("arm")} {
+		for _, path := range []string{c.Path("arm.yaml"), c.Path("so101.json"), c.Robot.Port("arm")} {
 			if err := os.Rename(path, path+".gone"); err != nil {
 				t.Error(err)
 			}
 		}
 		process.Signal(syscall.SIGKILL)
 	}).Wait()
-	check(t, os.Rename(c.robot.Port("arm")+".gone", c.robot.Port("arm")))
+	rig.Check(t, os.Rename(c.Robot.Port("arm")+".gone", c.Robot.Port("arm")))
 	wantEnded(t, c.LastTrace(), ending.RuntimeLost)
 	c.wantStoppedOnTheWay()
 }
@@ -140,7 +143,7 @@ func TestLostSentinelStopsTheRun(t *testing.T) {
 			process := c.drive()
 			sentinel := process.Sentinel()
 			sentinel.Signal(signal)
-			wantCode(t, process.Wait(), 1)
+			process.Wait().Want(t, 1)
 			sentinel.Wait()
 			c.wantStopped()
 			wantEnded(t, c.LastTrace(), want.reason, want.detail)
@@ -165,16 +168,16 @@ func TestSentinelIsLoudAndKeepsTheDeviceWhileItIsUnconfirmed(t *testing.T) {
 	c := newEndlessCart(t)
 	process := c.drive()
 	sentinel := process.Sentinel()
-	stopping := next(t, c.board, serialsim.Stop)
+	stopping := rig.NextLine(t, c.board, serialsim.Stop)
 	c.board.Silence(true)
 	process.Signal(syscall.SIGKILL)
 	rig.Await(t, "the sentinel's stop", stopping)
 
-	second := c.Run("run", c.robot.File, "--model", "rules")
-	wantCode(t, second, 2)
-	wantText(t, second.Stderr, fmt.Sprintf("pid %d;", sentinel.Pid))
+	second := c.Run("run", c.Robot.File, "--model", "rules")
+	second.Want(t, 2)
+	rig.WantText(t, second.Stderr, fmt.Sprintf("pid %d;", sentinel.Pid))
 
-	wantText(t, process.Wait().Stderr, "STOP NOT CONFIRMED")
+	rig.WantText(t, process.Wait().Stderr, "STOP NOT CONFIRMED")
 	c.wantStopped()
 	if trace := c.LastTrace(); trace.End.Reason != ending.RuntimeLost || trace.Stop.Confirmed {
 		t.Errorf("the run ended %+v after %+v", trace.End, trace.Stop)
@@ -194,8 +197,8 @@ func TestSentinelEndsATraceWhoseNameIsNotUTF8(t *testing.T) {
 func TestOverlongTracePathIsATraceError(t *testing.T) {
 	t.Parallel()
 	c := newCart(t)
-	exit := c.Run("run", c.robot.File, "--model", "rules", "--trace", strings.Repeat("x", 9000))
-	wantCode(t, exit, 1)
-	wantText(t, exit.Stdout, "trace_error")
+	exit := c.Run("run", c.Robot.File, "--model", "rules", "--trace", strings.Repeat("x", 9000))
+	exit.Want(t, 1)
+	rig.WantText(t, exit.Stdout, "trace_error")
 	c.wantCommands("STOP")
 }

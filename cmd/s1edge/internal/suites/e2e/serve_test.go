@@ -84,7 +84,7 @@ func (w *tower) orders(verb supervise.Verb) {
 
 func (c *cell) serveUnder(w *tower, flags ...string) *rig.Process {
 	c.t.Helper()
-	process := c.Start(append([]string{"serve", c.robot.File, "--broker", w.mosquitto.URL}, flags...)...)
+	process := c.serveOn(w.mosquitto.URL, flags...)
 	w.awaits(supervise.Idle, "")
 	return process
 }
@@ -93,8 +93,8 @@ func (c *cell) serveUnder(w *tower, flags ...string) *rig.Process {
 func (c *cell) onTheWay() <-chan struct{} {
 	carried := make(chan struct{})
 	announce := sync.OnceFunc(func() { close(carried) })
-	c.t.Cleanup(c.arm.Observe(func(feetechsim.Packet) {
-		if c.arm.Where(red) == feetechsim.InGripper && c.arm.Joint("shoulder_lift").Moving {
+	c.t.Cleanup(c.Emulator.Observe(func(feetechsim.Packet) {
+		if c.Emulator.Where(red) == feetechsim.InGripper && c.Emulator.Joint("shoulder_lift").Moving {
 			announce()
 		}
 	}))
@@ -103,25 +103,25 @@ func (c *cell) onTheWay() <-chan struct{} {
 
 func TestTheArmWorksWithModelAndSupervisionBothOnMosquitto(t *testing.T) {
 	t.Parallel()
-	c, w := newCell(t, fast, patient), newTower(t)
-	c.Start("bridge", "--broker", w.mosquitto.URL, "--model-url", serve(t, afterPick(unsureOfPlace))).AwaitLine("ready")
+	c, w := newCell(t, rig.FastArm, rig.LongDeadline), newTower(t)
+	c.Start("bridge", "--broker", w.mosquitto.URL, "--model-url", rig.ModelURL(t, rig.AfterPick(unsureOfPlace))).AwaitLine("ready")
 	process := c.serveUnder(w, "--model-url", w.mosquitto.URL)
 	w.sees(broker.Readings, `"name":"servos_cool","value":true`)
-	c.wantNoActuation(0)
+	c.WantNoActuation(0)
 
 	w.orders(supervise.Start)
 	w.awaits(supervise.Waiting, ending.NoConfidentAction)
-	c.wantHeld()
+	c.WantHeld()
 	pad := action.Fields{{Name: "pad", Value: action.Text("middle")}}
 	if refusal := w.command(supervise.Command{Command: supervise.Choose, Action: "place", Params: pad}); refusal != "" {
 		t.Fatal(refusal)
 	}
 	w.sees(broker.Events, `"type":"end"`)
 	w.awaits(supervise.Idle, ending.EnvironmentTerminal)
-	c.wantBlock(red, "middle")
+	c.WantBlock(red, "middle")
 
 	process.Signal(syscall.SIGTERM)
-	wantCode(t, process.Wait(), 0)
+	process.Wait().Want(t, 0)
 	w.awaits(supervise.Offline, ending.Signal)
 }
 
@@ -133,46 +133,46 @@ func TestAStoppedRobotStaysStoppedThroughARestartAndAReplug(t *testing.T) {
 	w.orders(supervise.Start)
 	rig.Await(t, "the carry", carried)
 	w.orders(supervise.Stop)
-	c.wantHeld()
-	c.wantBlock(red, feetechsim.InGripper)
+	c.WantHeld()
+	c.WantBlock(red, feetechsim.InGripper)
 
-	c.robot.Unplug("arm")
+	c.Robot.Unplug("arm")
 	w.mosquitto.Restart()
 	w.join()
 	w.awaits(supervise.Stopped, ending.Operator)
-	since := len(c.arm.Packets())
+	since := len(c.Emulator.Packets())
 	stopped := make(chan struct{})
 	announce := sync.OnceFunc(func() { close(stopped) })
-	t.Cleanup(c.arm.Observe(func(feetechsim.Packet) { announce() }))
-	c.robot.Plug("arm")
+	t.Cleanup(c.Emulator.Observe(func(feetechsim.Packet) { announce() }))
+	c.Robot.Plug("arm")
 	rig.Await(t, "the stop of the arm that came back", stopped)
-	wantText(t, w.command(supervise.Command{Command: supervise.Start}), "stopped")
+	rig.WantText(t, w.command(supervise.Command{Command: supervise.Start}), "stopped")
 
 	w.orders(supervise.Reset)
-	wantText(t, w.command(supervise.Command{Command: supervise.Start}), "memory is unsure")
-	c.wantNoActuation(since)
+	rig.WantText(t, w.command(supervise.Command{Command: supervise.Start}), "memory is unsure")
+	c.WantNoActuation(since)
 	memory := action.Fields{{Name: "gripper", Value: action.Text(red)}, {Name: "left", Value: action.Text("nothing")}}
 	if refusal := w.command(supervise.Command{Command: supervise.Remember, Memory: memory}); refusal != "" {
 		t.Fatal(refusal)
 	}
 	w.orders(supervise.Start)
 	w.awaits(supervise.Idle, ending.EnvironmentTerminal)
-	c.wantBlock(red, "middle")
+	c.WantBlock(red, "middle")
 }
 
 func TestAnIdleRobotStaysIdleThroughAReplug(t *testing.T) {
 	t.Parallel()
-	c, w := newCell(t, fast), newTower(t)
+	c, w := newCell(t, rig.FastArm), newTower(t)
 	process := c.serveUnder(w, "--model", "rules")
 	sound := func(payload string) bool {
 		return strings.Contains(payload, `"servos_cool","value":true`) && !strings.Contains(payload, `"fault"`)
 	}
 	w.next(broker.Readings, sound)
-	c.robot.Unplug("arm")
+	c.Robot.Unplug("arm")
 	w.sees(broker.Readings, `"fault"`)
-	c.robot.Plug("arm")
+	c.Robot.Plug("arm")
 	w.next(broker.Readings, sound)
-	c.wantNoActuation(0)
+	c.WantNoActuation(0)
 	if w.status.State != supervise.Idle {
 		t.Errorf("%+v", w.status)
 	}
@@ -182,13 +182,13 @@ func TestAnIdleRobotStaysIdleThroughAReplug(t *testing.T) {
 
 func TestARunStopsWithoutItsHeartbeat(t *testing.T) {
 	t.Parallel()
-	c, w := newCell(t, patient, rig.Edit{Old: "sim:\n", New: "supervisor: {heartbeat: 2s}\nsim:\n"}), newTower(t)
+	c, w := newCell(t, rig.LongDeadline, rig.Edit{Old: "sim:\n", New: "supervisor: {heartbeat: 2s}\nsim:\n"}), newTower(t)
 	c.wantRefusal(c.run("--model", "rules"), "heartbeat", "--broker")
-	process := c.start("--model-url", serve(t, hang), "--broker", w.mosquitto.URL)
+	process := c.start("--model-url", rig.ModelURL(t, rig.Hang), "--broker", w.mosquitto.URL)
 	w.awaits(supervise.Running, "")
 	w.peer.Send(broker.Heartbeat.Of("arm"), "here")
 	run := c.wantEnd(process.Wait(), ending.SupervisorLost)
-	c.wantHeld()
+	c.WantHeld()
 	if !slices.Contains(run.Types, "unanswered") {
 		t.Errorf("it never began: %q", run.Types)
 	}
@@ -199,10 +199,10 @@ func TestAFrozenOrAbsentBrokerDoesNotHoldUpARun(t *testing.T) {
 	for name, lose := range map[string]func(*brokertest.Mosquitto){"frozen": (*brokertest.Mosquitto).Freeze, "absent": (*brokertest.Mosquitto).Kill} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c, mosquitto := newCell(t, fast), brokertest.Start(t)
+			c, mosquitto := newCell(t, rig.FastArm), brokertest.Start(t)
 			lose(mosquitto)
 			c.wantEnd(c.run("--model", "rules", "--broker", mosquitto.URL), ending.EnvironmentTerminal)
-			c.wantBlock(red, "middle")
+			c.WantBlock(red, "middle")
 		})
 	}
 }
@@ -214,6 +214,6 @@ func TestAServedRobotEndsWithoutItsSentinel(t *testing.T) {
 	process.AwaitLine("start [TASK]")
 	process.Sentinel().Signal(syscall.SIGKILL)
 	exit := process.Wait()
-	wantCode(t, exit, 1)
-	wantText(t, exit.Stdout, "the sentinel", "has died")
+	exit.Want(t, 1)
+	rig.WantText(t, exit.Stdout, "the sentinel", "has died")
 }

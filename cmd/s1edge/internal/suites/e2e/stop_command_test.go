@@ -20,10 +20,10 @@ var waysToName = map[string]func(c *cart) string{
 		c.Edit("cart.yaml", rig.Edit{Old: "send: STOP", New: "sned: STOP"})
 		return "cart.yaml"
 	},
-	"deleted": func(c *cart) string { check(c.t, os.Remove(c.Path("cart.yaml"))); return "cart.yaml" },
+	"deleted": func(c *cart) string { rig.Check(c.t, os.Remove(c.Path("cart.yaml"))); return "cart.yaml" },
 	"a link to it, broken": func(c *cart) string {
 		c.Write("cart.yaml", "devices: [")
-		check(c.t, os.Symlink("cart.yaml", c.Path("link.yaml")))
+		rig.Check(c.t, os.Symlink("cart.yaml", c.Path("link.yaml")))
 		return "link.yaml"
 	},
 	"a copy": func(c *cart) string { c.Write("copy.yaml", c.Read("cart.yaml")); return "copy.yaml" },
@@ -32,8 +32,8 @@ var waysToName = map[string]func(c *cart) string{
 func (c *cart) wantStopCommandStops(file string) {
 	c.t.Helper()
 	exit := c.Run("stop", file)
-	wantCode(c.t, exit, 0)
-	wantText(c.t, exit.Stdout, "base confirmed")
+	exit.Want(c.t, 0)
+	rig.WantText(c.t, exit.Stdout, "base confirmed")
 	c.wantStopped()
 }
 
@@ -45,7 +45,7 @@ func TestStopReachesALiveRuntime(t *testing.T) {
 			c := newEndlessCart(t)
 			process := c.drive()
 			c.wantStopCommandStops(name(c))
-			wantCode(t, process.Wait(), 1)
+			process.Wait().Want(t, 1)
 			wantEnded(t, c.LastTrace(), ending.Operator, "s1edge stop")
 		})
 	}
@@ -60,7 +60,7 @@ func TestStopKillsAFrozenRuntime(t *testing.T) {
 			process := c.drive()
 			process.Freeze()
 			c.wantStopCommandStops(waysToName[way](c))
-			wantCode(t, process.Wait(), -1)
+			process.Wait().Want(t, -1)
 			wantEnded(t, c.LastTrace(), ending.RuntimeLost)
 		})
 	}
@@ -75,19 +75,13 @@ func TestStopWithBothProcessesFrozen(t *testing.T) {
 	sentinel.Signal(syscall.SIGSTOP)
 	c.wantStopCommandStops("cart.yaml")
 	sentinel.Wait()
-	wantCode(t, process.Wait(), -1)
+	process.Wait().Want(t, -1)
 }
 
 // runAway leaves the cart driving, with no runtime and no sentinel.
 func (c *cart) runAway() {
 	c.t.Helper()
-	process := c.drive()
-	sentinel := process.Sentinel()
-	process.Freeze()
-	sentinel.Signal(syscall.SIGKILL)
-	sentinel.Wait()
-	process.Signal(syscall.SIGKILL)
-	process.Wait()
+	c.drive().KillWithSentinel()
 	c.wantCommands("STOP", "DRIVE 60")
 }
 
@@ -107,8 +101,8 @@ func TestStopWithNothingToGoBy(t *testing.T) {
 			t.Parallel()
 			c := newCart(t)
 			exit := c.Run("stop", waysToName[way](c))
-			wantCode(t, exit, code)
-			wantText(t, exit.Stderr, "cart.yaml")
+			exit.Want(t, code)
+			rig.WantText(t, exit.Stderr, "cart.yaml")
 			c.wantCommands()
 		})
 	}
@@ -125,11 +119,11 @@ func (c *cart) simulate(file string) *rig.Process {
 func TestStopReachesASimulation(t *testing.T) {
 	t.Parallel()
 	c := newEndlessCart(t)
-	c.robot.Unplug("base")
+	c.Robot.Unplug("base")
 	process := c.simulate("cart.yaml")
 	exit := c.Run("stop", "cart.yaml")
-	wantCode(t, exit, 0)
-	wantText(t, exit.Stdout, "base (simulated) confirmed")
+	exit.Want(t, 0)
+	rig.WantText(t, exit.Stdout, "base (simulated) confirmed")
 	wantEnded(t, rig.ParseTrace(t, process.Wait().Stdout), ending.Operator)
 }
 
@@ -147,12 +141,12 @@ func TestSimulationDoesNotHideTheHardware(t *testing.T) {
 		c := newEndlessCart(t, slowHeartbeat)
 		c.runAway()
 		c.simulate("cart.yaml")
-		wantCode(t, c.Run("stop", waysToName["its device broken"](c)), 3)
+		c.Run("stop", waysToName["its device broken"](c)).Want(t, 3)
 	})
 	t.Run("that runs under the file's other name", func(t *testing.T) {
 		t.Parallel()
 		c := newEndlessCart(t)
-		check(t, os.Symlink("cart.yaml", c.Path("link.yaml")))
+		rig.Check(t, os.Symlink("cart.yaml", c.Path("link.yaml")))
 		c.drive()
 		c.simulate("link.yaml")
 		c.Write("cart.yaml", "devices: [")
@@ -164,22 +158,22 @@ func TestStopLeavesALimpArmLimp(t *testing.T) {
 	t.Parallel()
 	c := newCell(t)
 	exit := c.Run("stop", "arm.yaml", "--json")
-	wantCode(t, exit, 0)
-	if stop := rig.ParseTrace(t, exit.Stdout).Stop; !stop.Confirmed || len(c.arm.Packets()) == 0 {
-		t.Errorf("the stop is %+v, after %d packets", stop, len(c.arm.Packets()))
+	exit.Want(t, 0)
+	if stop := rig.ParseTrace(t, exit.Stdout).Stop; !stop.Confirmed || len(c.Emulator.Packets()) == 0 {
+		t.Errorf("the stop is %+v, after %d packets", stop, len(c.Emulator.Packets()))
 	}
-	c.wantNoActuation(0)
+	c.WantNoActuation(0)
 }
 
 func TestStopLeavesAGripAlone(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, fast)
+	c := newCell(t, rig.FastArm)
 	c.pickUpRed()
-	before := len(c.arm.Packets())
-	wantCode(t, c.Run("stop", "arm.yaml"), 0)
-	c.wantNoActuation(before)
-	c.wantHeld()
-	c.wantBlock(red, feetechsim.InGripper)
+	before := len(c.Emulator.Packets())
+	c.Run("stop", "arm.yaml").Want(t, 0)
+	c.WantNoActuation(before)
+	c.WantHeld()
+	c.WantBlock(red, feetechsim.InGripper)
 }
 
 func TestStopThatIsNotConfirmed(t *testing.T) {
@@ -193,13 +187,13 @@ func TestStopThatIsNotConfirmed(t *testing.T) {
 			c := newEndlessCart(t, slowHeartbeat)
 			prepare(c)
 			c.board.Silence(true)
-			stopping := next(t, c.board, serialsim.Stop)
+			stopping := rig.NextLine(t, c.board, serialsim.Stop)
 			process := c.Start("stop", "cart.yaml")
 			rig.Await(t, "the first attempt", stopping)
 			process.Signal(syscall.SIGINT) // which does not end the attempts
 			exit := process.Wait()
-			wantCode(t, exit, 3)
-			wantText(t, exit.Stderr, "STOP NOT CONFIRMED", "base, after")
+			exit.Want(t, 3)
+			rig.WantText(t, exit.Stderr, "STOP NOT CONFIRMED", "base, after")
 			c.wantStopped()
 		})
 	}

@@ -15,27 +15,26 @@ import (
 
 func TestModelEndsTheRunWithTheBlockHeld(t *testing.T) {
 	t.Parallel()
-	doubt := func(request modeltest.Request) modeltest.Response { return choose(request, "place", "middle", 0.8) }
 	for name, test := range map[string]struct {
-		respond responder
+		respond rig.Responder
 		reason  ending.Reason
 		why     string
 		steps   int
 	}{
-		"escalation":     {escalate, ending.EscalationRequested, "asked for a person", 2},
-		"silence":        {hang, ending.ModelTimeout, "no answer within 2s", 1},
-		"three refusals": {doubt, ending.NoConfidentAction, "3 in a row", 4},
+		"escalation":     {rig.Escalate, ending.EscalationRequested, "asked for a person", 2},
+		"silence":        {rig.Hang, ending.ModelTimeout, "no answer within 2s", 1},
+		"three refusals": {unsureOfPlace, ending.NoConfidentAction, "3 in a row", 4},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c := newCell(t, fast)
-			exit := c.run("--model-url", serve(t, afterPick(test.respond)))
+			c := newCell(t, rig.FastArm)
+			exit := c.run("--model-url", rig.ModelURL(t, rig.AfterPick(test.respond)))
 			end := c.wantEnd(exit, test.reason).End
-			c.wantHeld()
-			c.wantBlock(red, feetechsim.InGripper)
-			wantText(t, c.arm.World(), "arm at above_left")
-			wantText(t, end.Detail, test.why)
-			wantText(t, exit.Stdout, test.why, "\nnext ")
+			c.WantHeld()
+			c.WantBlock(red, feetechsim.InGripper)
+			rig.WantText(t, c.Emulator.World(), "arm at above_left")
+			rig.WantText(t, end.Detail, test.why)
+			rig.WantText(t, exit.Stdout, test.why, "\nnext ")
 			if end.Steps != test.steps || end.Executed != 1 {
 				t.Errorf("%d steps and %d executed, want %d and 1", end.Steps, end.Executed, test.steps)
 			}
@@ -52,7 +51,7 @@ func TestSignalInMidMove(t *testing.T) {
 			exit := c.carry(func(process *rig.Process) { process.Signal(signal) }).Wait()
 			trace := c.wantEnd(exit, ending.Signal)
 			c.wantStoppedOnTheWay()
-			wantText(t, trace.End.Detail, unix.SignalName(signal))
+			rig.WantText(t, trace.End.Detail, unix.SignalName(signal))
 			if len(trace.Results) != 2 || trace.Results[1].OK {
 				t.Errorf("results are %+v, want the second not ok", trace.Results)
 			}
@@ -63,36 +62,36 @@ func TestSignalInMidMove(t *testing.T) {
 func TestInterlockInMidMove(t *testing.T) {
 	t.Parallel()
 	c := newCell(t)
-	exit := c.carry(func(*rig.Process) { c.arm.SetTemperature("elbow_flex", 67) }).Wait()
-	wantText(t, c.wantEnd(exit, ending.Interlock).End.Detail, "servos_cool", "67")
+	exit := c.carry(func(*rig.Process) { c.Emulator.SetTemperature("elbow_flex", 67) }).Wait()
+	rig.WantText(t, c.wantEnd(exit, ending.Interlock).End.Detail, "servos_cool", "67")
 	c.wantStoppedOnTheWay()
 }
 
 func TestInterlockWhileTheModelThinks(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, fast, patient)
-	url := serve(t, afterPick(func(modeltest.Request) modeltest.Response {
-		c.arm.SetTemperature("elbow_flex", 67)
+	c := newCell(t, rig.FastArm, rig.LongDeadline)
+	url := rig.ModelURL(t, rig.AfterPick(func(modeltest.Request) modeltest.Response {
+		c.Emulator.SetTemperature("elbow_flex", 67)
 		return modeltest.Hang()
 	}))
-	wantText(t, c.wantEnd(c.run("--model-url", url), ending.Interlock).End.Detail, "servos_cool")
-	c.wantHeld()
-	c.wantBlock(red, feetechsim.InGripper)
+	rig.WantText(t, c.wantEnd(c.run("--model-url", url), ending.Interlock).End.Detail, "servos_cool")
+	c.WantHeld()
+	c.WantBlock(red, feetechsim.InGripper)
 }
 
 func TestInterlockBeforeTheStart(t *testing.T) {
 	t.Parallel()
 	c := newCell(t)
-	c.arm.SetTemperature("gripper", 67)
+	c.Emulator.SetTemperature("gripper", 67)
 	c.wantEnd(c.run("--model", "rules"), ending.Interlock)
-	c.wantNoActuation(0)
+	c.WantNoActuation(0)
 }
 
 func TestStalledJoint(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, fast)
-	exit := c.carry(func(*rig.Process) { c.arm.Obstruct("shoulder_pan", true) }).Wait()
-	wantText(t, c.wantEnd(exit, ending.DeviceError).End.Detail, "shoulder_pan")
+	c := newCell(t, rig.FastArm)
+	exit := c.carry(func(*rig.Process) { c.Emulator.Obstruct("shoulder_pan", true) }).Wait()
+	rig.WantText(t, c.wantEnd(exit, ending.DeviceError).End.Detail, "shoulder_pan")
 	c.wantStoppedOnTheWay()
 }
 
@@ -101,44 +100,42 @@ func TestUnconfirmedStopIsLoud(t *testing.T) {
 	for name, flags := range map[string][]string{"for people": nil, "with --json": {"--json"}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c := newCell(t, fast)
-			exit := c.carry(func(*rig.Process) { c.arm.Silence(true) }, flags...).Wait()
-			wantCode(t, exit, 3)
-			wantText(t, exit.Stderr, "STOP NOT CONFIRMED", "POWER SWITCH", "arm, after")
+			c := newCell(t, rig.FastArm)
+			exit := c.carry(func(*rig.Process) { c.Emulator.Silence(true) }, flags...).Wait()
+			exit.Want(t, 3)
+			rig.WantText(t, exit.Stderr, "STOP NOT CONFIRMED", "POWER SWITCH", "arm, after")
 			if stop := c.LastTrace().Stop; stop.Confirmed || stop.Cause != ending.DeviceError || stop.Devices[0].Attempts < 2 {
 				t.Errorf("the stop is %+v, want one that was retried and not confirmed", stop)
 			}
-			c.wantBlock(red, feetechsim.InGripper)
+			c.WantBlock(red, feetechsim.InGripper)
 		})
 	}
 }
 
 func TestSecondSignalDoesNotCutTheStopShort(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, patient)
+	c := newCell(t, rig.LongDeadline)
 	asked := make(chan struct{}, 1)
-	process := c.start("--model-url", serve(t, func(modeltest.Request) modeltest.Response {
+	process := c.start("--model-url", rig.ModelURL(t, func(modeltest.Request) modeltest.Response {
 		asked <- struct{}{}
 		return modeltest.Hang()
 	}))
 	rig.Await(t, "the first request", asked)
 	// The stop cannot finish without the servos, so each of its packets finds the process alive.
-	t.Cleanup(c.arm.Observe(func(feetechsim.Packet) { _ = syscall.Kill(process.Pid(), syscall.SIGINT) }))
+	t.Cleanup(c.Emulator.Observe(func(feetechsim.Packet) { _ = syscall.Kill(process.Pid(), syscall.SIGINT) }))
 	c.wantEnd(process.Wait(), ending.Signal)
-	c.wantHeld()
+	c.WantHeld()
 }
 
 func TestClosedOutputDoesNotEndTheRun(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, fast)
+	c := newCell(t, rig.FastArm)
 	reader, writer, err := os.Pipe()
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Check(t, err)
 	defer writer.Close()
 	reader.Close()
-	command := c.Command("run", c.robot.File, "--model", "rules")
+	command := c.Command("run", c.Robot.File, "--model", "rules")
 	command.Stdout = writer
 	c.wantEnd(c.Launch(command).Wait(), ending.EnvironmentTerminal)
-	c.wantBlock(red, "middle")
+	c.WantBlock(red, "middle")
 }

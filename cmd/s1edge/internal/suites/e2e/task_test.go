@@ -3,6 +3,7 @@ package e2e
 import (
 	"testing"
 
+	"s1edge/cmd/s1edge/internal/rig"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/model/modeltest"
 )
@@ -15,22 +16,22 @@ func TestTasksCompleteInSimulation(t *testing.T) {
 	} {
 		t.Run(task+" by the rules", func(t *testing.T) {
 			t.Parallel()
-			c := newCell(t, fast)
+			c := newCell(t, rig.FastArm)
 			exit := c.run("--sim", "--task", task)
 			header := c.wantEnd(exit, ending.EnvironmentTerminal).Header
 			if header.Model != "rules" || !header.Simulated || header.Task != task {
 				t.Errorf("header has model %q, simulated %t and task %q", header.Model, header.Simulated, header.Task)
 			}
-			wantText(t, exit.Stdout, world, "simulated", "not a model")
+			rig.WantText(t, exit.Stdout, world, "simulated", "not a model")
 			c.wantUntouched()
 		})
 		t.Run(task+" by a model", func(t *testing.T) {
 			t.Parallel()
-			c := newCell(t, fast, patient)
+			c := newCell(t, rig.FastArm, rig.LongDeadline)
 			server := modeltest.NewServer(t, plan)
 			exit := c.run("--sim", "--task", task, "--model-url", server.URL)
 			steps := c.wantEnd(exit, ending.EnvironmentTerminal).End.Steps
-			wantText(t, exit.Stdout, world)
+			rig.WantText(t, exit.Stdout, world)
 			if len(server.Requests()) != steps || server.Connections() != 1 {
 				t.Errorf("%d steps took %d requests on %d connections", steps, len(server.Requests()), server.Connections())
 			}
@@ -41,11 +42,11 @@ func TestTasksCompleteInSimulation(t *testing.T) {
 
 func TestTaskCompletesOnHardware(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, patient)
-	trace := c.wantEnd(c.run("--model-url", serve(t, plan)), ending.EnvironmentTerminal)
-	c.wantBlock(red, "middle")
-	c.wantBlock(blue, "right")
-	c.wantHeld()
+	c := newCell(t, rig.LongDeadline)
+	trace := c.wantEnd(c.run("--model-url", rig.ModelURL(t, plan)), ending.EnvironmentTerminal)
+	c.WantBlock(red, "middle")
+	c.WantBlock(blue, "right")
+	c.WantHeld()
 	if trace.Header.Simulated || trace.End.GoalMet == nil || !*trace.End.GoalMet {
 		t.Errorf("simulated is %t and the end is %+v", trace.Header.Simulated, trace.End)
 	}
@@ -54,10 +55,10 @@ func TestTaskCompletesOnHardware(t *testing.T) {
 func TestGoalReplacesTheTask(t *testing.T) {
 	t.Parallel()
 	const goal = "Put the blue block on the middle pad."
-	c := newCell(t, fast, patient)
-	trace := c.wantEnd(c.run("--goal", goal, "--model-url", serve(t, plan)), ending.GoalReached)
-	c.wantBlock(blue, "middle")
-	c.wantBlock(red, "left")
+	c := newCell(t, rig.FastArm, rig.LongDeadline)
+	trace := c.wantEnd(c.run("--goal", goal, "--model-url", rig.ModelURL(t, plan)), ending.GoalReached)
+	c.WantBlock(blue, "middle")
+	c.WantBlock(red, "left")
 	if trace.Header.Goal != goal || trace.Header.Task != "" || trace.End.GoalMet != nil {
 		t.Errorf("goal %q, task %q, end %+v; want the goal alone, unmeasured", trace.Header.Goal, trace.Header.Task, trace.End)
 	}
@@ -68,5 +69,5 @@ func TestGoalHasNoRules(t *testing.T) {
 	c := newCell(t)
 	exit := c.run("--sim", "--goal", "Put the red block on the middle pad.")
 	c.wantEnd(exit, ending.EscalationRequested)
-	wantText(t, exit.Stdout, "set up a model", "arm at home, blue block at right, red block at left")
+	rig.WantText(t, exit.Stdout, "set up a model", "arm at home, blue block at right, red block at left")
 }

@@ -14,8 +14,8 @@ import (
 
 func TestStepLine(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, fast, patient)
-	url := serve(t, func(request modeltest.Request) modeltest.Response {
+	c := newCell(t, rig.FastArm, rig.LongDeadline)
+	url := rig.ModelURL(t, func(request modeltest.Request) modeltest.Response {
 		answers := modeltest.Answers(request.Questions, map[string]string{"next_action": "pick"}, 0.97)
 		answers["pick__pad"] = modeltest.Answers(request.Questions, nil, 0.95)["pick__pad"]
 		return modeltest.Reply(answers)
@@ -26,16 +26,16 @@ func TestStepLine(t *testing.T) {
 	if !step.MatchString(exit.Stdout) {
 		t.Errorf("nothing matches %s", step)
 	}
-	wantText(t, exit.Stdout, "incomplete (max_steps) after 1 step, 1 executed", "raise --max-steps")
+	rig.WantText(t, exit.Stdout, "incomplete (max_steps) after 1 step, 1 executed", "raise --max-steps")
 }
 
 func TestControlCharactersStayText(t *testing.T) {
 	t.Parallel()
 	const colour = "\x1b[31m\a\u009b\u202e"
-	c := newCell(t, patient,
+	c := newCell(t, rig.LongDeadline,
 		rig.Edit{Old: "left: red block", New: `left: "red\e[31m\nblock"`},
 		rig.Edit{Old: "Pick up a block from a pad.", New: `"Pick\e[31m up."`})
-	url := serve(t, func(modeltest.Request) modeltest.Response { return modeltest.Fail(http.StatusBadRequest, "no"+colour) })
+	url := rig.ModelURL(t, rig.Failing(http.StatusBadRequest, "no"+colour))
 	c.Write("odd.yaml", `"key\e[31m": 1`)
 	for _, args := range [][]string{
 		{"run", "arm.yaml", "--goal", "Tidy" + colour, "--model-url", url, "--model", "m" + colour, "--trace", "t" + colour},
@@ -48,7 +48,7 @@ func TestControlCharactersStayText(t *testing.T) {
 	} {
 		exit := c.Run(args...)
 		output := exit.Stdout + exit.Stderr
-		wantText(t, output, `\x1b[31m`)
+		rig.WantText(t, output, `\x1b[31m`)
 		if strings.ContainsFunc(output, func(r rune) bool { return r != '\n' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) }) {
 			t.Errorf("%q printed a control character: %q", args, output)
 		}

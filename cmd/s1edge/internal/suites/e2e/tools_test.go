@@ -16,8 +16,8 @@ func TestToolsForPeople(t *testing.T) {
 	t.Parallel()
 	c := newCell(t, strictHoming)
 	exit := c.Run("tools", "arm.yaml")
-	wantCode(t, exit, 0)
-	wantText(t, exit.Stdout,
+	exit.Want(t, 0)
+	rig.WantText(t, exit.Stdout,
 		"pick  destructive, needs 0.90", "place  destructive, needs 0.90", "go_home  destructive, needs 0.99",
 		"because arm.release moves", "not arm.holding", `pad: left | middle | right, when memory[pad] != "nothing"`,
 		"arm.move(pose=above_${pad})", "servos_cool: arm.temperature < 65", "arm (feetech): Brakes each joint")
@@ -28,11 +28,9 @@ func TestToolsAsJSON(t *testing.T) {
 	t.Parallel()
 	c := newCell(t, strictHoming)
 	exit := c.Run("tools", "arm.yaml", "--json", "--gate", "destructive=0.95")
-	wantCode(t, exit, 0)
+	exit.Want(t, 0)
 	var tools console.Tools
-	if err := json.Unmarshal([]byte(exit.Stdout), &tools); err != nil {
-		t.Fatal(err)
-	}
+	rig.Check(t, json.Unmarshal([]byte(exit.Stdout), &tools))
 	thresholds := map[string]float64{"pick": 0.95, "place": 0.95, "go_home": 0.99}
 	if len(tools.Actions) != len(thresholds) || len(tools.Devices) != 1 || tools.Devices[0].Stop == "" {
 		t.Fatalf("tools are %+v", tools)

@@ -18,8 +18,8 @@ import (
 
 func TestJSONPrintsTheTrace(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, fast, patient)
-	exit := c.run("--json", "--model-url", serve(t, plan))
+	c := newCell(t, rig.FastArm, rig.LongDeadline)
+	exit := c.run("--json", "--model-url", rig.ModelURL(t, plan))
 	trace := c.wantEnd(exit, ending.EnvironmentTerminal)
 	if exit.Stdout != trace.Text || exit.Stderr != "" {
 		t.Errorf("the output differs from the trace:\n%s", trace.Text)
@@ -38,38 +38,36 @@ func TestJSONPrintsTheTrace(t *testing.T) {
 	}
 	for i, line := range slices.Collect(strings.Lines(trace.Text)) {
 		var record map[string]json.RawMessage
-		if err := json.Unmarshal([]byte(line), &record); err != nil {
-			t.Fatal(err)
-		}
+		rig.Check(t, json.Unmarshal([]byte(line), &record))
 		for name := range strings.FieldsSeq(promised[trace.Types[i]]) {
 			if value := string(record[name]); value == "" || value == "null" {
 				t.Errorf("the %s has no %s", trace.Types[i], name)
 			}
 		}
 	}
-	wantText(t, trace.Text, `"format":1,`, `{"action":"place","why":"`, `{"device":"arm","outcome":"confirmed","latency_ms":`)
+	rig.WantText(t, trace.Text, `"format":1,`, `{"action":"place","why":"`, `{"device":"arm","outcome":"confirmed","latency_ms":`)
 }
 
 func TestRecordsArePrintedAsTheyHappen(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, fast, patient)
-	process := c.start("--json", "--model-url", serve(t, afterPick(hang)))
+	c := newCell(t, rig.FastArm, rig.LongDeadline)
+	process := c.start("--json", "--model-url", rig.ModelURL(t, rig.AfterPick(rig.Hang)))
 	if call := process.AwaitRecord("decision").Decisions[0].String(); call != "pick(pad=left)" {
 		t.Errorf("the first decision is %s", call)
 	}
 	process.AwaitRecord("result")
-	c.wantBlock(red, feetechsim.InGripper)
+	c.WantBlock(red, feetechsim.InGripper)
 	process.Signal(syscall.SIGINT)
 	c.wantEnd(process.Wait(), ending.Signal)
 }
 
 func TestDecisionIsInTheTraceBeforeTheArmMoves(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, fast)
+	c := newCell(t, rig.FastArm)
 	written := make(chan []byte, 1)
 	var once sync.Once
-	jaws := c.arm.Joint("gripper").Position
-	t.Cleanup(c.arm.Observe(func(packet feetechsim.Packet) {
+	jaws := c.Emulator.Joint("gripper").Position
+	t.Cleanup(c.Emulator.Observe(func(packet feetechsim.Packet) {
 		if goal, sent := packet.Goals["gripper"]; sent && math.Abs(float64(goal-jaws)) > 0.5 {
 			once.Do(func() {
 				text, _ := os.ReadFile(c.Path("run.jsonl")) // a missing file shows as no records
@@ -77,7 +75,7 @@ func TestDecisionIsInTheTraceBeforeTheArmMoves(t *testing.T) {
 			})
 		}
 	}))
-	wantCode(t, c.run("--model", "rules", "--max-steps", "1", "--trace", "run.jsonl"), 1)
+	c.run("--model", "rules", "--max-steps", "1", "--trace", "run.jsonl").Want(t, 1)
 	got := rig.ParseTrace(t, string(rig.Await(t, "the jaws to move", written))).Types
 	if !slices.Equal(got, []string{"header", "decision"}) {
 		t.Errorf("at the first motion the trace had %v", got)
@@ -88,7 +86,7 @@ func TestTraceFlagKeepsAnEarlierTrace(t *testing.T) {
 	t.Parallel()
 	c := newCell(t)
 	for _, goal := range []string{"First.", "Second."} {
-		wantText(t, c.run("--sim", "--goal", goal, "--trace", "logs/run.jsonl").Stdout, "logs/run.jsonl\n")
+		rig.WantText(t, c.run("--sim", "--goal", goal, "--trace", "logs/run.jsonl").Stdout, "logs/run.jsonl\n")
 		if trace := rig.ParseTrace(t, c.Read("logs/run.jsonl")); trace.Header.Goal != goal || len(trace.Decisions) != 1 {
 			t.Errorf("the trace is not that of %q alone:\n%s", goal, trace.Text)
 		}
@@ -106,9 +104,9 @@ func TestNoTraceNoMotion(t *testing.T) {
 			c := newCell(t)
 			file := c.Read("arm.yaml")
 			exit := c.run("--model", "rules", "--trace", path)
-			wantCode(t, exit, 1)
-			wantText(t, exit.Stdout, "trace_error", "give --trace a path")
-			c.wantNoActuation(0)
+			exit.Want(t, 1)
+			rig.WantText(t, exit.Stdout, "trace_error", "give --trace a path")
+			c.WantNoActuation(0)
 			if strings.Contains(exit.Stdout, "\ntrace ") {
 				t.Error("the output points at a trace that was never written")
 			}
@@ -127,5 +125,5 @@ func TestTracesGoUnderHomeByDefault(t *testing.T) {
 	c.State = c.Path("home/.local/state/s1edge")
 	exit := c.run("--sim", "--goal", "Wait.")
 	run := c.wantEnd(exit, ending.EscalationRequested).Header.Run
-	wantText(t, exit.Stdout, filepath.Join(c.State, "traces", run+".jsonl"))
+	rig.WantText(t, exit.Stdout, filepath.Join(c.State, "traces", run+".jsonl"))
 }

@@ -30,9 +30,9 @@ func TestARestartOverACartThatIsOutOfReachConfirmsNothing(t *testing.T) {
 	t.Parallel()
 	c, w := newEndlessCart(t, namedArm, slowHeartbeat), newTower(t)
 	c.runAway()
-	c.robot.Unplug("base")
-	serving := c.Start("serve", c.robot.File, "--model", "rules", "--broker", w.mosquitto.URL, "--listen", "127.0.0.1:0")
-	page := strings.Fields(serving.AwaitLine("dashboard"))[1]
+	c.Robot.Unplug("base")
+	serving := c.Start("serve", c.Robot.File, "--model", "rules", "--broker", w.mosquitto.URL, "--listen", "127.0.0.1:0")
+	page := serving.DashboardURL()
 	w.awaitsStatus(func(s supervise.Status) bool { return s.Unconfirmed && !s.Stopping })
 	if base := w.status.Devices[0]; base.Connected || base.Stopped || !strings.Contains(base.Why, "does not exist") {
 		t.Errorf("the status has %+v", base)
@@ -40,11 +40,11 @@ func TestARestartOverACartThatIsOutOfReachConfirmsNothing(t *testing.T) {
 
 	remote := newRemote(t, w.mosquitto.URL)
 	one, all := remote.begin("stop", "arm"), remote.begin("stop", "--all")
-	reply, err := http.Post(strings.TrimSuffix(page, "/")+"/api/stop", "application/json", strings.NewReader("{}"))
-	check(t, err)
+	reply, err := http.Post(page+"/api/stop", "application/json", strings.NewReader("{}"))
+	rig.Check(t, err)
 	defer reply.Body.Close()
 	said, _ := io.ReadAll(reply.Body)
-	wantText(t, string(said), "NOT CONFIRMED", "base")
+	rig.WantText(t, string(said), "NOT CONFIRMED", "base")
 	one.Wait().Want(t, 3, "base")
 	all.Wait().Want(t, 3, "base")
 	serving.Signal(syscall.SIGTERM)
@@ -56,18 +56,18 @@ func TestARestartOverACartThatIsOutOfReachConfirmsNothing(t *testing.T) {
 func TestACartThatComesBackIsStoppedAndTheStatusClears(t *testing.T) {
 	t.Parallel()
 	c, w := newEndlessCart(t, namedArm), newTower(t)
-	c.Start("serve", c.robot.File, "--model", "rules", "--broker", w.mosquitto.URL)
+	c.Start("serve", c.Robot.File, "--model", "rules", "--broker", w.mosquitto.URL)
 	w.awaitsStatus(func(s supervise.Status) bool { return s.State == supervise.Idle && !s.Unconfirmed })
-	driving := next(t, c.board, serialsim.Operation)
+	driving := rig.NextLine(t, c.board, serialsim.Operation)
 	w.orders(supervise.Start)
 	rig.Await(t, "the cart to drive", driving)
-	c.robot.Unplug("base")
+	c.Robot.Unplug("base")
 	w.awaitsStatus(func(s supervise.Status) bool { return s.State == supervise.Stopped })
 	if !w.status.Unconfirmed {
 		t.Errorf("it drives on, and the status is %+v", w.status)
 	}
 	w.sees(broker.Events, `"type":"end"`)
-	c.robot.Plug("base")
+	c.Robot.Plug("base")
 	w.awaitsStatus(func(s supervise.Status) bool { return !s.Unconfirmed })
 	if c.wantStopped(); w.status.State != supervise.Stopped {
 		t.Errorf("it is %s", w.status.State)
@@ -78,8 +78,8 @@ func TestABoardThatIgnoresAQueryStillGetsItsStop(t *testing.T) {
 	t.Parallel()
 	c := newEndlessCart(t, slowHeartbeat)
 	c.runAway()
-	c.Edit(c.robot.File, rig.Edit{Old: `"BUMPER?"`, New: `"BUMP?"`}, rig.Edit{Old: "timeout: 30s", New: "timeout: 300ms"})
-	c.Run("run", c.robot.File, "--model", "rules").Want(t, 1, "device_error", "base confirmed")
+	c.Edit(c.Robot.File, rig.Edit{Old: `"BUMPER?"`, New: `"BUMP?"`}, rig.Edit{Old: "timeout: 30s", New: "timeout: 300ms"})
+	c.Run("run", c.Robot.File, "--model", "rules").Want(t, 1, "device_error", "base confirmed")
 	c.wantStopped()
 }
 
@@ -100,7 +100,7 @@ func TestAPortThatAnswersAsSomethingElseIsSentNoStop(t *testing.T) {
 					_, _ = io.WriteString(wire, "echo:Marlin 2.1.2\n")
 				}
 			})
-			check(t, err)
+			rig.Check(t, err)
 			defer printer.Close()
 			workspace, w := rig.New(t), newTower(t)
 			gantry := workspace.Example("gantry", rig.Edit{Old: "name: gantry", New: "name: arm"})
@@ -109,7 +109,7 @@ func TestAPortThatAnswersAsSomethingElseIsSentNoStop(t *testing.T) {
 			w.awaitsStatus(func(s supervise.Status) bool { return s.Unconfirmed && !s.Stopping })
 			serving.Signal(signal)
 			exit := serving.Wait()
-			if wantText(t, exit.Stdout+exit.Stderr, "gantry NOT CONFIRMED", "no stop was sent"); stops.Load() > 0 {
+			if rig.WantText(t, exit.Stdout+exit.Stderr, "gantry NOT CONFIRMED", "no stop was sent"); stops.Load() > 0 {
 				t.Errorf("it was sent %d stops", stops.Load())
 			}
 		})

@@ -65,7 +65,7 @@ func TestBadFlagsOpenNothing(t *testing.T) {
 	} {
 		t.Run(strings.Join(test.flags, " "), func(t *testing.T) {
 			t.Parallel()
-			c := newCell(t, fast, rig.Edit{Old: "deadline: 2s", New: "name: rules"})
+			c := newCell(t, rig.FastArm, rig.Edit{Old: "deadline: 2s", New: "name: rules"})
 			c.wantRefusal(c.run(test.flags...), test.message)
 		})
 	}
@@ -91,17 +91,17 @@ func TestBadCommands(t *testing.T) {
 func TestMissingPort(t *testing.T) {
 	t.Parallel()
 	c := newCell(t)
-	c.robot.Unplug("arm")
+	c.Robot.Unplug("arm")
 	exit := c.run("--model", "rules")
 	exit.Want(t, 3, "device_error", "NOT CONFIRMED")
-	wantText(t, exit.Stdout, c.robot.Port("arm")+" does not exist", "plug the device in", "--sim")
+	rig.WantText(t, exit.Stdout, c.Robot.Port("arm")+" does not exist", "plug the device in", "--sim")
 }
 
 func TestVersion(t *testing.T) {
 	t.Parallel()
 	workspace := rig.New(t)
 	exit := workspace.Run("version")
-	wantCode(t, exit, 0)
+	exit.Want(t, 0)
 	if !regexp.MustCompile(`^s1edge \S+ \(go1.+, linux/\w+\)\n$`).MatchString(exit.Stdout) {
 		t.Errorf("version printed %q", exit.Stdout)
 	}

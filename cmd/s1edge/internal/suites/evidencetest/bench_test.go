@@ -15,9 +15,7 @@ import (
 
 func reportIn(t *testing.T, workspace *rig.Workspace) (report bench.Report) {
 	t.Helper()
-	if err := json.Unmarshal([]byte(workspace.Read("out/report.json")), &report); err != nil {
-		t.Fatal(err)
-	}
+	rig.Check(t, json.Unmarshal([]byte(workspace.Read("out/report.json")), &report))
 	return report
 }
 
@@ -92,7 +90,7 @@ func TestAProvidersErrorIsNoFailure(t *testing.T) {
 		if r.Step%2 == 0 {
 			return modeltest.Fail(402, "no credit")
 		}
-		return modeltest.Reply(modeltest.Answers(r.Questions, nil, 1)) // it escalates
+		return rig.Answer(r, nil, 1) // it escalates
 	})
 	workspace.Run(benchArgs("--env order:cancel_fraud --seeds 6 --jobs 1 --vs-model-url", flaky.URL)...).Want(t, 0, "3 scored and 3 not", "no credit")
 	if report := reportIn(t, workspace); report.Comparison[0].Wins != 3 || report.Arms[0].GoalsMet != 3 || report.Arms[1].Answered[0] != "modeltest" {
@@ -111,7 +109,7 @@ func TestABenchThatIsCutShortKeepsWhatItHas(t *testing.T) {
 					stuck <- true
 					return modeltest.Hang()
 				}
-				return modeltest.Reply(modeltest.Answers(r.Questions, nil, 1))
+				return rig.Answer(r, nil, 1)
 			})
 			process := workspace.Start(benchArgs("--env order --jobs 1 --seeds 1000 "+flags, "--model-url", server.URL)...)
 			if flags == "" {

@@ -16,23 +16,23 @@ import (
 const cause = "belt jammed at roller 3"
 
 // sifting is a model that answers the filter with sift, and each step with decide.
-func sifting(t *testing.T, sift func(modeltest.Request) modeltest.Response, decide func(seen string) map[string]string) *modeltest.Server {
+func sifting(t *testing.T, sift rig.Responder, decide func(seen string) map[string]string) *modeltest.Server {
 	return modeltest.NewServer(t, func(r modeltest.Request) modeltest.Response {
 		if r.Questions[0].ID != "next_action" {
 			return sift(r)
 		}
-		return modeltest.Reply(modeltest.Answers(r.Questions, decide(fmt.Sprint(r.State)), 0.95))
+		return rig.Answer(r, decide(fmt.Sprint(r.State)), 0.95)
 	})
 }
 
 // keeping says yes to the chunks that hold a text.
-func keeping(text string) func(modeltest.Request) modeltest.Response {
+func keeping(text string) rig.Responder {
 	return func(r modeltest.Request) modeltest.Response {
 		picks := map[string]string{}
 		for _, question := range r.Questions {
 			picks[question.ID] = fmt.Sprint(strings.Contains(question.Instructions, text))
 		}
-		return modeltest.Reply(modeltest.Answers(r.Questions, picks, 0.75))
+		return rig.Answer(r, picks, 0.75)
 	}
 }
 
@@ -51,7 +51,7 @@ func mechanic(fallback map[string]string) func(string) map[string]string {
 
 func feeder(t *testing.T) (*rig.Workspace, *rig.Robot) {
 	workspace := rig.New(t)
-	return workspace, workspace.Example("feeder", rig.Edit{Old: "filter: true", New: "filter: true" + patient})
+	return workspace, workspace.Example("feeder", rig.Edit{Old: "filter: true", New: "filter: true" + rig.LongTimeouts})
 }
 
 func TestACauseDeepInASerialLogReachesTheModel(t *testing.T) {
@@ -98,12 +98,12 @@ const flood = `while read -r request; do case $request in
 esac; done`
 
 func TestFortyMegabytesEndInANormalStep(t *testing.T) {
-	refuse := func(modeltest.Request) modeltest.Response { return modeltest.Fail(400, "too much") }
-	for name, sift := range map[string]func(modeltest.Request) modeltest.Response{"judged": keeping("ST"), "too much": refuse} {
+	refuse := rig.Failing(400, "too much")
+	for name, sift := range map[string]rig.Responder{"judged": keeping("ST"), "too much": refuse} {
 		t.Run(name, func(t *testing.T) {
 			workspace := rig.New(t)
 			workspace.Setenv("PATH", os.Getenv("PATH"))
-			workspace.Write("tap.yaml", "actions: {dump: {description: Print it all., risk: read}}"+patient)
+			workspace.Write("tap.yaml", "actions: {dump: {description: Print it all., risk: read}}"+rig.LongTimeouts)
 			var steps atomic.Int32
 			server := sifting(t, sift, func(string) map[string]string {
 				return map[string]string{"next_action": []string{"finish", "dump"}[steps.Add(1)%2]}

@@ -17,9 +17,7 @@ func BenchmarkLongTrace(b *testing.B) {
 	header, steps := lines[0], lines[1:len(lines)-3]
 	for name, records := range map[string]int{"short.jsonl": 10_000, "long.jsonl": 1_000_000} {
 		file, err := os.Create(workspace.Path(name))
-		if err != nil {
-			b.Fatal(err)
-		}
+		rig.Check(b, err)
 		out := bufio.NewWriter(file)
 		_, _ = out.WriteString(header)
 		for n := range records {

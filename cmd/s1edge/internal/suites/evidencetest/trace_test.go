@@ -2,8 +2,6 @@ package evidencetest
 
 import (
 	"fmt"
-	"io"
-	"os"
 	"strings"
 	"testing"
 
@@ -32,7 +30,7 @@ func TestEachCommandOnTheTraceOfEachExample(t *testing.T) {
 // shipped runs the order desk on a model, and leaves its trace as run.jsonl.
 func shipped(t *testing.T) *rig.Workspace {
 	workspace := rig.New(t)
-	workspace.Run("run", "--env", "order:ship_fastest_gift", "--trace", "run.jsonl", "--model-url", picking(t, 0.92, "pick_item", "pack", "choose_carrier", "ship").URL).Want(t, 0)
+	workspace.Run("run", "--env", "order:ship_fastest_gift", "--trace", "run.jsonl", "--model-url", rig.PickingModel(t, 0.92, "pick_item", "pack", "choose_carrier", "ship").URL).Want(t, 0)
 	return workspace
 }
 
@@ -49,7 +47,7 @@ func TestAReplayNamesWhatDiffers(t *testing.T) {
 
 func TestAnotherModelIsAskedTheRecordedQuestions(t *testing.T) {
 	t.Parallel()
-	workspace, other := shipped(t), picking(t, 0.8, "pick_item", "add_note", "choose_carrier", "ship")
+	workspace, other := shipped(t), rig.PickingModel(t, 0.8, "pick_item", "add_note", "choose_carrier", "ship")
 	workspace.Run("trace", "replay", "run.jsonl", "--model-url", other.URL, "--model", "next").Want(t, 1,
 		"next at "+other.URL, "3 of 4 (75%) are the recorded one", "2 of 4 (50%) agree", "add_note(note=delay)")
 	for i, recorded := range rig.ParseTrace(t, workspace.Read("run.jsonl")).Decisions {
@@ -57,7 +55,7 @@ func TestAnotherModelIsAskedTheRecordedQuestions(t *testing.T) {
 			t.Errorf("step %d was asked as %s", i, asked.Body)
 		}
 	}
-	broke := modeltest.NewServer(t, func(modeltest.Request) modeltest.Response { return modeltest.Fail(402, "no credit") })
+	broke := modeltest.NewServer(t, rig.Failing(402, "no credit"))
 	workspace.Run("trace", "replay", "run.jsonl", "--model-url", broke.URL).Want(t, 1, "no credit", "the rest was not asked")
 }
 
@@ -74,7 +72,7 @@ func TestACutTraceOpensWithANote(t *testing.T) {
 func TestShowingOneStepOfAnUnrulyRun(t *testing.T) {
 	t.Parallel()
 	workspace := rig.New(t)
-	workspace.Run("run", "--env", "order:cancel_fraud", "--goal", "Clear\x1b[2J it", "--model-url", picking(t, 1, "pick_item", "escalate").URL).Want(t, 1)
+	workspace.Run("run", "--env", "order:cancel_fraud", "--goal", "Clear\x1b[2J it", "--model-url", rig.PickingModel(t, 1, "pick_item", "escalate").URL).Want(t, 1)
 	shown := workspace.Run("trace", "show", "last", "--step", "1").Want(t, 0, "1  escalate", "history", `\x1b[2J`).Stdout + workspace.Run("trace", "list").Stdout
 	if strings.Contains(shown, "\x1b") || strings.Contains(shown, "\n0  pick_item") {
 		t.Errorf("%q", shown)
@@ -85,14 +83,10 @@ func TestShowingOneStepOfAnUnrulyRun(t *testing.T) {
 func TestTheModelIsHeldAgainstTheOperator(t *testing.T) {
 	t.Parallel()
 	workspace := rig.New(t)
-	input, keyboard, _ := os.Pipe()
-	defer keyboard.Close()
-	command := workspace.Command("run", "--env", "order:ship_fastest_gift", "--ask", "--model-url", picking(t, 0.66, "pick_item", "pick_item", "pick_item", "ship").URL)
-	command.Stdin = input
-	process := workspace.Launch(command)
+	process, enter := workspace.StartInteractive("run", "--env", "order:ship_fastest_gift", "--ask", "--model-url", rig.PickingModel(t, 0.66, "pick_item", "pick_item", "pick_item", "ship").URL)
 	for _, line := range []string{"choose pick_item", "choose pack", "abort"} {
 		process.AwaitLine("choose ACTION")
-		_, _ = io.WriteString(keyboard, line+"\n")
+		enter(line)
 	}
 	process.Wait().Want(t, 1)
 	workspace.Run("trace", "gate", "last").Want(t, 0, "0.65–0.70  1 of 2 (50%)")

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"sync"
 	"testing"
 
 	"s1edge/cmd/s1edge/internal/rig"
@@ -34,15 +33,9 @@ const (
 	patient = "\nsentinel: {heartbeat: 5s}\n"
 )
 
-// released is built without the race detector, whose memory would be most of a peak.
-var released struct {
-	sync.Once
-	path string
-}
-
+// newWorkspace has a build without the race detector, whose memory would be most of a peak.
 func newWorkspace(t *testing.T) *rig.Workspace {
-	released.Do(func() { released.path = rig.CrossBuild(t) })
-	workspace := rig.NewFor(t, released.path)
+	workspace := rig.NewFor(t, rig.CrossBuild(t))
 	workspace.Setenv("PATH", os.Getenv("PATH"))
 	return workspace
 }

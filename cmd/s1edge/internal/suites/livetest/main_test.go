@@ -36,14 +36,10 @@ func serve(t *testing.T) string {
 		return *running
 	}
 	output, input, err := os.Pipe()
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Check(t, err)
 	server := exec.CommandContext(t.Context(), "./serve", *folder, "0")
 	server.Stdout, server.Stderr = input, input
-	if err := server.Start(); err != nil {
-		t.Fatal(err)
-	}
+	rig.Check(t, server.Start())
 	t.Cleanup(func() { _ = server.Wait() }) // it has been killed
 	input.Close()
 
@@ -70,7 +66,7 @@ func newSubject(t *testing.T, url, model string) subject {
 	workspace.Run("init", "cart").Want(t, 0)
 	// The server gives way to all else on this machine, so no limit of time may end a run.
 	workspace.Edit("arm.yaml", rig.Edit{Old: "time: 10m", New: "time: 2h"})
-	workspace.Edit("cart.yaml", rig.Edit{Old: "version: 1", New: "version: 1\nlimits: {time: 2h}"})
+	workspace.Edit("cart.yaml", rig.Add("limits: {time: 2h}"))
 	return subject{workspace, []string{"--sim", "--model-url", url, "--model", model, "--deadline", "10m"}}
 }
 

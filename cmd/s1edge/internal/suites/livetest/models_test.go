@@ -63,9 +63,7 @@ func testBench(t *testing.T, s subject) {
 			out := fmt.Sprint(job[1], i)
 			s.ask(t, "bench", job[0], "--task", job[1], "--gate", thresholds, "--seeds", "1", "--jobs", "1", "--price", "0", "--out", out).Want(t, 0)
 			var report bench.Report
-			if err := json.Unmarshal([]byte(s.Read(filepath.Join(out, bench.JSONFile))), &report); err != nil {
-				t.Fatal(err)
-			}
+			rig.Check(t, json.Unmarshal([]byte(s.Read(filepath.Join(out, bench.JSONFile))), &report))
 			for _, pair := range report.Pairs {
 				wantSound(t, rig.ParseTrace(t, s.Read(filepath.Join(out, pair.Trials[0].Trace))))
 			}

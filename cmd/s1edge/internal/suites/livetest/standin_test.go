@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"s1edge/cmd/s1edge/internal/rig"
 	"s1edge/runtime/model/modeltest"
 )
 
@@ -30,7 +31,7 @@ var departures = map[string]string{
 func TestTheStandInSpeaksTheProtocol(t *testing.T) {
 	needLive(t)
 	server := modeltest.NewServer(t, func(r modeltest.Request) modeltest.Response {
-		return modeltest.Reply(modeltest.Answers(r.Questions, nil, 0.9))
+		return rig.Answer(r, nil, 0.9)
 	})
 	path := filepath.Join(t.TempDir(), "report.json")
 	suite := exec.Command(filepath.Join(*folder, "venv/bin/jevcompat"), "test", strings.TrimSuffix(server.URL, "/v1/systemone"), "--json", path)

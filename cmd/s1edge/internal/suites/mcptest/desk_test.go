@@ -14,7 +14,7 @@ import (
 
 func asked(model *modeltest.Server) (steps []string) {
 	for _, request := range model.Requests() {
-		steps = append(steps, string(must(json.Marshal(request.Questions))))
+		steps = append(steps, string(rig.Must(json.Marshal(request.Questions))))
 	}
 	return steps
 }
@@ -24,7 +24,7 @@ func TestTheDeskIsAskedTheSameAndCompletes(t *testing.T) {
 	if exit := rig.New(t).Run("run", "--env", "order:"+scenario, "--model-url", builtIn.URL); exit.Code != 0 {
 		t.Fatalf("the built-in desk exited with %d", exit.Code)
 	}
-	each(t, protocols, func(t *testing.T, s script) {
+	rig.Each(t, protocols, func(t *testing.T, s script) {
 		b, model := newBench(t, s), shipping(t)
 		exit := b.start(model).Wait()
 		trace := b.expectEnd(ending.EnvironmentTerminal)
@@ -48,7 +48,7 @@ func TestTheDeskIsAskedTheSameAndCompletes(t *testing.T) {
 }
 
 func TestToolsListsAndCallsNothing(t *testing.T) {
-	each(t, transports, func(t *testing.T, s script) {
+	rig.Each(t, transports, func(t *testing.T, s script) {
 		b := newBench(t, s)
 		listed := b.tools().Stdout
 		if !strings.HasPrefix(listed, "6 actions, 0 unsupported\n") || !strings.Contains(strings.Join(strings.Fields(listed), " "), "cancel_order destructive reason:") {
@@ -62,9 +62,7 @@ func TestToolsListsAndCallsNothing(t *testing.T) {
 
 func TestAnActionsFileTightens(t *testing.T) {
 	t.Parallel()
-	b, model := newBench(t, script{}), modeltest.NewServer(t, func(r modeltest.Request) modeltest.Response {
-		return modeltest.Reply(modeltest.Answers(r.Questions, map[string]string{"next_action": "pack"}, 0.75)) // enough to write
-	})
+	b, model := newBench(t, script{}), rig.PickingModel(t, 0.75, "pack") // enough to write
 	b.Write("a.yaml", "instructions: Go slowly.\nactions: {pack: {risk: destructive}, add_note: {motion: true}, ship: {disabled: true}}")
 	b.start(model, "--actions", "a.yaml").Wait()
 	tiers := ""
@@ -83,7 +81,7 @@ func TestAnActionsFileTightens(t *testing.T) {
 }
 
 func TestAnActionsFileIsRefused(t *testing.T) {
-	each(t, map[string][2]string{
+	rig.Each(t, map[string][2]string{
 		"a lower tier":        {"ship: {risk: write}", "can only raise"},
 		"motion with no stop": {"pack: {motion: true}", "has no stop"},
 		"an unknown tool":     {"shop: {disabled: true}", `no action "shop"`},
@@ -116,7 +114,7 @@ func TestTheChildInheritsNoKeyAndNoDescriptor(t *testing.T) {
 	b.Setenv("HARMLESS", "yes")
 	b.Write("a.yaml", fmt.Sprintf("model: {url: %q, key_env: OUR_KEY}", shipping(t).URL))
 	b.Run(append([]string{"run", "--goal", goal, "--actions", "a.yaml"}, b.flags...)...)
-	if got := b.await("started"); !strings.HasPrefix(got, "started with [0 1 2] ") || strings.Contains(got, "model-secret") || !strings.Contains(got, "HARMLESS=yes") {
+	if got := b.log.AwaitPrefix("started"); !strings.HasPrefix(got, "started with [0 1 2] ") || strings.Contains(got, "model-secret") || !strings.Contains(got, "HARMLESS=yes") {
 		t.Errorf("the server %s", got)
 	}
 }
@@ -126,7 +124,7 @@ func TestARefusedTokenIsNotShown(t *testing.T) {
 	b := newBench(t, script{HTTP: true})
 	b.Setenv("DESK_TOKEN", "last-years-token")
 	exit := b.start(shipping(t)).Wait()
-	b.await("refused Bearer last-years-token")
+	b.log.AwaitPrefix("refused Bearer last-years-token")
 	if all := fmt.Sprint(exit, b.tools(), b.expectEnd(ending.EnvironmentError).Text); strings.Contains(all, "last-years") {
 		t.Errorf("the header's value got out:\n%s", all)
 	}

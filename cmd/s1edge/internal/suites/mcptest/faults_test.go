@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"s1edge/cmd/s1edge/internal/rig"
 	"s1edge/runtime/ending"
 )
 
@@ -16,7 +17,7 @@ func eachFault(t *testing.T, at string, test func(t *testing.T, s script, b *ben
 			cases[name+" "+fault] = s
 		}
 	}
-	each(t, cases, func(t *testing.T, s script) {
+	rig.Each(t, cases, func(t *testing.T, s script) {
 		b, deadline := newBench(t, s), "1m"
 		if s.Fault == "hang" {
 			deadline = "2s"

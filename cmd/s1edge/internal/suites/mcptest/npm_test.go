@@ -20,10 +20,10 @@ const npmVersion = "2026.8.31"
 
 // installServers returns the folder of the servers' packages, which is kept between runs.
 func installServers(t *testing.T) string {
-	folder := filepath.Join(must(os.UserCacheDir()), "s1edge-tests", "mcp-servers-"+npmVersion)
+	folder := filepath.Join(rig.Must(os.UserCacheDir()), "s1edge-tests", "mcp-servers-"+npmVersion)
 	if _, err := os.Stat(folder); err != nil {
 		// It gets its name only when it is whole.
-		partial := must(os.MkdirTemp(must(filepath.Dir(folder), os.MkdirAll(filepath.Dir(folder), 0o750)), "partial")) //nolint:usetesting // it is renamed into the cache
+		partial := rig.Must(os.MkdirTemp(rig.Must(filepath.Dir(folder), os.MkdirAll(filepath.Dir(folder), 0o750)), "partial")) //nolint:usetesting // it is renamed into the cache
 		defer os.RemoveAll(partial)
 		if output, err := exec.Command(rig.Need(t, "npm"), "install", "--prefix", partial, "--ignore-scripts", "--no-audit", "--no-fund", "--prefer-offline",
 			"@modelcontextprotocol/server-everything@"+npmVersion, "@modelcontextprotocol/server-filesystem@"+npmVersion).CombinedOutput(); err != nil {
@@ -38,11 +38,11 @@ func installServers(t *testing.T) string {
 func declaredTiers(t *testing.T, command *exec.Cmd) map[string]string {
 	// A server may offer more to a client that can do more.
 	client := sdk.NewClient(&sdk.Implementation{Name: "test"}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
-	session := must(client.Connect(t.Context(), &sdk.CommandTransport{Command: command}, nil))
+	session := rig.Must(client.Connect(t.Context(), &sdk.CommandTransport{Command: command}, nil))
 	defer session.Close()
 	tiers := map[string]string{}
 	for tool, err := range session.Tools(t.Context(), nil) {
-		switch hints := must(tool, err).Annotations; {
+		switch hints := rig.Must(tool, err).Annotations; {
 		case hints != nil && hints.ReadOnlyHint:
 			tiers[tool.Name] = "read: it has readOnlyHint"
 		case hints == nil || hints.DestructiveHint == nil:
@@ -80,9 +80,7 @@ func TestToolsOfServersFromNPM(t *testing.T) {
 			Unsupported []outside.Unsupported
 		}
 		exit := workspace.Run("tools", "--json", "--mcp", fmt.Sprintf("'%s' '%s' '%s'", node, program, argument))
-		if err := json.Unmarshal([]byte(exit.Stdout), &listed); err != nil {
-			t.Fatal(err)
-		}
+		rig.Check(t, json.Unmarshal([]byte(exit.Stdout), &listed))
 		rows := map[string]string{}
 		for _, a := range listed.Actions {
 			if rows[a.Name] = fmt.Sprint(a.Risk, ": ", a.Why); rows[a.Name] != declared[a.Name] {

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"testing"
 
+	"s1edge/cmd/s1edge/internal/rig"
 	"s1edge/runtime/broker/brokertest"
 	"s1edge/runtime/ending"
 )
@@ -16,20 +17,18 @@ func TestAServerIsStartedOverMQTTAndStoppedOnTheDashboard(t *testing.T) {
 	t.Parallel()
 	b, broker := newBench(t, script{Fault: "work", FaultAt: "add_note"}), brokertest.Start(t).URL
 	served := b.Start(slices.Concat([]string{"serve", "--model-url", shipping(t).URL, "--broker", broker, "--listen", "127.0.0.1:0"}, b.flags)...)
-	page := strings.Fields(served.AwaitLine("dashboard"))[1]
+	page := served.DashboardURL()
 	if exit := b.Run("ctl", "--broker", broker, "--timeout", "1m", "start", "mcp", "--goal", goal); exit.Code != 0 {
 		t.Fatalf("%+v", exit)
 	}
-	b.await("add_note")
+	b.log.AwaitPrefix("add_note")
 	response, err := http.Post(page+"/api/stop", "application/json", nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Check(t, err)
 	defer response.Body.Close()
-	if answer := string(must(io.ReadAll(response.Body))); !strings.HasPrefix(answer, `{"ok":true`) {
+	if answer := string(rig.Must(io.ReadAll(response.Body))); !strings.HasPrefix(answer, `{"ok":true`) {
 		t.Error(answer)
 	}
-	b.await("stop")
+	b.log.AwaitPrefix("stop")
 	served.Signal(syscall.SIGTERM)
 	served.Wait()
 	b.expectStopped(ending.Operator)

@@ -15,8 +15,8 @@ import (
 	"syscall"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-	"golang.org/x/sys/unix"
 
+	"s1edge/cmd/s1edge/internal/rig"
 	"s1edge/envs/order"
 	"s1edge/runtime/action"
 )
@@ -55,7 +55,7 @@ func serve(text string) {
 		os.Exit(1)
 	}()
 	s.stopped, s.stop = context.WithCancel(context.Background())
-	fmt.Fprintln(s.report, "started with", inherited(), os.Environ())
+	fmt.Fprintln(s.report, "started with", rig.InheritedDescriptors(), os.Environ())
 	if s.Fault == "hang" { // only SIGKILL ends it
 		signal.Ignore(syscall.SIGTERM, syscall.SIGPIPE)
 		defer func() { select {} }()
@@ -75,16 +75,6 @@ func check(err error) {
 	if err != nil {
 		log.Fatal(err)
 	}
-}
-
-// inherited lists the descriptors that came through exec: Go marks its own to close there.
-func inherited() (descriptors []int) {
-	for descriptor := range 1024 {
-		if flags, err := unix.FcntlInt(uintptr(descriptor), unix.F_GETFD, 0); err == nil && flags&unix.FD_CLOEXEC == 0 {
-			descriptors = append(descriptors, descriptor)
-		}
-	}
-	return descriptors
 }
 
 // guard wants the token with every request, and has the faults that are the transport's.

@@ -4,6 +4,7 @@ import (
 	"syscall"
 	"testing"
 
+	"s1edge/cmd/s1edge/internal/rig"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/model/modeltest"
 )
@@ -14,14 +15,14 @@ func TestEveryEndingStops(t *testing.T) {
 		pick   string
 		flags  []string
 	}
-	each(t, map[string]ender{
+	rig.Each(t, map[string]ender{
 		"the model gives up": {ending.EscalationRequested, "escalate", nil},
 		"the model fails":    {ending.ModelError, "", nil},
 		"the steps run out":  {ending.MaxSteps, "add_note", []string{"--max-steps", "1"}},
 	}, func(t *testing.T, e ender) {
 		b, model := newBench(t, script{}), picking(t, e.pick)
 		if e.pick == "" {
-			model = modeltest.NewServer(t, func(modeltest.Request) modeltest.Response { return modeltest.Fail(400, "no") })
+			model = modeltest.NewServer(t, rig.Failing(400, "no"))
 		}
 		b.start(model, e.flags...).Wait()
 		b.expectStopped(e.reason)
@@ -33,16 +34,16 @@ func TestALongCallIsStopped(t *testing.T) {
 		signal syscall.Signal
 		reason ending.Reason
 	}
-	each(t, map[string]blow{
+	rig.Each(t, map[string]blow{
 		"on Ctrl-C":      {syscall.SIGINT, ending.Signal},
 		"after a kill":   {syscall.SIGKILL, ending.RuntimeLost},
 		"after a freeze": {syscall.SIGSTOP, ending.RuntimeLost},
 	}, func(t *testing.T, blow blow) {
-		each(t, protocols, func(t *testing.T, s script) {
+		rig.Each(t, protocols, func(t *testing.T, s script) {
 			s.Fault, s.FaultAt = "work", "add_note"
 			b := newBench(t, s)
 			run := b.start(shipping(t))
-			b.await("add_note")
+			b.log.AwaitPrefix("add_note")
 			run.Signal(blow.signal)
 			run.Wait() // and for the sentinel, which shares its output
 			b.expectStopped(blow.reason)

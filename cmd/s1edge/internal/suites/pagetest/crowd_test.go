@@ -16,7 +16,7 @@ import (
 
 func fleetURL(t testing.TB, mosquitto *brokertest.Mosquitto) string {
 	t.Helper()
-	return urlOf(rig.New(t).Start("dashboard", "--broker", mosquitto.URL, "--listen", anyPort))
+	return rig.New(t).Start("dashboard", "--broker", mosquitto.URL, "--listen", anyPort).DashboardURL()
 }
 
 // A crowd stands in for robots on a broker: it keeps their statuses live, and
@@ -39,9 +39,9 @@ func newCrowd(t testing.TB, mosquitto *brokertest.Mosquitto) *crowd {
 	c.client, err = broker.Connect(broker.Config{URL: mosquitto.URL}, broker.Session{
 		Role: "test", Subscriptions: map[string]func(broker.Message){broker.Command.Of(broker.AnyRobot): func(m broker.Message) { inbox <- m }},
 	})
-	must(t, err)
+	rig.Check(t, err)
 	t.Cleanup(c.client.Close)
-	must(t, c.client.Await(t.Context()))
+	rig.Check(t, c.client.Await(t.Context()))
 	var running sync.WaitGroup
 	running.Go(func() { c.live(inbox) })
 	t.Cleanup(running.Wait)

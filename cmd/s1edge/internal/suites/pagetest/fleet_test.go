@@ -48,7 +48,7 @@ func TestOnePressStopsTheWholeFleet(t *testing.T) {
 	cells := map[string]*cell{}
 	for _, name := range []string{"north", "south"} {
 		cells[name] = newCell(t, slow, rig.Edit{Old: "name: arm", New: "name: " + name})
-		cells[name].serve("--model", "rules", "--broker", mosquitto.URL)
+		cells[name].Serve("--model", "rules", "--broker", mosquitto.URL)
 		p.sees(card(name), "Idle")
 	}
 	for name, c := range cells {
@@ -61,7 +61,7 @@ func TestOnePressStopsTheWholeFleet(t *testing.T) {
 	p.types(kb.Escape)
 	p.sees(alerts, "All 2 robots "+confirms)
 	for name, c := range cells {
-		c.wantHeld()
+		c.WantHeld()
 		p.sees(card(name), "Stopped by an operator")
 	}
 }
@@ -69,7 +69,7 @@ func TestOnePressStopsTheWholeFleet(t *testing.T) {
 func TestALostBrokerGoesStaleAndAKilledRobotIsLost(t *testing.T) {
 	inParallel(t)
 	c, mosquitto := newCell(t), brokertest.Start(t)
-	process := c.serve("--model", "rules", "--broker", mosquitto.URL)
+	process := c.Serve("--model", "rules", "--broker", mosquitto.URL)
 	p := open(t, fleetURL(t, mosquitto)+"/#/robot/arm")
 	p.sees(`[data-gauge="servos_cool"]`, "Holds")
 	mosquitto.Kill()

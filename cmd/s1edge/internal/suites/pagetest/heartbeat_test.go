@@ -22,7 +22,7 @@ var supervised = rig.Edit{Old: "sim:\n", New: "supervisor: {heartbeat: 3s}\nsim:
 func TestAPageKnowsWhetherItIsAloneInControl(t *testing.T) {
 	inParallel(t)
 	c, mosquitto := newCell(t, supervised), brokertest.Start(t)
-	first := c.page("--model-url", modelURL(t, hang), "--broker", mosquitto.URL)
+	first := c.page("--model-url", rig.ModelURL(t, rig.Hang), "--broker", mosquitto.URL)
 	second := open(t, fleetURL(t, mosquitto))
 	first.press("#control")
 	first.sees(heartbeat, alone)
@@ -50,14 +50,14 @@ func TestOnlyALivePageInControlSuppliesTheHeartbeat(t *testing.T) {
 		"given up": func(p *tab) { p.press("#control") },
 		"frozen": func(p *tab) {
 			_, err := chromedp.Call(p.ctx, page.SetWebLifecycleState, page.SetWebLifecycleStateParams{State: page.SetWebLifecycleStateStateFrozen})
-			must(p.t, err)
+			rig.Check(p.t, err)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inParallel(t)
 			c := newCell(t, supervised)
-			process := c.serve("--model-url", modelURL(t, hang), "--listen", anyPort)
-			p := open(t, urlOf(process))
+			process := c.Serve("--model-url", rig.ModelURL(t, rig.Hang), "--listen", anyPort)
+			p := open(t, process.DashboardURL())
 			p.press(moveRed)
 			p.sees(alerts, "Press Take control first")
 			p.press("#control")
@@ -70,7 +70,7 @@ func TestOnlyALivePageInControlSuppliesTheHeartbeat(t *testing.T) {
 			leave(p)
 			process.AwaitLine(string(ending.SupervisorLost))
 			process.AwaitLine("trace")
-			c.wantHeld()
+			c.WantHeld()
 		})
 	}
 }

@@ -32,7 +32,7 @@ func (p *tab) drives(cart *serialsim.Board) {
 	p.t.Helper()
 	p.insists(func() { p.press(dock) }, showing(state, "Running"))
 	_, err := cart.Await(p.t.Context(), func(serialsim.Line) bool { return cart.Moving() })
-	must(p.t, err)
+	rig.Check(p.t, err)
 }
 
 // forbids looks at every draw from now on. check fails the test if any matched.
@@ -56,7 +56,7 @@ func TestACartThatIsCutOffIsNeverCountedAsStopped(t *testing.T) {
 	inParallel(t)
 	mosquitto, hub := brokertest.Start(t), rig.New(t)
 	dashboard := hub.Start("dashboard", "--broker", mosquitto.URL, "--listen", anyPort)
-	url := urlOf(dashboard)
+	url := dashboard.DashboardURL()
 	workspace, robot := newCart(t)
 	network, cart := newRelay(t, mosquitto), robot.Board("base")
 	workspace.Start("serve", robot.File, "--model", "rules", "--broker", network.URL)
@@ -75,10 +75,10 @@ func TestACartThatIsCutOffIsNeverCountedAsStopped(t *testing.T) {
 		p.sees(alerts, "No link to the dashboard's server")
 		mosquitto.Restart()
 		dashboard = hub.Start("dashboard", "--broker", mosquitto.URL, "--listen", strings.TrimPrefix(url, "http://"))
-		urlOf(dashboard)
+		dashboard.DashboardURL()
 	}
 	// With nothing on its disk, the server learns of the cart from the open page.
-	must(t, os.RemoveAll(hub.State))
+	rig.Check(t, os.RemoveAll(hub.State))
 	restart()
 	p.sees(card("arm"), "Idle")
 	p.sees(card("cart"), "Lost")
@@ -92,7 +92,7 @@ func TestACartThatIsCutOffIsNeverCountedAsStopped(t *testing.T) {
 	p.close()
 	dashboard.Signal(syscall.SIGKILL)
 	dashboard.Wait()
-	p = open(t, urlOf(hub.Start("dashboard", "--broker", mosquitto.URL, "--listen", anyPort)))
+	p = open(t, hub.Start("dashboard", "--broker", mosquitto.URL, "--listen", anyPort).DashboardURL())
 	p.sees(card("arm"), "Stopped")
 	p.sees(card("cart"), "Lost")
 	if !cart.Moving() {
@@ -116,7 +116,7 @@ func TestACartWhoseCableIsPulledNeverReadsAsAtRest(t *testing.T) {
 		return workspace.Start("serve", robot.File, "--model", "rules", "--listen", address)
 	}
 	process := serve(anyPort)
-	url := urlOf(process)
+	url := process.DashboardURL()
 	p := open(t, url)
 	p.onPhone()
 	p.drives(cart)
@@ -239,7 +239,7 @@ func TestAConfirmationIsNotShownOverARobotThatWasStartedWhileTheOthersAnswered(t
 func TestARobotThatDiedWhileTheBrokerWasDownDoesNotComeBack(t *testing.T) {
 	inParallel(t)
 	c, mosquitto := newCell(t), brokertest.Start(t)
-	process := c.serve("--model-url", modelURL(t, hang), "--broker", mosquitto.URL)
+	process := c.Serve("--model-url", rig.ModelURL(t, rig.Hang), "--broker", mosquitto.URL)
 	p := open(t, fleetURL(t, mosquitto)+"/#/robot/arm")
 	p.press(moveRed)
 	p.sees(state, "Running")
@@ -275,7 +275,7 @@ func TestStepsAfterAGapAreUnderTheirOwnGoal(t *testing.T) {
 	const goal = `[aria-label="Steps"] .goal`
 	mosquitto := brokertest.Start(t)
 	network, c := newRelay(t, mosquitto), newCrowd(t, mosquitto)
-	p := open(t, urlOf(rig.New(t).Start("dashboard", "--broker", network.URL, "--listen", anyPort))+"/#/robot/arm")
+	p := open(t, rig.New(t).Start("dashboard", "--broker", network.URL, "--listen", anyPort).DashboardURL()+"/#/robot/arm")
 	step := func(number int, action string) {
 		c.send(broker.Events, "arm", script(`{"type":"decision","step":%s,"action":%s,"verdict":"run","state":{}}`, number, action))
 		p.sees(steps, action)

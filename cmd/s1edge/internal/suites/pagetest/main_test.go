@@ -42,7 +42,7 @@ func browser(t testing.TB) context.Context {
 	t.Helper()
 	path := rig.Need(t, "chromium")
 	chromium.once.Do(func() { chromium.err = startChromium(path) })
-	must(t, chromium.err)
+	rig.Check(t, chromium.err)
 	return chromium.ctx
 }
 
@@ -60,11 +60,4 @@ func startChromium(path string) error {
 	ctx, _ := chromedp.NewContext(allocator)
 	chromium.ctx, chromium.close = ctx, func() { _ = chromedp.Cancel(ctx); free() }
 	return chromedp.Do(ctx)
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -56,7 +56,7 @@ func TestConfirmingMemoryChangesOnlyWhatWasTouched(t *testing.T) {
 func TestAGantryIsDrawnOnlyOnceItIsHomed(t *testing.T) {
 	inParallel(t)
 	workspace := rig.New(t)
-	p := open(t, urlOf(workspace.Start("serve", workspace.Example("gantry").File, "--model", "rules", "--listen", anyPort)))
+	p := open(t, workspace.Start("serve", workspace.Example("gantry").File, "--model", "rules", "--listen", anyPort).DashboardURL())
 	p.sees(".drawing", "is not homed, so its position is unknown")
 	p.wantNo("main", "0 mm")
 	p.wantNo(".drawing svg", "")

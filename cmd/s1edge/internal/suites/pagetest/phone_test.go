@@ -33,8 +33,8 @@ func (p *tab) picture(name string) {
 	p.t.Helper()
 	if *screenshots != "" {
 		png, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
-		must(p.t, err)
-		must(p.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), png, 0o600))
+		rig.Check(p.t, err)
+		rig.Check(p.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), png, 0o600))
 	}
 }
 
@@ -60,7 +60,7 @@ func (p *tab) tap(on box, at time.Time) {
 			Type: kind, X: on.X + on.Width/2, Y: on.Y + on.Height/2, Button: input.MouseButtonLeft, ClickCount: 1,
 			Timestamp: input.TimeSinceEpoch(float64(at.UnixMicro()) / 1e6),
 		})
-		must(p.t, err)
+		rig.Check(p.t, err)
 	}
 }
 
@@ -72,7 +72,7 @@ func (p *tab) touch(on box) {
 		{Type: "touchEnd", TouchPoints: []*input.TouchPoint{}},
 	} {
 		_, err := chromedp.Call(p.ctx, input.DispatchTouchEvent, event)
-		must(p.t, err)
+		rig.Check(p.t, err)
 	}
 }
 
@@ -90,14 +90,14 @@ const (
 func TestTheSecondTapOnResetOrAbortStartsNothing(t *testing.T) {
 	inParallel(t)
 	c := newCell(t, slow)
-	p := c.page("--model-url", modelURL(t, escalate))
+	p := c.page("--model-url", rig.ModelURL(t, rig.Escalate))
 	p.onPhone()
 	sent := p.countCommands()
 	doubleTap := func(button string) {
 		t.Helper()
 		p.outlasts(pause)
 		p.scrollTo(button)
-		first, commands, packets := time.Now(), sent(), len(c.arm.Packets())
+		first, commands, packets := time.Now(), sent(), len(c.Emulator.Packets())
 		p.tap(p.boxOf(button), first)
 		p.sees(state, "Idle")
 		for _, mover := range []string{moveRed, `[data-task="swap"]`} { // wherever a screen of another size puts them
@@ -107,7 +107,7 @@ func TestTheSecondTapOnResetOrAbortStartsNothing(t *testing.T) {
 		if more := sent() - commands; more != 1 {
 			t.Errorf("a double tap on %s sent %d commands", button, more)
 		}
-		c.wantNoActuation(packets)
+		c.WantNoActuation(packets)
 	}
 	p.sees(state, "Idle")
 	p.clickStop()
@@ -151,7 +151,7 @@ func TestADoubleClickOnAChoiceIsOneChoice(t *testing.T) {
 		},
 		func(p *tab) { p.keysTo(choice, kb.Enter+kb.Enter) },
 	} {
-		p := newCell(t, slow).page("--model-url", modelURL(t, escalate))
+		p := newCell(t, slow).page("--model-url", rig.ModelURL(t, rig.Escalate))
 		p.press(moveRed)
 		p.sees(state, "Needs you")
 		sent := p.countCommands()
@@ -166,7 +166,7 @@ func TestADoubleClickOnAChoiceIsOneChoice(t *testing.T) {
 
 func TestTheFocusStaysAmongTheControls(t *testing.T) {
 	inParallel(t)
-	p := newCell(t, slow).page("--model-url", modelURL(t, escalate))
+	p := newCell(t, slow).page("--model-url", rig.ModelURL(t, rig.Escalate))
 	command := func(control, keys, then string) {
 		t.Helper()
 		p.keysTo(control, keys)
@@ -226,7 +226,7 @@ func TestLongTextLeavesAPhoneUsable(t *testing.T) {
 func TestRightToLeftTextRunsRightToLeft(t *testing.T) {
 	inParallel(t)
 	const hebrew = "שים את הקובייה על משטח 2."
-	p := newCell(t, rig.Edit{Old: "middle: nothing", New: "middle: " + hebrew}).page("--model-url", modelURL(t, hang))
+	p := newCell(t, rig.Edit{Old: "middle: nothing", New: "middle: " + hebrew}).page("--model-url", rig.ModelURL(t, rig.Hang))
 	p.onPhone()
 	p.fill("#goal", hebrew)
 	p.sees("#goal:dir(rtl)", "")

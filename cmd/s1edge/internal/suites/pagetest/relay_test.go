@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 
+	"s1edge/cmd/s1edge/internal/rig"
 	"s1edge/runtime/broker/brokertest"
 )
 
@@ -22,7 +23,7 @@ type relay struct {
 func newRelay(t *testing.T, mosquitto *brokertest.Mosquitto) *relay {
 	t.Helper()
 	listener, err := net.Listen("tcp", anyPort)
-	must(t, err)
+	rig.Check(t, err)
 	r := &relay{URL: "mqtt://" + listener.Addr().String()}
 	t.Cleanup(func() { listener.Close(); r.cut() })
 	go func() {

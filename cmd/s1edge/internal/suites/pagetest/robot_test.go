@@ -27,7 +27,7 @@ func bothWays(t *testing.T, test func(t *testing.T, page func(c *cell, flags ...
 		inParallel(t)
 		mosquitto := brokertest.Start(t)
 		test(t, func(c *cell, flags ...string) *tab {
-			c.serve(append(flags, "--broker", mosquitto.URL)...)
+			c.Serve(append(flags, "--broker", mosquitto.URL)...)
 			p := open(t, fleetURL(t, mosquitto))
 			p.press("a.card")
 			p.sees(`[data-gauge="servos_cool"]`, "Holds")
@@ -46,12 +46,12 @@ func TestAMoveIsStoppedResetAndBegunAgain(t *testing.T) {
 		c.awaitMotion("shoulder_pan")
 		p.clickStop()
 		p.sees(alerts, "arm "+confirms)
-		c.wantHeld()
+		c.WantHeld()
 		p.sees(cause, "Stopped by an operator")
 		p.sees(steps, "Not done after")
 		p.sees(steps, "Stopped by an operator")
 
-		since := len(c.arm.Packets())
+		since := len(c.Emulator.Packets())
 		p.press("#reset")
 		if !p.hasFocus("#checked:invalid") {
 			t.Error("a reset did not ask for its tick")
@@ -62,7 +62,7 @@ func TestAMoveIsStoppedResetAndBegunAgain(t *testing.T) {
 		p.remembers("right", "green block")
 		p.insists(func() { p.press("#remember") }, "!"+showing(memory, unsure))
 		p.sees(`[data-gauge="right_pad"]`, "green block")
-		c.wantNoActuation(since)
+		c.WantNoActuation(since)
 
 		p.insists(func() { p.press(moveRed) }, showing(state, "Running"))
 		c.awaitMotion(anyJoint...)
@@ -71,26 +71,26 @@ func TestAMoveIsStoppedResetAndBegunAgain(t *testing.T) {
 
 func TestAHandoffIsAnswered(t *testing.T) {
 	bothWays(t, func(t *testing.T, page func(*cell, ...string) *tab) {
-		c := newCell(t, fast)
-		p := page(c, "--model-url", modelURL(t, unsureOfPlace))
+		c := newCell(t, rig.FastArm)
+		p := page(c, "--model-url", rig.ModelURL(t, unsureOfPlace))
 		p.press(moveRed)
 		p.sees(state, "Needs you")
 		p.sees(`[aria-label="Needs you"] .odds .picked .figure`, "0.80")
 		p.sees(".margin", "0.80 is below 0.90")
 		p.sees(".step summary", "withheld")
-		c.wantRedOn(feetechsim.InGripper)
+		c.WantBlock(red, feetechsim.InGripper)
 		p.insists(func() { p.press("#ask-again") }, showing(steps, "Resumed"))
 		p.awaits(showing(".steps > :first-child", "Stop confirmed") + "&&" + showing(state, "Needs you"))
 
 		p.insists(func() { p.press(`[data-call="place(pad=middle)"]`) }, showing(steps, "Operator's choice"))
 		p.sees(cause, "Task done")
-		c.wantRedOn("middle")
+		c.WantBlock(red, "middle")
 	})
 }
 
 func TestAHandoffShowsTheDoubtedValueAndAnAbortReadsAsOne(t *testing.T) {
 	inParallel(t)
-	p := newCell(t).page("--model-url", modelURL(t, func(request modeltest.Request) modeltest.Response {
+	p := newCell(t).page("--model-url", rig.ModelURL(t, func(request modeltest.Request) modeltest.Response {
 		picks := map[string]string{"next_action": "pick", "pick__pad": "left"}
 		answers := modeltest.Answers(request.Questions, picks, 0.99)
 		answers["pick__pad"] = modeltest.Answers(request.Questions, picks, 0.55)["pick__pad"]
@@ -114,8 +114,8 @@ func TestATaskIsPausedResumedAndAborted(t *testing.T) {
 	inParallel(t)
 	asked, pausing := make(chan struct{}), make(chan struct{})
 	announce := sync.OnceFunc(func() { close(asked) })
-	c := newCell(t, fast)
-	p := c.page("--model-url", modelURL(t, func(request modeltest.Request) modeltest.Response {
+	c := newCell(t, rig.FastArm)
+	p := c.page("--model-url", rig.ModelURL(t, func(request modeltest.Request) modeltest.Response {
 		if len(request.State.History) > 0 {
 			return modeltest.Hang()
 		}
@@ -124,7 +124,7 @@ func TestATaskIsPausedResumedAndAborted(t *testing.T) {
 		case <-pausing:
 		case <-t.Context().Done():
 		}
-		return choose(request, "pick", "left", 0.97)
+		return rig.Choose(request, "pick", "left", 0.97)
 	}))
 	p.press(moveRed)
 	rig.Await(t, "the first question", asked)
@@ -138,14 +138,14 @@ func TestATaskIsPausedResumedAndAborted(t *testing.T) {
 	p.sees(state, "Running")
 	p.press("#abort")
 	p.sees(steps, "an operator aborted the task")
-	c.wantHeld()
-	c.wantRedOn(feetechsim.InGripper)
+	c.WantHeld()
+	c.WantBlock(red, feetechsim.InGripper)
 }
 
 func TestEverythingWorksByKeyboard(t *testing.T) {
 	inParallel(t)
-	c, mosquitto := newCell(t, fast), brokertest.Start(t)
-	c.serve("--broker", mosquitto.URL, "--model-url", modelURL(t, unsureOfPlace))
+	c, mosquitto := newCell(t, rig.FastArm), brokertest.Start(t)
+	c.Serve("--broker", mosquitto.URL, "--model-url", rig.ModelURL(t, unsureOfPlace))
 	p := open(t, fleetURL(t, mosquitto))
 	p.keysTo("a.card", kb.Enter)
 	p.keysTo("#goal", "half a go"+kb.Escape)
@@ -157,7 +157,7 @@ func TestEverythingWorksByKeyboard(t *testing.T) {
 	p.keysTo(moveRed, kb.Enter)
 	p.keysTo(`[data-call="place(pad=middle)"]`, " ")
 	p.sees(cause, "Task done")
-	c.wantRedOn("middle")
+	c.WantBlock(red, "middle")
 	p.keysTo(".step summary", kb.Enter)
 	p.sees(".step details[open]", "Facts at this step")
 	p.keysTo(`[aria-label="Plot arm.temperature"]`, " ")
@@ -170,8 +170,8 @@ func TestEverythingWorksByKeyboard(t *testing.T) {
 
 func TestAPastRunOpensFromItsTrace(t *testing.T) {
 	inParallel(t)
-	c := newCell(t, fast)
-	if exit := c.Run("run", c.file, "--model", "rules"); exit.Code != 0 {
+	c := newCell(t, rig.FastArm)
+	if exit := c.Run("run", c.Robot.File, "--model", "rules"); exit.Code != 0 {
 		t.Fatalf("the run exited with %d", exit.Code)
 	}
 	p := c.page("--model", "rules")
@@ -188,8 +188,8 @@ func TestAPastRunOpensFromItsTrace(t *testing.T) {
 func TestViewOnlyCanStopAndNothingElse(t *testing.T) {
 	inParallel(t)
 	c := newCell(t, slow)
-	process := c.Start("run", c.file, "--model-url", modelURL(t, hang), "--listen", anyPort, "--view-only")
-	p := open(t, urlOf(process))
+	process := c.Start("run", c.Robot.File, "--model-url", rig.ModelURL(t, rig.Hang), "--listen", anyPort, "--view-only")
+	p := open(t, process.DashboardURL())
 	p.sees("main", "view-only")
 	p.sees(state, "Running")
 	p.sees("#abort:disabled", "Abort")
@@ -209,7 +209,7 @@ func TestARunThatExitsOnTheStreamsStopLeavesNoAlarm(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inParallel(t)
 			c := newCell(t)
-			p := open(t, urlOf(c.Start("run", c.file, "--model-url", modelURL(t, hang), "--listen", anyPort)))
+			p := open(t, c.Start("run", c.Robot.File, "--model-url", rig.ModelURL(t, rig.Hang), "--listen", anyPort).DashboardURL())
 			p.sees(state, "Running")
 			evaluate[bool](p, `(window.fetch = () => `+request+`, true)`)
 			p.clickStop()
@@ -242,7 +242,7 @@ func TestAFrozenServerGoesStaleAndComesBack(t *testing.T) {
 	inParallel(t)
 	workspace := rig.New(t)
 	process := workspace.Start("serve", workspace.Example("arm").File, "--sim", "--model", "rules", "--listen", anyPort)
-	p := open(t, urlOf(process))
+	p := open(t, process.DashboardURL())
 	p.sees(".headline", "Simulated")
 	p.sees(`[data-gauge="servos_cool"]`, "Holds")
 	process.Freeze()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -34,18 +33,13 @@ type tab struct {
 	close func()
 }
 
-// urlOf returns where a process serves its dashboard.
-func urlOf(process *rig.Process) string {
-	return strings.TrimSpace(strings.TrimPrefix(process.AwaitLine("dashboard http"), "dashboard"))
-}
-
 func open(t testing.TB, url string) *tab {
 	t.Helper()
 	ctx, cancel := chromedp.NewContext(browser(t))
 	var listening sync.WaitGroup
 	p := &tab{t, ctx, func() { cancel(); listening.Wait() }}
 	t.Cleanup(p.close)
-	must(t, chromedp.Do(ctx))
+	rig.Check(t, chromedp.Do(ctx))
 	console := chromedp.Console(ctx)
 	listening.Go(func() {
 		for message, err := range console {
@@ -66,7 +60,7 @@ func (p *tab) do(actions ...chromedp.Action[chromedp.Void]) {
 	p.t.Helper()
 	ctx, cancel := context.WithTimeout(p.ctx, patience)
 	defer cancel()
-	must(p.t, chromedp.Do(ctx, actions...))
+	rig.Check(p.t, chromedp.Do(ctx, actions...))
 }
 
 // script is fmt.Sprintf, with each value written as JSON.
@@ -91,7 +85,7 @@ func evaluate[T any](p *tab, expression string) T {
 		p.t.Fatalf("%v in:\n%s\nThe page shows %s", err, expression, shown)
 	}
 	var value T
-	must(p.t, json.Unmarshal(result, &value))
+	rig.Check(p.t, json.Unmarshal(result, &value))
 	return value
 }
 

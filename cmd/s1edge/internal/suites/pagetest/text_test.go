@@ -3,6 +3,7 @@ package pagetest
 import (
 	"testing"
 
+	"s1edge/cmd/s1edge/internal/rig"
 	"s1edge/runtime/action"
 	"s1edge/runtime/broker"
 	"s1edge/runtime/env"
@@ -14,7 +15,7 @@ const markup = `<img class="planted" src="x" onerror="throw 1"><b class="planted
 
 func TestMarkupInAGoalStaysText(t *testing.T) {
 	inParallel(t)
-	p := newCell(t).page("--model-url", modelURL(t, hang))
+	p := newCell(t).page("--model-url", rig.ModelURL(t, rig.Hang))
 	p.fill("#goal", markup)
 	p.press("#goal + button")
 	p.sees(cause, markup)

@@ -29,7 +29,7 @@ func armTask(b *testing.B, flags ...string) {
 	asked := make(chan bool, 10)
 	server := modeltest.NewServer(b, func(r modeltest.Request) modeltest.Response {
 		asked <- true
-		return modeltest.Reply(modeltest.Answers(r.Questions, map[string]string{"next_action": r.Questions[0].Criteria[1].Name, "place__pad": "middle"}, 1))
+		return rig.Answer(r, map[string]string{"next_action": r.Questions[0].Criteria[1].Name, "place__pad": "middle"}, 1)
 	})
 	process := workspace.Start(append([]string{"run", "arm.yaml", "--model-url", server.URL}, flags...)...)
 	rig.Await(b, "the first step", asked)
@@ -76,7 +76,7 @@ func BenchmarkStart(b *testing.B) {
 	asked := make(chan time.Time, 1)
 	server := modeltest.NewServer(b, func(r modeltest.Request) modeltest.Response {
 		asked <- time.Now()
-		return modeltest.Reply(modeltest.Answers(r.Questions, nil, 1)) // it escalates
+		return rig.Answer(r, nil, 1) // it escalates
 	})
 	var whole, devices []time.Duration
 	for range starts {
@@ -99,8 +99,6 @@ func BenchmarkStart(b *testing.B) {
 
 func BenchmarkSize(b *testing.B) {
 	info, err := os.Stat(rig.CrossBuild(b, "GOARCH=arm64"))
-	if err != nil {
-		b.Fatal(err)
-	}
+	rig.Check(b, err)
 	figure(b, "arm64-MB", float64(info.Size())/1e6, 16)
 }

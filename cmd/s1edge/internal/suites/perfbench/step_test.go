@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"sync"
 	"testing"
 	"time"
 
@@ -22,23 +21,15 @@ func figure(b *testing.B, unit string, value, target float64) {
 	}
 }
 
-var released struct {
-	sync.Once
-	path string
-}
-
 func newWorkspace(b *testing.B) *rig.Workspace {
-	released.Do(func() { released.path = rig.CrossBuild(b) })
-	return rig.NewFor(b, released.path)
+	return rig.NewFor(b, rig.CrossBuild(b))
 }
 
 // steps starts a run that goes on for so many steps, and prints its lines for people into a file.
 func steps(b *testing.B, workspace *rig.Workspace, server *stopwatch, count int, environment ...string) *rig.Process {
 	command := workspace.Command(append([]string{"run", "--model-url", server.URL, "--max-steps", fmt.Sprint(count), "--timeout", "1h"}, environment...)...)
 	output, err := os.Create(workspace.Path("output"))
-	if err != nil {
-		b.Fatal(err)
-	}
+	rig.Check(b, err)
 	defer output.Close()
 	command.Stdout = output
 	return workspace.Launch(command)

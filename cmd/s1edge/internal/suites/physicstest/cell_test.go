@@ -13,7 +13,6 @@ import (
 	"testing"
 
 	"s1edge/cmd/s1edge/internal/rig"
-	"s1edge/envs/examples"
 )
 
 var (
@@ -93,12 +92,7 @@ func atHome(s setup) setup {
 // eachArm runs a test once for each kind of servo.
 func eachArm(t *testing.T, test func(*testing.T, setup)) {
 	t.Parallel()
-	for name, s := range servos {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(t, atHome(s))
-		})
-	}
+	rig.Each(t, servos, func(t *testing.T, s setup) { test(t, atHome(s)) })
 }
 
 // A cell is a workspace with arm.yaml in it, changed only in its port.
@@ -117,10 +111,7 @@ func newCell(t *testing.T, s setup) *cell {
 		t.Skip("it needs MuJoCo and the makers' model of the arm: run `make test-physics`")
 	}
 	c := &cell{Workspace: rig.New(t), t: t, grown: make(chan struct{}, 1)}
-	example, err := examples.Find("arm")
-	check(t, err)
-	_, err = example.Write(c.Dir)
-	check(t, err)
+	c.WriteExample("arm")
 	s.Model, s.Calibration = *mjcf, c.Path("so101.json")
 	c.Edit("arm.yaml", rig.Edit{Old: "port: /dev/ttyACM0", New: "port: " + c.startPhysics(s)})
 	return c
@@ -129,23 +120,23 @@ func newCell(t *testing.T, s setup) *cell {
 func (c *cell) startPhysics(s setup) (port string) {
 	t := c.t
 	argument, err := json.Marshal(s)
-	check(t, err)
+	rig.Check(t, err)
 	physics := exec.Command(*python, "-B", "so101", string(argument))
 	physics.Stderr = os.Stderr
 	input, err := physics.StdinPipe()
-	check(t, err)
+	rig.Check(t, err)
 	output, err := physics.StdoutPipe()
-	check(t, err)
-	check(t, physics.Start())
+	rig.Check(t, err)
+	rig.Check(t, physics.Start())
 	lines := bufio.NewReader(output)
 	port, err = lines.ReadString('\n')
-	check(t, err)
+	rig.Check(t, err)
 	var recording sync.WaitGroup
 	recording.Go(func() { c.record(json.NewDecoder(lines)) })
 	t.Cleanup(func() {
-		check(t, input.Close())
+		rig.Check(t, input.Close())
 		recording.Wait()
-		check(t, physics.Wait())
+		rig.Check(t, physics.Wait())
 	})
 	return strings.TrimSpace(port)
 }
@@ -216,12 +207,5 @@ func (c *cell) wantBlocks(pads map[string]string) {
 		if off > padSlack {
 			c.t.Errorf("the %s block is at %+v", block, end.Boxes[block])
 		}
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"s1edge/cmd/s1edge/internal/rig"
 	"s1edge/runtime/ending"
 )
 
@@ -22,8 +23,8 @@ func TestAFailingProcessIsStoppedAndLeavesNothingBehind(t *testing.T) {
 		t.Run(quirk, func(t *testing.T) {
 			t.Parallel()
 			s := newShop(t, gift, quirk, stops)
-			run := s.wantEnd(s.run(picking(t, "pick_item", 1), "--env-timeout", test.timeout).Wait(), test.code, ending.EnvironmentError)
-			wantText(t, run.End.Detail, test.detail)
+			run := s.wantEnd(s.run(rig.PickingModel(t, 1, "pick_item").URL, "--env-timeout", test.timeout).Wait(), test.code, ending.EnvironmentError)
+			rig.WantText(t, run.End.Detail, test.detail)
 			s.wantOps("reset observe execute" + test.after)
 		})
 	}
@@ -31,29 +32,29 @@ func TestAFailingProcessIsStoppedAndLeavesNothingBehind(t *testing.T) {
 
 func TestAProcessInheritsNoSecretAndNoDescriptor(t *testing.T) {
 	t.Parallel()
-	url := picking(t, "finish", 1)
+	url := rig.PickingModel(t, 1, "finish").URL
 	// The flag's URL replaces the file's, whose key is a secret all the same.
 	s := newShop(t, gift, "inherits", "sentinel: {heartbeat: 5s}\nmodel: {deadline: 1m, key_env: SHOP_KEY, url: '"+url+"/other'}")
 	for _, name := range []string{"SHOP_KEY", "TYPESAFE_API_KEY", "OPENROUTER_API_KEY", "S1EDGE_DASHBOARD_TOKEN"} {
 		s.Setenv(name, "hush-hush")
 	}
 	s.Setenv("SHOP_TOWN", "Ely")
-	handle := sure(os.Open(s.Path("order.yaml")))
+	handle := rig.Must(os.Open(s.Path("order.yaml")))
 	defer handle.Close()
 	command := s.Command(s.args("run", url, "--goal", "Ship it.")...)
 	command.ExtraFiles = []*os.File{handle}
 	s.wantEnd(s.Launch(command).Wait(), 0, ending.GoalReached)
-	wantText(t, s.await("descriptors"), "[0 1 2]")
-	if variables := s.await("variables"); strings.Contains(variables, "hush") || !strings.Contains(variables, "SHOP_TOWN=Ely") {
+	rig.WantText(t, s.log.Await("descriptors"), "[0 1 2]")
+	if variables := s.log.Await("variables"); strings.Contains(variables, "hush") || !strings.Contains(variables, "SHOP_TOWN=Ely") {
 		t.Error(variables)
 	}
 }
 
 func TestItsStandardErrorStaysText(t *testing.T) {
 	t.Parallel()
-	s := newShop(t, gift, "shouts", patient)
-	exit := s.run(picking(t, "cancel_order", 1)).Wait()
-	wantText(t, exit.Stderr, `\x1b[2Jall\rclear`)
+	s := newShop(t, gift, "shouts", rig.LongTimeouts)
+	exit := s.run(rig.PickingModel(t, 1, "cancel_order").URL).Wait()
+	rig.WantText(t, exit.Stderr, `\x1b[2Jall\rclear`)
 	if strings.ContainsAny(exit.Stdout+exit.Stderr, "\x1b\r") {
 		t.Errorf("%q", exit.Stdout+exit.Stderr)
 	}

@@ -14,7 +14,7 @@ func TestTheDeskAsAProcessAsksWhatTheBuiltInOneAsks(t *testing.T) {
 	for _, scenario := range []string{"ship_cheapest", gift, "cancel_fraud"} {
 		t.Run(scenario, func(t *testing.T) {
 			t.Parallel()
-			s := newShop(t, scenario, "none", patient)
+			s := newShop(t, scenario, "none", rig.LongTimeouts)
 			builtIn := rig.ParseTrace(t, rig.New(t).Run("run", "--env", "order:"+scenario, "--json").Stdout)
 			replay := modeltest.NewServer(t, func(r modeltest.Request) modeltest.Response {
 				return modeltest.Reply(builtIn.Decisions[r.Step].Answers)
@@ -28,9 +28,9 @@ func TestTheDeskAsAProcessAsksWhatTheBuiltInOneAsks(t *testing.T) {
 					t.Errorf("step %d:\ngot  %+v\nwant %+v", step, got.Asked, want.Asked)
 				}
 			}
-			wantText(t, s.await("reset"), builtIn.Header.Goal)
-			wantText(t, s.ops(), "observe observe execute observe close") // a recheck, and no stop
-			wantText(t, run.Text, "has no stop: nothing can cut short cancel_order, ship")
+			rig.WantText(t, s.log.Await("reset"), builtIn.Header.Goal)
+			rig.WantText(t, s.ops(), "observe observe execute observe close") // a recheck, and no stop
+			rig.WantText(t, run.Text, "has no stop: nothing can cut short cancel_order, ship")
 		})
 	}
 }

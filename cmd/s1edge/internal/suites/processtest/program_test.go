@@ -10,8 +10,7 @@ import (
 	"os/exec"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
+	"s1edge/cmd/s1edge/internal/rig"
 	"s1edge/envs/order"
 	"s1edge/envs/outside"
 	"s1edge/runtime/action"
@@ -35,10 +34,10 @@ type program struct {
 }
 
 func beProgram(witness, scenario, quirk string) {
-	p := program{desk: sure(order.New(scenario)), witness: sure(net.Dial("tcp", witness)).(*net.TCPConn), quirk: quirk}
+	p := program{desk: rig.Must(order.New(scenario)), witness: rig.Must(net.Dial("tcp", witness)).(*net.TCPConn), quirk: quirk}
 	switch quirk {
 	case "inherits":
-		fmt.Fprintf(p.witness, "descriptors %v\nvariables %q\n", inheritedDescriptors(), os.Environ())
+		fmt.Fprintf(p.witness, "descriptors %v\nvariables %q\n", rig.InheritedDescriptors(), os.Environ())
 	case "hangs", "exits", "rubbish", "floods", "stop first":
 		p.startGrandchild()
 	}
@@ -57,7 +56,7 @@ func (p *program) answer(asked request) {
 	case "reset":
 		fmt.Println(`{"ok":true}`)
 	case "observe":
-		say(sure(p.desk.Observe(context.Background())))
+		say(rig.Must(p.desk.Observe(context.Background())))
 	case "execute":
 		p.execute(asked.Call)
 	case "stop":
@@ -80,7 +79,7 @@ func (p *program) execute(call action.Call) {
 		fmt.Fprintln(os.Stderr, "\x1b[2Jall\rclear")
 		fallthrough
 	default:
-		say(sure(p.desk.Execute(context.Background(), call)))
+		say(rig.Must(p.desk.Execute(context.Background(), call)))
 	}
 }
 
@@ -110,27 +109,10 @@ func (p *program) stop() {
 // which so stays open for as long as either lives.
 func (p *program) startGrandchild() {
 	grandchild := exec.Command("/bin/sh", "-c", "trap '' TERM; exec sleep 150")
-	grandchild.Stdout, grandchild.ExtraFiles = os.Stdout, []*os.File{sure(p.witness.File())}
+	grandchild.Stdout, grandchild.ExtraFiles = os.Stdout, []*os.File{rig.Must(p.witness.File())}
 	if err := grandchild.Start(); err != nil {
 		panic(err)
 	}
 }
 
-// inheritedDescriptors are those not closed on exec, as all of Go's own are.
-func inheritedDescriptors() (inherited []int) {
-	for fd := range 1024 {
-		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && flags&unix.FD_CLOEXEC == 0 {
-			inherited = append(inherited, fd)
-		}
-	}
-	return inherited
-}
-
-func say[T any](reply T) { fmt.Printf("%s\n", sure(json.Marshal(reply))) }
-
-func sure[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
+func say[T any](reply T) { fmt.Printf("%s\n", rig.Must(json.Marshal(reply))) }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
+	"s1edge/cmd/s1edge/internal/rig"
 	"s1edge/runtime/action"
 	"s1edge/runtime/broker"
 	"s1edge/runtime/broker/brokertest"
@@ -36,16 +37,16 @@ func (v supervisor) await(state supervise.State, reason ending.Reason) supervise
 func superviseShop(s *shop, v supervisor) {
 	s.t.Helper()
 	v.send(supervise.Command{Command: supervise.Start, Goal: "Wrap it up.", Token: v.await(supervise.Idle, "").Token})
-	wantText(s.t, s.await("reset"), "Wrap it up.")
+	rig.WantText(s.t, s.log.Await("reset"), "Wrap it up.")
 	waiting := v.await(supervise.Waiting, ending.EscalationRequested)
 	v.send(supervise.Command{
 		Command: supervise.Choose, Token: waiting.Token,
 		Action: "choose_carrier", Params: action.Fields{{Name: "carrier", Value: action.Text("courier")}},
 	})
-	s.await("stop")
-	wantText(s.t, s.await("execute"), `"action":"choose_carrier","params":{"carrier":"courier"}`)
+	s.log.Await("stop")
+	rig.WantText(s.t, s.log.Await("execute"), `"action":"choose_carrier","params":{"carrier":"courier"}`)
 	v.send(supervise.Command{Command: supervise.Stop})
-	s.await("stop")
+	s.log.Await("stop")
 	if status := v.await(supervise.Stopped, ending.Operator); status.Unconfirmed {
 		s.t.Errorf("%+v", status)
 	}
@@ -55,7 +56,7 @@ func TestAProcessIsSupervisedOverMosquitto(t *testing.T) {
 	t.Parallel()
 	s, mosquitto := newShop(t, gift, "stop last", stops), brokertest.Start(t)
 	peer := brokertest.Join(t, broker.Config{URL: mosquitto.URL}, broker.Status.Of("order"))
-	process := s.Start(s.args("serve", picking(t, "escalate", 1), "--broker", mosquitto.URL)...)
+	process := s.Start(s.args("serve", rig.PickingModel(t, 1, "escalate").URL, "--broker", mosquitto.URL)...)
 	superviseShop(s, supervisor{
 		nextStatus: func() (status supervise.Status) {
 			peer.Next(func(m broker.Message) bool { return json.Unmarshal(m.Payload, &status) == nil })
@@ -63,24 +64,21 @@ func TestAProcessIsSupervisedOverMosquitto(t *testing.T) {
 		},
 		send: func(command supervise.Command) {
 			command.ID = rand.Text()
-			peer.Send(broker.Command.Of("order"), string(sure(json.Marshal(command))))
+			peer.Send(broker.Command.Of("order"), string(rig.Must(json.Marshal(command))))
 		},
 	})
 	process.Signal(syscall.SIGTERM)
 	s.wantEnd(process.Wait(), 0, ending.Operator)
-	wantText(t, s.ops(), "stop close")
+	rig.WantText(t, s.ops(), "stop close")
 }
 
 func TestAProcessIsSupervisedOnTheDashboard(t *testing.T) {
 	t.Parallel()
 	s := newShop(t, gift, "stop last", stops)
-	process := s.Start(s.args("serve", picking(t, "escalate", 1), "--listen", "127.0.0.1:0")...)
-	_, address, _ := strings.Cut(process.AwaitLine("http://"), "http://")
-	address = strings.TrimRight(address, "/\n")
+	process := s.Start(s.args("serve", rig.PickingModel(t, 1, "escalate").URL, "--listen", "127.0.0.1:0")...)
+	address := strings.TrimPrefix(process.DashboardURL(), "http://")
 	stream, upgrade, err := websocket.DefaultDialer.Dial("ws://"+address+"/api/stream", nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Check(t, err)
 	defer upgrade.Body.Close()
 	defer stream.Close()
 	var frame struct {
@@ -91,9 +89,7 @@ func TestAProcessIsSupervisedOnTheDashboard(t *testing.T) {
 		nextStatus: func() supervise.Status {
 			for frame.Robots = nil; len(frame.Robots) == 0; {
 				_ = stream.WriteJSON(frame) // a silent page is dropped; a failure shows in the read
-				if err := stream.ReadJSON(&frame); err != nil {
-					t.Fatal(err)
-				}
+				rig.Check(t, stream.ReadJSON(&frame))
 			}
 			return frame.Robots[0]
 		},
@@ -102,10 +98,8 @@ func TestAProcessIsSupervisedOnTheDashboard(t *testing.T) {
 			if command.Command == supervise.Stop {
 				route = "/api/stop"
 			}
-			response, err := http.Post("http://"+address+route, "application/json", bytes.NewReader(sure(json.Marshal(command))))
-			if err != nil {
-				t.Fatal(err)
-			}
+			response, err := http.Post("http://"+address+route, "application/json", bytes.NewReader(rig.Must(json.Marshal(command))))
+			rig.Check(t, err)
 			defer response.Body.Close()
 			var answer supervise.Ack
 			if err := json.NewDecoder(response.Body).Decode(&answer); err != nil || !answer.OK {
@@ -115,5 +109,5 @@ func TestAProcessIsSupervisedOnTheDashboard(t *testing.T) {
 	})
 	process.Signal(syscall.SIGTERM)
 	s.wantEnd(process.Wait(), 0, ending.Operator)
-	wantText(t, s.ops(), "stop close")
+	rig.WantText(t, s.ops(), "stop close")
 }

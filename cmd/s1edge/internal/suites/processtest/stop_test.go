@@ -28,7 +28,7 @@ func TestEveryEndingSendsTheStop(t *testing.T) {
 		t.Run(string(reason), func(t *testing.T) {
 			t.Parallel()
 			s := newShop(t, gift, "none", stops+test.settings)
-			s.wantEnd(s.run(picking(t, test.pick, test.probability)).Wait(), test.code, reason)
+			s.wantEnd(s.run(rig.PickingModel(t, test.probability, test.pick).URL).Wait(), test.code, reason)
 			s.wantOps("reset " + test.before + " stop close")
 		})
 	}
@@ -41,8 +41,8 @@ func TestAStopComesDuringAnExecute(t *testing.T) {
 		t.Run(quirk, func(t *testing.T) {
 			t.Parallel()
 			s := newShop(t, gift, quirk, stops)
-			process := s.run(picking(t, "pick_item", 1))
-			wantText(t, s.await("execute"), `{"op":"execute","action":"pick_item","params":{"item":"scarf"}}`)
+			process := s.run(rig.PickingModel(t, 1, "pick_item").URL)
+			rig.WantText(t, s.log.Await("execute"), `{"op":"execute","action":"pick_item","params":{"item":"scarf"}}`)
 			process.Signal(syscall.SIGINT)
 			s.wantEnd(process.Wait(), 1, ending.Signal)
 			s.wantOps("reset observe execute " + sent + " close")
@@ -57,10 +57,10 @@ func TestAnExecutesSuccessDoesNotConfirmARefusedStop(t *testing.T) {
 			t.Run(quirk+", "+signal.String(), func(t *testing.T) {
 				t.Parallel()
 				s := newShop(t, gift, quirk, stops)
-				process := s.run(picking(t, "pick_item", 1))
-				s.await("execute")
+				process := s.run(rig.PickingModel(t, 1, "pick_item").URL)
+				s.log.Await("execute")
 				process.Signal(signal)
-				wantText(t, s.ops(), "execute stop stop")
+				rig.WantText(t, s.ops(), "execute stop stop")
 				if exit := process.Wait(); s.LastTrace().Stop.Confirmed || signal == syscall.SIGINT && exit.Code != 3 {
 					t.Errorf("exit code %d after %+v", exit.Code, s.LastTrace().Stop)
 				}
@@ -75,8 +75,8 @@ func TestTheSentinelStopsTheProcessOfALostRuntime(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := newShop(t, gift, "stop first", stops)
-			process := s.run(picking(t, "pick_item", 1))
-			s.await("execute")
+			process := s.run(rig.PickingModel(t, 1, "pick_item").URL)
+			s.log.Await("execute")
 			process.Signal(signal)
 			s.wantOps("reset observe execute stop stop")
 			if run := s.wantEnd(process.Wait(), -1, ending.RuntimeLost); !run.Stop.Confirmed || len(run.Stop.Devices) != 1 {
@@ -90,8 +90,8 @@ func TestMotionWithNoStopIsRefusedBeforeItStarts(t *testing.T) {
 	t.Parallel()
 	workspace := rig.New(t)
 	workspace.Write("cart.yaml", "actions: {drive: {description: Drive., motion: true}}")
-	exit := workspace.Run("run", "--env-cmd", ": > started", "--actions", "cart.yaml", "--goal", "Go.", "--model-url", picking(t, "drive", 1))
-	wantText(t, exit.Stderr, "drive is motion", "stop: true")
+	exit := workspace.Run("run", "--env-cmd", ": > started", "--actions", "cart.yaml", "--goal", "Go.", "--model-url", rig.PickingModel(t, 1, "drive").URL)
+	rig.WantText(t, exit.Stderr, "drive is motion", "stop: true")
 	if _, err := os.Stat(workspace.Path("started")); err == nil || exit.Code != 2 {
 		t.Errorf("exit code %d; started: %t", exit.Code, err == nil)
 	}

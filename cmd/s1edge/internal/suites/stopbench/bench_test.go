@@ -65,7 +65,7 @@ func occupyCores(b *testing.B, bare string) {
 	for range runtime.NumCPU() {
 		spinner := exec.Command(bare)
 		spinner.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-		check(b, spinner.Start())
+		rig.Check(b, spinner.Start())
 		b.Cleanup(func() {
 			if spinner.Process.Kill() != nil || spinner.Wait() == nil {
 				b.Error("a core was not kept busy")
@@ -137,10 +137,3 @@ func percentile(results []result, percent int, of func(result) float64) float64 
 }
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
-
-func check(b *testing.B, err error) {
-	b.Helper()
-	if err != nil {
-		b.Fatal(err)
-	}
-}

@@ -26,10 +26,10 @@ import (
 // x-quiet is the median over that of the same stop with nothing ahead of it.
 func BenchmarkBehindTraffic(b *testing.B) {
 	hub, workspace := brokertest.Start(b), rig.NewFor(b, rig.CrossBuild(b))
-	board := workspace.Example("cart").Emulators["base"].(*serialsim.Board)
+	board := workspace.Example("cart").Board("base")
 	peer := brokertest.Join(b, broker.Config{URL: hub.URL}, broker.Ack.Of("cart"))
 	robots, err := fleet.Connect(broker.Config{URL: hub.URL}, fleet.Follow{})
-	check(b, err)
+	rig.Check(b, err)
 	defer robots.Close()
 	process := workspace.Start("serve", "cart.yaml", "--model", "rules", "--broker", hub.URL)
 	commands, stopped := broker.Command.Of("cart"), make(chan time.Time, 100)
@@ -50,7 +50,7 @@ func BenchmarkBehindTraffic(b *testing.B) {
 		},
 	}
 	trial := func(traffic []byte, route string) time.Duration {
-		check(b, robots.Send(b.Context(), "cart", supervise.Command{Command: supervise.Stop})) // its ack follows all earlier traffic
+		rig.Check(b, robots.Send(b.Context(), "cart", supervise.Command{Command: supervise.Stop})) // its ack follows all earlier traffic
 		time.Sleep(300 * time.Millisecond)
 		for len(stopped) > 0 {
 			<-stopped
@@ -101,10 +101,10 @@ func publication(topic, payload string) []byte {
 func handOver(b *testing.B, port int, packets []byte) net.Conn {
 	const connect, ping, replies = "\x10\x0c\x00\x04MQTT\x04\x02\x00\x3c\x00\x00", "\xc0\x00", 4 + 2
 	conn, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", port))
-	check(b, err)
+	rig.Check(b, err)
 	_, err = (&net.Buffers{[]byte(connect), packets, []byte(ping)}).WriteTo(conn)
-	check(b, err)
+	rig.Check(b, err)
 	_, err = io.ReadFull(conn, make([]byte, replies))
-	check(b, err)
+	rig.Check(b, err)
 	return conn
 }

@@ -42,12 +42,12 @@ var address = regexp.MustCompile(`://[0-9.:]+`)
 // watchDashboard takes and echoes the frames of a robot's page, as an open browser does, until the run ends.
 func watchDashboard(b *testing.B, process *rig.Process, robot string) {
 	page, _, err := websocket.DefaultDialer.Dial("ws"+address.FindString(process.AwaitStderr("http://"))+"/api/stream", nil)
-	check(b, err)
+	rig.Check(b, err)
 	var frame struct{ Sent int64 }
 	echo := func() error {
 		return errors.Join(page.WriteJSON(map[string]any{"sent": frame.Sent, "focus": robot}), page.ReadJSON(&frame))
 	}
-	check(b, echo())
+	rig.Check(b, echo())
 	go func() {
 		for echo() == nil {
 			continue

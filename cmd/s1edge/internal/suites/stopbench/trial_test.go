@@ -70,12 +70,11 @@ type station struct {
 }
 
 func newStation(b *testing.B, built programs, kind robotKind, quiet *sync.RWMutex) *station {
-	s := &station{Workspace: rig.New(b), b: b, bare: built.bare, kind: kind, quiet: quiet, remote: newRemote(b, kind.example)}
-	s.Program = []string{built.s1edge}
+	s := &station{Workspace: rig.NewFor(b, built.s1edge), b: b, bare: built.bare, kind: kind, quiet: quiet, remote: newRemote(b, kind.example)}
 	s.robot = s.Example(kind.example, kind.edits...)
 	var err error
 	s.file, err = robot.Load(s.Path(s.robot.File))
-	check(b, err)
+	rig.Check(b, err)
 	return s
 }
 
@@ -189,9 +188,9 @@ func (s *station) repeatBare(device subject, like stop) time.Duration {
 // discardReplies keeps a reply that s1edge left unread from passing for the bare program's.
 func (s *station) discardReplies(path string) {
 	port, err := os.OpenFile(path, os.O_RDWR|unix.O_NOCTTY, 0)
-	check(s.b, err)
+	rig.Check(s.b, err)
 	defer port.Close()
-	check(s.b, unix.IoctlSetInt(int(port.Fd()), unix.TCFLSH, unix.TCIFLUSH))
+	rig.Check(s.b, unix.IoctlSetInt(int(port.Fd()), unix.TCFLSH, unix.TCIFLUSH))
 }
 
 // A tapped emulator calls beforeWrite once, just before it next says anything.
