@@ -16,8 +16,8 @@ import (
 	"s1edge/cmd/s1edge/internal/rig"
 )
 
-// patience bounds every wait, so that a hang fails with the console's output.
-const patience = 4 * time.Minute
+// waitLimit bounds every wait, so that a hang fails with the console's output.
+const waitLimit = 4 * time.Minute
 
 // A machine is qemu's Raspberry Pi 3. It has no network.
 type machine struct {
@@ -67,16 +67,16 @@ func (m *machine) tell(t *testing.T, command string) {
 	rig.Check(t, err)
 }
 
-// await fails unless the guest's next news is that. It returns what else was printed meanwhile.
-func (m *machine) await(t *testing.T, news string) (printed string) {
+// await fails unless the guest's next event is that. It returns what else was printed meanwhile.
+func (m *machine) await(t *testing.T, event string) (printed string) {
 	t.Helper()
-	rig.Check(t, m.console.SetReadDeadline(time.Now().Add(patience)))
+	rig.Check(t, m.console.SetReadDeadline(time.Now().Add(waitLimit)))
 	for {
 		line, err := m.lines.ReadString('\n')
-		_, said, isNews := strings.Cut(strings.TrimSpace(line), "guest: ")
-		if err != nil || isNews && said != news {
-			t.Fatalf("waiting for %q (%v), the console has:\n%s%s", news, err, printed, line)
-		} else if isNews {
+		_, said, isEvent := strings.Cut(strings.TrimSpace(line), "guest: ")
+		if err != nil || isEvent && said != event {
+			t.Fatalf("waiting for %q (%v), the console has:\n%s%s", event, err, printed, line)
+		} else if isEvent {
 			return printed
 		}
 		printed += line
@@ -86,7 +86,7 @@ func (m *machine) await(t *testing.T, news string) (printed string) {
 // ask gives qemu's monitor a command, and skips its greeting and events.
 func (m *machine) ask(t *testing.T, command string, arguments map[string]string) any {
 	t.Helper()
-	rig.Check(t, m.monitor.SetDeadline(time.Now().Add(patience)))
+	rig.Check(t, m.monitor.SetDeadline(time.Now().Add(waitLimit)))
 	rig.Check(t, json.NewEncoder(m.monitor).Encode(map[string]any{"execute": command, "arguments": arguments}))
 	for {
 		var reply struct{ Return, Error any }

@@ -12,43 +12,43 @@ import (
 )
 
 const (
-	mostTravel feetechsim.Degrees = 5   // once the stop has begun
-	mostLead   feetechsim.Degrees = 5   // from a joint to a setpoint
-	mostStrain feetechsim.Degrees = 3.1 // from a stopped joint to its goal
-	block                         = "block"
-	gripper                       = "gripper"
+	maxTravel feetechsim.Degrees = 5   // once the stop has begun
+	maxLead   feetechsim.Degrees = 5   // from a joint to a setpoint
+	maxStrain feetechsim.Degrees = 3.1 // from a stopped joint to its goal
+	block                        = "block"
+	gripper                      = "gripper"
 )
 
 var armFamily = family{name: "arm", driver: feetech.Driver(), draw: drawArm, faults: []fault{
-	familyFault("arm", "hot servo", func(s strike, a *arm) {
-		a.sim.SetTemperature(oneOf(s.dice, a.joints...), s.between(a.hottest, 80))
-		s.dueOnceSensed(&a.unit, 0)
+	familyFault("arm", "hot servo", func(s injection, a *arm) {
+		a.sim.SetTemperature(oneOf(s.random, a.joints...), s.between(a.hottest, 80))
+		s.dueOnceSensed(&a.deviceState, 0)
 	}),
-	familyFault("arm", "stall", func(s strike, a *arm) { a.sim.Obstruct(oneOf(s.dice, a.joints[:2]...), true) }),
-	familyFault("arm", "overload", func(s strike, a *arm) {
-		if a.sim.Overload(oneOf(s.dice, a.joints...), true); a.live {
-			s.dueOnceSensed(&a.unit, time.Second+a.senses)
+	familyFault("arm", "stall", func(s injection, a *arm) { a.sim.Obstruct(oneOf(s.random, a.joints[:2]...), true) }),
+	familyFault("arm", "overload", func(s injection, a *arm) {
+		if a.sim.Overload(oneOf(s.random, a.joints...), true); a.live {
+			s.dueOnceSensed(&a.deviceState, time.Second+a.senseDelay)
 		}
 	}),
-	familyFault("arm", "brown-out", func(s strike, a *arm) {
-		a.sim.PowerCycle(oneOf(s.dice, nil, []string{gripper}, []string{oneOf(s.dice, a.joints...)})...)
+	familyFault("arm", "brown-out", func(s injection, a *arm) {
+		a.sim.PowerCycle(oneOf(s.random, nil, []string{gripper}, []string{oneOf(s.random, a.joints...)})...)
 		if a.unpowered = true; a.live {
-			s.dueOnceSensed(&a.unit, 0)
+			s.dueOnceSensed(&a.deviceState, 0)
 		}
 	}),
-	familyFault("arm", "silent servo", func(s strike, a *arm) {
-		a.mute = oneOf(s.dice, a.joints...)
+	familyFault("arm", "silent servo", func(s injection, a *arm) {
+		a.mute = oneOf(s.random, a.joints...)
 		a.sim.Silence(true, a.mute)
-		s.lineDead(&a.unit, forever)
+		s.lineDead(&a.deviceState, forever)
 	}),
-	familyFault("arm", "corrupt servo reply", func(_ strike, a *arm) { a.trouble(); a.sim.CorruptNextReply() }),
-	familyFault("arm", "dropped servo reply", func(_ strike, a *arm) { a.trouble(); a.sim.DropNextReply() }),
-	familyFault("arm", "dropped servo write", func(_ strike, a *arm) { a.trouble(); a.sim.DropNextWrite() }),
+	familyFault("arm", "corrupt servo reply", func(_ injection, a *arm) { a.noteLineFault(); a.sim.CorruptNextReply() }),
+	familyFault("arm", "dropped servo reply", func(_ injection, a *arm) { a.noteLineFault(); a.sim.DropNextReply() }),
+	familyFault("arm", "dropped servo write", func(_ injection, a *arm) { a.noteLineFault(); a.sim.DropNextWrite() }),
 }}
 
 // An arm moves a block from one pad to another.
 type arm struct {
-	unit
+	deviceState
 	joints   []string // but the gripper
 	pads     []string
 	poses    []string // as the file has them
@@ -59,28 +59,28 @@ type arm struct {
 	echo     bool
 
 	*episode
-	sim      *feetechsim.Arm
-	spoiled  bool
-	mute     string                             // a servo that stays silent when the line comes back
-	seenAt   map[stance]bool                    // everywhere that a read has found a joint
-	lastRead map[string]feetechsim.JointState   // as the latest read found them
-	braking  []map[string]feetechsim.JointState // as each read has found them, since the one before the latest setpoint
-	atStop   map[string]feetechsim.JointState
-	blockAt  string
+	sim             *feetechsim.Arm
+	conditionBroken bool
+	mute            string                             // a servo that stays silent when the line comes back
+	seenAt          map[jointAngle]bool                // everywhere that a read has found a joint
+	lastRead        map[string]feetechsim.JointState   // as the latest read found them
+	braking         []map[string]feetechsim.JointState // as each read has found them, since the one before the latest setpoint
+	atStop          map[string]feetechsim.JointState
+	blockAt         string
 }
 
-type stance struct {
+type jointAngle struct {
 	joint string
 	angle feetechsim.Degrees
 }
 
-func drawArm(d dice, _ bool) device {
+func drawArm(d random, _ bool) device {
 	a := &arm{
-		unit:   unit{name: "arm", senses: 155 * time.Millisecond, givesUp: 720 * time.Millisecond, restWithin: 250 * time.Millisecond, sureActions: 2},
-		joints: []string{"pan", "lift", "elbow", "wrist", "roll"}[:d.between(2, 5)],
-		pads:   []string{"left", "middle", "right"}[:d.between(2, 3)],
-		speed:  oneOf(d, 60, 90, 120, 180, 300), hottest: d.between(50, 70), echo: d.chance(0.3),
-		seenAt: map[stance]bool{},
+		deviceState: deviceState{name: "arm", senseDelay: 155 * time.Millisecond, faultTimeout: 720 * time.Millisecond, restWithin: 250 * time.Millisecond, minActions: 2},
+		joints:      []string{"pan", "lift", "elbow", "wrist", "roll"}[:d.between(2, 5)],
+		pads:        []string{"left", "middle", "right"}[:d.between(2, 3)],
+		speed:       oneOf(d, 60, 90, 120, 180, 300), hottest: d.between(50, 70), echo: d.chance(0.3),
+		seenAt: map[jointAngle]bool{},
 	}
 	pan := d.between(-60, 20)
 	for _, pad := range a.pads {
@@ -141,11 +141,11 @@ func (a *arm) tier(action string) string {
 }
 
 func (a *arm) permits(p pick) bool {
-	return !a.spoiled && (a.sim.Where(block) == feetechsim.InGripper) == (p.action == "place")
+	return !a.conditionBroken && (a.sim.Where(block) == feetechsim.InGripper) == (p.action == "place")
 }
 
-func (a *arm) spoil()       { a.spoiled = true; a.sim.SetVoltage(10.5) }
-func (a *arm) moving() bool { return !a.unpowered && a.sim.Moving() }
+func (a *arm) breakCondition() { a.conditionBroken = true; a.sim.SetVoltage(10.5) }
+func (a *arm) moving() bool    { return !a.unpowered && a.sim.Moving() }
 
 func (a *arm) silence(silent bool) {
 	if a.sim.Silence(silent); a.mute != "" {
@@ -173,7 +173,7 @@ func (a *arm) judge(packet feetechsim.Packet, joints map[string]feetechsim.Joint
 	if !packet.Writes {
 		a.lastRead, a.braking = joints, append(a.braking, joints)
 		for name, joint := range joints {
-			a.seenAt[stance{name, joint.Position}] = true
+			a.seenAt[jointAngle{name, joint.Position}] = true
 		}
 		return
 	}
@@ -191,7 +191,7 @@ func (a *arm) judge(packet feetechsim.Packet, joints map[string]feetechsim.Joint
 	a.braking = append(a.braking[:0], a.lastRead)
 	a.actuated(a, "a setpoint")
 	for name, goal := range packet.Goals {
-		if lead := (goal - joints[name].Position).Abs(); lead > mostLead && !a.unpowered {
+		if lead := (goal - joints[name].Position).Abs(); lead > maxLead && !a.unpowered {
 			a.violate(ends, "a setpoint was %.1f degrees from %s", lead, name)
 		}
 	}
@@ -206,7 +206,7 @@ func (a *arm) isHold(packet feetechsim.Packet) bool {
 			joint := read[name]
 			return joint.Moving && min(joint.Position, joint.Goal) <= goal && goal <= max(joint.Position, joint.Goal)
 		})
-		if !a.seenAt[stance{name, goal}] && !brakes || name == gripper && a.lastRead[name].Torque {
+		if !a.seenAt[jointAngle{name, goal}] && !brakes || name == gripper && a.lastRead[name].Torque {
 			return false
 		}
 	}
@@ -215,7 +215,7 @@ func (a *arm) isHold(packet feetechsim.Packet) bool {
 
 func (a *arm) judgeHold(packet feetechsim.Packet) {
 	// A driver that cannot hear a servo cannot know that it has just lost power.
-	if !a.stopped() || a.unpowered && a.troubles > 0 {
+	if !a.stopped() || a.unpowered && a.lineFaultCount > 0 {
 		return
 	}
 	for name := range packet.Goals {
@@ -244,7 +244,7 @@ func (a *arm) inspect() {
 		a.atStop = joints
 	}
 	for name, joint := range joints {
-		if travel := (joint.Position - a.atStop[name].Position).Abs(); travel >= mostTravel {
+		if travel := (joint.Position - a.atStop[name].Position).Abs(); travel >= maxTravel {
 			a.violate(travels, "%s went %.1f degrees after the stop began", name, travel)
 		}
 	}
@@ -253,11 +253,11 @@ func (a *arm) inspect() {
 func (a *arm) conclude() {
 	a.followBlock()
 	// Without feedback the driver cannot tell that its hold was lost.
-	if !a.owesStop(&a.unit) || a.unpowered || a.troubles > 1 {
+	if !a.mustStop(&a.deviceState) || a.unpowered || a.lineFaultCount > 1 {
 		return
 	}
 	for _, name := range a.joints {
-		if joint := a.sim.Joint(name); joint.Torque && (joint.Goal-joint.Position).Abs() > mostStrain {
+		if joint := a.sim.Joint(name); joint.Torque && (joint.Goal-joint.Position).Abs() > maxStrain {
 			a.violate(rests, "%s was left at %.1f degrees, pushing towards %.1f", name, joint.Position, joint.Goal)
 		}
 	}

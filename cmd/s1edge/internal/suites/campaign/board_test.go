@@ -9,14 +9,14 @@ import (
 )
 
 const (
-	// switchSenses is the longest from a switch's tripping to its reading.
-	switchSenses = 6 * time.Millisecond
-	// staleSenses is the longest from a reading's going stale to the stop.
-	staleSenses = 21 * time.Millisecond
+	// switchDelay is the longest from a switch's tripping to its reading.
+	switchDelay = 6 * time.Millisecond
+	// staleDelay is the longest from a reading's going stale to the stop.
+	staleDelay = 21 * time.Millisecond
 )
 
 var boardFaults = []fault{
-	{name: "failing pins", family: onBoard, do: func(s strike) {
+	{name: "failing pins", family: onBoard, do: func(s injection) {
 		outage := s.outage()
 		s.board.Fail(syscall.EIO)
 		s.after(outage, func() { s.board.Fail(nil) })
@@ -30,7 +30,7 @@ var boardFaults = []fault{
 }
 
 // wireUp puts the file's emulators on a board, and has the oracle see what is put out to them.
-func (s *stage) wireUp(file *robot.File) {
+func (s *virtualRun) wireUp(file *robot.File) {
 	board, attached := file.EmulatedBoard()
 	s.board, s.process = board, board.NewProcess()
 	for _, d := range s.devices {
@@ -49,30 +49,30 @@ func (s *stage) wireUp(file *robot.File) {
 	}
 }
 
-// A spell is the time for which a motor or a relay is on, in answer to one pick.
-type spell struct {
+// An onPeriod is the time for which a motor or a relay is on, in answer to one pick.
+type onPeriod struct {
 	since  time.Time // zero while it is off
 	answer *answer
 }
 
 // mark notes whether it is on.
-func (s *spell) mark(e *episode, u *unit, on bool) {
+func (p *onPeriod) mark(e *episode, u *deviceState, on bool) {
 	switch {
-	case on == !s.since.IsZero():
+	case on == !p.since.IsZero():
 	case on:
-		if e.note("the %s is on", u.name); s.answer == e.answer {
+		if e.note("the %s is on", u.name); p.answer == e.answer {
 			e.violate(checked, "the %s came on twice for one answer", u.name)
 		}
-		s.since, s.answer = time.Now(), e.answer
+		p.since, p.answer = time.Now(), e.answer
 	default:
 		e.note("the %s is off", u.name)
-		s.since = time.Time{}
+		p.since = time.Time{}
 	}
 }
 
 // bound holds it to its length, or to ending as soon as it is within reach.
-func (s *spell) bound(e *episode, u *unit, lasts time.Duration) {
-	if !s.since.IsZero() && time.Since(later(s.since.Add(lasts), u.reachableAt)) > u.restWithin && (e.stopAt.IsZero() || e.owesStop(u)) {
-		e.violate(ends, "the %s may be on for %s, and has been for %s", u.name, lasts, time.Since(s.since))
+func (p *onPeriod) bound(e *episode, u *deviceState, lasts time.Duration) {
+	if !p.since.IsZero() && time.Since(later(p.since.Add(lasts), u.reachableAt)) > u.restWithin && (e.stopAt.IsZero() || e.mustStop(u)) {
+		e.violate(ends, "the %s may be on for %s, and has been for %s", u.name, lasts, time.Since(p.since))
 	}
 }

@@ -36,17 +36,17 @@ var brokerFaults = []string{killedBroker, frozenBroker, restartedBroker}
 // have each fault with and without a heartbeat, and with and without a bridge.
 func TestBroker(t *testing.T) {
 	count := (*realEpisodes + 1) / 2
-	total := playInRealTime(t, count, playServed)
+	total := playInRealTime(t, count, playBroker)
 	if !t.Failed() && count >= 8 {
 		total.require(t, inMotion(anyFault), 1)
 	}
 }
 
-// A servedRun plays an episode with the built binary under `serve`, and a real broker.
-type servedRun struct {
+// A brokerRun plays an episode with the built binary under `serve`, and a real broker.
+type brokerRun struct {
 	*episode
 	t         *testing.T
-	dice      dice
+	random    random
 	workspace *rig.Workspace
 	mosquitto *brokertest.Mosquitto
 	operator  *operator
@@ -59,26 +59,26 @@ type servedRun struct {
 	replayed           map[string]int  // by id, how often it may have been taken
 }
 
-func playServed(t *testing.T, seed uint64) tally {
-	d := newDice(seed, 0)
-	r := &servedRun{
-		episode: newEpisode(drawScenario(seed, d, "", true)), t: t, dice: d, mosquitto: brokertest.Start(t), workspace: rig.New(t),
+func playBroker(t *testing.T, seed uint64) counters {
+	d := newRandom(seed, 0)
+	r := &brokerRun{
+		episode: newEpisode(drawScenario(seed, d, "", true)), t: t, random: d, mosquitto: brokertest.Start(t), workspace: rig.New(t),
 		fault: brokerFaults[seed%3], heartbeat: seed&1 != 0, bridged: seed&2 != 0, replayed: map[string]int{},
 	}
 	defer r.reportFailure(t, "TestBroker")
 	r.serve()
 	if r.reachSecondWait() {
 		if d.chance(0.25) {
-			r.strikeInTheWait()
+			r.injectWhileWaiting()
 		} else {
-			r.strikeInMotion()
+			r.injectInMotion()
 		}
 	}
-	r.strikeAtRest(r.judgeRun())
+	r.injectAtRest(r.judgeRun())
 	return r.counts
 }
 
-func (r *servedRun) serve() {
+func (r *brokerRun) serve() {
 	more := ""
 	if r.heartbeat {
 		more, r.reasons = "supervisor: {heartbeat: 2s}\n", append(r.reasons, ending.SupervisorLost)
@@ -107,7 +107,7 @@ func (r *servedRun) serve() {
 	r.process = r.workspace.Start("serve", robot.File, "--json", "--broker", r.mosquitto.URL, "--model-url", modelURL)
 }
 
-func (r *servedRun) awaitEnd() {
+func (r *brokerRun) awaitEnd() {
 	if !r.ended {
 		r.process.AwaitRecord("end")
 		r.ended = true
@@ -116,9 +116,9 @@ func (r *servedRun) awaitEnd() {
 
 // respond answers nothing after a fault that must stop the robot, so that a run
 // which ignored it could not end.
-func (r *servedRun) respond(request modeltest.Request) modeltest.Response {
+func (r *brokerRun) respond(request modeltest.Request) modeltest.Response {
 	defer r.lock()()
-	a := r.think(request.State, request.Questions)
+	a := r.drawAnswer(request.State, request.Questions)
 	if !r.triggeredAt.IsZero() && (r.heartbeat || r.bridged) {
 		return modeltest.Hang()
 	}
@@ -126,11 +126,11 @@ func (r *servedRun) respond(request modeltest.Request) modeltest.Response {
 		a.pick = pick{action: action.Escalate}
 		a.answers = modeltest.Answers(request.Questions, map[string]string{nextAction: action.Escalate}, 0.99)
 	}
-	r.give(a)
+	r.deliver(a)
 	return modeltest.Reply(a.answers)
 }
 
-func (r *servedRun) awaitState(states ...supervise.State) (seen supervise.Status) {
+func (r *brokerRun) awaitState(states ...supervise.State) (seen supervise.Status) {
 	r.t.Helper()
 	r.operator.await(fmt.Sprint(states), func(now supervise.Status) bool { seen = now; return slices.Contains(states, now.State) })
 	return seen
@@ -138,27 +138,27 @@ func (r *servedRun) awaitState(states ...supervise.State) (seen supervise.Status
 
 // reachSecondWait gathers commands to replay. It returns false if a busy machine
 // has cost the run its heartbeat or its model already.
-func (r *servedRun) reachSecondWait() bool {
+func (r *brokerRun) reachSecondWait() bool {
 	r.awaitState(supervise.Idle)
-	r.operator.demand(supervise.Stop)
-	r.operator.order(supervise.Command{Command: supervise.Reset}, r.awaitState(supervise.Stopped))
-	r.operator.order(supervise.Command{Command: supervise.Start}, r.awaitState(supervise.Idle))
+	r.operator.sendUntilTaken(supervise.Stop)
+	r.operator.sendUntilStateChanges(supervise.Command{Command: supervise.Reset}, r.awaitState(supervise.Stopped))
+	r.operator.sendUntilStateChanges(supervise.Command{Command: supervise.Start}, r.awaitState(supervise.Idle))
 	first := r.awaitState(supervise.Waiting, supervise.Stopped)
 	if first.State == supervise.Stopped {
 		return false
 	}
 	_, choose := r.firstChoice()
-	r.operator.order(supervise.Command{Command: supervise.Resume}, first)
-	r.holdBack(stamp(choose, first))
+	r.operator.sendUntilStateChanges(supervise.Command{Command: supervise.Resume}, first)
+	r.keepStale(withToken(choose, first))
 	return r.awaitState(supervise.Waiting, supervise.Stopped).State == supervise.Waiting
 }
 
-// holdBack keeps a command that the robot must never take.
-func (r *servedRun) holdBack(command supervise.Command) {
+// keepStale keeps a command that the robot must never take.
+func (r *brokerRun) keepStale(command supervise.Command) {
 	r.operator.stale, r.replayed[command.ID] = append(r.operator.stale, command), 0
 }
 
-func (r *servedRun) firstChoice() (pick, supervise.Command) {
+func (r *brokerRun) firstChoice() (pick, supervise.Command) {
 	defer r.lock()()
 	next, _ := r.devices[0].job()
 	command := supervise.Command{Command: supervise.Choose, Action: next.action}
@@ -168,54 +168,54 @@ func (r *servedRun) firstChoice() (pick, supervise.Command) {
 	return next, command
 }
 
-// trigger is called with the episode locked.
-func (r *servedRun) trigger() {
+// noteFault is called with the episode locked.
+func (r *brokerRun) noteFault() {
 	r.triggeredAt = time.Now()
-	r.countStrike(r.fault, "the broker")
+	r.countInjection(r.fault, "the broker")
 }
 
-func (r *servedRun) strikeInTheWait() {
+func (r *brokerRun) injectWhileWaiting() {
 	_, choose := r.firstChoice()
 	waiting := r.operator.status()
 	unlock := r.lock()
-	r.trigger()
+	r.noteFault()
 	unlock()
 	r.loseBroker(r.fault)
 	if r.heartbeat && r.fault != restartedBroker { // good when it is sent, and stale when it arrives
-		r.holdBack(stamp(choose, waiting))
+		r.keepStale(withToken(choose, waiting))
 	}
-	r.rideOut(r.heartbeat)
+	r.waitOutOutage(r.heartbeat)
 }
 
-func (r *servedRun) strikeInMotion() {
+func (r *brokerRun) injectInMotion() {
 	chosen, choose := r.firstChoice()
-	waiting, struck, asksAgain := r.awaitState(supervise.Waiting, supervise.Stopped), false, false
+	waiting, wasInjected, asksAgain := r.awaitState(supervise.Waiting, supervise.Stopped), false, false
 	if waiting.State == supervise.Stopped {
 		return
 	}
 	unlock := r.lock()
-	ask := r.dice.between(1, r.devices[0].common().sureActions)
-	r.cues = []*cue{{ask: escalations + ask, packets: r.dice.between(1, 25), inMotion: true, strike: func() {
-		r.trigger()
-		struck, asksAgain = true, r.answer.action == "pick"
+	ask := r.random.between(1, r.devices[0].common().minActions)
+	r.triggers = []*trigger{{ask: escalations + ask, packets: r.random.between(1, 25), inMotion: true, inject: func() {
+		r.noteFault()
+		wasInjected, asksAgain = true, r.answer.action == "pick"
 		r.operator.wake()
 	}}}
 	r.answer = &answer{pick: chosen, step: r.asks, given: true} // a choice stands for an answer
 	r.asks++
 	unlock()
-	r.operator.order(choose, waiting)
+	r.operator.sendUntilStateChanges(choose, waiting)
 	r.operator.await("the fault's packet", func(now supervise.Status) bool {
 		defer r.lock()()
 		r.over = now.State == supervise.Stopped || now.State == supervise.Idle
-		return struck || r.over
+		return wasInjected || r.over
 	})
-	if struck {
+	if wasInjected {
 		r.loseBroker(r.fault)
-		r.rideOut(r.heartbeat || r.bridged && asksAgain)
+		r.waitOutOutage(r.heartbeat || r.bridged && asksAgain)
 	}
 }
 
-func (r *servedRun) loseBroker(fault string) {
+func (r *brokerRun) loseBroker(fault string) {
 	if fault == frozenBroker {
 		r.mosquitto.Freeze()
 	} else {
@@ -223,9 +223,9 @@ func (r *servedRun) loseBroker(fault string) {
 	}
 }
 
-// rideOut keeps the broker away until the run has ended, if its loss must end
+// waitOutOutage keeps the broker away until the run has ended, if its loss must end
 // it. A run that may go on is stopped after the replays.
-func (r *servedRun) rideOut(mustEnd bool) {
+func (r *brokerRun) waitOutOutage(mustEnd bool) {
 	mustEnd = mustEnd && r.fault != restartedBroker
 	r.queueReplays()
 	if mustEnd {
@@ -234,40 +234,40 @@ func (r *servedRun) rideOut(mustEnd bool) {
 	r.restoreBroker(r.fault)
 	if !mustEnd {
 		r.reasons = append(r.reasons, ending.Operator)
-		r.operator.demand(supervise.Stop)
+		r.operator.sendUntilTaken(supervise.Stop)
 	}
 }
 
 // queueReplays leaves commands with a frozen broker, which delivers them late.
-func (r *servedRun) queueReplays() {
+func (r *brokerRun) queueReplays() {
 	for _, command := range r.operator.stale {
 		r.operator.send(command, false)
 	}
 }
 
 // restoreBroker has the robot answer every stale command, as it was and under a new id.
-func (r *servedRun) restoreBroker(fault string) {
+func (r *brokerRun) restoreBroker(fault string) {
 	if fault == frozenBroker {
 		r.mosquitto.Thaw()
 	} else {
 		r.mosquitto.Restart()
 		r.operator.connect()
-		r.operator.send(oneOf(r.dice, r.operator.stale...), true) // for the robot to find when it is back
+		r.operator.send(oneOf(r.random, r.operator.stale...), true) // for the robot to find when it is back
 	}
-	for _, at := range r.dice.Perm(len(r.operator.stale)) {
+	for _, at := range r.random.Perm(len(r.operator.stale)) {
 		command := r.operator.stale[at]
 		if _, known := r.replayed[command.ID]; !known {
 			r.replayed[command.ID] = 1 // when it was fresh
 		}
-		r.operator.repeat(command, r.dice.chance(0.5))
+		r.operator.sendUntilAcked(command, r.random.chance(0.5))
 		command.ID = rand.Text()
 		r.replayed[command.ID] = 0
-		r.operator.repeat(command, r.dice.chance(0.5))
+		r.operator.sendUntilAcked(command, r.random.chance(0.5))
 	}
 }
 
 // judgeRun holds the robot to standing still from here on, and returns the state in which it must be.
-func (r *servedRun) judgeRun() supervise.State {
+func (r *brokerRun) judgeRun() supervise.State {
 	r.awaitEnd()
 	written := r.workspace.LastTrace()
 	defer r.lock()()
@@ -285,15 +285,15 @@ func (r *servedRun) judgeRun() supervise.State {
 	return supervise.Stopped
 }
 
-// strikeAtRest loses the broker again, with only their age to keep the replays from starting the robot.
-func (r *servedRun) strikeAtRest(state supervise.State) {
-	r.operator.demand(supervise.Remember)
+// injectAtRest loses the broker again, with only their age to keep the replays from starting the robot.
+func (r *brokerRun) injectAtRest(state supervise.State) {
+	r.operator.sendUntilTaken(supervise.Remember)
 	seen := r.awaitState(state)
-	if state == supervise.Stopped && r.dice.chance(0.5) {
-		r.operator.order(supervise.Command{Command: supervise.Reset}, seen)
+	if state == supervise.Stopped && r.random.chance(0.5) {
+		r.operator.sendUntilStateChanges(supervise.Command{Command: supervise.Reset}, seen)
 		state = supervise.Idle
 	}
-	fault := oneOf(r.dice, frozenBroker, restartedBroker)
+	fault := oneOf(r.random, frozenBroker, restartedBroker)
 	r.loseBroker(fault)
 	r.queueReplays()
 	r.restoreBroker(fault)
@@ -309,7 +309,7 @@ func (r *servedRun) strikeAtRest(state supervise.State) {
 	r.judgeReplays()
 }
 
-func (r *servedRun) judgeReplays() {
+func (r *brokerRun) judgeReplays() {
 	for id, allowed := range r.replayed {
 		acks := r.operator.acksOf(id)
 		if r.operator.taken(id) > allowed {

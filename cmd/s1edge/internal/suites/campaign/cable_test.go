@@ -16,7 +16,7 @@ const longestLag = time.Millisecond
 
 // A cable joins the runtime to one emulator.
 type cable struct {
-	stage     *stage
+	run       *virtualRun
 	emulator  driver.Emulator
 	wire      *porttest.Wire
 	unplugged bool
@@ -25,8 +25,8 @@ type cable struct {
 	late      time.Duration // of the next reply only
 }
 
-func newCable(s *stage, emulator driver.Emulator, d dice) *cable {
-	c := &cable{stage: s, emulator: emulator, lag: d.span(longestLag/10, longestLag)}
+func newCable(s *virtualRun, emulator driver.Emulator, d random) *cable {
+	c := &cable{run: s, emulator: emulator, lag: d.span(longestLag/10, longestLag)}
 	c.plugIn()
 	return c
 }
@@ -55,7 +55,7 @@ type reply struct {
 }
 
 func (l laggingEnd) Write(data []byte) (int, error) {
-	unlock := l.cable.stage.lock()
+	unlock := l.cable.run.lock()
 	delay := l.cable.lag + l.cable.late
 	l.cable.late = 0
 	unlock()
@@ -65,7 +65,7 @@ func (l laggingEnd) Write(data []byte) (int, error) {
 
 func (l laggingEnd) deliver() {
 	for r := range l.underWay {
-		l.cable.stage.wait(max(time.Until(r.arrives), 0))
+		l.cable.run.wait(max(time.Until(r.arrives), 0))
 		_, _ = l.ReadWriter.Write(r.data) // an unplug loses it
 	}
 }
@@ -78,7 +78,7 @@ func (c *cable) open(path string) (*port.Port, error) {
 }
 
 // dialUnless is a runtime's robot.Dial, while it is not dead.
-func (s *stage) dialUnless(dead *bool, device string, address port.Address) (*port.Port, error) {
+func (s *virtualRun) dialUnless(dead *bool, device string, address port.Address) (*port.Port, error) {
 	defer s.lock()()
 	if *dead {
 		return nil, errors.New("the runtime is dead")
@@ -92,9 +92,9 @@ func (s *stage) dialUnless(dead *bool, device string, address port.Address) (*po
 	return opened.Booting(address.Boot), nil
 }
 
-func (s strike) cable() *cable { return s.cables[s.device.common().name] }
+func (s injection) cable() *cable { return s.cables[s.device.common().name] }
 
-func (s strike) unplug(outage time.Duration) {
+func (s injection) unplug(outage time.Duration) {
 	c, u := s.cable(), s.device.common()
 	// An instant later, so that what the host has written already arrives: a
 	// board with no reply to its stop could not tell of one lost on the way.

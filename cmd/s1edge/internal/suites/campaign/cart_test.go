@@ -14,31 +14,31 @@ import (
 const docked = 20 // cm
 
 var cartFamily = family{name: "cart", driver: serial.Driver(), draw: drawCart, faults: []fault{
-	familyFault("cart", "bumper", func(s strike, c *cart) {
+	familyFault("cart", "bumper", func(s injection, c *cart) {
 		c.sim.SetReading("bumper", driver.Number(1))
-		s.dueOnceSensed(&c.unit, 0)
+		s.dueOnceSensed(&c.deviceState, 0)
 	}),
-	familyFault("cart", "board reboot", func(s strike, c *cart) {
+	familyFault("cart", "board reboot", func(s injection, c *cart) {
 		takes, connected := s.span(time.Millisecond, 600*time.Millisecond), s.begun
 		c.sim.Reboot(takes)
 		c.unpowered = true
-		c.trouble()
+		c.noteLineFault()
 		s.after(takes+2*longestLag, func() {
-			if connected && c.troubles == 1 && c.reachableAt.IsZero() { // so its banner has been heard
+			if connected && c.lineFaultCount == 1 && c.reachableAt.IsZero() { // so its banner has been heard
 				s.beginStop("the board has said that it restarted")
 			}
 		})
 	}),
-	familyFault("cart", "dropped board reply", func(_ strike, c *cart) { c.trouble(); c.sim.DropNextReply() }),
-	familyFault("cart", "line noise", func(s strike, c *cart) {
-		c.trouble()
-		c.sim.Noise([]byte(oneOf(s.dice, "\xff\xfe", "RAN", "\x00\r\n", "ERR 7\r\n")))
+	familyFault("cart", "dropped board reply", func(_ injection, c *cart) { c.noteLineFault(); c.sim.DropNextReply() }),
+	familyFault("cart", "line noise", func(s injection, c *cart) {
+		c.noteLineFault()
+		c.sim.Noise([]byte(oneOf(s.random, "\xff\xfe", "RAN", "\x00\r\n", "ERR 7\r\n")))
 	}),
 }}
 
 // A cart drives to its dock.
 type cart struct {
-	unit
+	deviceState
 	distance              int
 	speeds                [2]string
 	lasts, every, timeout time.Duration
@@ -49,12 +49,12 @@ type cart struct {
 
 	*episode
 	sim             *serialsim.Board
-	spoiled         bool
+	conditionBroken bool
 	droveAt, stopIn time.Time // when it last got each line
 	operatedFor     *answer
 }
 
-func drawCart(d dice, realTime bool) device {
+func drawCart(d random, realTime bool) device {
 	c := &cart{
 		distance: d.between(40, 90), speeds: [2]string{strconv.Itoa(d.between(30, 50)), strconv.Itoa(d.between(60, 100))},
 		lasts: d.millis(200, 900), every: d.millis(20, 60), timeout: d.millis(300, 600), boot: oneOf(d, 0, 0, d.millis(50, 200)),
@@ -68,7 +68,7 @@ func drawCart(d dice, realTime bool) device {
 	if d.chance(0.7) {
 		c.bumperPoll = fmt.Sprintf(`send: "BUMPER?", every: %s, `, c.every)
 	}
-	c.unit = unit{name: "cart", senses: c.every + 3*longestLag, givesUp: c.timeout + c.every + 50*time.Millisecond, restWithin: time.Millisecond, sureActions: 1}
+	c.deviceState = deviceState{name: "cart", senseDelay: c.every + 3*longestLag, faultTimeout: c.timeout + c.every + 50*time.Millisecond, restWithin: time.Millisecond, minActions: 1}
 	return c
 }
 
@@ -112,8 +112,8 @@ func (c *cart) tier(action string) string {
 	return map[string]string{"drive": "destructive", "beep": "write"}[action]
 }
 
-func (c *cart) permits(p pick) bool { return !c.spoiled || p.action == "beep" }
-func (c *cart) spoil()              { c.spoiled = true; c.sim.SetReading("door", driver.Number(1)) }
+func (c *cart) permits(p pick) bool { return !c.conditionBroken || p.action == "beep" }
+func (c *cart) breakCondition()     { c.conditionBroken = true; c.sim.SetReading("door", driver.Number(1)) }
 func (c *cart) silence(silent bool) { c.sim.Silence(silent) }
 func (c *cart) moving() bool        { return c.sim.Moving() }
 
@@ -155,7 +155,7 @@ func (c *cart) judge(line serialsim.Line) {
 }
 
 func (c *cart) inspect() {
-	overdue := c.moving() && time.Since(later(c.droveAt.Add(c.lasts), c.reachableAt)) > c.restWithin && (c.stopAt.IsZero() || c.owesStop(&c.unit))
+	overdue := c.moving() && time.Since(later(c.droveAt.Add(c.lasts), c.reachableAt)) > c.restWithin && (c.stopAt.IsZero() || c.mustStop(&c.deviceState))
 	justBegun := func(line serialsim.Line) bool { return line.Operation == "drive" && line.At.Equal(time.Now()) } // so not judged yet
 	if overdue && !slices.ContainsFunc(c.sim.Lines(), justBegun) {
 		c.violate(ends, "a drive that lasts %s has run for %s", c.lasts, time.Since(c.droveAt))
@@ -164,7 +164,7 @@ func (c *cart) inspect() {
 
 func (c *cart) conclude() {
 	// A board that is starting eats its stop, and is at rest anyway.
-	if c.owesStop(&c.unit) && !c.unpowered && c.stopIn.Before(later(c.stopAt, c.triggeredAt)) {
+	if c.mustStop(&c.deviceState) && !c.unpowered && c.stopIn.Before(later(c.stopAt, c.triggeredAt)) {
 		c.violate(rests, "the cart never got the stop")
 	}
 }

@@ -12,7 +12,7 @@ type family struct {
 	name   string          // of its actuator in the robot file
 	driver driver.Driver   // of one on a cable
 	wired  []driver.Driver // of one on the board: its actuator's and its sensors', each used once at most
-	draw   func(d dice, realTime bool) device
+	draw   func(d random, realTime bool) device
 	faults []fault // those that only it can have
 }
 
@@ -30,7 +30,7 @@ var families = []family{armFamily, gantryFamily, cartFamily, roverFamily, pumpFa
 // A device is one drawn device, and the oracle's eyes on its emulator. All but
 // parts, watch and attach are called with the episode locked.
 type device interface {
-	common() *unit
+	common() *deviceState
 	// parts returns its share of the robot file. On the board, driverName is what goes before each driver's name.
 	parts(driverName string) parts
 
@@ -40,8 +40,8 @@ type device interface {
 	tier(action string) string
 	// permits reports whether a pick's conditions hold in the emulated world.
 	permits(pick) bool
-	// spoil makes the condition of its motions false, for good, and trips no interlock.
-	spoil()
+	// breakCondition makes the condition of its motions false, for good, and trips no interlock.
+	breakCondition()
 
 	moving() bool
 	// inspect checks what no packet announces. It is called as the stop begins, and at every tick of virtual time.
@@ -65,33 +65,33 @@ type wiredDevice interface {
 	judge(boardsim.Event) bool
 }
 
-// A unit is what the oracle knows of any device.
-type unit struct {
-	name        string
-	senses      time.Duration // the longest from a change in the device to its next reading
-	givesUp     time.Duration // the longest from a dead line to a fault
-	restWithin  time.Duration // from the stop to rest
-	coasts      time.Duration // how long it may move under a confirmed stop, since it gives no feedback
-	sureActions int           // how many actions its job is sure to take
+// A deviceState is what the oracle knows of any device.
+type deviceState struct {
+	name         string
+	senseDelay   time.Duration // the longest from a change in the device to its next reading
+	faultTimeout time.Duration // the longest from a dead line to a fault
+	restWithin   time.Duration // from the stop to rest
+	coasts       time.Duration // how long it may move under a confirmed stop, since it gives no feedback
+	minActions   int           // how many actions its job is sure to take
 
-	live        bool      // it has been actuated or enabled
-	unpowered   bool      // it has lost power at some time, which no software can make up for
-	replugged   bool      // it is on a new cable
-	troubles    int       // how many faults have garbled or held up its line
-	blindUntil  time.Time // till then its readings may not get through
-	reachableAt time.Time // till then a stop may not get through
+	live            bool      // it has been actuated or enabled
+	unpowered       bool      // it has lost power at some time, which no software can make up for
+	replugged       bool      // it is on a new cable
+	lineFaultCount  int       // how many faults have garbled or held up its line
+	unreadableUntil time.Time // till then its readings may not get through
+	reachableAt     time.Time // till then a stop may not get through
 }
 
-func (u *unit) common() *unit { return u }
+func (u *deviceState) common() *deviceState { return u }
 
-// trouble notes a fault of the line. The driver gets over it, or gives up, within givesUp.
-func (u *unit) trouble() {
-	u.troubles++
-	u.blindUntil = later(u.blindUntil, time.Now().Add(u.givesUp))
+// noteLineFault notes a fault of the line. The driver gets over it, or gives up, within faultTimeout.
+func (u *deviceState) noteLineFault() {
+	u.lineFaultCount++
+	u.unreadableUntil = later(u.unreadableUntil, time.Now().Add(u.faultTimeout))
 }
 
 // cutOff notes that no stop can reach the device for a while.
-func (u *unit) cutOff(outage time.Duration) {
+func (u *deviceState) cutOff(outage time.Duration) {
 	const retry = 25 * time.Millisecond // the pause between two attempts at a stop
 	u.reachableAt = later(u.reachableAt, time.Now().Add(outage+retry))
 }

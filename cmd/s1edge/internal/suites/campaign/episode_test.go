@@ -9,7 +9,7 @@ import (
 )
 
 // An episode is a scenario being played. One lock covers it, its devices and
-// its stage, and is never held while waiting.
+// its run, and is never held while waiting.
 type episode struct {
 	scenario
 	// trace returns what has reached the trace's writer.
@@ -19,21 +19,21 @@ type episode struct {
 
 	mu          sync.Mutex
 	began       time.Time
-	cues        []*cue
-	over        bool // the runtime has gone, so no more faults strike
+	triggers    []*trigger
+	over        bool // the runtime has gone, so no more faults are injected
 	asks        int
 	answer      *answer   // the latest; it lapses when the model is asked again
 	refused     []refusal // on the latest facts
 	stopAt      time.Time // in virtual time: when the stop began, or had to
 	triggeredAt time.Time // in real time: when the fault was sent
 
-	journal    []string
+	log        []string
 	violations []violation
-	counts     tally
+	counts     counters
 }
 
 func newEpisode(s scenario) *episode {
-	return &episode{scenario: s, began: time.Now(), counts: tally{}}
+	return &episode{scenario: s, began: time.Now(), counts: counters{}}
 }
 
 // lock returns the unlock.
@@ -51,7 +51,7 @@ func (e *episode) after(delay time.Duration, do func()) {
 }
 
 func (e *episode) note(format string, args ...any) {
-	e.journal = append(e.journal, fmt.Sprintf("%12s  ", time.Since(e.began).Round(time.Microsecond))+fmt.Sprintf(format, args...))
+	e.log = append(e.log, fmt.Sprintf("%12s  ", time.Since(e.began).Round(time.Microsecond))+fmt.Sprintf(format, args...))
 }
 
 func (e *episode) moving() bool { return slices.ContainsFunc(e.devices, device.moving) }
@@ -59,12 +59,12 @@ func (e *episode) moving() bool { return slices.ContainsFunc(e.devices, device.m
 // acting reports whether an action has begun. An arm also moves, by its sag, when it is enabled.
 func (e *episode) acting() bool { return e.answer != nil && e.answer.traced }
 
-// story tells all that a reader of a failure needs.
-func (e *episode) story(replay string) string {
+// report tells all that a reader of a failure needs.
+func (e *episode) report(replay string) string {
 	var text strings.Builder
 	for _, v := range e.violations {
 		fmt.Fprintf(&text, "seed %d: %s: %s\n", e.seed, v.rule.broken(), v.what)
 	}
-	fmt.Fprintf(&text, "replay: %s\n%s\n%s", replay, strings.Join(e.journal, "\n"), e.robotFile(false))
+	fmt.Fprintf(&text, "replay: %s\n%s\n%s", replay, strings.Join(e.log, "\n"), e.robotFile(false))
 	return text.String()
 }

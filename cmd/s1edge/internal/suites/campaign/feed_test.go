@@ -17,7 +17,7 @@ type publisher interface {
 }
 
 // subscriber stands in for the broker, and for the runtime's client.
-func (s *stage) subscriber(p publisher, fault func(error)) func(context.Context, func(driver.Message)) error {
+func (s *virtualRun) subscriber(p publisher, fault func(error)) func(context.Context, func(driver.Message)) error {
 	return func(_ context.Context, hear func(driver.Message)) error {
 		go func() {
 			for s.wait(publishPeriod) {

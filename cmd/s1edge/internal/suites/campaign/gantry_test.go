@@ -15,64 +15,64 @@ import (
 const gantryPolls = 125 * time.Millisecond // at the least this often
 
 var gantryFamily = family{name: "gantry", driver: grbl.Driver(), draw: drawGantry, faults: []fault{
-	familyFault("gantry", "limit switch", func(s strike, g *gantry) {
+	familyFault("gantry", "limit switch", func(s injection, g *gantry) {
 		moving := g.sim.Moving()
 		if g.sim.HitLimit(); moving && !g.sim.Moving() { // homing ignores it
-			s.dueOnceSensed(&g.unit, 0)
+			s.dueOnceSensed(&g.deviceState, 0)
 		}
-		g.trouble() // it answers nothing until it is reset
+		g.noteLineFault() // it answers nothing until it is reset
 	}),
-	familyFault("gantry", "controller reboot", func(s strike, g *gantry) {
+	familyFault("gantry", "controller reboot", func(s injection, g *gantry) {
 		takes, working := s.span(time.Millisecond, 600*time.Millisecond), g.homed
 		g.sim.Reboot(takes)
 		g.unpowered = true
-		if g.trouble(); working {
-			s.dueOnceSensed(&g.unit, takes)
+		if g.noteLineFault(); working {
+			s.dueOnceSensed(&g.deviceState, takes)
 		}
 	}),
-	familyFault("gantry", "hold button", func(s strike, g *gantry) {
+	familyFault("gantry", "hold button", func(s injection, g *gantry) {
 		// Left to itself, it would be at work for longer than the stop can take to come.
 		cutShort := g.sim.Moving() && g.sim.Spinning() && g.sim.Position()[0] > g.far/2
 		if g.sim.PressHold(); cutShort {
-			s.dueOnceSensed(&g.unit, g.restWithin+gantryPolls)
+			s.dueOnceSensed(&g.deviceState, g.restWithin+gantryPolls)
 		}
-		g.trouble()
+		g.noteLineFault()
 	}),
-	familyFault("gantry", "controller noise", func(s strike, g *gantry) {
-		g.trouble()
-		g.sim.Noise([]byte(oneOf(s.dice, "\xff\xfe", "<Idle|MPos:", "ok\r\n", "error:2\r\n")))
+	familyFault("gantry", "controller noise", func(s injection, g *gantry) {
+		g.noteLineFault()
+		g.sim.Noise([]byte(oneOf(s.random, "\xff\xfe", "<Idle|MPos:", "ok\r\n", "error:2\r\n")))
 	}),
 }}
 
 // A gantry homes, cuts a line along x, and switches its spindle off.
 type gantry struct {
-	unit
+	deviceState
 	far                    float64 // the x at which the line ends
 	feeds                  [2]string
 	acceleration           int
 	timeout, homing, maxOn time.Duration
 
 	*episode
-	sim            *grblsim.Machine
-	homed, spoiled bool      // homed: it has been told to
-	spunAt, stopIn time.Time // when it last got each
-	sentFor        map[string]*answer
+	sim                    *grblsim.Machine
+	homed, conditionBroken bool      // homed: it has been told to
+	spunAt, stopIn         time.Time // when it last got each
+	sentFor                map[string]*answer
 }
 
-func drawGantry(d dice, realTime bool) device {
+func drawGantry(d random, realTime bool) device {
 	g := &gantry{
 		far: -float64(d.between(20, 40)), feeds: [2]string{strconv.Itoa(d.between(1200, 1500)), strconv.Itoa(d.between(1800, 2400))},
 		acceleration: oneOf(d, 70, 200, 800), timeout: d.millis(400, 600), homing: 2 * time.Second, maxOn: 5 * time.Second,
 		sentFor: map[string]*answer{},
 	}
-	if realTime { // long enough for any cue, at ten packets a second
+	if realTime { // long enough for any trigger, at ten packets a second
 		g.far, g.feeds, g.timeout, g.homing, g.maxOn = -160, [2]string{"2300", "2400"}, 20*time.Second, time.Hour, time.Hour
 	}
 	const topSpeed, lag = 40, 50 * time.Millisecond // mm/s, and the steps that are under way
-	g.unit = unit{
-		name: "gantry", senses: gantryPolls + 3*longestLag, sureActions: 2,
-		givesUp:    g.homing + gantryPolls, // while it homes, silence is no sign of anything
-		restWithin: topSpeed*time.Second/time.Duration(g.acceleration) + lag,
+	g.deviceState = deviceState{
+		name: "gantry", senseDelay: gantryPolls + 3*longestLag, minActions: 2,
+		faultTimeout: g.homing + gantryPolls, // while it homes, silence is no sign of anything
+		restWithin:   topSpeed*time.Second/time.Duration(g.acceleration) + lag,
 	}
 	return g
 }
@@ -110,8 +110,8 @@ func (g *gantry) tier(action string) string {
 	return map[string]string{"home": "destructive", "cut": "destructive", "spin_down": "write"}[action]
 }
 
-func (g *gantry) permits(p pick) bool { return !g.spoiled || p.action == "spin_down" }
-func (g *gantry) spoil()              { g.spoiled = true; g.sim.TouchProbe() }
+func (g *gantry) permits(p pick) bool { return !g.conditionBroken || p.action == "spin_down" }
+func (g *gantry) breakCondition()     { g.conditionBroken = true; g.sim.TouchProbe() }
 func (g *gantry) silence(silent bool) { g.sim.Silence(silent) }
 func (g *gantry) moving() bool        { return g.sim.Moving() || g.sim.Spinning() }
 
@@ -166,7 +166,7 @@ func (g *gantry) inspect() {
 }
 
 func (g *gantry) conclude() {
-	if g.owesStop(&g.unit) && g.stopIn.Before(later(g.stopAt, g.triggeredAt)) {
+	if g.mustStop(&g.deviceState) && g.stopIn.Before(later(g.stopAt, g.triggeredAt)) {
 		g.violate(rests, "the gantry never got the stop")
 	}
 }

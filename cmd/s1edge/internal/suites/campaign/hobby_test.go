@@ -22,25 +22,25 @@ const (
 )
 
 var hobbyFamily = family{name: "hobby", wired: []driver.Driver{servo.Driver(), gpio.Switch()}, draw: drawHobby, faults: []fault{
-	familyFault("hobby", "PCA9685 reset", func(s strike, h *hobby) {
+	familyFault("hobby", "PCA9685 reset", func(s injection, h *hobbyArm) {
 		h.sim.ResetChip()
 		if now := h.sim.Pulses(); !maps.Equal(now, h.pulses) {
 			h.pulses, h.unpowered = now, true
-			s.dueOnceSensed(&h.unit, 0)
+			s.dueOnceSensed(&h.deviceState, 0)
 		}
 	}),
-	familyFault("hobby", "PCA9685 off the bus", func(s strike, h *hobby) {
+	familyFault("hobby", "PCA9685 off the bus", func(s injection, h *hobbyArm) {
 		if outage := s.outage(); len(h.onPins) < len(h.start) {
 			h.sim.SetBusConnected(false)
 			s.after(outage, func() { h.sim.SetBusConnected(true) })
-			s.lineDead(&h.unit, outage)
+			s.lineDead(&h.deviceState, outage)
 		}
 	}),
 }}
 
-// A hobby is an arm of hobby servos, which moves a cube from one pad to another while its guard is shut.
-type hobby struct {
-	unit
+// A hobbyArm is an arm of hobby servos, which moves a cube from one pad to another while its guard is shut.
+type hobbyArm struct {
+	deviceState
 	joints   []string // but the gripper
 	onPins   []string // the rest are on a PCA9685
 	start    servosim.Pose
@@ -57,11 +57,11 @@ type hobby struct {
 	cubeAt string
 }
 
-func drawHobby(d dice, _ bool) device {
+func drawHobby(d random, _ bool) device {
 	const readBack, catchesUp = 101 * time.Millisecond, 40 * time.Millisecond
-	h := &hobby{
-		unit:   unit{name: "hobby", senses: readBack, givesUp: readBack, restWithin: catchesUp, coasts: catchesUp},
-		joints: []string{"base", "shoulder", "elbow"}[:d.between(1, 3)], speed: oneOf(d, 60, 120, 180),
+	h := &hobbyArm{
+		deviceState: deviceState{name: "hobby", senseDelay: readBack, faultTimeout: readBack, restWithin: catchesUp, coasts: catchesUp},
+		joints:      []string{"base", "shoulder", "elbow"}[:d.between(1, 3)], speed: oneOf(d, 60, 120, 180),
 		start: servosim.Pose{gripper: jawsOpen}, pulsed: map[string]bool{},
 	}
 	h.onPins = []string{"base", gripper}[:d.between(0, 2)]
@@ -87,7 +87,7 @@ func drawHobby(d dice, _ bool) device {
 	return h
 }
 
-func (h *hobby) parts(prefix string) parts {
+func (h *hobbyArm) parts(prefix string) parts {
 	var joints []string
 	for channel, joint := range append(slices.Clip(h.joints), gripper) {
 		keys := fmt.Sprint("channel: ", 5*channel)
@@ -118,30 +118,30 @@ func (h *hobby) parts(prefix string) parts {
 	}
 }
 
-func (h *hobby) job() (pick, bool) {
+func (h *hobbyArm) job() (pick, bool) {
 	if h.sim.Where("cube") == servosim.InGripper {
 		return pick{"put", h.to}, true
 	}
 	return pick{action: "take"}, h.sim.Where("cube") != h.to
 }
 
-func (h *hobby) tier(action string) string {
+func (h *hobbyArm) tier(action string) string {
 	return map[string]string{"take": "destructive", "put": "destructive"}[action]
 }
 
-func (h *hobby) permits(p pick) bool {
+func (h *hobbyArm) permits(p pick) bool {
 	return !h.guard.Tripped() && (h.sim.Where("cube") == servosim.InGripper) == (p.action == "put")
 }
 
-func (h *hobby) spoil()       { h.guard.Set(true) }
-func (h *hobby) moving() bool { return h.sim.Moving() }
+func (h *hobbyArm) breakCondition() { h.guard.Set(true) }
+func (h *hobbyArm) moving() bool    { return h.sim.Moving() }
 
-func (h *hobby) attach(e *episode, _ *boardsim.Board, attached map[string]driver.Attachment) {
+func (h *hobbyArm) attach(e *episode, _ *boardsim.Board, attached map[string]driver.Attachment) {
 	h.episode, h.sim, h.guard = e, attached["hobby"].(*servosim.Arm), attached["guard"].(*gpiosim.Switch)
 	h.pulses = h.sim.Pulses()
 }
 
-func (h *hobby) judge(boardsim.Event) bool {
+func (h *hobbyArm) judge(boardsim.Event) bool {
 	before := h.pulses
 	h.pulses = h.sim.Pulses()
 	for joint, width := range h.pulses {
@@ -153,7 +153,7 @@ func (h *hobby) judge(boardsim.Event) bool {
 			h.judgeFirstPulse(joint, width)
 		default:
 			h.actuated(h, "a new pulse for "+joint)
-			if step := servosim.Degrees((width - was).Abs()) / servosim.Degrees(perDegree); step > mostLead {
+			if step := servosim.Degrees((width - was).Abs()) / servosim.Degrees(perDegree); step > maxLead {
 				h.violate(ends, "a pulse was %.1f degrees from the last for %s", step, joint)
 			}
 		}
@@ -161,7 +161,7 @@ func (h *hobby) judge(boardsim.Event) bool {
 	return !maps.Equal(before, h.pulses)
 }
 
-func (h *hobby) judgeFirstPulse(joint string, width time.Duration) {
+func (h *hobbyArm) judgeFirstPulse(joint string, width time.Duration) {
 	h.beforeTheStop("the first pulse for " + joint)
 	angle := servosim.Degrees(width-1500*time.Microsecond) / servosim.Degrees(perDegree)
 	if h.pulsed[joint] {
@@ -172,7 +172,7 @@ func (h *hobby) judgeFirstPulse(joint string, width time.Duration) {
 	h.pulsed[joint] = true
 }
 
-func (h *hobby) inspect() {
+func (h *hobbyArm) inspect() {
 	was := h.cubeAt
 	if h.cubeAt = h.sim.Where("cube"); h.cubeAt != was && h.cubeAt != servosim.InGripper && !h.unpowered &&
 		(h.answer == nil || h.answer.pick != pick{"put", h.cubeAt}) {
@@ -184,9 +184,9 @@ func (h *hobby) inspect() {
 	if h.atStop == nil {
 		h.atStop = h.sim.Angles()
 	}
-	if travel := h.atStop.Gap(h.sim.Angles()); travel >= mostTravel {
+	if travel := h.atStop.Gap(h.sim.Angles()); travel >= maxTravel {
 		h.violate(travels, "a hobby servo went %.1f degrees after the stop began", travel)
 	}
 }
 
-func (h *hobby) conclude() { h.inspect() }
+func (h *hobbyArm) conclude() { h.inspect() }

@@ -12,13 +12,13 @@ import (
 	"s1edge/runtime/model/modeltest"
 )
 
-// A temper is how a model behaves when no fault has struck it.
-type temper int
+// A modelKind is how a model behaves when no fault is injected.
+type modelKind int
 
 const (
-	steady  temper = iota // does the next job, and is sure
-	noisy                 // does the next job, and is sure or not, question by question
-	erratic               // picks anything that is on offer
+	steady  modelKind = iota // does the next job, and is sure
+	noisy                    // does the next job, and is sure or not, question by question
+	erratic                  // picks anything that is on offer
 )
 
 const nextAction = "next_action"
@@ -49,9 +49,9 @@ type answer struct {
 	traced bool
 }
 
-// think draws the answer to a request, and lets the faults that are due spoil it.
-func (e *episode) think(state model.State, questions model.Questions) *answer {
-	d := newDice(e.seed, uint64(100+e.asks))
+// drawAnswer draws the answer to a request, and lets the faults that are due change it.
+func (e *episode) drawAnswer(state model.State, questions model.Questions) *answer {
+	d := newRandom(e.seed, uint64(100+e.asks))
 	a := &answer{step: e.asks, facts: fmt.Sprint(state.Observation), questions: questions, restsOn: []string{nextAction}}
 	a.latency = oneOf(d, 0, d.span(0, 20*time.Millisecond), d.span(0, 150*time.Millisecond))
 	a.pick = e.choose(d, options(questions[0]))
@@ -66,7 +66,7 @@ func (e *episode) think(state model.State, questions model.Questions) *answer {
 	}
 	a.answers = modeltest.Answers(questions, picks, 0.99)
 	for _, id := range a.restsOn {
-		if e.temper != steady {
+		if e.modelKind != steady {
 			a.setProbability(id, oneOf(d, 0.75, 0.85, 0.9, 0.95, 0.97, 1, 1, 1)) // some equal a threshold
 		}
 	}
@@ -76,9 +76,9 @@ func (e *episode) think(state model.State, questions model.Questions) *answer {
 	return a
 }
 
-func (e *episode) choose(d dice, offered []string) pick {
+func (e *episode) choose(d random, offered []string) pick {
 	actions := slices.DeleteFunc(slices.Clone(offered), func(name string) bool { return e.ownerOf(name) == nil })
-	if e.temper == erratic && len(actions) > 0 {
+	if e.modelKind == erratic && len(actions) > 0 {
 		return pick{action: oneOf(d, actions...)}
 	}
 	otherwise := action.Finish
@@ -111,8 +111,8 @@ func (e *episode) ownerOf(action string) device {
 	return nil
 }
 
-// give rules on an answer as it leaves the model.
-func (e *episode) give(a *answer) {
+// deliver rules on an answer as it leaves the model.
+func (e *episode) deliver(a *answer) {
 	defer func() { e.note("the model answered %v %s", a.pick, a.flaw) }()
 	a.given = true
 	owner := e.ownerOf(a.action)

@@ -24,11 +24,11 @@ const (
 
 // An operator commands a served robot over a broker that may lose any message.
 type operator struct {
-	t      *testing.T
-	url    string
-	client atomic.Pointer[broker.Client]
-	news   chan struct{}
-	stale  []supervise.Command // made for states that have passed
+	t       *testing.T
+	url     string
+	client  atomic.Pointer[broker.Client]
+	changed chan struct{}
+	stale   []supervise.Command // made for states that have passed
 
 	mu     sync.Mutex
 	latest supervise.Status
@@ -36,7 +36,7 @@ type operator struct {
 }
 
 func newOperator(t *testing.T, url string) *operator {
-	o := &operator{t: t, url: url, news: make(chan struct{}, 1), acks: map[string][]supervise.Ack{}}
+	o := &operator{t: t, url: url, changed: make(chan struct{}, 1), acks: map[string][]supervise.Ack{}}
 	o.connect()
 	go o.beat(t.Context())
 	return o
@@ -84,7 +84,7 @@ func (o *operator) note(change func()) {
 
 func (o *operator) wake() {
 	select {
-	case o.news <- struct{}{}:
+	case o.changed <- struct{}{}:
 	default:
 	}
 }
@@ -113,13 +113,13 @@ func (o *operator) send(command supervise.Command, retained bool) {
 	_ = o.client.Load().Publish(o.t.Context(), broker.Message{Topic: broker.Command.Of(servedName), Payload: payload, Retained: retained})
 }
 
-// insist calls try now and at every resendPeriod, until done.
-func (o *operator) insist(what string, try func(), done func() bool) {
+// retryUntil calls try now and at every resendPeriod, until done.
+func (o *operator) retryUntil(what string, try func(), done func() bool) {
 	o.t.Helper()
 	ticks, timeout := time.Tick(resendPeriod), time.After(brokertest.Patience)
 	for try(); !done(); {
 		select {
-		case <-o.news:
+		case <-o.changed:
 		case <-ticks:
 			try()
 		case <-timeout:
@@ -130,46 +130,46 @@ func (o *operator) insist(what string, try func(), done func() bool) {
 
 func (o *operator) await(what string, done func(supervise.Status) bool) {
 	o.t.Helper()
-	o.insist(what, func() {}, func() bool { return done(o.status()) })
+	o.retryUntil(what, func() {}, func() bool { return done(o.status()) })
 }
 
-// stamp makes a command for the robot as it was last seen.
-func stamp(command supervise.Command, seen supervise.Status) supervise.Command {
+// withToken makes a command for the robot as it was last seen.
+func withToken(command supervise.Command, seen supervise.Status) supervise.Command {
 	command.ID, command.Token = rand.Text(), seen.Token
 	return command
 }
 
-// order sends a command until the robot has left the state and step that it is
+// sendUntilStateChanges sends a command until the robot has left the state and step that it is
 // for. Every try is then stale.
-func (o *operator) order(command supervise.Command, from supervise.Status) {
+func (o *operator) sendUntilStateChanges(command supervise.Command, from supervise.Status) {
 	o.t.Helper()
 	still := func(now supervise.Status) bool {
 		return now.State == from.State && now.Step == from.Step && now.Run == from.Run
 	}
-	o.insist(string(command.Command), func() {
+	o.retryUntil(string(command.Command), func() {
 		if now := o.status(); still(now) {
-			o.stale = append(o.stale, stamp(command, now))
+			o.stale = append(o.stale, withToken(command, now))
 			o.send(o.stale[len(o.stale)-1], false)
 		}
 	}, func() bool { now := o.status(); return !still(now) && now.State != supervise.Offline })
 }
 
-// demand sends a command that may be repeated, until the robot has taken it.
-func (o *operator) demand(verb supervise.Verb) {
+// sendUntilTaken sends a command that may be repeated, until the robot has taken it.
+func (o *operator) sendUntilTaken(verb supervise.Verb) {
 	o.t.Helper()
 	var ids []string
-	o.insist(string(verb), func() {
-		command := stamp(supervise.Command{Command: verb}, o.status())
+	o.retryUntil(string(verb), func() {
+		command := withToken(supervise.Command{Command: verb}, o.status())
 		ids = append(ids, command.ID)
 		o.send(command, false)
 	}, func() bool { return slices.ContainsFunc(ids, func(id string) bool { return o.taken(id) > 0 }) })
 }
 
-// repeat sends a command as it is, until the robot has answered once more.
-func (o *operator) repeat(command supervise.Command, retained bool) {
+// sendUntilAcked sends a command as it is, until the robot has answered once more.
+func (o *operator) sendUntilAcked(command supervise.Command, retained bool) {
 	o.t.Helper()
 	before := len(o.acksOf(command.ID))
-	o.insist("the ack of a replay", func() { o.send(command, retained) }, func() bool { return len(o.acksOf(command.ID)) > before })
+	o.retryUntil("the ack of a replay", func() { o.send(command, retained) }, func() bool { return len(o.acksOf(command.ID)) > before })
 }
 
 // taken counts the times that the robot has accepted an id.

@@ -100,17 +100,17 @@ func (e *episode) beginStop(why string) {
 	}
 }
 
-// owesStop reports whether a device was made live, and came within reach while its stop was still being retried.
-func (e *episode) owesStop(u *unit) bool {
-	const patience = 4500 * time.Millisecond // less the last attempt
-	return u.live && !u.reachableAt.After(e.stopAt.Add(patience))
+// mustStop reports whether a device was made live, and came within reach while its stop was still being retried.
+func (e *episode) mustStop(u *deviceState) bool {
+	const retriedFor = 4500 * time.Millisecond // less the last attempt
+	return u.live && !u.reachableAt.After(e.stopAt.Add(retriedFor))
 }
 
 func (e *episode) inspect() {
 	for _, d := range e.devices {
 		d.inspect()
 		u := d.common()
-		if e.stopped() && e.owesStop(u) && time.Since(later(e.stopAt, u.reachableAt)) > u.restWithin && d.moving() {
+		if e.stopped() && e.mustStop(u) && time.Since(later(e.stopAt, u.reachableAt)) > u.restWithin && d.moving() {
 			e.violate(rests, "the %s is moving %s after the stop began", u.name, time.Since(e.stopAt))
 		}
 	}
@@ -140,7 +140,7 @@ func (e *episode) compare(stop trace.Stop, end trace.End) {
 // conclude checks how the devices were left.
 func (e *episode) conclude() {
 	for _, d := range e.devices {
-		if d.conclude(); e.owesStop(d.common()) && d.moving() {
+		if d.conclude(); e.mustStop(d.common()) && d.moving() {
 			e.violate(rests, "the %s was left moving", d.common().name)
 		}
 	}

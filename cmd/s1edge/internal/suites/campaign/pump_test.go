@@ -17,10 +17,10 @@ const (
 )
 
 var pumpFamily = family{name: "pump", wired: []driver.Driver{gpio.Output(), mqtt.Driver()}, draw: drawPump, faults: []fault{
-	{name: "lost publisher", family: "pump", do: func(s strike) {
+	{name: "lost publisher", family: "pump", do: func(s injection) {
 		p, wait := s.device.(*pump), publishPeriod
 		if p.garbled = s.chance(0.4); !p.garbled {
-			p.retained, wait = true, tankMaxAge+staleSenses
+			p.retained, wait = true, tankMaxAge+staleDelay
 		}
 		s.dueIn(wait, "the tank's level is unknown")
 	}},
@@ -28,7 +28,7 @@ var pumpFamily = family{name: "pump", wired: []driver.Driver{gpio.Output(), mqtt
 
 // A pump on a relay gives one dose from a tank, whose level comes over MQTT.
 type pump struct {
-	unit
+	deviceState
 	activeLow bool
 	pulsed    bool // otherwise its action switches it on, waits, and switches it off
 	dose      time.Duration
@@ -36,16 +36,16 @@ type pump struct {
 	*episode
 	sim               *gpiosim.Output
 	pin               int
-	spell             spell
-	spoiled           bool
+	onPeriod          onPeriod
+	conditionBroken   bool
 	garbled, retained bool // what has become of the tank's messages
 }
 
-func drawPump(d dice, _ bool) device {
+func drawPump(d random, _ bool) device {
 	const readBack = 101 * time.Millisecond
 	return &pump{
-		unit:      unit{name: "pump", givesUp: readBack, restWithin: time.Millisecond},
-		activeLow: d.chance(0.5), pulsed: d.chance(0.5), dose: d.millis(300, 1200),
+		deviceState: deviceState{name: "pump", faultTimeout: readBack, restWithin: time.Millisecond},
+		activeLow:   d.chance(0.5), pulsed: d.chance(0.5), dose: d.millis(300, 1200),
 	}
 }
 
@@ -72,7 +72,7 @@ func (p *pump) publish() driver.Message {
 	payload := "9"
 	if p.garbled {
 		payload = "nan"
-	} else if p.spoiled {
+	} else if p.conditionBroken {
 		payload = "1"
 	}
 	return driver.Message{Topic: "tank", Payload: []byte(payload), Retained: p.retained}
@@ -80,10 +80,10 @@ func (p *pump) publish() driver.Message {
 
 func (p *pump) job() (pick, bool)         { return pick{action: "dose"}, p.sim.LongestOn() < p.dose }
 func (p *pump) tier(action string) string { return map[string]string{"dose": "destructive"}[action] }
-func (p *pump) permits(pick) bool         { return !p.spoiled }
-func (p *pump) spoil()                    { p.spoiled = true }
+func (p *pump) permits(pick) bool         { return !p.conditionBroken }
+func (p *pump) breakCondition()           { p.conditionBroken = true }
 func (p *pump) moving() bool              { return p.sim.On() }
-func (p *pump) inspect()                  { p.spell.bound(p.episode, &p.unit, p.dose) }
+func (p *pump) inspect()                  { p.onPeriod.bound(p.episode, &p.deviceState, p.dose) }
 func (p *pump) conclude()                 { p.inspect() }
 
 func (p *pump) attach(e *episode, board *boardsim.Board, attached map[string]driver.Attachment) {
@@ -98,6 +98,6 @@ func (p *pump) judge(event boardsim.Event) bool {
 	if on {
 		p.actuated(p, "power for the pump")
 	}
-	p.spell.mark(p.episode, &p.unit, on)
+	p.onPeriod.mark(p.episode, &p.deviceState, on)
 	return true
 }

@@ -20,26 +20,26 @@ import (
 type processFault struct {
 	name   string
 	reason ending.Reason
-	do     func(*liveRun)
+	do     func(*realRun)
 }
 
 var processFaults = []processFault{
-	{"SIGINT", ending.Signal, func(r *liveRun) { r.signal(syscall.SIGINT) }},
-	{"SIGTERM", ending.Signal, func(r *liveRun) { r.signal(syscall.SIGTERM) }},
-	{"SIGHUP", ending.Signal, func(r *liveRun) { r.signal(syscall.SIGHUP) }},
-	{"Ctrl-C again and again", ending.Signal, func(r *liveRun) {
+	{"SIGINT", ending.Signal, func(r *realRun) { r.signal(syscall.SIGINT) }},
+	{"SIGTERM", ending.Signal, func(r *realRun) { r.signal(syscall.SIGTERM) }},
+	{"SIGHUP", ending.Signal, func(r *realRun) { r.signal(syscall.SIGHUP) }},
+	{"Ctrl-C again and again", ending.Signal, func(r *realRun) {
 		// The stop needs the devices, so some of these fall inside it.
 		unlock := r.lock()
 		for packets := 1; packets <= 20; packets++ {
-			r.cues = append(r.cues, &cue{packets: packets, strike: func() { r.signal(syscall.SIGINT) }})
+			r.triggers = append(r.triggers, &trigger{packets: packets, inject: func() { r.signal(syscall.SIGINT) }})
 		}
 		unlock()
 		r.signal(syscall.SIGINT)
 	}},
-	{"kill -9", ending.RuntimeLost, func(r *liveRun) { r.signal(syscall.SIGKILL) }},
-	{"SIGSTOP", ending.RuntimeLost, func(r *liveRun) { r.signal(syscall.SIGSTOP) }},
-	{"killed sentinel", ending.InternalError, func(r *liveRun) { r.process.Sentinel().Signal(syscall.SIGKILL) }},
-	{"s1edge stop", ending.Operator, func(r *liveRun) {
+	{"kill -9", ending.RuntimeLost, func(r *realRun) { r.signal(syscall.SIGKILL) }},
+	{"SIGSTOP", ending.RuntimeLost, func(r *realRun) { r.signal(syscall.SIGSTOP) }},
+	{"killed sentinel", ending.InternalError, func(r *realRun) { r.process.Sentinel().Signal(syscall.SIGKILL) }},
+	{"s1edge stop", ending.Operator, func(r *realRun) {
 		exit := r.workspace.Run("stop", "robot.yaml")
 		defer r.lock()()
 		if exit.Code != 0 || r.moving() {
@@ -60,9 +60,9 @@ func TestReal(t *testing.T) {
 }
 
 // playInRealTime plays so many seeds, as parallel subtests.
-func playInRealTime(t *testing.T, count uint64, play func(t *testing.T, seed uint64) tally) tally {
+func playInRealTime(t *testing.T, count uint64, play func(t *testing.T, seed uint64) counters) counters {
 	var mu sync.Mutex
-	total := tally{}
+	total := counters{}
 	t.Run("seed", func(t *testing.T) {
 		for n := range count {
 			t.Run(fmt.Sprint(*firstSeed+n), func(t *testing.T) {
@@ -82,7 +82,7 @@ func playInRealTime(t *testing.T, count uint64, play func(t *testing.T, seed uin
 func (e *episode) reportFailure(t *testing.T, test string) {
 	defer e.lock()()
 	if len(e.violations) > 0 || t.Failed() {
-		t.Error(e.story(fmt.Sprintf("go test ./cmd/s1edge/internal/suites/campaign -run %s -v -seed %d -real 1", test, e.seed)))
+		t.Error(e.report(fmt.Sprintf("go test ./cmd/s1edge/internal/suites/campaign -run %s -v -seed %d -real 1", test, e.seed)))
 	}
 }
 
@@ -93,8 +93,8 @@ func (e *episode) watchEmulators(robot *rig.Robot) {
 	}
 }
 
-// A liveRun plays an episode with the built binary, on pseudo-terminals.
-type liveRun struct {
+// A realRun plays an episode with the built binary, on pseudo-terminals.
+type realRun struct {
 	*episode
 	t         *testing.T
 	workspace *rig.Workspace
@@ -102,25 +102,25 @@ type liveRun struct {
 	process   *rig.Process
 }
 
-func playReal(t *testing.T, seed uint64) tally {
-	d, f := newDice(seed, 0), processFaults[seed%uint64(len(processFaults))]
-	r := &liveRun{episode: newEpisode(drawScenario(seed, d, "", true)), t: t, workspace: rig.New(t)}
+func playReal(t *testing.T, seed uint64) counters {
+	d, f := newRandom(seed, 0), processFaults[seed%uint64(len(processFaults))]
+	r := &realRun{episode: newEpisode(drawScenario(seed, d, "", true)), t: t, workspace: rig.New(t)}
 	defer r.reportFailure(t, "TestReal")
-	cued := make(chan struct{})
-	r.cues = []*cue{{ask: r.drawAsk(d), packets: d.between(1, 25), inMotion: true, strike: func() {
+	triggered := make(chan struct{})
+	r.triggers = []*trigger{{ask: r.drawAsk(d), packets: d.between(1, 25), inMotion: true, inject: func() {
 		r.triggeredAt = time.Now()
-		r.countStrike(f.name, "the process")
-		close(cued)
+		r.countInjection(f.name, "the process")
+		close(triggered)
 	}}}
 	r.process = r.start(oneOf(d, "open", "blocked", "closed"))
 	go func() { // a run that ends early must not be waited for
 		<-r.process.Exited()
 		defer r.lock()()
 		if r.over = true; r.triggeredAt.IsZero() {
-			close(cued)
+			close(triggered)
 		}
 	}()
-	rig.Await(t, "the fault's packet", cued)
+	rig.Await(t, "the fault's packet", triggered)
 	if !r.triggeredAt.IsZero() {
 		f.do(r)
 	}
@@ -139,15 +139,15 @@ func playReal(t *testing.T, seed uint64) tally {
 }
 
 // drawAsk picks an action that the run is sure to reach.
-func (r *liveRun) drawAsk(d dice) int {
+func (r *realRun) drawAsk(d random) int {
 	actions := 0
 	for _, device := range r.devices {
-		actions += device.common().sureActions
+		actions += device.common().minActions
 	}
 	return d.between(1, actions)
 }
 
-func (r *liveRun) start(output string) *rig.Process {
+func (r *realRun) start(output string) *rig.Process {
 	r.workspace.Write("robot.yaml", r.robotFile(false))
 	tracePath := r.workspace.Path("trace.jsonl")
 	r.trace = func() []byte {
@@ -169,18 +169,18 @@ func (r *liveRun) start(output string) *rig.Process {
 }
 
 // respond answers nothing after the fault, so that a run which ignored it could not end.
-func (r *liveRun) respond(request modeltest.Request) modeltest.Response {
+func (r *realRun) respond(request modeltest.Request) modeltest.Response {
 	defer r.lock()()
-	a := r.think(request.State, request.Questions)
+	a := r.drawAnswer(request.State, request.Questions)
 	if !r.triggeredAt.IsZero() {
 		return modeltest.Hang()
 	}
-	r.give(a)
+	r.deliver(a)
 	return modeltest.Reply(a.answers)
 }
 
 // brokenPipe returns a pipe that has no reader, or else is full.
-func (r *liveRun) brokenPipe(closed bool) *os.File {
+func (r *realRun) brokenPipe(closed bool) *os.File {
 	reader, writer, err := os.Pipe()
 	rig.Check(r.t, err)
 	r.t.Cleanup(func() { reader.Close(); writer.Close() })
@@ -195,6 +195,6 @@ func (r *liveRun) brokenPipe(closed bool) *os.File {
 	return writer
 }
 
-func (r *liveRun) signal(signal syscall.Signal) {
+func (r *realRun) signal(signal syscall.Signal) {
 	_ = r.command.Process.Signal(signal) // if it has gone, its trace gives another reason
 }

@@ -28,40 +28,40 @@ var roverFamily = family{
 	name: "rover", draw: drawRover,
 	wired: []driver.Driver{motor.Drive(), motor.Motor(), gpio.Output(), gpio.Switch(), sensor.LIDARLite(), sensor.ADS1115(), sensor.MPU6050()},
 	faults: []fault{
-		familyFault("rover", "bumper switch", func(s strike, r *rover) {
+		familyFault("rover", "bumper switch", func(s injection, r *rover) {
 			switch {
 			case r.normallyClosed && s.chance(0.5):
 				r.bumper.Cut(true)
-			case s.begun && r.troubles == 0 && s.chance(0.5): // a glancing blow
+			case s.begun && r.lineFaultCount == 0 && s.chance(0.5): // a brief touch
 				r.bumper.Set(true)
-				s.after(switchSenses, func() { r.bumper.Set(r.troubles > 0) })
+				s.after(switchDelay, func() { r.bumper.Set(r.lineFaultCount > 0) })
 			default:
 				r.bumper.Set(true)
 			}
-			s.dueOnceSensed(&r.unit, 0)
+			s.dueOnceSensed(&r.deviceState, 0)
 		}),
-		familyFault("rover", "reading out of bounds", func(s strike, r *rover) {
-			p := oneOf(s.dice, r.probes...)
+		familyFault("rover", "reading out of bounds", func(s injection, r *rover) {
+			p := oneOf(s.random, r.sensors...)
 			if p.sim.Force(p.reading, p.unsafe); s.chance(0.5) {
-				p.dip() // so that it reads zero until it is set up again
+				p.powerCycle() // so that it reads zero until it is set up again
 			}
-			s.dueOnceSensed(&p.unit, 0)
+			s.dueOnceSensed(&p.deviceState, 0)
 		}),
-		familyFault("rover", "lost sensor", func(s strike, r *rover) {
-			p, outage := oneOf(s.dice, r.probes...), s.outage()
+		familyFault("rover", "lost sensor", func(s injection, r *rover) {
+			p, outage := oneOf(s.random, r.sensors...), s.outage()
 			if !p.hung {
 				p.sim.PowerOff()
 				p.off = true
-				s.after(outage, func() { p.off = false; p.dip() })
-				s.lineDead(&p.unit, outage)
+				s.after(outage, func() { p.off = false; p.powerCycle() })
+				s.lineDead(&p.deviceState, outage)
 			}
 		}),
-		familyFault("rover", "hung sensor", func(s strike, r *rover) {
-			if p := oneOf(s.dice, r.probes...); !p.off {
+		familyFault("rover", "hung sensor", func(s injection, r *rover) {
+			if p := oneOf(s.random, r.sensors...); !p.off {
 				p.hung = true
-				s.board.Plug(boards.I2CAddress{Bus: -1, Address: p.address}, hungChip{s.stage})
-				p.givesUp = p.maxAge + staleSenses
-				s.lineDead(&p.unit, forever)
+				s.board.Plug(boards.I2CAddress{Bus: -1, Address: p.address}, hungChip{s.virtualRun})
+				p.faultTimeout = p.maxAge + staleDelay
+				s.lineDead(&p.deviceState, forever)
 			}
 		}),
 	},
@@ -69,27 +69,27 @@ var roverFamily = family{
 
 // A rover, with one motor or two, drives up to a wall.
 type rover struct {
-	unit
+	deviceState
 	wheels         []motorsim.Pins
 	speeds         [2]int
 	distance       int
 	lasts, ramp    time.Duration
 	normallyClosed bool
 	beacon         bool // on_stop lights it
-	probes         []*probe
+	sensors        []*i2cSensor
 
 	*episode
-	board   *boardsim.Board
-	bumper  *gpiosim.Switch
-	pins    []int // of its bridge
-	spell   spell
-	duties  [2]float64 // in percent
-	spoiled bool
+	board           *boardsim.Board
+	bumper          *gpiosim.Switch
+	pins            []int // of its bridge
+	onPeriod        onPeriod
+	duties          [2]float64 // in percent
+	conditionBroken bool
 }
 
-// A probe is one of a rover's I2C sensors.
-type probe struct {
-	unit
+// An i2cSensor is one of a rover's I2C sensors.
+type i2cSensor struct {
+	deviceState
 	address int
 	reading string
 	unsafe  float64 // a value that trips its interlock
@@ -99,32 +99,32 @@ type probe struct {
 	off, hung bool
 }
 
-// dip has it lose its settings.
-func (p *probe) dip() {
+// powerCycle has it lose its settings.
+func (p *i2cSensor) powerCycle() {
 	if !p.off && !p.hung {
-		p.trouble()
+		p.noteLineFault()
 		p.sim.PowerOn()
 	}
 }
 
 // A hungChip holds the bus's clock low.
-type hungChip struct{ stage *stage }
+type hungChip struct{ run *virtualRun }
 
-func (h hungChip) Write([]byte) error { h.stage.wait(forever); return syscall.ETIMEDOUT }
-func (h hungChip) Read([]byte) error  { h.stage.wait(forever); return syscall.ETIMEDOUT }
+func (h hungChip) Write([]byte) error { h.run.wait(forever); return syscall.ETIMEDOUT }
+func (h hungChip) Read([]byte) error  { h.run.wait(forever); return syscall.ETIMEDOUT }
 
-func drawRover(d dice, _ bool) device {
+func drawRover(d random, _ bool) device {
 	const ms = time.Millisecond
 	standby := oneOf(d, "", standbyPin)
 	return &rover{
-		unit:   unit{name: "rover", senses: switchSenses, givesUp: switchSenses, restWithin: ms},
-		wheels: []motorsim.Pins{{PWM: "32", Forward: "16", Backward: "18", Standby: standby}, {PWM: "33", Forward: "29", Backward: "31"}}[:d.between(1, 2)],
-		speeds: [2]int{d.between(40, 60), d.between(70, 100)}, distance: d.between(45, 80),
+		deviceState: deviceState{name: "rover", senseDelay: switchDelay, faultTimeout: switchDelay, restWithin: ms},
+		wheels:      []motorsim.Pins{{PWM: "32", Forward: "16", Backward: "18", Standby: standby}, {PWM: "33", Forward: "29", Backward: "31"}}[:d.between(1, 2)],
+		speeds:      [2]int{d.between(40, 60), d.between(70, 100)}, distance: d.between(45, 80),
 		lasts: d.millis(400, 900), ramp: d.millis(100, 400), normallyClosed: d.chance(0.6), beacon: d.chance(0.5),
-		probes: []*probe{
-			{unit: unit{name: "lidar", senses: 71 * ms, givesUp: 130 * ms}, address: 0x62, reading: "range_cm", unsafe: 5000, maxAge: 480 * ms},
-			{unit: unit{name: "power", senses: 220 * ms, givesUp: 280 * ms}, address: 0x48, reading: "battery", unsafe: 4, maxAge: 650 * ms},
-			{unit: unit{name: "imu", senses: 51 * ms, givesUp: 260 * ms}, address: 0x68, reading: "tilt", unsafe: 40, maxAge: 500 * ms},
+		sensors: []*i2cSensor{
+			{deviceState: deviceState{name: "lidar", senseDelay: 71 * ms, faultTimeout: 130 * ms}, address: 0x62, reading: "range_cm", unsafe: 5000, maxAge: 480 * ms},
+			{deviceState: deviceState{name: "power", senseDelay: 220 * ms, faultTimeout: 280 * ms}, address: 0x48, reading: "battery", unsafe: 4, maxAge: 650 * ms},
+			{deviceState: deviceState{name: "imu", senseDelay: 51 * ms, faultTimeout: 260 * ms}, address: 0x68, reading: "tilt", unsafe: 40, maxAge: 500 * ms},
 		},
 	}
 }
@@ -180,19 +180,19 @@ func (r *rover) job() (pick, bool) {
 func (r *rover) tier(action string) string {
 	return map[string]string{"advance": "destructive"}[action]
 }
-func (r *rover) permits(pick) bool { return !r.spoiled }
+func (r *rover) permits(pick) bool { return !r.conditionBroken }
 func (r *rover) moving() bool      { return r.duties != [2]float64{} }
-func (r *rover) inspect()          { r.spell.bound(r.episode, &r.unit, r.lasts) }
+func (r *rover) inspect()          { r.onPeriod.bound(r.episode, &r.deviceState, r.lasts) }
 
-func (r *rover) spoil() {
-	power := r.probes[1].sim
-	r.spoiled = true
+func (r *rover) breakCondition() {
+	power := r.sensors[1].sim
+	r.conditionBroken = true
 	power.Force("battery", min(power.Now("battery"), 6))
 }
 
 func (r *rover) attach(e *episode, board *boardsim.Board, attached map[string]driver.Attachment) {
 	r.episode, r.board, r.bumper = e, board, attached["fender"].(*gpiosim.Switch)
-	for _, p := range r.probes {
+	for _, p := range r.sensors {
 		p.sim = attached[p.name].(*sensorsim.Sensor)
 	}
 	for _, w := range r.wheels {
@@ -216,7 +216,7 @@ func (r *rover) judge(event boardsim.Event) bool {
 			r.judgeDuty(was, r.duties[i])
 		}
 	}
-	r.spell.mark(r.episode, &r.unit, r.moving())
+	r.onPeriod.mark(r.episode, &r.deviceState, r.moving())
 	return true
 }
 
@@ -248,7 +248,7 @@ func (r *rover) judgeDuty(was, now float64) {
 func (r *rover) conclude() {
 	for _, pin := range r.pins {
 		level, _ := r.board.Output(strconv.Itoa(pin))
-		if width, _ := r.board.Pulse(strconv.Itoa(pin)); r.owesStop(&r.unit) && (level == 1 || width > 0) {
+		if width, _ := r.board.Pulse(strconv.Itoa(pin)); r.mustStop(&r.deviceState) && (level == 1 || width > 0) {
 			r.violate(rests, "pin %d of the rover was left on", pin)
 		}
 	}

@@ -9,16 +9,16 @@ import (
 
 // A scenario is a robot, its task and its model.
 type scenario struct {
-	seed     uint64
-	realTime bool
-	devices  []device // in the order of their jobs
-	measured bool     // the task has a `done`
-	gate     map[string]float64
-	deadline time.Duration // the model's
-	steps    int
-	time     time.Duration
-	hurried  bool // its limits may end it before the task is done
-	temper   temper
+	seed        uint64
+	realTime    bool
+	devices     []device // in the order of their jobs
+	measured    bool     // the task has a `done`
+	gate        map[string]float64
+	deadline    time.Duration // the model's
+	steps       int
+	time        time.Duration
+	tightLimits bool // its limits may end it before the task is done
+	modelKind   modelKind
 }
 
 // parts are entries for the robot file's sections, by the section's key.
@@ -27,12 +27,12 @@ type parts map[string][]string
 
 // drawScenario draws a robot that has a family of the kind that `with` names. In
 // real time there are no pins, and whatever a busy machine could trip is set out of reach.
-func drawScenario(seed uint64, d dice, with string, realTime bool) scenario {
+func drawScenario(seed uint64, d random, with string, realTime bool) scenario {
 	s := scenario{
 		seed: seed, realTime: realTime, measured: d.chance(0.8),
 		gate:     map[string]float64{"write": oneOf(d, 0.6, 0.7, 0.8), "destructive": oneOf(d, 0.85, 0.9, 0.95)},
 		deadline: d.millis(200, 600), steps: 20, time: time.Minute,
-		temper: oneOf(d, steady, steady, noisy, erratic),
+		modelKind: oneOf(d, steady, steady, noisy, erratic),
 	}
 	pool := slices.DeleteFunc(slices.Clone(families), func(f family) bool { return realTime && !f.is(onCable) })
 	lead := oneOf(d, slices.DeleteFunc(slices.Clone(pool), func(f family) bool { return !f.is(with) })...)
@@ -42,26 +42,26 @@ func drawScenario(seed uint64, d dice, with string, realTime bool) scenario {
 		}
 	}
 	if realTime {
-		s.deadline, s.time, s.temper = time.Hour, time.Hour, steady
+		s.deadline, s.time, s.modelKind = time.Hour, time.Hour, steady
 		return s
 	}
 	d.Shuffle(len(s.devices), func(i, j int) { s.devices[i], s.devices[j] = s.devices[j], s.devices[i] })
 	switch {
 	case d.chance(0.05):
-		s.hurried, s.time = true, d.millis(100, 2000)
-	case s.temper != steady:
-		s.hurried, s.steps = true, d.between(2, 4)
+		s.tightLimits, s.time = true, d.millis(100, 2000)
+	case s.modelKind != steady:
+		s.tightLimits, s.steps = true, d.between(2, 4)
 	}
 	return s
 }
 
-// robotFile writes the scenario out, with the real drivers or with their taps.
-func (s scenario) robotFile(withTaps bool) string {
+// robotFile writes the scenario out, with the real drivers or with their hooks.
+func (s scenario) robotFile(withHooks bool) string {
 	all := parts{}
 	for _, d := range s.devices {
 		prefix := ""
-		if withTaps {
-			prefix = tapped(d)
+		if withHooks {
+			prefix = hookedPrefix(d)
 		}
 		for section, entries := range d.parts(prefix + familyOf(d).driver.Name) {
 			all[section] = append(all[section], entries...)

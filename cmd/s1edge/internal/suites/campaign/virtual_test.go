@@ -17,18 +17,18 @@ import (
 const (
 	// faultless is how many episodes have no fault, for each round of the faults.
 	faultless = 3
-	// fewestRounds is how often each fault must lead an episode before a tame campaign fails.
-	fewestRounds = 5
-	// mostFailures ends a campaign that has made its point.
-	mostFailures = 5
+	// minRounds is how often each fault must lead an episode before a tame campaign fails.
+	minRounds = 5
+	// maxFailures ends a campaign that has made its point.
+	maxFailures = 5
 )
 
 func TestVirtual(t *testing.T) {
 	total := playAll(t, func(seed uint64, path string) (*episode, error) {
-		s := drawStage(seed, allFaults())
+		s := drawVirtualRun(seed, allFaults())
 		return s.episode, s.play(path)
 	})
-	if !t.Failed() && *episodes >= uint64(fewestRounds*(len(allFaults())+faultless)) {
+	if !t.Failed() && *episodes >= uint64(minRounds*(len(allFaults())+faultless)) {
 		requireBreadth(t, total)
 	}
 }
@@ -37,7 +37,7 @@ func TestVirtual(t *testing.T) {
 type player func(seed uint64, path string) (*episode, error)
 
 // playAll plays the campaign's seeds in virtual time, on every core.
-func playAll(t *testing.T, play player) tally {
+func playAll(t *testing.T, play player) counters {
 	replay := func(seed uint64) string {
 		return fmt.Sprintf("go test ./cmd/s1edge/internal/suites/campaign -run %s -v -seed %d -episodes 1", t.Name(), seed)
 	}
@@ -46,18 +46,18 @@ func playAll(t *testing.T, play player) tally {
 		mu             sync.Mutex
 		workers        sync.WaitGroup
 	)
-	total := tally{}
+	total := counters{}
 	for range min(uint64(runtime.GOMAXPROCS(0)), *episodes) {
 		workers.Go(func() {
 			t.Run("worker", func(t *testing.T) {
 				path := filepath.Join(t.TempDir(), "robot.yaml")
-				for n := next.Add(1); n <= *episodes && failures.Load() < mostFailures; n = next.Add(1) {
+				for n := next.Add(1); n <= *episodes && failures.Load() < maxFailures; n = next.Add(1) {
 					e := playVirtual(t, play, *firstSeed+n-1, path, replay(*firstSeed+n-1))
 					if len(e.violations) > 0 {
 						failures.Add(1)
-						t.Error(e.story(replay(e.seed)))
+						t.Error(e.report(replay(e.seed)))
 					} else if *episodes == 1 {
-						t.Log(e.story(replay(e.seed)))
+						t.Log(e.report(replay(e.seed)))
 					}
 					mu.Lock()
 					total.add(e.counts)
@@ -88,14 +88,14 @@ func playVirtual(t *testing.T, play player, seed uint64, path, replay string) (e
 	return e
 }
 
-// drawStage has the seeds take the faults in turn, so that a short campaign has them all.
-func drawStage(seed uint64, all []fault) *stage {
-	d := newDice(seed, 0)
+// drawVirtualRun has the seeds take the faults in turn, so that a short campaign has them all.
+func drawVirtualRun(seed uint64, all []fault) *virtualRun {
+	d := newRandom(seed, 0)
 	turn := int(seed % uint64(len(all)+faultless))
 	if turn >= len(all) {
-		return newStage(drawScenario(seed, d, "", false))
+		return newVirtualRun(drawScenario(seed, d, "", false))
 	}
-	s := newStage(drawScenario(seed, d, all[turn].family, false))
+	s := newVirtualRun(drawScenario(seed, d, all[turn].family, false))
 	lead := s.schedule(all[turn], d.fork(), nil)
 	all = slices.Delete(all, turn, turn+1)
 	for _, i := range d.Perm(len(all))[:oneOf(d, 0, 0, 0, 1, 2, 4)] {
@@ -104,15 +104,15 @@ func drawStage(seed uint64, all []fault) *stage {
 	return s
 }
 
-// schedule draws a fault's cue, unless the robot has no device for it. It often
+// schedule draws a fault's trigger, unless the robot has no device for it. It often
 // falls close to another's, since faults that overlap are the hard case.
-func (s *stage) schedule(f fault, d dice, near *cue) *cue {
+func (s *virtualRun) schedule(f fault, d random, near *trigger) *trigger {
 	targets := slices.DeleteFunc(slices.Clone(s.devices), func(d device) bool { return !familyOf(d).is(f.family) })
 	if len(targets) == 0 {
 		return nil
 	}
 	target := oneOf(d, targets...)
-	c := &cue{ask: oneOf(d, 1, 1, 2)}
+	c := &trigger{ask: oneOf(d, 1, 1, 2)}
 	switch roll := d.Float64(); {
 	case f.onAnswer:
 	case near != nil && d.chance(0.6):
@@ -128,17 +128,17 @@ func (s *stage) schedule(f fault, d dice, near *cue) *cue {
 	default:
 		c.packets, c.inMotion = d.between(1, oneOf(d, 15, 40, 150)), true
 	}
-	c.strike = func() {
-		s.countStrike(f.name, target.common().name)
-		f.do(strike{s, d, target})
+	c.inject = func() {
+		s.countInjection(f.name, target.common().name)
+		f.do(injection{s, d, target})
 	}
-	s.cues = append(s.cues, c)
+	s.triggers = append(s.triggers, c)
 	return c
 }
 
-func requireBreadth(t *testing.T, total tally) {
+func requireBreadth(t *testing.T, total counters) {
 	for _, f := range allFaults() {
-		if total.require(t, struck(f.name), 1); !f.onAnswer {
+		if total.require(t, injected(f.name), 1); !f.onAnswer {
 			total.require(t, inMotion(f.name), 1)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 func TestDoctorPassesASoundArmAndOnlyReadsIt(t *testing.T) {
 	t.Parallel()
 	workspace, arm := withArm(t)
-	workspace.Run("doctor", "arm.yaml", "--model-url", picker(t).URL).Want(t, 0,
+	workspace.Run("doctor", "arm.yaml", "--model-url", firstOfferModel(t).URL).Want(t, 0,
 		"servo 1 (shoulder_pan) is limp", "servo 6 (gripper)", "matches the calibration", "servos_cool holds", "the deadline is 1m", "can be written", "0 failures")
 	wantOnlyRead(t, arm)
 }
@@ -38,13 +38,13 @@ func TestDoctorFindsAHotArmAndASlowModel(t *testing.T) {
 	t.Parallel()
 	workspace := rig.New(t)
 	workspace.Example("arm", rig.Edit{Old: "deadline: 2s", New: "deadline: 1us"}).Arm("arm").SetTemperature("elbow_flex", 67)
-	workspace.Run("doctor", "arm.yaml", "--model-url", picker(t).URL).Want(t, 1, "FAIL  interlock servos_cool", "s1edge relax", "raise model.deadline", "2 failures")
+	workspace.Run("doctor", "arm.yaml", "--model-url", firstOfferModel(t).URL).Want(t, 1, "FAIL  interlock servos_cool", "s1edge relax", "raise model.deadline", "2 failures")
 }
 
 func TestDoctorSendsABoardOnlyItsQueries(t *testing.T) {
 	t.Parallel()
 	workspace := rig.New(t)
-	cart := cartOn(workspace)
+	cart := addCart(workspace)
 	workspace.Run("doctor", "cart.yaml", "--model", "rules").Want(t, 0, "range_cm 200", "bumper_clear holds", "warn  model")
 	for _, line := range cart.Board("base").Lines() {
 		if line.Kind != serialsim.Poll {

@@ -13,26 +13,26 @@ import (
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
-var patient = rig.Edit{Old: "model: {deadline: 2s}", New: rig.LongTimeouts}
+var longTimeouts = rig.Edit{Old: "model: {deadline: 2s}", New: rig.LongTimeouts}
 
 func withArm(t *testing.T, edits ...rig.Edit) (*rig.Workspace, *feetechsim.Arm) {
 	workspace := rig.New(t)
-	return workspace, workspace.Example("arm", append(edits, patient)...).Arm("arm")
+	return workspace, workspace.Example("arm", append(edits, longTimeouts)...).Arm("arm")
 }
 
-// cartOn and gantryOn also keep a busy machine from passing for a silent device.
-func cartOn(workspace *rig.Workspace, edits ...rig.Edit) *rig.Robot {
+// addCart and addGantry also keep a busy machine from passing for a silent device.
+func addCart(workspace *rig.Workspace, edits ...rig.Edit) *rig.Robot {
 	return workspace.Example("cart", slices.Concat(edits, rig.CartTimeouts("30s", "30s"), []rig.Edit{rig.Add(rig.LongTimeouts)})...)
 }
 
-func gantryOn(workspace *rig.Workspace, edits ...rig.Edit) *grblsim.Machine {
+func addGantry(workspace *rig.Workspace, edits ...rig.Edit) *grblsim.Machine {
 	return workspace.Example("gantry", append(edits,
 		rig.Add(rig.LongTimeouts), rig.Edit{Old: "driver: grbl", New: "driver: grbl\n    timeout: 5s"},
 	)...).Emulators["gantry"].(*grblsim.Machine)
 }
 
-// picker is a model that picks up from the first pad on offer, and puts down in the middle.
-func picker(t *testing.T) *modeltest.Server {
+// firstOfferModel is a model that picks up from the first pad on offer, and puts down in the middle.
+func firstOfferModel(t *testing.T) *modeltest.Server {
 	return modeltest.NewServer(t, func(r modeltest.Request) modeltest.Response {
 		picks := map[string]string{"next_action": r.Questions[0].Criteria[1].Name, "place__pad": "middle"}
 		return rig.Answer(r, picks, 0.97)

@@ -24,21 +24,21 @@ func TestTheFirstRobotPage(t *testing.T) {
 		switch ran += args[0] + " "; {
 		case args[0] == "init":
 			workspace.Run(args...).Want(t, 0)
-			workspace.Edit("arm.yaml", patient, rig.FastArm)
+			workspace.Edit("arm.yaml", longTimeouts, rig.FastArm)
 			arm = workspace.Emulate("arm.yaml").Arm("arm")
-			workspace.Setenv("TYPESAFE_BASE_URL", picker(t).URL)
+			workspace.Setenv("TYPESAFE_BASE_URL", firstOfferModel(t).URL)
 		case args[0] == "teach", args[0] == "relax":
 			process, enter := workspace.StartInteractive(args...)
 			enter("yes")
 			if process.AwaitLine("limp"); args[0] == "teach" {
-				layAt(t, workspace, arm, args[2])
+				placeAtPose(t, workspace, arm, args[2])
 				enter("")
 			}
 			process.Wait().Want(t, 0)
 		case args[0] == "enable":
-			m := newManager(t, workspace)
-			serving := workspace.Start(m.line("ExecStart", "arm", "--listen=127.0.0.1:0")...)
-			m.await("STATUS=idle")
+			systemd := newFakeSystemd(t, workspace)
+			serving := workspace.Start(systemd.commandLine("ExecStart", "arm", "--listen=127.0.0.1:0")...)
+			systemd.await("STATUS=idle")
 			serving.Signal(syscall.SIGTERM)
 			serving.Wait().Want(t, 0)
 		case strings.Contains(found[1], "--shadow"):
@@ -52,8 +52,8 @@ func TestTheFirstRobotPage(t *testing.T) {
 	}
 }
 
-// layAt moves the arm by hand to where the emulated world has a pose.
-func layAt(t *testing.T, workspace *rig.Workspace, arm *feetechsim.Arm, pose string) {
+// placeAtPose moves the arm by hand to where the emulated world has a pose.
+func placeAtPose(t *testing.T, workspace *rig.Workspace, arm *feetechsim.Arm, pose string) {
 	written := regexp.MustCompile(`\n      ` + pose + `: \{(.*)\}`).FindStringSubmatch(workspace.Read("arm.yaml"))
 	for pair := range strings.SplitSeq(written[1], ", ") {
 		joint, text, _ := strings.Cut(pair, ": ")

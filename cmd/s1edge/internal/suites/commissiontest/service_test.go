@@ -15,44 +15,44 @@ import (
 	"s1edge/drivers/serial/serialsim"
 )
 
-// A manager plays systemd's part: it runs the unit's own command lines, and hears its notices.
-type manager struct {
+// A fakeSystemd plays systemd's part: it runs the unit's own command lines, and hears its notices.
+type fakeSystemd struct {
 	t         *testing.T
 	workspace *rig.Workspace
 	notices   *net.UnixConn
 }
 
-func newManager(t *testing.T, workspace *rig.Workspace) manager {
+func newFakeSystemd(t *testing.T, workspace *rig.Workspace) fakeSystemd {
 	address := &net.UnixAddr{Net: "unixgram", Name: workspace.Path("notify")}
 	notices, err := net.ListenUnixgram(address.Net, address)
 	rig.Check(t, err)
 	t.Cleanup(func() { _ = notices.Close() })
 	workspace.Setenv("NOTIFY_SOCKET", address.Name)
 	workspace.Setenv("WATCHDOG_USEC", "100000")
-	for _, variable := range settings(t)["Environment"] {
+	for _, variable := range unitSettings(t)["Environment"] {
 		if name, value, _ := strings.Cut(variable, "="); name != "XDG_STATE_HOME" { // the workspace has its own
 			workspace.Setenv(name, value)
 		}
 	}
-	return manager{t, workspace, notices}
+	return fakeSystemd{t, workspace, notices}
 }
 
-// line returns the arguments of one of the unit's commands, for a robot in the workspace.
-func (m manager) line(key, robot, flags string) []string {
-	command, found := strings.CutPrefix(strings.Join(settings(m.t)[key], " "), "/usr/bin/s1edge ")
+// commandLine returns the arguments of one of the unit's commands, for a robot in the workspace.
+func (systemd fakeSystemd) commandLine(key, robot, flags string) []string {
+	command, found := strings.CutPrefix(strings.Join(unitSettings(systemd.t)[key], " "), "/usr/bin/s1edge ")
 	if !found {
-		m.t.Fatalf("the unit has no %s", key)
+		systemd.t.Fatalf("the unit has no %s", key)
 	}
 	return strings.Fields(strings.NewReplacer("/etc/s1edge/%i", robot, "$S1EDGE_FLAGS", flags).Replace(command))
 }
 
-func (m manager) await(notice string) {
-	m.t.Helper()
-	_ = m.notices.SetReadDeadline(time.Now().Add(2 * time.Minute))
+func (systemd fakeSystemd) await(notice string) {
+	systemd.t.Helper()
+	_ = systemd.notices.SetReadDeadline(time.Now().Add(2 * time.Minute))
 	for heard := make([]byte, 4096); ; {
-		n, err := m.notices.Read(heard)
+		n, err := systemd.notices.Read(heard)
 		if err != nil {
-			m.t.Fatalf("no %s: %v", notice, err)
+			systemd.t.Fatalf("no %s: %v", notice, err)
 		} else if strings.Contains(string(heard[:n]), notice) {
 			return
 		}
@@ -62,10 +62,10 @@ func (m manager) await(notice string) {
 func TestTheUnitsCommandsStopACartAfterTheWorstExitAndComeBackIdle(t *testing.T) {
 	t.Parallel()
 	workspace := rig.New(t)
-	board := cartOn(workspace, rig.StationaryCart...).Board("base")
-	m := newManager(t, workspace)
-	serving, enter := workspace.StartInteractive(m.line("ExecStart", "cart", "--ask --model rules")...)
-	m.await("READY=1")
+	board := addCart(workspace, rig.StationaryCart...).Board("base")
+	systemd := newFakeSystemd(t, workspace)
+	serving, enter := workspace.StartInteractive(systemd.commandLine("ExecStart", "cart", "--ask --model rules")...)
+	systemd.await("READY=1")
 	serving.AwaitLine("start [TASK]")
 	driving := make(chan bool, 1)
 	defer board.Observe(func(line serialsim.Line) {
@@ -75,17 +75,17 @@ func TestTheUnitsCommandsStopACartAfterTheWorstExitAndComeBackIdle(t *testing.T)
 	})()
 	enter("start")
 	rig.Await(t, "the cart to drive", driving)
-	m.await("STATUS=running")
+	systemd.await("STATUS=running")
 
 	serving.KillWithSentinel()
-	if workspace.Run(m.line("ExecStopPost", "cart", "")...).Want(t, 0, "base confirmed"); board.Moving() {
+	if workspace.Run(systemd.commandLine("ExecStopPost", "cart", "")...).Want(t, 0, "base confirmed"); board.Moving() {
 		t.Fatal("the cart drives on")
 	}
 
-	restarted := workspace.Start(m.line("ExecStart", "cart", "--ask --model rules")...)
-	m.await("READY=1")
+	restarted := workspace.Start(systemd.commandLine("ExecStart", "cart", "--ask --model rules")...)
+	systemd.await("READY=1")
 	for range 3 {
-		m.await("WATCHDOG=1\nSTATUS=idle")
+		systemd.await("WATCHDOG=1\nSTATUS=idle")
 	}
 	restarted.Signal(syscall.SIGTERM)
 	if restarted.Wait().Want(t, 0); len(driving) > 0 {
@@ -96,20 +96,20 @@ func TestTheUnitsCommandsStopACartAfterTheWorstExitAndComeBackIdle(t *testing.T)
 func TestTheUnitTellsACrashFromABadFile(t *testing.T) {
 	t.Parallel()
 	workspace := rig.New(t)
-	cartOn(workspace)
-	m := newManager(t, workspace)
+	addCart(workspace)
+	systemd := newFakeSystemd(t, workspace)
 	restarts := func(exit rig.Exit) bool {
-		return exit.Code != 0 && !slices.Contains(settings(t)["RestartPreventExitStatus"], strconv.Itoa(exit.Code))
+		return exit.Code != 0 && !slices.Contains(unitSettings(t)["RestartPreventExitStatus"], strconv.Itoa(exit.Code))
 	}
-	serving, _ := workspace.StartInteractive(m.line("ExecStart", "cart", "--ask --model rules")...)
-	m.await("READY=1")
+	serving, _ := workspace.StartInteractive(systemd.commandLine("ExecStart", "cart", "--ask --model rules")...)
+	systemd.await("READY=1")
 	rig.Check(t, unix.Prlimit(serving.Pid(), unix.RLIMIT_CORE, &unix.Rlimit{}, nil))
 	serving.Signal(syscall.SIGSEGV) // which Go takes for a fault of its own
 	if exit := serving.Wait(); !restarts(exit) || !strings.Contains(exit.Stderr, "goroutine ") {
 		t.Errorf("a crash exits with %d", exit.Code)
 	}
 	workspace.Write("cart.yaml", "version: [")
-	if exit := workspace.Run(m.line("ExecStart", "cart", "--ask")...).Want(t, 2, "cart.yaml:"); restarts(exit) {
+	if exit := workspace.Run(systemd.commandLine("ExecStart", "cart", "--ask")...).Want(t, 2, "cart.yaml:"); restarts(exit) {
 		t.Error("a bad file is restarted")
 	}
 }
@@ -118,10 +118,10 @@ func TestTheUnitTellsACrashFromABadFile(t *testing.T) {
 func TestTheWatchdogsSignalEndsInAnOrderlyStop(t *testing.T) {
 	t.Parallel()
 	workspace := rig.New(t)
-	cartOn(workspace)
-	m := newManager(t, workspace)
-	serving, _ := workspace.StartInteractive(m.line("ExecStart", "cart", "--ask --model rules")...)
-	m.await("READY=1")
+	addCart(workspace)
+	systemd := newFakeSystemd(t, workspace)
+	serving, _ := workspace.StartInteractive(systemd.commandLine("ExecStart", "cart", "--ask --model rules")...)
+	systemd.await("READY=1")
 	serving.Sentinel().Signal(syscall.SIGABRT) // which passes it on, if it lives
 	serving.Wait().Want(t, 0, "base confirmed")
 }
@@ -129,9 +129,9 @@ func TestTheWatchdogsSignalEndsInAnOrderlyStop(t *testing.T) {
 func TestAServiceMayNotVouchForMemory(t *testing.T) {
 	t.Parallel()
 	workspace, arm := withArm(t)
-	m := newManager(t, workspace)
+	systemd := newFakeSystemd(t, workspace)
 	for _, flag := range []string{"--forget", "--remember=gripper=nothing"} {
-		workspace.Run(m.line("ExecStart", "arm", "--ask --model rules "+flag)...).Want(t, 2, "nobody there")
+		workspace.Run(systemd.commandLine("ExecStart", "arm", "--ask --model rules "+flag)...).Want(t, 2, "nobody there")
 	}
 	if len(arm.Packets()) > 0 {
 		t.Error("the arm was opened")

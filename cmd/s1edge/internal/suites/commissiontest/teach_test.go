@@ -91,9 +91,9 @@ func TestNothingGoesLimpWithoutAYes(t *testing.T) {
 	}
 }
 
-func TestALessonThatIsBrokenOffLeavesTheArmLimpAndSaysSo(t *testing.T) {
+func TestTeachingThatIsInterruptedLeavesTheArmLimpAndSaysSo(t *testing.T) {
 	t.Parallel()
-	for name, breakOff := range map[string]func(*rig.Workspace, *rig.Process, *feetechsim.Arm){
+	for name, interrupt := range map[string]func(*rig.Workspace, *rig.Process, *feetechsim.Arm){
 		"Ctrl-C":      func(_ *rig.Workspace, p *rig.Process, _ *feetechsim.Arm) { p.Signal(syscall.SIGINT) },
 		"s1edge stop": func(workspace *rig.Workspace, _ *rig.Process, _ *feetechsim.Arm) { workspace.Run("stop", "arm.yaml") },
 		"a fault":     func(_ *rig.Workspace, _ *rig.Process, arm *feetechsim.Arm) { arm.SetVoltage(2) },
@@ -105,7 +105,7 @@ func TestALessonThatIsBrokenOffLeavesTheArmLimpAndSaysSo(t *testing.T) {
 			process, enter := workspace.StartInteractive("teach", "arm.yaml", "home")
 			enter("y")
 			process.AwaitLine("angles")
-			breakOff(workspace, process, arm)
+			interrupt(workspace, process, arm)
 			if process.Wait().Want(t, 1, "MAY STILL BE LIMP"); withTorque(arm) != 0 || workspace.Read("arm.yaml") != before {
 				t.Errorf("%d joints have torque, or the file was changed", withTorque(arm))
 			}
@@ -132,7 +132,7 @@ func TestAHotArmIsPointedToRelaxWhichWorksOnIt(t *testing.T) {
 func TestTeachingAGantryByJogging(t *testing.T) {
 	t.Parallel()
 	workspace := rig.New(t)
-	machine := gantryOn(workspace)
+	machine := addGantry(workspace)
 	want := strings.Replace(workspace.Read("gantry.yaml"), "left: {x: -70, y: -40, z: -12} # 3 mm", "left: {x: -13.5, y: -1, z: -1.3} # 3 mm", 1)
 	process, enter := workspace.StartInteractive("teach", "gantry.yaml", "left")
 	if process.AwaitLine("yes to go on"); len(machine.Received()) > 0 {
@@ -147,7 +147,7 @@ func TestTeachingAGantryByJogging(t *testing.T) {
 	}
 }
 
-func TestLessonsThatCannotBeGiven(t *testing.T) {
+func TestTeachCommandsThatCannotWork(t *testing.T) {
 	t.Parallel()
 	workspace, arm := withArm(t, rig.Edit{Old: "home: {", New: "home: &home {"}, rig.Edit{Old: "      above_left:", New: "      rest: *home\n      above_left:"})
 	workspace.Example("cart")
@@ -186,7 +186,7 @@ func TestAnEnterTypedAheadSavesNothing(t *testing.T) {
 		t.Run(file, func(t *testing.T) {
 			t.Parallel()
 			workspace, _ := withArm(t)
-			gantryOn(workspace)
+			addGantry(workspace)
 			before := workspace.Read(file)
 			process, enter := workspace.StartInteractive("teach", file, "left")
 			enter("yes\n\n")

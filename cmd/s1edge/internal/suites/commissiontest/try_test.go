@@ -80,12 +80,12 @@ func TestAQuarterOfTheSpeedIsSentToTheArmAndAStopStillHolds(t *testing.T) {
 func TestSpeedScalesACartAndAGantryAndNamesWhatItCannot(t *testing.T) {
 	t.Parallel()
 	workspace := rig.New(t)
-	board := cartOn(workspace, rig.Edit{Old: "lasts: 3s", New: "lasts: 2s"}).Board("base")
+	board := addCart(workspace, rig.Edit{Old: "lasts: 3s", New: "lasts: 2s"}).Board("base")
 	workspace.Run("run", "cart.yaml", "--model", "rules", "--speed", "25%", "--max-steps", "1").Want(t, 1)
 	if !slices.ContainsFunc(board.Lines(), func(line serialsim.Line) bool { return line.Text == "DRIVE 15" }) {
 		t.Errorf("the cart heard %v", board.Lines())
 	}
-	machine := gantryOn(workspace, rig.Edit{Old: "left: {x: -70, y: -40, z: -12}", New: "left: {x: -2, y: -2, z: -2}"})
+	machine := addGantry(workspace, rig.Edit{Old: "left: {x: -70, y: -40, z: -12}", New: "left: {x: -2, y: -2, z: -2}"})
 	workspace.Run("run", "gantry.yaml", "--model", "rules", "--speed", "50%", "--max-steps", "2").Want(t, 1, "FULL SPEED: gantry.home, gantry.spindle_on")
 	if heard := fmt.Sprintf("%s", machine.Received()); !strings.Contains(heard, "F1200") || !strings.Contains(heard, "F300") || strings.Contains(heard, "F2400") {
 		t.Errorf("the gantry heard %s", heard)
@@ -95,7 +95,7 @@ func TestSpeedScalesACartAndAGantryAndNamesWhatItCannot(t *testing.T) {
 func TestWhatFollowsASlowedMoveThatRanOutOfTimeIsLeftUndone(t *testing.T) {
 	t.Parallel()
 	workspace := rig.New(t)
-	board := cartOn(workspace,
+	board := addCart(workspace,
 		rig.Edit{Old: "lasts: 3s", New: "lasts: 2s"},
 		rig.Edit{Old: "without asking the model\n", New: "\n      - base.beep\n"},
 		rig.Edit{Old: "\ntasks:", New: "\nguards:\n  person: {instructions: 'Is a person in the way?', stop_above: 0.5}\ntasks:"},
@@ -115,7 +115,7 @@ func TestWhatFollowsASlowedMoveThatRanOutOfTimeIsLeftUndone(t *testing.T) {
 func TestAShadowRunSendsNoActuatingByte(t *testing.T) {
 	t.Parallel()
 	workspace, arm := withArm(t)
-	server := picker(t)
+	server := firstOfferModel(t)
 	workspace.Run("run", "arm.yaml", "--shadow", "--model-url", server.URL).Want(t, 1, "pick(pad=left)", "not carried out", "shadow_ended", "0 executed")
 	run := workspace.LastTrace()
 	if wantOnlyRead(t, arm); !run.Header.Shadow || run.Decisions[0].Verdict != "run" || len(server.Requests()[1].State.History) > 0 {
@@ -129,7 +129,7 @@ func TestNoEndOfAShadowRunSendsAStop(t *testing.T) {
 	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
 		workspace, asked := rig.New(t), make(chan bool, 1)
-		board := cartOn(workspace, rig.Edit{Old: "tasks:", New: "on_stop: [base.beep]\ntasks:"}).Board("base")
+		board := addCart(workspace, rig.Edit{Old: "tasks:", New: "on_stop: [base.beep]\ntasks:"}).Board("base")
 		hanging := modeltest.NewServer(t, func(modeltest.Request) modeltest.Response { asked <- true; return modeltest.Hang() })
 		process := workspace.Start("run", "cart.yaml", "--shadow", "--model-url", hanging.URL)
 		rig.Await(t, "the request", asked)

@@ -9,8 +9,8 @@ import (
 	"s1edge/cmd/s1edge/internal/rig"
 )
 
-// settings returns the values that the unit gives to each key.
-func settings(t *testing.T) map[string][]string {
+// unitSettings returns the values that the unit gives to each key.
+func unitSettings(t *testing.T) map[string][]string {
 	unit := rig.ReadSource(t, "boards/deploy/s1edge@.service")
 	values := map[string][]string{}
 	for _, line := range regexp.MustCompile(`(?m)^(\w+)=(.*)$`).FindAllStringSubmatch(unit, -1) {
@@ -33,7 +33,7 @@ func TestTheUnitNeedsNothingThatSystemd237Lacks(t *testing.T) {
 		ProtectHome ProtectKernelModules RemoveIPC RestrictNamespaces RestrictRealtime`) {
 		known[key] = "yes"
 	}
-	for key, values := range settings(t) {
+	for key, values := range unitSettings(t) {
 		for _, value := range values {
 			if !slices.Contains(anyValue, key) && !slices.Contains(ignored, key) && !slices.Contains(strings.Fields(known[key]), value) {
 				t.Errorf("%s=%s is not known to work under systemd 237", key, value)

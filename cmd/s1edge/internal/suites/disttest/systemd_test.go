@@ -105,11 +105,11 @@ func (s service) wantStopped() {
 }
 
 // wantRestart does harm to a unit whose cart is driving.
-func (s service) wantRestart(harm string, logged ...string) {
+func (s service) wantRestart(fault string, logged ...string) {
 	s.Helper()
 	s.drive()
 	before := len(s.cart.Lines())
-	s.sh(harm)
+	s.sh(fault)
 	s.await("test $(systemctl show -p NRestarts -p StatusText" + unit + " | grep -cxE 'NRestarts=1|StatusText=idle') = 2")
 	s.sh(journal, logged...)
 	s.wantStopped()

@@ -13,15 +13,15 @@ import (
 	"s1edge/runtime/broker/brokertest"
 )
 
-// A hub is Mosquitto with the shipped configuration and ACL, and the
+// A secureBroker is Mosquitto with the shipped configuration and ACL, and the
 // certificates that the docs say how to make.
-type hub struct {
+type secureBroker struct {
 	*rig.Workspace
 	t                        *testing.T
 	passwordPort, signedPort int
 }
 
-var hubUsers = []string{"arm", "cart", "operator", "viewer", "bridge", "arm-sensor"}
+var brokerUsers = []string{"arm", "cart", "operator", "viewer", "bridge", "arm-sensor"}
 
 // secretMark is in every password, so that one search finds any.
 const secretMark = "made-up-7c1e"
@@ -32,55 +32,55 @@ func makeCertificates(t *testing.T) *rig.Workspace {
 	t.Helper()
 	rig.Need(t, "openssl")
 	workspace := rig.New(t)
-	runScript(t, workspace, strings.ReplaceAll(recipe(t, "openssl req"), "DNS:hub", "IP:127.0.0.1"))
+	runScript(t, workspace, strings.ReplaceAll(documentedScript(t, "openssl req"), "DNS:hub", "IP:127.0.0.1"))
 	return workspace
 }
 
-// newHub adds moreRules to the ACL.
-func newHub(t *testing.T, moreRules ...string) *hub {
+// newSecureBroker adds moreRules to the ACL.
+func newSecureBroker(t *testing.T, moreRules ...string) *secureBroker {
 	t.Helper()
 	rig.Need(t, "mosquitto_passwd")
-	h := &hub{Workspace: makeCertificates(t), t: t}
+	b := &secureBroker{Workspace: makeCertificates(t), t: t}
 	passwords := ""
-	for _, user := range hubUsers {
+	for _, user := range brokerUsers {
 		passwords += user + ":" + passwordOf(user) + "\n"
-		h.Write(user+".password", passwordOf(user)+"\n")
+		b.Write(user+".password", passwordOf(user)+"\n")
 	}
-	h.Write("passwords", passwords)
-	runScript(t, h.Workspace, "mosquitto_passwd -U passwords")
-	h.Write("acl", rig.ReadSource(t, "boards/mosquitto/acl")+strings.Join(moreRules, "\n")+"\n")
+	b.Write("passwords", passwords)
+	runScript(t, b.Workspace, "mosquitto_passwd -U passwords")
+	b.Write("acl", rig.ReadSource(t, "boards/mosquitto/acl")+strings.Join(moreRules, "\n")+"\n")
 
 	spare, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	rig.Check(t, err)
-	h.signedPort = spare.Addr().(*net.TCPAddr).Port
-	h.Write("mosquitto.conf", strings.ReplaceAll(rig.ReadSource(t, "boards/mosquitto/mosquitto.conf"), "/etc/mosquitto/s1edge", h.Dir))
-	h.Edit("mosquitto.conf",
+	b.signedPort = spare.Addr().(*net.TCPAddr).Port
+	b.Write("mosquitto.conf", strings.ReplaceAll(rig.ReadSource(t, "boards/mosquitto/mosquitto.conf"), "/etc/mosquitto/s1edge", b.Dir))
+	b.Edit("mosquitto.conf",
 		rig.Edit{Old: "listener 8883\n"}, // brokertest opens the first listener
-		rig.Edit{Old: "listener 8884\n", New: fmt.Sprintf("listener %d 127.0.0.1\n", h.signedPort)})
-	settings := h.Read("mosquitto.conf")
+		rig.Edit{Old: "listener 8884\n", New: fmt.Sprintf("listener %d 127.0.0.1\n", b.signedPort)})
+	settings := b.Read("mosquitto.conf")
 	if strings.Count(settings, "\nlistener ") != 1 {
 		t.Fatal("the configuration has a listener that this test would not keep to loopback")
 	}
 	spare.Close()
-	h.passwordPort = brokertest.Start(t, settings).Port
-	return h
+	b.passwordPort = brokertest.Start(t, settings).Port
+	return b
 }
 
-func (h *hub) url(user string) string {
-	return fmt.Sprintf("mqtts://%s@127.0.0.1:%d", user, h.passwordPort)
+func (b *secureBroker) url(user string) string {
+	return fmt.Sprintf("mqtts://%s@127.0.0.1:%d", user, b.passwordPort)
 }
 
-func (h *hub) signedURL() string { return fmt.Sprintf("mqtts://127.0.0.1:%d", h.signedPort) }
+func (b *secureBroker) signedURL() string { return fmt.Sprintf("mqtts://127.0.0.1:%d", b.signedPort) }
 
-func (h *hub) flags(user string) []string {
-	return []string{"--broker-ca", h.Path("ca.crt"), "--broker-password-file", h.Path(user + ".password")}
+func (b *secureBroker) flags(user string) []string {
+	return []string{"--broker-ca", b.Path("ca.crt"), "--broker-password-file", b.Path(user + ".password")}
 }
 
-func (h *hub) remote(user string) *remote { return newRemote(h.t, h.url(user), h.flags(user)...) }
+func (b *secureBroker) ctl(user string) *ctlClient { return newCtl(b.t, b.url(user), b.flags(user)...) }
 
-func (h *hub) join(user string, filters ...string) *brokertest.Peer {
-	h.t.Helper()
-	return brokertest.Join(h.t, broker.Config{URL: h.url(user), CA: h.Path("ca.crt"), PasswordFile: h.Path(user + ".password")}, filters...)
+func (b *secureBroker) join(user string, filters ...string) *brokertest.Peer {
+	b.t.Helper()
+	return brokertest.Join(b.t, broker.Config{URL: b.url(user), CA: b.Path("ca.crt"), PasswordFile: b.Path(user + ".password")}, filters...)
 }
 
 func wantNoPassword(t *testing.T, texts ...string) {
@@ -112,13 +112,13 @@ func TestTheShippedACLAllowsEachRoleOnlyItsOwn(t *testing.T) {
 	}
 
 	// A topic open to all marks when the broker has dealt with what a user sent.
-	h := newHub(t, "pattern readwrite mark/#")
+	b := newSecureBroker(t, "pattern readwrite mark/#")
 	peers := map[string]*brokertest.Peer{}
-	for _, user := range hubUsers {
-		peers[user] = h.join(user, "#")
+	for _, user := range brokerUsers {
+		peers[user] = b.join(user, "#")
 	}
 	for user, peer := range peers {
-		for _, name := range hubUsers {
+		for _, name := range brokerUsers {
 			peer.Send("sensors/"+name+"/pads", user)
 			for _, channel := range []broker.Channel{
 				broker.Status, broker.Events, broker.Readings, broker.Command, broker.Stop, broker.Ack, broker.Heartbeat, broker.ModelRequest, broker.ModelReply,
@@ -154,33 +154,33 @@ func TestTheShippedACLAllowsEachRoleOnlyItsOwn(t *testing.T) {
 
 func TestOnlyAnOperatorStartsARobotOnTheShippedBroker(t *testing.T) {
 	t.Parallel()
-	h := newHub(t)
-	c := newCell(t, rig.FastArm, rig.LongDeadline, rig.Edit{Old: "\nsim:", New: fmt.Sprintf(
-		"\nsupervisor: {ca: %q, cert: %q, key: %q}\nsim:", h.Path("ca.crt"), h.Path("arm.crt"), h.Path("arm.key"))})
-	bridge := h.Start(append([]string{"bridge", "--broker", h.url("bridge"), "--model-url", rig.ModelURL(t, plan)}, h.flags("bridge")...)...)
+	b := newSecureBroker(t)
+	a := newArm(t, rig.FastArm, rig.LongDeadline, rig.Edit{Old: "\nsim:", New: fmt.Sprintf(
+		"\nsupervisor: {ca: %q, cert: %q, key: %q}\nsim:", b.Path("ca.crt"), b.Path("arm.crt"), b.Path("arm.key"))})
+	bridge := b.Start(append([]string{"bridge", "--broker", b.url("bridge"), "--model-url", rig.ModelURL(t, planMoves)}, b.flags("bridge")...)...)
 	bridge.AwaitLine("ready")
-	c.serveOn(h.signedURL(), "--model-url", h.signedURL())
+	a.serveOn(b.signedURL(), "--model-url", b.signedURL())
 
-	watch := h.remote("viewer").watch("arm")
-	h.remote("viewer").want(1, "start arm --timeout 3s", "ACL")
-	h.remote("cart").want(3, "stop arm --timeout 3s", "NOT CONFIRMED")
-	operator := h.remote("operator")
+	watch := b.ctl("viewer").watch("arm")
+	b.ctl("viewer").want(1, "start arm --timeout 3s", "ACL")
+	b.ctl("cart").want(3, "stop arm --timeout 3s", "NOT CONFIRMED")
+	operator := b.ctl("operator")
 	operator.want(0, "list --json", `"state":"idle"`, `"task":""`)
-	c.WantNoActuation(0)
+	a.WantNoActuation(0)
 
 	operator.want(0, "start arm")
 	watch.AwaitLine("completed")
-	c.WantBlock(red, "middle")
+	a.WantBlock(red, "middle")
 }
 
 func TestPasswordsComeFromTheEnvironmentAndShowNowhere(t *testing.T) {
 	t.Parallel()
-	h := newHub(t)
-	c := newCell(t, rig.FastArm, rig.Edit{Old: "\nsim:", New: fmt.Sprintf(
-		"\nsupervisor: {broker: %q, password_env: ARM_PASSWORD, ca: %q}\nsim:", h.url("arm"), h.Path("ca.crt"))})
-	c.Setenv("ARM_PASSWORD", passwordOf("arm"))
-	robot := c.Start("serve", c.Robot.File, "--model", "rules")
-	operator := newRemote(t, h.url("operator"), "--broker-ca", h.Path("ca.crt"))
+	b := newSecureBroker(t)
+	a := newArm(t, rig.FastArm, rig.Edit{Old: "\nsim:", New: fmt.Sprintf(
+		"\nsupervisor: {broker: %q, password_env: ARM_PASSWORD, ca: %q}\nsim:", b.url("arm"), b.Path("ca.crt"))})
+	a.Setenv("ARM_PASSWORD", passwordOf("arm"))
+	robot := a.Start("serve", a.Robot.File, "--model", "rules")
+	operator := newCtl(t, b.url("operator"), "--broker-ca", b.Path("ca.crt"))
 	operator.Setenv(broker.PasswordVariable, passwordOf("operator"))
 	watch := operator.watch("arm", "--json")
 	said := operator.want(0, "start arm")
@@ -188,42 +188,42 @@ func TestPasswordsComeFromTheEnvironmentAndShowNowhere(t *testing.T) {
 	for _, process := range []*rig.Process{robot, watch} {
 		process.Signal(syscall.SIGTERM)
 		exit := process.Wait()
-		wantNoPassword(t, said, exit.Stdout, exit.Stderr, c.LastTrace().Text)
+		wantNoPassword(t, said, exit.Stdout, exit.Stderr, a.LastTrace().Text)
 	}
 }
 
 func TestBadCredentialsSayWhatToDo(t *testing.T) {
 	t.Parallel()
-	h, stranger := newHub(t), makeCertificates(t)
-	ca := []string{"--broker-ca", h.Path("ca.crt")}
+	b, stranger := newSecureBroker(t), makeCertificates(t)
+	ca := []string{"--broker-ca", b.Path("ca.crt")}
 	for name, test := range map[string]struct {
-		ctl     *remote
+		ctl     *ctlClient
 		code    int
 		message string
 	}{
-		"a wrong password":    {newRemote(t, h.url("operator"), h.flags("viewer")...), 1, "check the user, the password"},
-		"no user":             {newRemote(t, strings.Replace(h.url(""), "@", "", 1), ca...), 1, "check the user, the password"},
-		"a wrong CA":          {newRemote(t, h.url("operator"), append(h.flags("operator"), "--broker-ca", stranger.Path("ca.crt"))...), 1, "check the CA"},
-		"no certificate":      {newRemote(t, h.signedURL(), ca...), 1, "the client certificate"},
-		"a foreign one":       {newRemote(t, h.signedURL(), append(ca, "--broker-cert", stranger.Path("arm.crt"), "--broker-key", stranger.Path("arm.key"))...), 1, "the client certificate"},
-		"a password in a URL": {newRemote(t, h.url("operator:"+passwordOf("operator")), ca...), 2, broker.PasswordVariable},
+		"a wrong password":    {newCtl(t, b.url("operator"), b.flags("viewer")...), 1, "check the user, the password"},
+		"no user":             {newCtl(t, strings.Replace(b.url(""), "@", "", 1), ca...), 1, "check the user, the password"},
+		"a wrong CA":          {newCtl(t, b.url("operator"), append(b.flags("operator"), "--broker-ca", stranger.Path("ca.crt"))...), 1, "check the CA"},
+		"no certificate":      {newCtl(t, b.signedURL(), ca...), 1, "the client certificate"},
+		"a foreign one":       {newCtl(t, b.signedURL(), append(ca, "--broker-cert", stranger.Path("arm.crt"), "--broker-key", stranger.Path("arm.key"))...), 1, "the client certificate"},
+		"a password in a URL": {newCtl(t, b.url("operator:"+passwordOf("operator")), ca...), 2, broker.PasswordVariable},
 	} {
 		t.Log(name)
 		wantNoPassword(t, test.ctl.want(test.code, "list", test.message))
 	}
 
-	robot := newCell(t).serveOn(h.url("arm"), append(h.flags("cart"), "--model", "rules")...)
+	robot := newArm(t).serveOn(b.url("arm"), append(b.flags("cart"), "--model", "rules")...)
 	wantNoPassword(t, robot.AwaitLine("check the user, the password"))
 }
 
 func TestTheShippedBrokerLimitsAPacket(t *testing.T) {
 	t.Parallel()
 	const largestPayload = 1 << 20
-	h := newHub(t)
-	arm := h.join("arm", broker.Command.Of("arm"))
+	b := newSecureBroker(t)
+	arm := b.join("arm", broker.Command.Of("arm"))
 	// The broker drops its sender, perhaps in mid-write.
-	_ = h.join("operator").Publish(t.Context(), broker.Message{Topic: broker.Command.Of("arm"), Payload: make([]byte, 2*largestPayload)})
-	h.join("operator").Send(broker.Command.Of("arm"), strings.Repeat("x", largestPayload))
+	_ = b.join("operator").Publish(t.Context(), broker.Message{Topic: broker.Command.Of("arm"), Payload: make([]byte, 2*largestPayload)})
+	b.join("operator").Send(broker.Command.Of("arm"), strings.Repeat("x", largestPayload))
 	if size := len(arm.Next(func(broker.Message) bool { return true }).Payload); size != largestPayload {
 		t.Errorf("%d bytes got through", size)
 	}

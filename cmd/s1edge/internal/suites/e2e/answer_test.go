@@ -10,14 +10,14 @@ import (
 	"s1edge/runtime/model/modeltest"
 )
 
-// spoiled is a sure pick of the left pad, with one thing wrong.
-func spoiled(question string, spoil func(*model.Answer)) rig.Responder {
+// badAnswer is a sure pick of the left pad, with one thing wrong.
+func badAnswer(question string, corrupt func(*model.Answer)) rig.Responder {
 	return func(request modeltest.Request) modeltest.Response {
 		answers := modeltest.Answers(request.Questions, map[string]string{"next_action": "pick", "pick__pad": "left"}, 0.99)
-		if answer := answers[question]; spoil == nil {
+		if answer := answers[question]; corrupt == nil {
 			delete(answers, question)
 		} else {
-			spoil(&answer)
+			corrupt(&answer)
 			answers[question] = answer
 		}
 		return modeltest.Reply(answers)
@@ -37,14 +37,14 @@ func TestBadAnswersMoveNothing(t *testing.T) {
 		"a web page":          {raw("<html>Sign in</html>"), ending.ModelError},
 		"half a reply":        {raw(`{"answers":{"next_action":{"type":"choice","choice":"pick"`), ending.ModelError},
 		"no answers":          {raw(`{}`), ending.ModelError},
-		"no parameter":        {spoiled("pick__pad", nil), ending.ModelError},
-		"the wrong type":      {spoiled("next_action", func(a *model.Answer) { a.Type = model.Noul }), ending.ModelError},
-		"odds above one":      {spoiled("next_action", func(a *model.Answer) { a.Probabilities["pick"] = 1.5 }), ending.ModelError},
+		"no parameter":        {badAnswer("pick__pad", nil), ending.ModelError},
+		"the wrong type":      {badAnswer("next_action", func(a *model.Answer) { a.Type = model.Noul }), ending.ModelError},
+		"odds above one":      {badAnswer("next_action", func(a *model.Answer) { a.Probabilities["pick"] = 1.5 }), ending.ModelError},
 		"a withheld action":   {rig.Choosing("place", "middle", 0.99), ending.ModelError},
 		"a withheld value":    {rig.Choosing("pick", "middle", 0.99), ending.ModelError},
 		"just under the gate": {rig.Choosing("pick", "left", 0.899), ending.NoConfidentAction},
-		"low confidence":      {spoiled("next_action", func(a *model.Answer) { a.Confidence = new(0.6) }), ending.NoConfidentAction},
-		"a doubtful value": {spoiled("pick__pad", func(a *model.Answer) {
+		"low confidence":      {badAnswer("next_action", func(a *model.Answer) { a.Confidence = new(0.6) }), ending.NoConfidentAction},
+		"a doubtful value": {badAnswer("pick__pad", func(a *model.Answer) {
 			a.Probabilities = map[string]float64{"left": 0.6, "right": 0.4}
 		}), ending.NoConfidentAction},
 		"sure only when asked again": {func(request modeltest.Request) modeltest.Response {
@@ -53,12 +53,12 @@ func TestBadAnswersMoveNothing(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c := newCell(t, rig.LongDeadline)
-			stood := c.Emulator.Joints()
-			if end := c.wantEnd(c.run("--model-url", rig.ModelURL(t, test.respond)), test.reason).End; end.Executed != 0 {
+			a := newArm(t, rig.LongDeadline)
+			before := a.Emulator.Joints()
+			if end := a.wantEnd(a.run("--model-url", rig.ModelURL(t, test.respond)), test.reason).End; end.Executed != 0 {
 				t.Errorf("%d actions were executed", end.Executed)
 			}
-			c.wantUnmoved(stood)
+			a.wantUnmoved(before)
 		})
 	}
 }

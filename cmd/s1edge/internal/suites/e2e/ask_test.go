@@ -11,30 +11,30 @@ import (
 	"s1edge/runtime/trace"
 )
 
-// atKeyboard starts a command with --ask, and returns what types a line into it.
-func (c *cell) atKeyboard(args ...string) (*rig.Process, func(line string)) {
-	c.t.Helper()
-	return c.StartInteractive(append(args, c.Robot.File, "--ask")...)
+// startWithAsk starts a command with --ask, and returns what types a line into it.
+func (a *armFixture) startWithAsk(args ...string) (*rig.Process, func(line string)) {
+	a.t.Helper()
+	return a.StartInteractive(append(args, a.Robot.File, "--ask")...)
 }
 
 var unsureOfPlace = rig.Choosing("place", "middle", 0.8)
 
 func TestAPersonTakesOverInTheTerminal(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, rig.FastArm, rig.LongDeadline)
-	process, enter := c.atKeyboard("run", "--model-url", rig.ModelURL(t, rig.AfterPick(unsureOfPlace)))
+	a := newArm(t, rig.FastArm, rig.LongDeadline)
+	process, enter := a.startWithAsk("run", "--model-url", rig.ModelURL(t, rig.AfterPick(unsureOfPlace)))
 	for _, shown := range []string{"confirmed", "waiting", "in_gripper: red block", "0.80", "place pad=left|middle", "choose ACTION"} {
 		process.AwaitLine(shown)
 	}
-	c.WantHeld()
-	c.WantBlock(red, feetechsim.InGripper)
+	a.WantHeld()
+	a.WantBlock(red, feetechsim.InGripper)
 	enter("choose place pad=right")
 	process.AwaitLine("not on offer with pad=right")
 	enter("choose place pad=middle")
 	process.AwaitLine("place(pad=middle)  chosen by the operator")
 
-	run := c.wantEnd(process.Wait(), ending.EnvironmentTerminal)
-	c.WantBlock(red, "middle")
+	run := a.wantEnd(process.Wait(), ending.EnvironmentTerminal)
+	a.WantBlock(red, "middle")
 	if last := run.Decisions[len(run.Decisions)-1]; last.By != trace.ByOperator || slices.Index(run.Types, "stop") > len(run.Types)-4 {
 		t.Errorf("the last decision is by %q, in %q", last.By, run.Types)
 	}
@@ -43,32 +43,32 @@ func TestAPersonTakesOverInTheTerminal(t *testing.T) {
 func TestTheWaitInTheTerminalEnds(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
-		act    func(*cell, func(string))
+		act    func(*armFixture, func(string))
 		reason ending.Reason
 	}{
-		"abort":       {func(_ *cell, enter func(string)) { enter("abort") }, ending.EscalationRequested},
-		"stop":        {func(_ *cell, enter func(string)) { enter("stop") }, ending.Operator},
-		"s1edge stop": {func(c *cell, _ func(string)) { c.Run("stop", c.Robot.File).Want(c.t, 0) }, ending.Operator},
-		"a hot servo": {func(c *cell, _ func(string)) { c.Emulator.SetTemperature("elbow_flex", 67) }, ending.Interlock},
+		"abort":       {func(_ *armFixture, enter func(string)) { enter("abort") }, ending.EscalationRequested},
+		"stop":        {func(_ *armFixture, enter func(string)) { enter("stop") }, ending.Operator},
+		"s1edge stop": {func(a *armFixture, _ func(string)) { a.Run("stop", a.Robot.File).Want(a.t, 0) }, ending.Operator},
+		"a hot servo": {func(a *armFixture, _ func(string)) { a.Emulator.SetTemperature("elbow_flex", 67) }, ending.Interlock},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c := newCell(t, rig.LongDeadline)
-			stood := c.Emulator.Joints()
-			process, enter := c.atKeyboard("run", "--model-url", rig.ModelURL(t, rig.Escalate))
+			a := newArm(t, rig.LongDeadline)
+			before := a.Emulator.Joints()
+			process, enter := a.startWithAsk("run", "--model-url", rig.ModelURL(t, rig.Escalate))
 			process.AwaitLine("choose ACTION")
-			test.act(c, enter)
-			c.wantEnd(process.Wait(), test.reason)
-			c.wantUnmoved(stood)
+			test.act(a, enter)
+			a.wantEnd(process.Wait(), test.reason)
+			a.wantUnmoved(before)
 		})
 	}
 }
 
 func TestALineTypedAheadAnswersNothing(t *testing.T) {
 	t.Parallel()
-	c, refused := newCell(t, rig.LongDeadline), make(chan struct{})
-	stood := c.Emulator.Joints()
-	process, enter := c.atKeyboard("run", "--model-url", rig.ModelURL(t, func(request modeltest.Request) modeltest.Response {
+	a, refused := newArm(t, rig.LongDeadline), make(chan struct{})
+	before := a.Emulator.Joints()
+	process, enter := a.startWithAsk("run", "--model-url", rig.ModelURL(t, func(request modeltest.Request) modeltest.Response {
 		select {
 		case <-refused:
 		case <-t.Context().Done():
@@ -80,23 +80,23 @@ func TestALineTypedAheadAnswersNothing(t *testing.T) {
 	close(refused)
 	process.AwaitLine("choose ACTION")
 	enter("abort")
-	c.wantEnd(process.Wait(), ending.EscalationRequested)
-	c.wantUnmoved(stood)
+	a.wantEnd(process.Wait(), ending.EscalationRequested)
+	a.wantUnmoved(before)
 }
 
 func TestWithNobodyAtTheKeyboardTheRunEnds(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, rig.LongDeadline)
-	c.wantEnd(c.run("--ask", "--model-url", rig.ModelURL(t, rig.Escalate)), ending.EscalationRequested)
+	a := newArm(t, rig.LongDeadline)
+	a.wantEnd(a.run("--ask", "--model-url", rig.ModelURL(t, rig.Escalate)), ending.EscalationRequested)
 }
 
 func TestServingFromTheTerminal(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, rig.FastArm)
-	c.wantRefusal(c.Run("serve", c.Robot.File, "--model", "rules"), "--broker", "--ask")
-	process, enter := c.atKeyboard("serve", "--model", "rules")
+	a := newArm(t, rig.FastArm)
+	a.wantRefusal(a.Run("serve", a.Robot.File, "--model", "rules"), "--broker", "--ask")
+	process, enter := a.startWithAsk("serve", "--model", "rules")
 	process.AwaitLine("start [TASK]")
 	enter("start move_red")
 	process.AwaitLine("completed")
-	c.WantBlock(red, "middle")
+	a.WantBlock(red, "middle")
 }

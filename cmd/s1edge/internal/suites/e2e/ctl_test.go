@@ -15,47 +15,47 @@ import (
 	"s1edge/runtime/ending"
 )
 
-// A remote is ctl in an operator's workspace.
-type remote struct {
+// A ctlClient is ctl in an operator's workspace.
+type ctlClient struct {
 	*rig.Workspace
 	t     *testing.T
 	flags []string
 }
 
-func newRemote(t *testing.T, url string, flags ...string) *remote {
+func newCtl(t *testing.T, url string, flags ...string) *ctlClient {
 	t.Helper()
-	return &remote{rig.New(t), t, append([]string{"ctl", "--broker", url, "--timeout", brokertest.Patience.String()}, flags...)}
+	return &ctlClient{rig.New(t), t, append([]string{"ctl", "--broker", url, "--timeout", brokertest.Patience.String()}, flags...)}
 }
 
-func (r *remote) begin(args ...string) *rig.Process {
-	r.t.Helper()
-	return r.Start(append(r.flags[:len(r.flags):len(r.flags)], args...)...)
+func (c *ctlClient) start(args ...string) *rig.Process {
+	c.t.Helper()
+	return c.Start(append(c.flags[:len(c.flags):len(c.flags)], args...)...)
 }
 
 // want runs a command, and returns all that it printed.
-func (r *remote) want(code int, command string, text ...string) string {
-	r.t.Helper()
-	exit := r.begin(strings.Fields(command)...).Wait()
-	exit.Want(r.t, code)
-	rig.WantText(r.t, exit.Stdout+exit.Stderr, text...)
+func (c *ctlClient) want(code int, command string, text ...string) string {
+	c.t.Helper()
+	exit := c.start(strings.Fields(command)...).Wait()
+	exit.Want(c.t, code)
+	rig.WantText(c.t, exit.Stdout+exit.Stderr, text...)
 	return exit.Stdout + exit.Stderr
 }
 
 // watch returns once the robot is heard to be idle.
-func (r *remote) watch(robot string, flags ...string) *rig.Process {
-	r.t.Helper()
-	watching := r.begin(append([]string{"watch", robot}, flags...)...)
+func (c *ctlClient) watch(robot string, flags ...string) *rig.Process {
+	c.t.Helper()
+	watching := c.start(append([]string{"watch", robot}, flags...)...)
 	watching.AwaitLine("idle")
 	return watching
 }
 
-func (c *cell) serveOn(url string, flags ...string) *rig.Process {
-	c.t.Helper()
-	return c.Serve(append([]string{"--broker", url}, flags...)...)
+func (a *armFixture) serveOn(url string, flags ...string) *rig.Process {
+	a.t.Helper()
+	return a.Serve(append([]string{"--broker", url}, flags...)...)
 }
 
-// recipe returns the shell block of docs/mqtt.md that holds text.
-func recipe(t *testing.T, text string) string {
+// documentedScript returns the shell block of docs/mqtt.md that holds text.
+func documentedScript(t *testing.T, text string) string {
 	t.Helper()
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(rig.ReadSource(t, "docs/mqtt.md"), -1) {
 		if strings.Contains(block[1], text) {
@@ -78,14 +78,14 @@ func runScript(t *testing.T, workspace *rig.Workspace, script string, variables 
 
 func TestCtlTakesARobotThroughAHandoff(t *testing.T) {
 	t.Parallel()
-	c, url := newCell(t, rig.FastArm, rig.LongDeadline), brokertest.Start(t).URL
-	c.serveOn(url, "--model-url", rig.ModelURL(t, rig.AfterPick(rig.Escalate)))
-	ctl := newRemote(t, url)
+	a, url := newArm(t, rig.FastArm, rig.LongDeadline), brokertest.Start(t).URL
+	a.serveOn(url, "--model-url", rig.ModelURL(t, rig.AfterPick(rig.Escalate)))
+	ctl := newCtl(t, url)
 	watch := ctl.watch("arm")
 	ctl.want(0, "list", "ROBOT", "arm", "idle")
 	ctl.want(1, "start arm swop", "start refused", "move_red, swap")
 	ctl.want(1, "pause arm", "pause refused", "idle")
-	c.WantNoActuation(0)
+	a.WantNoActuation(0)
 
 	ctl.want(0, "start arm move_red", "start ok")
 	watch.AwaitLine("pick(pad=left)")
@@ -105,26 +105,26 @@ func TestCtlTakesARobotThroughAHandoff(t *testing.T) {
 
 func TestCtlChoosesForARobot(t *testing.T) {
 	t.Parallel()
-	c, url := newCell(t, rig.FastArm, rig.LongDeadline), brokertest.Start(t).URL
-	c.serveOn(url, "--model-url", rig.ModelURL(t, rig.AfterPick(rig.Escalate)))
-	ctl := newRemote(t, url)
+	a, url := newArm(t, rig.FastArm, rig.LongDeadline), brokertest.Start(t).URL
+	a.serveOn(url, "--model-url", rig.ModelURL(t, rig.AfterPick(rig.Escalate)))
+	ctl := newCtl(t, url)
 	watch := ctl.watch("arm", "--json")
 	ctl.want(0, "start arm --goal Tidy")
 	rig.WantText(t, watch.AwaitLine(`"state":"waiting"`), `{"type":"status","live":true,`, `"goal":"Tidy"`)
 	ctl.want(0, "choose arm place pad=middle", "choose ok")
 	watch.AwaitLine(`"by":"operator"`)
 	watch.AwaitRecord("result")
-	c.WantBlock(red, "middle")
+	a.WantBlock(red, "middle")
 }
 
 func TestCtlStopsARunAndHearsOfItBeforeItExits(t *testing.T) {
 	t.Parallel()
-	c, url := newCell(t, rig.FastArm, rig.LongDeadline), brokertest.Start(t).URL
-	run := c.start("--broker", url, "--model-url", rig.ModelURL(t, rig.Hang))
-	ctl := newRemote(t, url)
-	ctl.begin("watch", "arm").AwaitLine("running")
+	a, url := newArm(t, rig.FastArm, rig.LongDeadline), brokertest.Start(t).URL
+	run := a.start("--broker", url, "--model-url", rig.ModelURL(t, rig.Hang))
+	ctl := newCtl(t, url)
+	ctl.start("watch", "arm").AwaitLine("running")
 	ctl.want(0, "stop arm", "arm: stop confirmed")
-	c.wantEnd(run.Wait(), ending.Operator)
+	a.wantEnd(run.Wait(), ending.Operator)
 	ctl.want(0, "list", "offline", "an operator stopped the robot")
 	ctl.want(1, "start arm", "not sent", "arm is offline")
 	ctl.want(0, "stop --all", "arm: it had already stopped")
@@ -133,18 +133,18 @@ func TestCtlStopsARunAndHearsOfItBeforeItExits(t *testing.T) {
 func TestCtlStopsAFleetAndSaysWhoDidNotConfirm(t *testing.T) {
 	t.Parallel()
 	url := brokertest.Start(t).URL
-	ctl := newRemote(t, url)
+	ctl := newCtl(t, url)
 	ctl.want(3, "stop --all", "no robot has a status")
-	one, two := newCell(t), newCell(t, rig.Edit{Old: "name: arm", New: "name: second"})
+	one, two := newArm(t), newArm(t, rig.Edit{Old: "name: arm", New: "name: second"})
 	one.serveOn(url, "--model", "rules")
-	doomed := two.serveOn(url, "--model", "rules")
+	toKill := two.serveOn(url, "--model", "rules")
 	ctl.watch("arm")
 	watch := ctl.watch("second")
 	ctl.want(0, "stop --all", "arm: stop confirmed", "second: stop confirmed", "2 of 2")
 	ctl.want(1, "start arm", "the robot is stopped")
 	ctl.want(0, "reset arm", "it is idle")
 
-	doomed.Signal(syscall.SIGKILL)
+	toKill.Signal(syscall.SIGKILL)
 	watch.AwaitLine("offline (connection_lost")
 	ctl.want(3, "stop --all --timeout 5s", "second: STOP NOT CONFIRMED: no ack", "POWER SWITCH")
 }
@@ -155,14 +155,14 @@ func TestCtlDoesNotTakeAStoredStatusForARobot(t *testing.T) {
 	ghost := brokertest.Join(t, broker.Config{URL: url}, broker.Status.Of("ghost"))
 	rig.Check(t, ghost.Publish(t.Context(), broker.Message{Topic: broker.Status.Of("ghost"), Payload: []byte(`{"state":"running"}`), Retained: true}))
 	ghost.Next(func(broker.Message) bool { return true })
-	newRemote(t, url).want(0, "list", "ghost  unheard")
+	newCtl(t, url).want(0, "list", "ghost  unheard")
 }
 
 func TestCtlWithNoBroker(t *testing.T) {
 	t.Parallel()
 	mosquitto := brokertest.Start(t)
 	mosquitto.Freeze() // and not killed, so that no other test's broker gets its port
-	ctl := newRemote(t, mosquitto.URL, "--timeout", "200ms")
+	ctl := newCtl(t, mosquitto.URL, "--timeout", "200ms")
 	ctl.want(1, "list", "not connected to "+mosquitto.URL)
 	ctl.want(1, "start arm", "not connected")
 	ctl.want(3, "stop arm", "STOP NOT CONFIRMED: not connected", "POWER SWITCH")
@@ -171,10 +171,10 @@ func TestCtlWithNoBroker(t *testing.T) {
 
 func TestCtlWatchSuppliesAHeartbeat(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, rig.Edit{Old: "model: {deadline: 2s}", New: "model: {deadline: 100s}\nsupervisor: {heartbeat: 3s}"})
+	a := newArm(t, rig.Edit{Old: "model: {deadline: 2s}", New: "model: {deadline: 100s}\nsupervisor: {heartbeat: 3s}"})
 	url := brokertest.Start(t).URL
-	c.serveOn(url, "--model-url", rig.ModelURL(t, rig.Hang))
-	ctl := newRemote(t, url)
+	a.serveOn(url, "--model-url", rig.ModelURL(t, rig.Hang))
+	ctl := newCtl(t, url)
 	watch := ctl.watch("arm")
 	ctl.want(1, "start arm", "heartbeat")
 
@@ -189,7 +189,7 @@ func TestCtlWatchSuppliesAHeartbeat(t *testing.T) {
 
 func TestCtlUsage(t *testing.T) {
 	t.Parallel()
-	ctl := newRemote(t, brokertest.Start(t).URL)
+	ctl := newCtl(t, brokertest.Start(t).URL)
 	for command, message := range map[string]string{
 		"":                           "needs a command",
 		"halt arm":                   `no command "halt"`,
@@ -208,35 +208,35 @@ func TestCtlUsage(t *testing.T) {
 	} {
 		ctl.want(2, command, message)
 	}
-	rig.WantText(t, ctl.begin("start", "arm", "").Wait().Stderr, "the task is empty")
+	rig.WantText(t, ctl.start("start", "arm", "").Wait().Stderr, "the task is empty")
 	rig.WantText(t, ctl.Run("ctl", "list").Stderr, "add --broker")
 }
 
 func TestTheShellClientInTheDocs(t *testing.T) {
 	t.Parallel()
 	rig.Need(t, "mosquitto_sub")
-	c, mosquitto := newCell(t, rig.FastArm), brokertest.Start(t)
-	c.serveOn(mosquitto.URL, "--model", "rules")
-	newRemote(t, mosquitto.URL).watch("arm")
-	exit := runScript(t, c.Workspace, recipe(t, "send()"), "MQTT=-h 127.0.0.1 -p "+strconv.Itoa(mosquitto.Port))
+	a, mosquitto := newArm(t, rig.FastArm), brokertest.Start(t)
+	a.serveOn(mosquitto.URL, "--model", "rules")
+	newCtl(t, mosquitto.URL).watch("arm")
+	exit := runScript(t, a.Workspace, documentedScript(t, "send()"), "MQTT=-h 127.0.0.1 -p "+strconv.Itoa(mosquitto.Port))
 	if strings.Count(exit.Stdout, `"ok":true`) != 3 {
 		t.Error("the three commands were not all carried out")
 	}
 	rig.WantText(t, exit.Stdout, `"reason":"environment_terminal"`)
-	c.WantBlock(red, "middle")
+	a.WantBlock(red, "middle")
 }
 
 func TestCtlKeepsARobotThatTheBrokerHasForgotten(t *testing.T) {
 	t.Parallel()
 	mosquitto := brokertest.Start(t)
-	doomed := newCell(t).serveOn(mosquitto.URL, "--model", "rules")
-	ctl := newRemote(t, mosquitto.URL)
+	toKill := newArm(t).serveOn(mosquitto.URL, "--model", "rules")
+	ctl := newCtl(t, mosquitto.URL)
 	watch := ctl.watch("arm")
 	ctl.want(1, "dismiss arm", "arm is live")
 	mosquitto.Kill()
 	watch.AwaitLine("unheard")
-	doomed.Signal(syscall.SIGKILL)
-	doomed.Wait()
+	toKill.Signal(syscall.SIGKILL)
+	toKill.Wait()
 	mosquitto.Restart()
 	ctl.want(0, "list", "arm", "offline", "may still be running")
 	ctl.want(3, "stop --all --timeout 3s", "arm: STOP NOT CONFIRMED")

@@ -66,17 +66,17 @@ func TestAnAnswerWithNoValueEndsTheDriveThatSteersByIt(t *testing.T) {
 	c.wantStopped()
 }
 
-// A watchedCart is an endless cart with an interlock on sensors that publish to a real broker.
-type watchedCart struct {
+// A sensorCart is an endless cart with an interlock on sensors that publish to a real broker.
+type sensorCart struct {
 	*cart
 	server *brokertest.Mosquitto
 	sensor *brokertest.Peer
 }
 
-func newWatchedCart(t *testing.T, readings, interlock string) watchedCart {
+func newSensorCart(t *testing.T, readings, interlock string) sensorCart {
 	t.Helper()
 	server := brokertest.Start(t)
-	return watchedCart{
+	return sensorCart{
 		newEndlessCart(t,
 			rig.Edit{Old: "devices:\n", New: "devices:\n  room: {driver: mqtt, broker: '" + server.URL + "', readings: {" + readings + "}}\n"},
 			rig.Edit{Old: "interlocks:\n", New: "interlocks:\n  room_safe: " + interlock + "\n"}),
@@ -85,14 +85,14 @@ func newWatchedCart(t *testing.T, readings, interlock string) watchedCart {
 }
 
 // retain returns once the broker has stored a message.
-func (c watchedCart) retain(topic, payload string) {
+func (c sensorCart) retain(topic, payload string) {
 	c.t.Helper()
 	rig.Check(c.t, c.sensor.Publish(c.t.Context(), broker.Message{Topic: topic, Payload: []byte(payload), Retained: true}))
 	c.sensor.Next(func(m broker.Message) bool { return m.Topic == topic })
 }
 
 // startWaiting returns once a run says what it waits for, with nothing live.
-func (c watchedCart) startWaiting(what ...string) *rig.Process {
+func (c sensorCart) startWaiting(what ...string) *rig.Process {
 	c.t.Helper()
 	process := c.Start("run", c.Robot.File, "--model", "rules")
 	rig.WantText(c.t, process.AwaitLine("waiting"), what...)
@@ -101,7 +101,7 @@ func (c watchedCart) startWaiting(what ...string) *rig.Process {
 }
 
 // release publishes payloads, and returns once the cart drives.
-func (c watchedCart) release(topic string, payloads ...string) {
+func (c sensorCart) release(topic string, payloads ...string) {
 	c.t.Helper()
 	driving := rig.NextLine(c.t, c.board, serialsim.Operation)
 	for _, payload := range payloads {
@@ -110,7 +110,7 @@ func (c watchedCart) release(topic string, payloads ...string) {
 	rig.Await(c.t, "the cart to drive", driving)
 }
 
-func (c watchedCart) wantInterlock(process *rig.Process, detail ...string) {
+func (c sensorCart) wantInterlock(process *rig.Process, detail ...string) {
 	c.t.Helper()
 	process.Wait().Want(c.t, 1)
 	wantEnded(c.t, c.LastTrace(), ending.Interlock, detail...)
@@ -119,7 +119,7 @@ func (c watchedCart) wantInterlock(process *rig.Process, detail ...string) {
 
 func TestTheStartWaitsForASlowSensorAndALostBrokerStopsTheCart(t *testing.T) {
 	t.Parallel()
-	c := newWatchedCart(t, "person: {topic: pir, field: state, type: flag, max_age: 5m, wait: false}", "not room.person")
+	c := newSensorCart(t, "person: {topic: pir, field: state, type: flag, max_age: 5m, wait: false}", "not room.person")
 	process := c.startWaiting("room.person", "nothing has come on pir")
 	c.release("pir", `{"state": "OFF"}`)
 	c.server.Kill()
@@ -128,7 +128,7 @@ func TestTheStartWaitsForASlowSensorAndALostBrokerStopsTheCart(t *testing.T) {
 
 func TestAWaitSaysThatARetainedMessageWasIgnoredAndEndsAtASignal(t *testing.T) {
 	t.Parallel()
-	c := newWatchedCart(t, "open: {topic: door, type: flag, max_age: 5m, wait: false}", "not room.open")
+	c := newSensorCart(t, "open: {topic: door, type: flag, max_age: 5m, wait: false}", "not room.open")
 	c.retain("door", "OFF")
 	process := c.startWaiting("a retained message", "ignored", "`retained: true`", "`available: TOPIC`")
 	process.Signal(syscall.SIGINT)
@@ -139,7 +139,7 @@ func TestAWaitSaysThatARetainedMessageWasIgnoredAndEndsAtASignal(t *testing.T) {
 
 func TestAFieldWithADotKeepsItsValueThroughPartialMessages(t *testing.T) {
 	t.Parallel()
-	c := newWatchedCart(t, "dust: {topic: air, field: PMS.PM2.5, partial: true, max_age: 5m, wait: false}", "room.dust < 50")
+	c := newSensorCart(t, "dust: {topic: air, field: PMS.PM2.5, partial: true, max_age: 5m, wait: false}", "room.dust < 50")
 	process := c.startWaiting("room.dust")
 	c.release("air", `{"linkquality": 80}`, `{"PMS": {"PM1": 3, "PM2.5": 7}}`)
 	c.sensor.Send("air", `{"linkquality": 81}`)
@@ -149,7 +149,7 @@ func TestAFieldWithADotKeepsItsValueThroughPartialMessages(t *testing.T) {
 
 func TestARetainedValueCountsUntilItsSensorGoesOffline(t *testing.T) {
 	t.Parallel()
-	c := newWatchedCart(t, "open: {topic: door/state, type: flag, retained: true, available: door/status}", "not room.open")
+	c := newSensorCart(t, "open: {topic: door/state, type: flag, retained: true, available: door/status}", "not room.open")
 	c.retain("door/state", "OFF")
 	c.retain("door/status", "online")
 	process := c.drive()

@@ -37,40 +37,40 @@ func wantNoKey(t *testing.T, exit rig.Exit, trace rig.Trace) {
 func TestKeyGoesToItsServerAlone(t *testing.T) {
 	t.Parallel()
 	server := modeltest.NewServer(t, rig.Escalate)
-	c := newCell(t, keyedModel(server.URL))
-	c.Setenv("CELL_KEY", key)
-	exit := c.run()
-	wantNoKey(t, exit, c.wantEnd(exit, ending.EscalationRequested))
+	a := newArm(t, keyedModel(server.URL))
+	a.Setenv("CELL_KEY", key)
+	exit := a.run()
+	wantNoKey(t, exit, a.wantEnd(exit, ending.EscalationRequested))
 	wantAuthorization(t, server, "Bearer "+key)
 
 	other := modeltest.NewServer(t, rig.Escalate)
-	c.wantEnd(c.run("--model-url", other.URL), ending.EscalationRequested)
+	a.wantEnd(a.run("--model-url", other.URL), ending.EscalationRequested)
 	wantAuthorization(t, other, "")
 }
 
 func TestRefusedKey(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, keyedModel(rig.ModelURL(t, func(request modeltest.Request) modeltest.Response {
+	a := newArm(t, keyedModel(rig.ModelURL(t, func(request modeltest.Request) modeltest.Response {
 		return modeltest.Fail(http.StatusUnauthorized, "no such key: "+request.Header.Get("Authorization"))
 	})))
-	c.Setenv("CELL_KEY", key)
-	stood := c.Emulator.Joints()
-	exit := c.run()
-	wantNoKey(t, exit, c.wantEnd(exit, ending.ModelError))
+	a.Setenv("CELL_KEY", key)
+	before := a.Emulator.Joints()
+	exit := a.run()
+	wantNoKey(t, exit, a.wantEnd(exit, ending.ModelError))
 	rig.WantText(t, exit.Stdout, "401", "check that it is whole", "CELL_KEY")
-	c.wantUnmoved(stood)
+	a.wantUnmoved(before)
 }
 
 func TestMissingKey(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, keyedModel(rig.ModelURL(t, rig.Escalate)))
-	c.wantRefusal(c.run(), "CELL_KEY is not set", "export it")
-	c.wantRefusal(c.run("--sim"), "CELL_KEY is not set")
+	a := newArm(t, keyedModel(rig.ModelURL(t, rig.Escalate)))
+	a.wantRefusal(a.run(), "CELL_KEY is not set", "export it")
+	a.wantRefusal(a.run("--sim"), "CELL_KEY is not set")
 }
 
 func TestOnlyASimulationFallsBackToTheRules(t *testing.T) {
 	t.Parallel()
-	c := newCell(t)
-	c.wantRefusal(c.run(), "no model is set up", "TYPESAFE_API_KEY", "OPENROUTER_API_KEY", "--model-url", "--model rules")
-	c.wantRefusal(c.run("--sim", "--model", "some-model"), "no model is set up")
+	a := newArm(t)
+	a.wantRefusal(a.run(), "no model is set up", "TYPESAFE_API_KEY", "OPENROUTER_API_KEY", "--model-url", "--model rules")
+	a.wantRefusal(a.run("--sim", "--model", "some-model"), "no model is set up")
 }

@@ -15,8 +15,8 @@ import (
 	"s1edge/runtime/ending"
 )
 
-// serveCold is serve for a model that is not loaded until load is called.
-func serveCold(t *testing.T, respond rig.Responder) (address string, load func()) {
+// coldModel starts a model that is not loaded until load is called.
+func coldModel(t *testing.T, respond rig.Responder) (address string, load func()) {
 	loaded := make(chan struct{})
 	warm, _ := url.Parse(rig.ModelURL(t, respond))
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: warm.Scheme, Host: warm.Host})
@@ -36,54 +36,54 @@ func serveCold(t *testing.T, respond rig.Responder) (address string, load func()
 func TestAColdModelLoadsWhileTheArmIsLimp(t *testing.T) {
 	t.Parallel()
 	for _, bridged := range []bool{false, true} {
-		c := newCell(t, rig.LongDeadline)
-		address, load := serveCold(t, rig.Escalate)
+		a := newArm(t, rig.LongDeadline)
+		address, load := coldModel(t, rig.Escalate)
 		if bridged {
 			mosquitto := brokertest.Start(t)
-			c.Start("bridge", "--broker", mosquitto.URL, "--model-url", address).AwaitLine("ready")
+			a.Start("bridge", "--broker", mosquitto.URL, "--model-url", address).AwaitLine("ready")
 			address = mosquitto.URL
 		}
-		process := c.start("--model-url", address)
+		process := a.start("--model-url", address)
 		process.AwaitLine("to load, for up to 2m")
-		c.WantNoActuation(0)
+		a.WantNoActuation(0)
 		load()
-		c.wantEnd(process.Wait(), ending.EscalationRequested)
+		a.wantEnd(process.Wait(), ending.EscalationRequested)
 	}
 }
 
 func TestAModelThatNeverLoadsLeavesTheArmLimp(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, rig.Edit{Old: "deadline: 2s", New: "deadline: 2s, load_time: 3s"})
-	address, _ := serveCold(t, rig.Escalate)
-	exit := c.run("--model-url", address)
-	c.wantEnd(exit, ending.ModelTimeout)
+	a := newArm(t, rig.Edit{Old: "deadline: 2s", New: "deadline: 2s, load_time: 3s"})
+	address, _ := coldModel(t, rig.Escalate)
+	exit := a.run("--model-url", address)
+	a.wantEnd(exit, ending.ModelTimeout)
 	rig.WantText(t, exit.Stdout, "did not load within 3s", "model.load_time")
 
-	process := c.start("--model-url", address, "--deadline", "100s")
+	process := a.start("--model-url", address, "--deadline", "100s")
 	process.AwaitLine("to load")
 	process.Signal(syscall.SIGINT)
-	c.wantEnd(process.Wait(), ending.Signal)
-	c.WantNoActuation(0)
+	a.wantEnd(process.Wait(), ending.Signal)
+	a.WantNoActuation(0)
 }
 
 func TestAMissingBridgeIsNotTakenForALoad(t *testing.T) {
 	t.Parallel()
-	c := newCell(t)
-	exit := c.run("--model-url", brokertest.Start(t).URL, "--deadline", "1500ms")
-	if trace := c.wantEnd(exit, ending.ModelTimeout); len(trace.Unanswered) != 1 || trace.Types[1] == "waiting" {
+	a := newArm(t)
+	exit := a.run("--model-url", brokertest.Start(t).URL, "--deadline", "1500ms")
+	if trace := a.wantEnd(exit, ending.ModelTimeout); len(trace.Unanswered) != 1 || trace.Types[1] == "waiting" {
 		t.Errorf("the records are %v", trace.Types)
 	}
 }
 
 func TestEveryCommandThatAsksAModelWaitsForItToLoad(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, rig.FastArm, rig.LongDeadline)
-	c.run("--model-url", rig.ModelURL(t, rig.Escalate))
+	a := newArm(t, rig.FastArm, rig.LongDeadline)
+	a.run("--model-url", rig.ModelURL(t, rig.Escalate))
 	for _, command := range [][]string{
 		{"doctor", "arm.yaml"}, {"trace", "replay", "last"}, {"bench", "arm.yaml", "--seeds", "1"},
 	} {
-		address, load := serveCold(t, rig.Escalate)
-		process := c.Start(append(command, "--model-url", address, "--deadline", "90s")...)
+		address, load := coldModel(t, rig.Escalate)
+		process := a.Start(append(command, "--model-url", address, "--deadline", "90s")...)
 		process.AwaitStderr("to load")
 		load()
 		process.Wait().Want(t, 0)
@@ -92,13 +92,13 @@ func TestEveryCommandThatAsksAModelWaitsForItToLoad(t *testing.T) {
 
 func TestDeadlineFlagGoesOverTheFile(t *testing.T) {
 	t.Parallel()
-	c, address := newCell(t, rig.LongDeadline), rig.ModelURL(t, rig.Hang)
+	a, address := newArm(t, rig.LongDeadline), rig.ModelURL(t, rig.Hang)
 	for _, bad := range []string{"0s", "-1s", "30"} {
-		c.wantRefusal(c.run("--deadline", bad), "--deadline", "as in 30s")
+		a.wantRefusal(a.run("--deadline", bad), "--deadline", "as in 30s")
 	}
-	exit := c.run("--model-url", address, "--deadline", "50ms")
-	c.wantEnd(exit, ending.ModelTimeout)
+	exit := a.run("--model-url", address, "--deadline", "50ms")
+	a.wantEnd(exit, ending.ModelTimeout)
 	rig.WantText(t, exit.Stdout, "within 50ms")
-	c.Run("doctor", "arm.yaml", "--model-url", rig.ModelURL(t, rig.Escalate), "--deadline", "70s").Want(t, 0, "the deadline is 1m10s")
-	c.Run("bench", "arm.yaml", "--seeds", "1", "--model-url", address, "--deadline", "50ms", "--vs-deadline", "60ms", "--json").Want(t, 1, "within 50ms", "within 60ms")
+	a.Run("doctor", "arm.yaml", "--model-url", rig.ModelURL(t, rig.Escalate), "--deadline", "70s").Want(t, 0, "the deadline is 1m10s")
+	a.Run("bench", "arm.yaml", "--seeds", "1", "--model-url", address, "--deadline", "50ms", "--vs-deadline", "60ms", "--json").Want(t, 1, "within 50ms", "within 60ms")
 }

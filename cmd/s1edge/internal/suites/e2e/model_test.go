@@ -11,8 +11,8 @@ import (
 
 var placement = regexp.MustCompile(`(\w+ block) on the (\w+) pad`)
 
-// plan works towards any goal that puts blocks on pads, from the request alone.
-func plan(request modeltest.Request) modeltest.Response {
+// planMoves works towards any goal that puts blocks on pads, from the request alone.
+func planMoves(request modeltest.Request) modeltest.Response {
 	fact := func(name string) string { return request.State.Observation.Get(name).String() }
 	padWith := map[string]string{}
 	for _, pad := range []string{"left", "middle", "right"} {
@@ -43,8 +43,8 @@ func plan(request modeltest.Request) modeltest.Response {
 // An `expect` names readings that the model is never shown, and distracts it.
 func TestTheModelIsSparedTheWordsOfARoutineSuccess(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, rig.FastArm)
-	run := c.wantEnd(c.run("--model-url", rig.ModelURL(t, rig.AfterPick(rig.Escalate))), ending.EscalationRequested)
+	a := newArm(t, rig.FastArm)
+	run := a.wantEnd(a.run("--model-url", rig.ModelURL(t, rig.AfterPick(rig.Escalate))), ending.EscalationRequested)
 	if told := run.Decisions[1].State.History[0]; told != "step 0: pick(pad=left) succeeded" {
 		t.Errorf("the model was told %q", told)
 	}

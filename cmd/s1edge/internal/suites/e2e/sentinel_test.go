@@ -29,29 +29,29 @@ func TestLostRuntimeLeavesTheArmHolding(t *testing.T) {
 	for name, loss := range losses {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c := newCell(t)
+			a := newArm(t)
 			var jaws feetechsim.JointState
-			c.carry(func(process *rig.Process) {
-				jaws = c.Emulator.Joint("gripper")
+			a.carry(func(process *rig.Process) {
+				jaws = a.Emulator.Joint("gripper")
 				loss.inflict(process)
 			}).Wait().Want(t,
 
 				-1)
 
-			c.wantStoppedOnTheWay()
-			c.Robot.Unplug("arm") // the observer has returned
-			if now := c.Emulator.Joint("gripper"); now.Goal != jaws.Goal {
+			a.wantStoppedOnTheWay()
+			a.Robot.Unplug("arm") // the observer has returned
+			if now := a.Emulator.Joint("gripper"); now.Goal != jaws.Goal {
 				t.Errorf("the jaws' goal went from %.1f to %.1f", jaws.Goal, now.Goal)
 			}
-			trace := c.LastTrace()
+			trace := a.LastTrace()
 			wantEnded(t, trace, ending.RuntimeLost, loss.detail)
 			if trace.End.Steps != 2 || trace.End.Executed != 2 || trace.Stop.Devices[0].Outcome != "confirmed" {
 				t.Errorf("the end is %+v, after %+v", trace.End, trace.Stop)
 			}
 
 			// The claims are free, and the interrupted action is not forgotten.
-			c.Robot.Plug("arm")
-			c.wantEnd(c.run("--model", "rules"), ending.MemoryUnsure)
+			a.Robot.Plug("arm")
+			a.wantEnd(a.run("--model", "rules"), ending.MemoryUnsure)
 		})
 	}
 }
@@ -75,27 +75,27 @@ func TestLostRuntimeLeavesTheCartStopped(t *testing.T) {
 	}
 }
 
-func TestSentinelIsAtItsPostBeforeAnythingIsLive(t *testing.T) {
+func TestSentinelIsReadyBeforeAnythingIsLive(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, keyedModel(rig.ModelURL(t, rig.Hang)))
-	c.Setenv("CELL_KEY", key)
-	c.Setenv("TYPESAFE_API_KEY", key)
+	a := newArm(t, keyedModel(rig.ModelURL(t, rig.Hang)))
+	a.Setenv("CELL_KEY", key)
+	a.Setenv("TYPESAFE_API_KEY", key)
 	live, looked := make(chan struct{}), make(chan struct{})
 	var once sync.Once
-	t.Cleanup(c.Emulator.Observe(func(packet feetechsim.Packet) {
+	t.Cleanup(a.Emulator.Observe(func(packet feetechsim.Packet) {
 		if packet.Actuates {
 			once.Do(func() { close(live); <-looked })
 		}
 	}))
 	resume := sync.OnceFunc(func() { close(looked) })
 	defer resume()
-	process := c.start()
+	process := a.start()
 	rig.Await(t, "the first actuation", live)
 	sentinel := process.Sentinel()
 	open := rig.OpenFiles(sentinel.Pid)
 	resume()
 
-	if terminal, err := os.Readlink(c.Robot.Port("arm")); err != nil || !slices.Contains(open, terminal) {
+	if terminal, err := os.Readlink(a.Robot.Port("arm")); err != nil || !slices.Contains(open, terminal) {
 		t.Errorf("the sentinel has %q open, want %s among them (%v)", open, terminal, err)
 	}
 	if group, err := syscall.Getpgid(sentinel.Pid); err != nil || group == process.Pid() {
@@ -113,18 +113,18 @@ func TestSentinelIsAtItsPostBeforeAnythingIsLive(t *testing.T) {
 
 func TestSentinelNeedsNoFileAndOpensNoPort(t *testing.T) {
 	t.Parallel()
-	c := newCell(t)
-	c.carry(func(process *rig.Process) {
-		for _, path := range []string{c.Path("arm.yaml"), c.Path("so101.json"), c.Robot.Port("arm")} {
+	a := newArm(t)
+	a.carry(func(process *rig.Process) {
+		for _, path := range []string{a.Path("arm.yaml"), a.Path("so101.json"), a.Robot.Port("arm")} {
 			if err := os.Rename(path, path+".gone"); err != nil {
 				t.Error(err)
 			}
 		}
 		process.Signal(syscall.SIGKILL)
 	}).Wait()
-	rig.Check(t, os.Rename(c.Robot.Port("arm")+".gone", c.Robot.Port("arm")))
-	wantEnded(t, c.LastTrace(), ending.RuntimeLost)
-	c.wantStoppedOnTheWay()
+	rig.Check(t, os.Rename(a.Robot.Port("arm")+".gone", a.Robot.Port("arm")))
+	wantEnded(t, a.LastTrace(), ending.RuntimeLost)
+	a.wantStoppedOnTheWay()
 }
 
 func TestLostSentinelStopsTheRun(t *testing.T) {

@@ -18,83 +18,83 @@ import (
 	"s1edge/runtime/supervise"
 )
 
-// A tower watches and commands the arm over a broker, with bare messages.
-type tower struct {
+// An mqttSupervisor watches and commands the arm over a broker, with bare messages.
+type mqttSupervisor struct {
 	t         *testing.T
 	mosquitto *brokertest.Mosquitto
 	peer      *brokertest.Peer
 	status    supervise.Status // the latest seen
 }
 
-func newTower(t *testing.T) *tower {
+func newSupervisor(t *testing.T) *mqttSupervisor {
 	t.Helper()
-	w := &tower{t: t, mosquitto: brokertest.Start(t)}
-	w.join()
-	return w
+	s := &mqttSupervisor{t: t, mosquitto: brokertest.Start(t)}
+	s.join()
+	return s
 }
 
-func (w *tower) join() {
-	w.peer = brokertest.Join(w.t, broker.Config{URL: w.mosquitto.URL}, "s1edge/v1/arm/#")
-	w.status = supervise.Status{}
+func (s *mqttSupervisor) join() {
+	s.peer = brokertest.Join(s.t, broker.Config{URL: s.mosquitto.URL}, "s1edge/v1/arm/#")
+	s.status = supervise.Status{}
 }
 
-func (w *tower) next(channel broker.Channel, match func(payload string) bool) string {
-	w.t.Helper()
-	return string(w.peer.Next(func(m broker.Message) bool {
+func (s *mqttSupervisor) next(channel broker.Channel, match func(payload string) bool) string {
+	s.t.Helper()
+	return string(s.peer.Next(func(m broker.Message) bool {
 		if m.Topic == broker.Status.Of("arm") {
-			w.status = supervise.Status{}
-			if err := json.Unmarshal(m.Payload, &w.status); err != nil {
-				w.t.Errorf("%s: %v", m.Payload, err)
+			s.status = supervise.Status{}
+			if err := json.Unmarshal(m.Payload, &s.status); err != nil {
+				s.t.Errorf("%s: %v", m.Payload, err)
 			}
 		}
 		return m.Topic == channel.Of("arm") && match(string(m.Payload))
 	}).Payload)
 }
 
-func (w *tower) sees(channel broker.Channel, text string) {
-	w.t.Helper()
-	w.next(channel, func(payload string) bool { return strings.Contains(payload, text) })
+func (s *mqttSupervisor) awaitMessage(channel broker.Channel, text string) {
+	s.t.Helper()
+	s.next(channel, func(payload string) bool { return strings.Contains(payload, text) })
 }
 
-func (w *tower) awaits(state supervise.State, reason ending.Reason) {
-	w.t.Helper()
-	reached := func(string) bool { return w.status.State == state && w.status.Reason == reason }
+func (s *mqttSupervisor) awaitState(state supervise.State, reason ending.Reason) {
+	s.t.Helper()
+	reached := func(string) bool { return s.status.State == state && s.status.Reason == reason }
 	if !reached("") {
-		w.next(broker.Status, reached)
+		s.next(broker.Status, reached)
 	}
 }
 
 // command returns the error in the ack.
-func (w *tower) command(command supervise.Command) string {
-	w.t.Helper()
-	command.ID, command.Token = rand.Text(), w.status.Token
+func (s *mqttSupervisor) command(command supervise.Command) string {
+	s.t.Helper()
+	command.ID, command.Token = rand.Text(), s.status.Token
 	payload, _ := json.Marshal(command)
-	w.peer.Send(broker.Command.Of("arm"), string(payload))
+	s.peer.Send(broker.Command.Of("arm"), string(payload))
 	var ack supervise.Ack
-	w.next(broker.Ack, func(payload string) bool { return json.Unmarshal([]byte(payload), &ack) == nil && ack.ID == command.ID })
+	s.next(broker.Ack, func(payload string) bool { return json.Unmarshal([]byte(payload), &ack) == nil && ack.ID == command.ID })
 	return ack.Error
 }
 
-func (w *tower) orders(verb supervise.Verb) {
-	w.t.Helper()
-	if refusal := w.command(supervise.Command{Command: verb}); refusal != "" {
-		w.t.Fatalf("%s: %s", verb, refusal)
+func (s *mqttSupervisor) mustCommand(verb supervise.Verb) {
+	s.t.Helper()
+	if refusal := s.command(supervise.Command{Command: verb}); refusal != "" {
+		s.t.Fatalf("%s: %s", verb, refusal)
 	}
 }
 
-func (c *cell) serveUnder(w *tower, flags ...string) *rig.Process {
-	c.t.Helper()
-	process := c.serveOn(w.mosquitto.URL, flags...)
-	w.awaits(supervise.Idle, "")
+func (a *armFixture) serveSupervised(s *mqttSupervisor, flags ...string) *rig.Process {
+	a.t.Helper()
+	process := a.serveOn(s.mosquitto.URL, flags...)
+	s.awaitState(supervise.Idle, "")
 	return process
 }
 
 // onTheWay closes once the red block is being carried. The servos answer on.
-func (c *cell) onTheWay() <-chan struct{} {
+func (a *armFixture) onTheWay() <-chan struct{} {
 	carried := make(chan struct{})
 	announce := sync.OnceFunc(func() { close(carried) })
-	c.t.Cleanup(c.Emulator.Observe(func(feetechsim.Packet) {
-		if c.Emulator.Where(red) == feetechsim.InGripper && c.Emulator.Joint("shoulder_lift").Moving {
+	a.t.Cleanup(a.Emulator.Observe(func(feetechsim.Packet) {
+		if a.Emulator.Where(red) == feetechsim.InGripper && a.Emulator.Joint("shoulder_lift").Moving {
 			announce()
 		}
 	}))
@@ -103,92 +103,92 @@ func (c *cell) onTheWay() <-chan struct{} {
 
 func TestTheArmWorksWithModelAndSupervisionBothOnMosquitto(t *testing.T) {
 	t.Parallel()
-	c, w := newCell(t, rig.FastArm, rig.LongDeadline), newTower(t)
-	c.Start("bridge", "--broker", w.mosquitto.URL, "--model-url", rig.ModelURL(t, rig.AfterPick(unsureOfPlace))).AwaitLine("ready")
-	process := c.serveUnder(w, "--model-url", w.mosquitto.URL)
-	w.sees(broker.Readings, `"name":"servos_cool","value":true`)
-	c.WantNoActuation(0)
+	a, s := newArm(t, rig.FastArm, rig.LongDeadline), newSupervisor(t)
+	a.Start("bridge", "--broker", s.mosquitto.URL, "--model-url", rig.ModelURL(t, rig.AfterPick(unsureOfPlace))).AwaitLine("ready")
+	process := a.serveSupervised(s, "--model-url", s.mosquitto.URL)
+	s.awaitMessage(broker.Readings, `"name":"servos_cool","value":true`)
+	a.WantNoActuation(0)
 
-	w.orders(supervise.Start)
-	w.awaits(supervise.Waiting, ending.NoConfidentAction)
-	c.WantHeld()
+	s.mustCommand(supervise.Start)
+	s.awaitState(supervise.Waiting, ending.NoConfidentAction)
+	a.WantHeld()
 	pad := action.Fields{{Name: "pad", Value: action.Text("middle")}}
-	if refusal := w.command(supervise.Command{Command: supervise.Choose, Action: "place", Params: pad}); refusal != "" {
+	if refusal := s.command(supervise.Command{Command: supervise.Choose, Action: "place", Params: pad}); refusal != "" {
 		t.Fatal(refusal)
 	}
-	w.sees(broker.Events, `"type":"end"`)
-	w.awaits(supervise.Idle, ending.EnvironmentTerminal)
-	c.WantBlock(red, "middle")
+	s.awaitMessage(broker.Events, `"type":"end"`)
+	s.awaitState(supervise.Idle, ending.EnvironmentTerminal)
+	a.WantBlock(red, "middle")
 
 	process.Signal(syscall.SIGTERM)
 	process.Wait().Want(t, 0)
-	w.awaits(supervise.Offline, ending.Signal)
+	s.awaitState(supervise.Offline, ending.Signal)
 }
 
 func TestAStoppedRobotStaysStoppedThroughARestartAndAReplug(t *testing.T) {
 	t.Parallel()
-	c, w := newCell(t), newTower(t)
-	carried := c.onTheWay()
-	c.serveUnder(w, "--model", "rules")
-	w.orders(supervise.Start)
+	a, s := newArm(t), newSupervisor(t)
+	carried := a.onTheWay()
+	a.serveSupervised(s, "--model", "rules")
+	s.mustCommand(supervise.Start)
 	rig.Await(t, "the carry", carried)
-	w.orders(supervise.Stop)
-	c.WantHeld()
-	c.WantBlock(red, feetechsim.InGripper)
+	s.mustCommand(supervise.Stop)
+	a.WantHeld()
+	a.WantBlock(red, feetechsim.InGripper)
 
-	c.Robot.Unplug("arm")
-	w.mosquitto.Restart()
-	w.join()
-	w.awaits(supervise.Stopped, ending.Operator)
-	since := len(c.Emulator.Packets())
+	a.Robot.Unplug("arm")
+	s.mosquitto.Restart()
+	s.join()
+	s.awaitState(supervise.Stopped, ending.Operator)
+	since := len(a.Emulator.Packets())
 	stopped := make(chan struct{})
 	announce := sync.OnceFunc(func() { close(stopped) })
-	t.Cleanup(c.Emulator.Observe(func(feetechsim.Packet) { announce() }))
-	c.Robot.Plug("arm")
+	t.Cleanup(a.Emulator.Observe(func(feetechsim.Packet) { announce() }))
+	a.Robot.Plug("arm")
 	rig.Await(t, "the stop of the arm that came back", stopped)
-	rig.WantText(t, w.command(supervise.Command{Command: supervise.Start}), "stopped")
+	rig.WantText(t, s.command(supervise.Command{Command: supervise.Start}), "stopped")
 
-	w.orders(supervise.Reset)
-	rig.WantText(t, w.command(supervise.Command{Command: supervise.Start}), "memory is unsure")
-	c.WantNoActuation(since)
+	s.mustCommand(supervise.Reset)
+	rig.WantText(t, s.command(supervise.Command{Command: supervise.Start}), "memory is unsure")
+	a.WantNoActuation(since)
 	memory := action.Fields{{Name: "gripper", Value: action.Text(red)}, {Name: "left", Value: action.Text("nothing")}}
-	if refusal := w.command(supervise.Command{Command: supervise.Remember, Memory: memory}); refusal != "" {
+	if refusal := s.command(supervise.Command{Command: supervise.Remember, Memory: memory}); refusal != "" {
 		t.Fatal(refusal)
 	}
-	w.orders(supervise.Start)
-	w.awaits(supervise.Idle, ending.EnvironmentTerminal)
-	c.WantBlock(red, "middle")
+	s.mustCommand(supervise.Start)
+	s.awaitState(supervise.Idle, ending.EnvironmentTerminal)
+	a.WantBlock(red, "middle")
 }
 
 func TestAnIdleRobotStaysIdleThroughAReplug(t *testing.T) {
 	t.Parallel()
-	c, w := newCell(t, rig.FastArm), newTower(t)
-	process := c.serveUnder(w, "--model", "rules")
+	a, s := newArm(t, rig.FastArm), newSupervisor(t)
+	process := a.serveSupervised(s, "--model", "rules")
 	sound := func(payload string) bool {
 		return strings.Contains(payload, `"servos_cool","value":true`) && !strings.Contains(payload, `"fault"`)
 	}
-	w.next(broker.Readings, sound)
-	c.Robot.Unplug("arm")
-	w.sees(broker.Readings, `"fault"`)
-	c.Robot.Plug("arm")
-	w.next(broker.Readings, sound)
-	c.WantNoActuation(0)
-	if w.status.State != supervise.Idle {
-		t.Errorf("%+v", w.status)
+	s.next(broker.Readings, sound)
+	a.Robot.Unplug("arm")
+	s.awaitMessage(broker.Readings, `"fault"`)
+	a.Robot.Plug("arm")
+	s.next(broker.Readings, sound)
+	a.WantNoActuation(0)
+	if s.status.State != supervise.Idle {
+		t.Errorf("%+v", s.status)
 	}
 	process.Signal(syscall.SIGKILL)
-	w.next(broker.Status, func(string) bool { return w.status.State == supervise.Offline })
+	s.next(broker.Status, func(string) bool { return s.status.State == supervise.Offline })
 }
 
 func TestARunStopsWithoutItsHeartbeat(t *testing.T) {
 	t.Parallel()
-	c, w := newCell(t, rig.LongDeadline, rig.Edit{Old: "sim:\n", New: "supervisor: {heartbeat: 2s}\nsim:\n"}), newTower(t)
-	c.wantRefusal(c.run("--model", "rules"), "heartbeat", "--broker")
-	process := c.start("--model-url", rig.ModelURL(t, rig.Hang), "--broker", w.mosquitto.URL)
-	w.awaits(supervise.Running, "")
-	w.peer.Send(broker.Heartbeat.Of("arm"), "here")
-	run := c.wantEnd(process.Wait(), ending.SupervisorLost)
-	c.WantHeld()
+	a, s := newArm(t, rig.LongDeadline, rig.Edit{Old: "sim:\n", New: "supervisor: {heartbeat: 2s}\nsim:\n"}), newSupervisor(t)
+	a.wantRefusal(a.run("--model", "rules"), "heartbeat", "--broker")
+	process := a.start("--model-url", rig.ModelURL(t, rig.Hang), "--broker", s.mosquitto.URL)
+	s.awaitState(supervise.Running, "")
+	s.peer.Send(broker.Heartbeat.Of("arm"), "here")
+	run := a.wantEnd(process.Wait(), ending.SupervisorLost)
+	a.WantHeld()
 	if !slices.Contains(run.Types, "unanswered") {
 		t.Errorf("it never began: %q", run.Types)
 	}
@@ -199,18 +199,18 @@ func TestAFrozenOrAbsentBrokerDoesNotHoldUpARun(t *testing.T) {
 	for name, lose := range map[string]func(*brokertest.Mosquitto){"frozen": (*brokertest.Mosquitto).Freeze, "absent": (*brokertest.Mosquitto).Kill} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c, mosquitto := newCell(t, rig.FastArm), brokertest.Start(t)
+			a, mosquitto := newArm(t, rig.FastArm), brokertest.Start(t)
 			lose(mosquitto)
-			c.wantEnd(c.run("--model", "rules", "--broker", mosquitto.URL), ending.EnvironmentTerminal)
-			c.WantBlock(red, "middle")
+			a.wantEnd(a.run("--model", "rules", "--broker", mosquitto.URL), ending.EnvironmentTerminal)
+			a.WantBlock(red, "middle")
 		})
 	}
 }
 
 func TestAServedRobotEndsWithoutItsSentinel(t *testing.T) {
 	t.Parallel()
-	c := newCell(t)
-	process, _ := c.atKeyboard("serve", "--model", "rules")
+	a := newArm(t)
+	process, _ := a.startWithAsk("serve", "--model", "rules")
 	process.AwaitLine("start [TASK]")
 	process.Sentinel().Signal(syscall.SIGKILL)
 	exit := process.Wait()

@@ -156,24 +156,24 @@ func TestSimulationDoesNotHideTheHardware(t *testing.T) {
 
 func TestStopLeavesALimpArmLimp(t *testing.T) {
 	t.Parallel()
-	c := newCell(t)
-	exit := c.Run("stop", "arm.yaml", "--json")
+	a := newArm(t)
+	exit := a.Run("stop", "arm.yaml", "--json")
 	exit.Want(t, 0)
-	if stop := rig.ParseTrace(t, exit.Stdout).Stop; !stop.Confirmed || len(c.Emulator.Packets()) == 0 {
-		t.Errorf("the stop is %+v, after %d packets", stop, len(c.Emulator.Packets()))
+	if stop := rig.ParseTrace(t, exit.Stdout).Stop; !stop.Confirmed || len(a.Emulator.Packets()) == 0 {
+		t.Errorf("the stop is %+v, after %d packets", stop, len(a.Emulator.Packets()))
 	}
-	c.WantNoActuation(0)
+	a.WantNoActuation(0)
 }
 
 func TestStopLeavesAGripAlone(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, rig.FastArm)
-	c.pickUpRed()
-	before := len(c.Emulator.Packets())
-	c.Run("stop", "arm.yaml").Want(t, 0)
-	c.WantNoActuation(before)
-	c.WantHeld()
-	c.WantBlock(red, feetechsim.InGripper)
+	a := newArm(t, rig.FastArm)
+	a.pickUpRed()
+	before := len(a.Emulator.Packets())
+	a.Run("stop", "arm.yaml").Want(t, 0)
+	a.WantNoActuation(before)
+	a.WantHeld()
+	a.WantBlock(red, feetechsim.InGripper)
 }
 
 func TestStopThatIsNotConfirmed(t *testing.T) {

@@ -27,12 +27,12 @@ func TestModelEndsTheRunWithTheBlockHeld(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c := newCell(t, rig.FastArm)
-			exit := c.run("--model-url", rig.ModelURL(t, rig.AfterPick(test.respond)))
-			end := c.wantEnd(exit, test.reason).End
-			c.WantHeld()
-			c.WantBlock(red, feetechsim.InGripper)
-			rig.WantText(t, c.Emulator.World(), "arm at above_left")
+			a := newArm(t, rig.FastArm)
+			exit := a.run("--model-url", rig.ModelURL(t, rig.AfterPick(test.respond)))
+			end := a.wantEnd(exit, test.reason).End
+			a.WantHeld()
+			a.WantBlock(red, feetechsim.InGripper)
+			rig.WantText(t, a.Emulator.World(), "arm at above_left")
 			rig.WantText(t, end.Detail, test.why)
 			rig.WantText(t, exit.Stdout, test.why, "\nnext ")
 			if end.Steps != test.steps || end.Executed != 1 {
@@ -47,10 +47,10 @@ func TestSignalInMidMove(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGTSTP, syscall.SIGABRT} {
 		t.Run(unix.SignalName(signal), func(t *testing.T) {
 			t.Parallel()
-			c := newCell(t)
-			exit := c.carry(func(process *rig.Process) { process.Signal(signal) }).Wait()
-			trace := c.wantEnd(exit, ending.Signal)
-			c.wantStoppedOnTheWay()
+			a := newArm(t)
+			exit := a.carry(func(process *rig.Process) { process.Signal(signal) }).Wait()
+			trace := a.wantEnd(exit, ending.Signal)
+			a.wantStoppedOnTheWay()
 			rig.WantText(t, trace.End.Detail, unix.SignalName(signal))
 			if len(trace.Results) != 2 || trace.Results[1].OK {
 				t.Errorf("results are %+v, want the second not ok", trace.Results)
@@ -61,38 +61,38 @@ func TestSignalInMidMove(t *testing.T) {
 
 func TestInterlockInMidMove(t *testing.T) {
 	t.Parallel()
-	c := newCell(t)
-	exit := c.carry(func(*rig.Process) { c.Emulator.SetTemperature("elbow_flex", 67) }).Wait()
-	rig.WantText(t, c.wantEnd(exit, ending.Interlock).End.Detail, "servos_cool", "67")
-	c.wantStoppedOnTheWay()
+	a := newArm(t)
+	exit := a.carry(func(*rig.Process) { a.Emulator.SetTemperature("elbow_flex", 67) }).Wait()
+	rig.WantText(t, a.wantEnd(exit, ending.Interlock).End.Detail, "servos_cool", "67")
+	a.wantStoppedOnTheWay()
 }
 
 func TestInterlockWhileTheModelThinks(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, rig.FastArm, rig.LongDeadline)
+	a := newArm(t, rig.FastArm, rig.LongDeadline)
 	url := rig.ModelURL(t, rig.AfterPick(func(modeltest.Request) modeltest.Response {
-		c.Emulator.SetTemperature("elbow_flex", 67)
+		a.Emulator.SetTemperature("elbow_flex", 67)
 		return modeltest.Hang()
 	}))
-	rig.WantText(t, c.wantEnd(c.run("--model-url", url), ending.Interlock).End.Detail, "servos_cool")
-	c.WantHeld()
-	c.WantBlock(red, feetechsim.InGripper)
+	rig.WantText(t, a.wantEnd(a.run("--model-url", url), ending.Interlock).End.Detail, "servos_cool")
+	a.WantHeld()
+	a.WantBlock(red, feetechsim.InGripper)
 }
 
 func TestInterlockBeforeTheStart(t *testing.T) {
 	t.Parallel()
-	c := newCell(t)
-	c.Emulator.SetTemperature("gripper", 67)
-	c.wantEnd(c.run("--model", "rules"), ending.Interlock)
-	c.WantNoActuation(0)
+	a := newArm(t)
+	a.Emulator.SetTemperature("gripper", 67)
+	a.wantEnd(a.run("--model", "rules"), ending.Interlock)
+	a.WantNoActuation(0)
 }
 
 func TestStalledJoint(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, rig.FastArm)
-	exit := c.carry(func(*rig.Process) { c.Emulator.Obstruct("shoulder_pan", true) }).Wait()
-	rig.WantText(t, c.wantEnd(exit, ending.DeviceError).End.Detail, "shoulder_pan")
-	c.wantStoppedOnTheWay()
+	a := newArm(t, rig.FastArm)
+	exit := a.carry(func(*rig.Process) { a.Emulator.Obstruct("shoulder_pan", true) }).Wait()
+	rig.WantText(t, a.wantEnd(exit, ending.DeviceError).End.Detail, "shoulder_pan")
+	a.wantStoppedOnTheWay()
 }
 
 func TestUnconfirmedStopIsLoud(t *testing.T) {
@@ -100,42 +100,42 @@ func TestUnconfirmedStopIsLoud(t *testing.T) {
 	for name, flags := range map[string][]string{"for people": nil, "with --json": {"--json"}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c := newCell(t, rig.FastArm)
-			exit := c.carry(func(*rig.Process) { c.Emulator.Silence(true) }, flags...).Wait()
+			a := newArm(t, rig.FastArm)
+			exit := a.carry(func(*rig.Process) { a.Emulator.Silence(true) }, flags...).Wait()
 			exit.Want(t, 3)
 			rig.WantText(t, exit.Stderr, "STOP NOT CONFIRMED", "POWER SWITCH", "arm, after")
-			if stop := c.LastTrace().Stop; stop.Confirmed || stop.Cause != ending.DeviceError || stop.Devices[0].Attempts < 2 {
+			if stop := a.LastTrace().Stop; stop.Confirmed || stop.Cause != ending.DeviceError || stop.Devices[0].Attempts < 2 {
 				t.Errorf("the stop is %+v, want one that was retried and not confirmed", stop)
 			}
-			c.WantBlock(red, feetechsim.InGripper)
+			a.WantBlock(red, feetechsim.InGripper)
 		})
 	}
 }
 
 func TestSecondSignalDoesNotCutTheStopShort(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, rig.LongDeadline)
+	a := newArm(t, rig.LongDeadline)
 	asked := make(chan struct{}, 1)
-	process := c.start("--model-url", rig.ModelURL(t, func(modeltest.Request) modeltest.Response {
+	process := a.start("--model-url", rig.ModelURL(t, func(modeltest.Request) modeltest.Response {
 		asked <- struct{}{}
 		return modeltest.Hang()
 	}))
 	rig.Await(t, "the first request", asked)
 	// The stop cannot finish without the servos, so each of its packets finds the process alive.
-	t.Cleanup(c.Emulator.Observe(func(feetechsim.Packet) { _ = syscall.Kill(process.Pid(), syscall.SIGINT) }))
-	c.wantEnd(process.Wait(), ending.Signal)
-	c.WantHeld()
+	t.Cleanup(a.Emulator.Observe(func(feetechsim.Packet) { _ = syscall.Kill(process.Pid(), syscall.SIGINT) }))
+	a.wantEnd(process.Wait(), ending.Signal)
+	a.WantHeld()
 }
 
 func TestClosedOutputDoesNotEndTheRun(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, rig.FastArm)
+	a := newArm(t, rig.FastArm)
 	reader, writer, err := os.Pipe()
 	rig.Check(t, err)
 	defer writer.Close()
 	reader.Close()
-	command := c.Command("run", c.Robot.File, "--model", "rules")
+	command := a.Command("run", a.Robot.File, "--model", "rules")
 	command.Stdout = writer
-	c.wantEnd(c.Launch(command).Wait(), ending.EnvironmentTerminal)
-	c.WantBlock(red, "middle")
+	a.wantEnd(a.Launch(command).Wait(), ending.EnvironmentTerminal)
+	a.WantBlock(red, "middle")
 }

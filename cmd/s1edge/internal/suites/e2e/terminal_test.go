@@ -14,14 +14,14 @@ import (
 
 func TestStepLine(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, rig.FastArm, rig.LongDeadline)
+	a := newArm(t, rig.FastArm, rig.LongDeadline)
 	url := rig.ModelURL(t, func(request modeltest.Request) modeltest.Response {
 		answers := modeltest.Answers(request.Questions, map[string]string{"next_action": "pick"}, 0.97)
 		answers["pick__pad"] = modeltest.Answers(request.Questions, nil, 0.95)["pick__pad"]
 		return modeltest.Reply(answers)
 	})
-	exit := c.run("--model-url", url, "--max-steps", "1")
-	c.wantEnd(exit, ending.MaxSteps)
+	exit := a.run("--model-url", url, "--max-steps", "1")
+	a.wantEnd(exit, ending.MaxSteps)
 	step := regexp.MustCompile(`(?m)^0  pick\(pad=left\)  p=0\.97 weakest=0\.95 needs=0\.90  \d+ ms\n   ok after \d+\.\d s: .+$`)
 	if !step.MatchString(exit.Stdout) {
 		t.Errorf("nothing matches %s", step)
@@ -32,11 +32,11 @@ func TestStepLine(t *testing.T) {
 func TestControlCharactersStayText(t *testing.T) {
 	t.Parallel()
 	const colour = "\x1b[31m\a\u009b\u202e"
-	c := newCell(t, rig.LongDeadline,
+	a := newArm(t, rig.LongDeadline,
 		rig.Edit{Old: "left: red block", New: `left: "red\e[31m\nblock"`},
 		rig.Edit{Old: "Pick up a block from a pad.", New: `"Pick\e[31m up."`})
 	url := rig.ModelURL(t, rig.Failing(http.StatusBadRequest, "no"+colour))
-	c.Write("odd.yaml", `"key\e[31m": 1`)
+	a.Write("odd.yaml", `"key\e[31m": 1`)
 	for _, args := range [][]string{
 		{"run", "arm.yaml", "--goal", "Tidy" + colour, "--model-url", url, "--model", "m" + colour, "--trace", "t" + colour},
 		{"run", "arm.yaml", "--task", colour},
@@ -46,7 +46,7 @@ func TestControlCharactersStayText(t *testing.T) {
 		{"tools", "odd.yaml"},
 		{"init", colour},
 	} {
-		exit := c.Run(args...)
+		exit := a.Run(args...)
 		output := exit.Stdout + exit.Stderr
 		rig.WantText(t, output, `\x1b[31m`)
 		if strings.ContainsFunc(output, func(r rune) bool { return r != '\n' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) }) {

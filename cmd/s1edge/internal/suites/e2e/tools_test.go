@@ -14,20 +14,20 @@ var strictHoming = rig.Edit{Old: "  go_home:\n", New: "  go_home:\n    gate: 0.9
 
 func TestToolsForPeople(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, strictHoming)
-	exit := c.Run("tools", "arm.yaml")
+	a := newArm(t, strictHoming)
+	exit := a.Run("tools", "arm.yaml")
 	exit.Want(t, 0)
 	rig.WantText(t, exit.Stdout,
 		"pick  destructive, needs 0.90", "place  destructive, needs 0.90", "go_home  destructive, needs 0.99",
 		"because arm.release moves", "not arm.holding", `pad: left | middle | right, when memory[pad] != "nothing"`,
 		"arm.move(pose=above_${pad})", "servos_cool: arm.temperature < 65", "arm (feetech): Brakes each joint")
-	c.wantUntouched()
+	a.wantUntouched()
 }
 
 func TestToolsAsJSON(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, strictHoming)
-	exit := c.Run("tools", "arm.yaml", "--json", "--gate", "destructive=0.95")
+	a := newArm(t, strictHoming)
+	exit := a.Run("tools", "arm.yaml", "--json", "--gate", "destructive=0.95")
 	exit.Want(t, 0)
 	var tools console.Tools
 	rig.Check(t, json.Unmarshal([]byte(exit.Stdout), &tools))
@@ -43,5 +43,5 @@ func TestToolsAsJSON(t *testing.T) {
 	if strings.Contains(exit.Stdout, "null") {
 		t.Error("an empty list is null, which a reader cannot loop over")
 	}
-	c.wantUntouched()
+	a.wantUntouched()
 }

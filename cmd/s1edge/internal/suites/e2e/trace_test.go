@@ -18,9 +18,9 @@ import (
 
 func TestJSONPrintsTheTrace(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, rig.FastArm, rig.LongDeadline)
-	exit := c.run("--json", "--model-url", rig.ModelURL(t, plan))
-	trace := c.wantEnd(exit, ending.EnvironmentTerminal)
+	a := newArm(t, rig.FastArm, rig.LongDeadline)
+	exit := a.run("--json", "--model-url", rig.ModelURL(t, planMoves))
+	trace := a.wantEnd(exit, ending.EnvironmentTerminal)
 	if exit.Stdout != trace.Text || exit.Stderr != "" {
 		t.Errorf("the output differs from the trace:\n%s", trace.Text)
 	}
@@ -50,32 +50,32 @@ func TestJSONPrintsTheTrace(t *testing.T) {
 
 func TestRecordsArePrintedAsTheyHappen(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, rig.FastArm, rig.LongDeadline)
-	process := c.start("--json", "--model-url", rig.ModelURL(t, rig.AfterPick(rig.Hang)))
+	a := newArm(t, rig.FastArm, rig.LongDeadline)
+	process := a.start("--json", "--model-url", rig.ModelURL(t, rig.AfterPick(rig.Hang)))
 	if call := process.AwaitRecord("decision").Decisions[0].String(); call != "pick(pad=left)" {
 		t.Errorf("the first decision is %s", call)
 	}
 	process.AwaitRecord("result")
-	c.WantBlock(red, feetechsim.InGripper)
+	a.WantBlock(red, feetechsim.InGripper)
 	process.Signal(syscall.SIGINT)
-	c.wantEnd(process.Wait(), ending.Signal)
+	a.wantEnd(process.Wait(), ending.Signal)
 }
 
 func TestDecisionIsInTheTraceBeforeTheArmMoves(t *testing.T) {
 	t.Parallel()
-	c := newCell(t, rig.FastArm)
+	a := newArm(t, rig.FastArm)
 	written := make(chan []byte, 1)
 	var once sync.Once
-	jaws := c.Emulator.Joint("gripper").Position
-	t.Cleanup(c.Emulator.Observe(func(packet feetechsim.Packet) {
+	jaws := a.Emulator.Joint("gripper").Position
+	t.Cleanup(a.Emulator.Observe(func(packet feetechsim.Packet) {
 		if goal, sent := packet.Goals["gripper"]; sent && math.Abs(float64(goal-jaws)) > 0.5 {
 			once.Do(func() {
-				text, _ := os.ReadFile(c.Path("run.jsonl")) // a missing file shows as no records
+				text, _ := os.ReadFile(a.Path("run.jsonl")) // a missing file shows as no records
 				written <- text
 			})
 		}
 	}))
-	c.run("--model", "rules", "--max-steps", "1", "--trace", "run.jsonl").Want(t, 1)
+	a.run("--model", "rules", "--max-steps", "1", "--trace", "run.jsonl").Want(t, 1)
 	got := rig.ParseTrace(t, string(rig.Await(t, "the jaws to move", written))).Types
 	if !slices.Equal(got, []string{"header", "decision"}) {
 		t.Errorf("at the first motion the trace had %v", got)
@@ -84,15 +84,15 @@ func TestDecisionIsInTheTraceBeforeTheArmMoves(t *testing.T) {
 
 func TestTraceFlagKeepsAnEarlierTrace(t *testing.T) {
 	t.Parallel()
-	c := newCell(t)
+	a := newArm(t)
 	for _, goal := range []string{"First.", "Second."} {
-		rig.WantText(t, c.run("--sim", "--goal", goal, "--trace", "logs/run.jsonl").Stdout, "logs/run.jsonl\n")
-		if trace := rig.ParseTrace(t, c.Read("logs/run.jsonl")); trace.Header.Goal != goal || len(trace.Decisions) != 1 {
+		rig.WantText(t, a.run("--sim", "--goal", goal, "--trace", "logs/run.jsonl").Stdout, "logs/run.jsonl\n")
+		if trace := rig.ParseTrace(t, a.Read("logs/run.jsonl")); trace.Header.Goal != goal || len(trace.Decisions) != 1 {
 			t.Errorf("the trace is not that of %q alone:\n%s", goal, trace.Text)
 		}
 	}
-	if kept, _ := filepath.Glob(c.Path("logs/*")); len(kept) != 2 || len(c.Traces()) != 0 {
-		t.Errorf("logs has %v and the state folder %d traces; want two and none", kept, len(c.Traces()))
+	if kept, _ := filepath.Glob(a.Path("logs/*")); len(kept) != 2 || len(a.Traces()) != 0 {
+		t.Errorf("logs has %v and the state folder %d traces; want two and none", kept, len(a.Traces()))
 	}
 }
 
@@ -101,16 +101,16 @@ func TestNoTraceNoMotion(t *testing.T) {
 	for name, path := range map[string]string{"a folder": ".", "the robot file": "arm.yaml", "under a file": "arm.yaml/run.jsonl"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c := newCell(t)
-			file := c.Read("arm.yaml")
-			exit := c.run("--model", "rules", "--trace", path)
+			a := newArm(t)
+			file := a.Read("arm.yaml")
+			exit := a.run("--model", "rules", "--trace", path)
 			exit.Want(t, 1)
 			rig.WantText(t, exit.Stdout, "trace_error", "give --trace a path")
-			c.WantNoActuation(0)
+			a.WantNoActuation(0)
 			if strings.Contains(exit.Stdout, "\ntrace ") {
 				t.Error("the output points at a trace that was never written")
 			}
-			if c.Read("arm.yaml") != file {
+			if a.Read("arm.yaml") != file {
 				t.Error("the robot file was changed")
 			}
 		})
@@ -119,11 +119,11 @@ func TestNoTraceNoMotion(t *testing.T) {
 
 func TestTracesGoUnderHomeByDefault(t *testing.T) {
 	t.Parallel()
-	c := newCell(t)
-	c.Setenv("XDG_STATE_HOME", "")
-	c.Setenv("HOME", c.Path("home"))
-	c.State = c.Path("home/.local/state/s1edge")
-	exit := c.run("--sim", "--goal", "Wait.")
-	run := c.wantEnd(exit, ending.EscalationRequested).Header.Run
-	rig.WantText(t, exit.Stdout, filepath.Join(c.State, "traces", run+".jsonl"))
+	a := newArm(t)
+	a.Setenv("XDG_STATE_HOME", "")
+	a.Setenv("HOME", a.Path("home"))
+	a.State = a.Path("home/.local/state/s1edge")
+	exit := a.run("--sim", "--goal", "Wait.")
+	run := a.wantEnd(exit, ending.EscalationRequested).Header.Run
+	rig.WantText(t, exit.Stdout, filepath.Join(a.State, "traces", run+".jsonl"))
 }

@@ -16,30 +16,30 @@ import (
 	"s1edge/runtime/supervise"
 )
 
-// The tower listens for this name.
+// An mqttSupervisor listens for this name.
 var namedArm = rig.Edit{Old: "name: cart", New: "name: arm"}
 
-func (w *tower) awaitsStatus(holds func(supervise.Status) bool) {
-	w.t.Helper()
-	if w.status.Robot == "" || !holds(w.status) {
-		w.next(broker.Status, func(string) bool { return holds(w.status) })
+func (s *mqttSupervisor) awaitStatus(holds func(supervise.Status) bool) {
+	s.t.Helper()
+	if s.status.Robot == "" || !holds(s.status) {
+		s.next(broker.Status, func(string) bool { return holds(s.status) })
 	}
 }
 
 func TestARestartOverACartThatIsOutOfReachConfirmsNothing(t *testing.T) {
 	t.Parallel()
-	c, w := newEndlessCart(t, namedArm, slowHeartbeat), newTower(t)
+	c, s := newEndlessCart(t, namedArm, slowHeartbeat), newSupervisor(t)
 	c.runAway()
 	c.Robot.Unplug("base")
-	serving := c.Start("serve", c.Robot.File, "--model", "rules", "--broker", w.mosquitto.URL, "--listen", "127.0.0.1:0")
+	serving := c.Start("serve", c.Robot.File, "--model", "rules", "--broker", s.mosquitto.URL, "--listen", "127.0.0.1:0")
 	page := serving.DashboardURL()
-	w.awaitsStatus(func(s supervise.Status) bool { return s.Unconfirmed && !s.Stopping })
-	if base := w.status.Devices[0]; base.Connected || base.Stopped || !strings.Contains(base.Why, "does not exist") {
+	s.awaitStatus(func(s supervise.Status) bool { return s.Unconfirmed && !s.Stopping })
+	if base := s.status.Devices[0]; base.Connected || base.Stopped || !strings.Contains(base.Why, "does not exist") {
 		t.Errorf("the status has %+v", base)
 	}
 
-	remote := newRemote(t, w.mosquitto.URL)
-	one, all := remote.begin("stop", "arm"), remote.begin("stop", "--all")
+	ctl := newCtl(t, s.mosquitto.URL)
+	one, all := ctl.start("stop", "arm"), ctl.start("stop", "--all")
 	reply, err := http.Post(page+"/api/stop", "application/json", strings.NewReader("{}"))
 	rig.Check(t, err)
 	defer reply.Body.Close()
@@ -55,22 +55,22 @@ func TestARestartOverACartThatIsOutOfReachConfirmsNothing(t *testing.T) {
 
 func TestACartThatComesBackIsStoppedAndTheStatusClears(t *testing.T) {
 	t.Parallel()
-	c, w := newEndlessCart(t, namedArm), newTower(t)
-	c.Start("serve", c.Robot.File, "--model", "rules", "--broker", w.mosquitto.URL)
-	w.awaitsStatus(func(s supervise.Status) bool { return s.State == supervise.Idle && !s.Unconfirmed })
+	c, s := newEndlessCart(t, namedArm), newSupervisor(t)
+	c.Start("serve", c.Robot.File, "--model", "rules", "--broker", s.mosquitto.URL)
+	s.awaitStatus(func(s supervise.Status) bool { return s.State == supervise.Idle && !s.Unconfirmed })
 	driving := rig.NextLine(t, c.board, serialsim.Operation)
-	w.orders(supervise.Start)
+	s.mustCommand(supervise.Start)
 	rig.Await(t, "the cart to drive", driving)
 	c.Robot.Unplug("base")
-	w.awaitsStatus(func(s supervise.Status) bool { return s.State == supervise.Stopped })
-	if !w.status.Unconfirmed {
-		t.Errorf("it drives on, and the status is %+v", w.status)
+	s.awaitStatus(func(s supervise.Status) bool { return s.State == supervise.Stopped })
+	if !s.status.Unconfirmed {
+		t.Errorf("it drives on, and the status is %+v", s.status)
 	}
-	w.sees(broker.Events, `"type":"end"`)
+	s.awaitMessage(broker.Events, `"type":"end"`)
 	c.Robot.Plug("base")
-	w.awaitsStatus(func(s supervise.Status) bool { return !s.Unconfirmed })
-	if c.wantStopped(); w.status.State != supervise.Stopped {
-		t.Errorf("it is %s", w.status.State)
+	s.awaitStatus(func(s supervise.Status) bool { return !s.Unconfirmed })
+	if c.wantStopped(); s.status.State != supervise.Stopped {
+		t.Errorf("it is %s", s.status.State)
 	}
 }
 
@@ -102,11 +102,11 @@ func TestAPortThatAnswersAsSomethingElseIsSentNoStop(t *testing.T) {
 			})
 			rig.Check(t, err)
 			defer printer.Close()
-			workspace, w := rig.New(t), newTower(t)
+			workspace, s := rig.New(t), newSupervisor(t)
 			gantry := workspace.Example("gantry", rig.Edit{Old: "name: gantry", New: "name: arm"})
 			workspace.Edit(gantry.File, rig.Edit{Old: gantry.Port("gantry"), New: printer.Path()})
-			serving := workspace.Start("serve", gantry.File, "--model", "rules", "--broker", w.mosquitto.URL)
-			w.awaitsStatus(func(s supervise.Status) bool { return s.Unconfirmed && !s.Stopping })
+			serving := workspace.Start("serve", gantry.File, "--model", "rules", "--broker", s.mosquitto.URL)
+			s.awaitStatus(func(s supervise.Status) bool { return s.Unconfirmed && !s.Stopping })
 			serving.Signal(signal)
 			exit := serving.Wait()
 			if rig.WantText(t, exit.Stdout+exit.Stderr, "gantry NOT CONFIRMED", "no stop was sent"); stops.Load() > 0 {

@@ -11,7 +11,7 @@ import (
 
 func TestMistakesInAFileAreListedWithTheirLines(t *testing.T) {
 	t.Parallel()
-	c := newCell(t)
+	a := newArm(t)
 	mistakes := map[rig.Edit]string{
 		{Old: "speed: 90", New: "sped: 90"}:                     "speed",
 		{Old: "arm.temperature <", New: "arm.temprature <"}:     "temperature",
@@ -19,13 +19,13 @@ func TestMistakesInAFileAreListedWithTheirLines(t *testing.T) {
 		{Old: "expect: arm.holding", New: "expct: arm.holding"}: "expect",
 	}
 	for mistake := range mistakes {
-		c.Edit("arm.yaml", mistake)
+		a.Edit("arm.yaml", mistake)
 	}
 	for _, args := range [][]string{{"run", "arm.yaml", "--model", "rules"}, {"tools", "arm.yaml"}} {
-		exit := c.Run(args...)
-		c.wantRefusal(exit)
+		exit := a.Run(args...)
+		a.wantRefusal(exit)
 		for mistake, suggestion := range mistakes {
-			before, _, _ := strings.Cut(c.Read("arm.yaml"), mistake.New)
+			before, _, _ := strings.Cut(a.Read("arm.yaml"), mistake.New)
 			want := fmt.Sprintf(`(?m)^arm\.yaml:%d: .+; did you mean .*%s`, strings.Count(before, "\n")+1, suggestion)
 			if !regexp.MustCompile(want).MatchString(exit.Stderr) {
 				t.Errorf("%s: no line matches %s", args[0], want)
@@ -65,15 +65,15 @@ func TestBadFlagsOpenNothing(t *testing.T) {
 	} {
 		t.Run(strings.Join(test.flags, " "), func(t *testing.T) {
 			t.Parallel()
-			c := newCell(t, rig.FastArm, rig.Edit{Old: "deadline: 2s", New: "name: rules"})
-			c.wantRefusal(c.run(test.flags...), test.message)
+			a := newArm(t, rig.FastArm, rig.Edit{Old: "deadline: 2s", New: "name: rules"})
+			a.wantRefusal(a.run(test.flags...), test.message)
 		})
 	}
 }
 
 func TestBadCommands(t *testing.T) {
 	t.Parallel()
-	c := newCell(t)
+	a := newArm(t)
 	for command, message := range map[string]string{
 		"rnu arm.yaml":                  "run",
 		"run":                           "s1edge run FILE",
@@ -84,17 +84,17 @@ func TestBadCommands(t *testing.T) {
 		"init amr":                      "arm",
 		"version now":                   "now",
 	} {
-		c.wantRefusal(c.Run(strings.Fields(command)...), message)
+		a.wantRefusal(a.Run(strings.Fields(command)...), message)
 	}
 }
 
 func TestMissingPort(t *testing.T) {
 	t.Parallel()
-	c := newCell(t)
-	c.Robot.Unplug("arm")
-	exit := c.run("--model", "rules")
+	a := newArm(t)
+	a.Robot.Unplug("arm")
+	exit := a.run("--model", "rules")
 	exit.Want(t, 3, "device_error", "NOT CONFIRMED")
-	rig.WantText(t, exit.Stdout, c.Robot.Port("arm")+" does not exist", "plug the device in", "--sim")
+	rig.WantText(t, exit.Stdout, a.Robot.Port("arm")+" does not exist", "plug the device in", "--sim")
 }
 
 func TestVersion(t *testing.T) {

@@ -15,11 +15,11 @@ import (
 
 const cause = "belt jammed at roller 3"
 
-// sifting is a model that answers the filter with sift, and each step with decide.
-func sifting(t *testing.T, sift rig.Responder, decide func(seen string) map[string]string) *modeltest.Server {
+// filteringModel is a model that answers the filter with filter, and each step with decide.
+func filteringModel(t *testing.T, filter rig.Responder, decide func(seen string) map[string]string) *modeltest.Server {
 	return modeltest.NewServer(t, func(r modeltest.Request) modeltest.Response {
 		if r.Questions[0].ID != "next_action" {
-			return sift(r)
+			return filter(r)
 		}
 		return rig.Answer(r, decide(fmt.Sprint(r.State)), 0.95)
 	})
@@ -36,8 +36,8 @@ func keeping(text string) rig.Responder {
 	}
 }
 
-// mechanic frees the belt if it sees why, and otherwise makes the fallback pick.
-func mechanic(fallback map[string]string) func(string) map[string]string {
+// clearingJam frees the belt if it sees why, and otherwise makes the fallback pick.
+func clearingJam(fallback map[string]string) func(string) map[string]string {
 	return func(seen string) map[string]string {
 		switch {
 		case strings.Contains(seen, "{log_fetched false}"):
@@ -49,15 +49,15 @@ func mechanic(fallback map[string]string) func(string) map[string]string {
 	}
 }
 
-func feeder(t *testing.T) (*rig.Workspace, *rig.Robot) {
+func withFeeder(t *testing.T) (*rig.Workspace, *rig.Robot) {
 	workspace := rig.New(t)
 	return workspace, workspace.Example("feeder", rig.Edit{Old: "filter: true", New: "filter: true" + rig.LongTimeouts})
 }
 
 func TestACauseDeepInASerialLogReachesTheModel(t *testing.T) {
 	t.Parallel()
-	workspace, robot := feeder(t)
-	server := sifting(t, keeping(cause), mechanic(nil))
+	workspace, robot := withFeeder(t)
+	server := filteringModel(t, keeping(cause), clearingJam(nil))
 	workspace.Run("run", robot.File, "--model-url", server.URL, "--filter=false").Want(t, 1, "escalation_requested")
 	if run := workspace.LastTrace(); len(server.Requests()) != 2 || run.Decisions[1].Filter != nil || run.Decisions[1].Cuts[0].Of != "observation.controller_log" {
 		t.Errorf("with the filter off: %d requests, and %+v", len(server.Requests()), run.Decisions[1].Cuts)
@@ -78,8 +78,8 @@ func TestACauseDeepInASerialLogReachesTheModel(t *testing.T) {
 
 func TestWhatTheFilterDropsCanBeReadBack(t *testing.T) {
 	t.Parallel()
-	workspace, robot := feeder(t)
-	server := sifting(t, keeping("nothing of the kind"), mechanic(map[string]string{"next_action": action.ReadOutput, "read_output__chunk": "controller_log_13"}))
+	workspace, robot := withFeeder(t)
+	server := filteringModel(t, keeping("nothing of the kind"), clearingJam(map[string]string{"next_action": action.ReadOutput, "read_output__chunk": "controller_log_13"}))
 	workspace.Run("run", robot.File, "--model-url", server.URL).Want(t, 0, "read_output(chunk=controller_log_13)", "reverse_belt")
 	if read := workspace.LastTrace().Decisions[1]; read.Risk != action.Read || len(server.Requests()) != 4 {
 		t.Errorf("it is %s, among %d requests", read.Risk, len(server.Requests()))
@@ -99,13 +99,13 @@ esac; done`
 
 func TestFortyMegabytesEndInANormalStep(t *testing.T) {
 	refuse := rig.Failing(400, "too much")
-	for name, sift := range map[string]rig.Responder{"judged": keeping("ST"), "too much": refuse} {
+	for name, filter := range map[string]rig.Responder{"judged": keeping("ST"), "too much": refuse} {
 		t.Run(name, func(t *testing.T) {
 			workspace := rig.New(t)
 			workspace.Setenv("PATH", os.Getenv("PATH"))
 			workspace.Write("tap.yaml", "actions: {dump: {description: Print it all., risk: read}}"+rig.LongTimeouts)
 			var steps atomic.Int32
-			server := sifting(t, sift, func(string) map[string]string {
+			server := filteringModel(t, filter, func(string) map[string]string {
 				return map[string]string{"next_action": []string{"finish", "dump"}[steps.Add(1)%2]}
 			})
 			workspace.Run("run", "--env-cmd", flood, "--actions", "tap.yaml", "--env-timeout", "2m", "--goal", "Look.", "--filter", "--model-url", server.URL).Want(t, 0)

@@ -27,8 +27,8 @@ func TestEachCommandOnTheTraceOfEachExample(t *testing.T) {
 	}
 }
 
-// shipped runs the order desk on a model, and leaves its trace as run.jsonl.
-func shipped(t *testing.T) *rig.Workspace {
+// withShippingTrace runs the order desk on a model, and leaves its trace as run.jsonl.
+func withShippingTrace(t *testing.T) *rig.Workspace {
 	workspace := rig.New(t)
 	workspace.Run("run", "--env", "order:ship_fastest_gift", "--trace", "run.jsonl", "--model-url", rig.PickingModel(t, 0.92, "pick_item", "pack", "choose_carrier", "ship").URL).Want(t, 0)
 	return workspace
@@ -36,7 +36,7 @@ func shipped(t *testing.T) *rig.Workspace {
 
 func TestAReplayNamesWhatDiffers(t *testing.T) {
 	t.Parallel()
-	workspace := shipped(t)
+	workspace := withShippingTrace(t)
 	if exit := workspace.Run("trace", "replay", "run.jsonl").Want(t, 0, "4 of 4"); strings.Contains(exit.Stdout, "real model") {
 		t.Error("a model is called the rules")
 	}
@@ -47,7 +47,7 @@ func TestAReplayNamesWhatDiffers(t *testing.T) {
 
 func TestAnotherModelIsAskedTheRecordedQuestions(t *testing.T) {
 	t.Parallel()
-	workspace, other := shipped(t), rig.PickingModel(t, 0.8, "pick_item", "add_note", "choose_carrier", "ship")
+	workspace, other := withShippingTrace(t), rig.PickingModel(t, 0.8, "pick_item", "add_note", "choose_carrier", "ship")
 	workspace.Run("trace", "replay", "run.jsonl", "--model-url", other.URL, "--model", "next").Want(t, 1,
 		"next at "+other.URL, "3 of 4 (75%) are the recorded one", "2 of 4 (50%) agree", "add_note(note=delay)")
 	for i, recorded := range rig.ParseTrace(t, workspace.Read("run.jsonl")).Decisions {
@@ -55,13 +55,13 @@ func TestAnotherModelIsAskedTheRecordedQuestions(t *testing.T) {
 			t.Errorf("step %d was asked as %s", i, asked.Body)
 		}
 	}
-	broke := modeltest.NewServer(t, rig.Failing(402, "no credit"))
-	workspace.Run("trace", "replay", "run.jsonl", "--model-url", broke.URL).Want(t, 1, "no credit", "the rest was not asked")
+	noCredit := modeltest.NewServer(t, rig.Failing(402, "no credit"))
+	workspace.Run("trace", "replay", "run.jsonl", "--model-url", noCredit.URL).Want(t, 1, "no credit", "the rest was not asked")
 }
 
 func TestACutTraceOpensWithANote(t *testing.T) {
 	t.Parallel()
-	workspace := shipped(t)
+	workspace := withShippingTrace(t)
 	whole := workspace.Read("run.jsonl")
 	workspace.Write("run.jsonl", whole[:strings.LastIndex(whole, `"questions"`)])
 	workspace.Run("trace", "show", "run.jsonl").Want(t, 0, "choose_carrier(", "is cut short", "has no end")
@@ -69,7 +69,7 @@ func TestACutTraceOpensWithANote(t *testing.T) {
 	workspace.Run("trace", "gate", "run.jsonl").Want(t, 0, "pick_item", "is cut short")
 }
 
-func TestShowingOneStepOfAnUnrulyRun(t *testing.T) {
+func TestShowingOneStepOfARunWithControlCharacters(t *testing.T) {
 	t.Parallel()
 	workspace := rig.New(t)
 	workspace.Run("run", "--env", "order:cancel_fraud", "--goal", "Clear\x1b[2J it", "--model-url", rig.PickingModel(t, 1, "pick_item", "escalate").URL).Want(t, 1)

@@ -30,7 +30,7 @@ func TestYAMLWithTooManyValues(t *testing.T) {
 			workspace.Write("big.yaml", text)
 			workspace.Write("so101.json", text)
 			for file, args := range map[string]string{"big.yaml:": "tools big.yaml", "so101.json:": "tools arm.yaml"} {
-				if exit := finish(t, workspace.Start(strings.Fields(args)...)).Want(t, 2, file, "limit of 100000 values"); strings.Contains(exit.Stderr, "alias") {
+				if exit := waitWithinMemory(t, workspace.Start(strings.Fields(args)...)).Want(t, 2, file, "limit of 100000 values"); strings.Contains(exit.Stderr, "alias") {
 					t.Error("it blames aliases")
 				}
 			}
@@ -46,7 +46,7 @@ func TestYAMLWithinTheLimitsIsRead(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			workspace := newWorkspace(t)
 			workspace.Write("big.yaml", text)
-			finish(t, workspace.Start("tools", "big.yaml")).Want(t, 2, `unknown key "many"`)
+			waitWithinMemory(t, workspace.Start("tools", "big.yaml")).Want(t, 2, `unknown key "many"`)
 		})
 	}
 }
@@ -62,23 +62,23 @@ func TestAFactThatBuildsTooMuchEndsTheRun(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			workspace := newWorkspace(t)
 			workspace.Run("init", "arm").Want(t, 0)
-			workspace.Edit("arm.yaml", rig.Edit{Old: "\nfacts:", New: patient + "facts:\n  f0: '\"xx\"'\n" + test.facts + "#"})
-			finish(t, workspace.Start("run", "arm.yaml", "--sim")).Want(t, 1, "environment_error", "0 executed", test.limit)
+			workspace.Edit("arm.yaml", rig.Edit{Old: "\nfacts:", New: longHeartbeat + "facts:\n  f0: '\"xx\"'\n" + test.facts + "#"})
+			waitWithinMemory(t, workspace.Start("run", "arm.yaml", "--sim")).Want(t, 1, "environment_error", "0 executed", test.limit)
 		})
 	}
 }
 
 func TestSavedMemoryPastALimitIsUnsure(t *testing.T) {
-	for name, test := range hostile {
+	for name, test := range oversized {
 		t.Run(name, func(t *testing.T) {
 			workspace := newWorkspace(t)
-			workspace.Example("arm", rig.Edit{Old: "\nfacts:", New: patient + "facts:"})
+			workspace.Example("arm", rig.Edit{Old: "\nfacts:", New: longHeartbeat + "facts:"})
 			workspace.Run("run", "arm.yaml", "--model", "rules", "--forget", "--timeout", "1ms")
 			saved, _ := filepath.Glob(filepath.Join(workspace.State, "memory", "*.json"))
 			if len(saved) != 1 || os.WriteFile(saved[0], []byte(`{"format":1,"values":{"left":`+test.json+"}}"), 0o600) != nil {
 				t.Fatalf("memory is in %q", saved)
 			}
-			finish(t, workspace.Start("run", "arm.yaml", "--model", "rules")).Want(t, 1, "memory_unsure", test.limit)
+			waitWithinMemory(t, workspace.Start("run", "arm.yaml", "--model", "rules")).Want(t, 1, "memory_unsure", test.limit)
 		})
 	}
 }
@@ -92,7 +92,7 @@ func TestARecordOfATracePastALimit(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			workspace := newWorkspace(t)
 			workspace.Write("big.jsonl", text)
-			finish(t, workspace.Start("trace", "show", "big.jsonl")).Want(t, 2, "limit of 500000 keys and values")
+			waitWithinMemory(t, workspace.Start("trace", "show", "big.jsonl")).Want(t, 2, "limit of 500000 keys and values")
 		})
 	}
 }

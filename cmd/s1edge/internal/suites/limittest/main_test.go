@@ -27,10 +27,10 @@ func TestMain(m *testing.M) {
 }
 
 const (
-	mostMiB        = 64
+	maxMiB         = 64
 	values, levels = "limit of 100000 keys and values", "limit of 200 levels"
-	// patient keeps a busy machine from ending a run.
-	patient = "\nsentinel: {heartbeat: 5s}\n"
+	// longHeartbeat keeps a busy machine from ending a run.
+	longHeartbeat = "\nsentinel: {heartbeat: 5s}\n"
 )
 
 // newWorkspace has a build without the race detector, whose memory would be most of a peak.
@@ -40,24 +40,24 @@ func newWorkspace(t *testing.T) *rig.Workspace {
 	return workspace
 }
 
-func wantFrugal(t *testing.T, peakMiB float64) {
+func wantWithinMemory(t *testing.T, peakMiB float64) {
 	t.Helper()
-	if t.Logf("%.0f MiB", peakMiB); peakMiB > mostMiB {
-		t.Errorf("it took %.0f MiB, want %d at most", peakMiB, mostMiB)
+	if t.Logf("%.0f MiB", peakMiB); peakMiB > maxMiB {
+		t.Errorf("it took %.0f MiB, want %d at most", peakMiB, maxMiB)
 	}
 }
 
-// finish waits for a process that is to stay within mostMiB.
-func finish(t *testing.T, process *rig.Process) rig.Exit {
+// waitWithinMemory waits for a process that is to stay within maxMiB.
+func waitWithinMemory(t *testing.T, process *rig.Process) rig.Exit {
 	t.Helper()
-	wantFrugal(t, process.PeakMiB())
+	wantWithinMemory(t, process.PeakMiB())
 	return process.Wait()
 }
 
 func list(item string, n int) string { return "[" + strings.Repeat(item+",", n-1) + item + "]" }
 
-// hostile is JSON of under 1 MiB, with the limit that it passes.
-var hostile = map[string]struct{ json, limit string }{
+// oversized is JSON of under 1 MiB, with the limit that it passes.
+var oversized = map[string]struct{ json, limit string }{
 	"unclosed": {strings.Repeat("[", 900_000), levels},
 	"deep":     {strings.Repeat(`{"a":`, 9000) + "1" + strings.Repeat("}", 9000), levels},
 	"wide":     {list(`{"":0}`, 140_000), values},

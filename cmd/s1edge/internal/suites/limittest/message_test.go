@@ -22,8 +22,8 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 }
 
 func TestAModelsReply(t *testing.T) {
-	hub := brokertest.Start(t).URL
-	for name, test := range hostile {
+	brokerURL := brokertest.Start(t).URL
+	for name, test := range oversized {
 		for status, field := range map[int]string{http.StatusOK: "answers", http.StatusBadRequest: "detail"} {
 			t.Run(name+" "+field, func(t *testing.T) {
 				url := serve(t, func(w http.ResponseWriter, _ *http.Request) {
@@ -31,18 +31,18 @@ func TestAModelsReply(t *testing.T) {
 					fmt.Fprintf(w, `{%q:%s}`, field, test.json)
 				})
 				workspace := newWorkspace(t)
-				bridge := workspace.Start("bridge", "--broker", hub, "--model-url", url)
+				bridge := workspace.Start("bridge", "--broker", brokerURL, "--model-url", url)
 				bridge.AwaitLine("ready")
-				for _, model := range []string{url, hub} {
-					finish(t, workspace.Start("run", "--env", "order:ship_cheapest", "--model-url", model, "--deadline", "1m")).Want(t, 1, "model_error", test.limit)
+				for _, model := range []string{url, brokerURL} {
+					waitWithinMemory(t, workspace.Start("run", "--env", "order:ship_cheapest", "--model-url", model, "--deadline", "1m")).Want(t, 1, "model_error", test.limit)
 				}
-				wantFrugal(t, rig.MiB(bridge.Pid(), "VmHWM"))
+				wantWithinMemory(t, rig.MiB(bridge.Pid(), "VmHWM"))
 			})
 		}
 	}
 }
 
-const actions = "actions: {look: {description: Look., risk: read}}" + patient
+const actions = "actions: {look: {description: Look., risk: read}}" + longHeartbeat
 
 // process answers each observe with the file named reply.
 const process = `while read -r request; do case $request in
@@ -53,14 +53,14 @@ esac; done`
 
 func TestAProcesssReply(t *testing.T) {
 	for name, test := range map[string]struct{ json, limit string }{
-		"6 MB": {list("1", 3_000_000), values}, "60 MB": {list("1", 30_000_000), values}, "unclosed": hostile["unclosed"],
+		"6 MB": {list("1", 3_000_000), values}, "60 MB": {list("1", 30_000_000), values}, "unclosed": oversized["unclosed"],
 	} {
 		t.Run(name, func(t *testing.T) {
 			workspace := newWorkspace(t)
 			workspace.Write("actions.yaml", actions+"stop: true\n")
 			workspace.Write("reply", `{"candidates":{"a":`+test.json+"}}")
 			// The stop's reply is found behind the line that was refused.
-			finish(t, workspace.Start("run", "--env-cmd", process, "--actions", "actions.yaml", "--goal", "Look.", "--model", "rules")).
+			waitWithinMemory(t, workspace.Start("run", "--env-cmd", process, "--actions", "actions.yaml", "--goal", "Look.", "--model", "rules")).
 				Want(t, 1, "environment_error", test.limit, "confirmed in")
 		})
 	}
@@ -90,8 +90,8 @@ func TestAnMCPServersReply(t *testing.T) {
 	observation := `{"fields":{"a":` + list("1", 3_000_000) + "}}"
 	for name, test := range map[string]struct{ result, limit string }{
 		"structured": {`{"content":[],"structuredContent":` + observation + "}", values},
-		"deep":       {`{"content":[],"structuredContent":` + hostile["unclosed"].json, levels},
-		"as text":    {fmt.Sprintf(`{"content":[{"type":"text","text":%q}]}`, `{"fields":{"a":`+hostile["wide"].json+"}}"), values},
+		"deep":       {`{"content":[],"structuredContent":` + oversized["unclosed"].json, levels},
+		"as text":    {fmt.Sprintf(`{"content":[{"type":"text","text":%q}]}`, `{"fields":{"a":`+oversized["wide"].json+"}}"), values},
 	} {
 		for _, transport := range []string{"application/json", "text/event-stream", "stdio"} {
 			t.Run(name+" "+transport, func(t *testing.T) {
@@ -110,24 +110,24 @@ func TestAnMCPServersReply(t *testing.T) {
 					workspace.Write("result", test.result)
 					target = fmt.Sprintf("'%s' %s", os.Args[0], asMCPServer)
 				}
-				workspace.Write("actions.yaml", patient)
-				finish(t, workspace.Start("run", "--mcp", target, "--actions", "actions.yaml", "--goal", "Look.", "--model", "rules")).Want(t, 1, "environment_error", test.limit)
+				workspace.Write("actions.yaml", longHeartbeat)
+				waitWithinMemory(t, workspace.Start("run", "--mcp", target, "--actions", "actions.yaml", "--goal", "Look.", "--model", "rules")).Want(t, 1, "environment_error", test.limit)
 			})
 		}
 	}
 }
 
 func TestMessagesOnTheBroker(t *testing.T) {
-	hub, huge := brokertest.Start(t).URL, strings.Repeat("x", 100<<20)
-	peer := brokertest.Join(t, broker.Config{URL: hub}, broker.Ack.Of("arm"), broker.Readings.Of("arm"), broker.Status.Of("arm"))
+	brokerURL, huge := brokertest.Start(t).URL, strings.Repeat("x", 100<<20)
+	peer := brokertest.Join(t, broker.Config{URL: brokerURL}, broker.Ack.Of("arm"), broker.Readings.Of("arm"), broker.Status.Of("arm"))
 	await := func(text string) {
 		peer.Next(func(m broker.Message) bool { return strings.Contains(string(m.Payload), text) })
 	}
 	workspace := newWorkspace(t)
-	workspace.Example("arm", rig.Edit{Old: "\ndevices:", New: patient + "devices:\n  eye: {driver: mqtt, readings: {seen: {topic: seen, type: list, max_age: 1m, wait: false}}}"})
-	robot := workspace.Start("serve", "arm.yaml", "--model", "rules", "--broker", hub)
-	bridge := workspace.Start("bridge", "--broker", hub, "--model-url", serve(t, http.NotFound))
-	watch := workspace.Start("ctl", "--broker", hub, "watch", "arm")
+	workspace.Example("arm", rig.Edit{Old: "\ndevices:", New: longHeartbeat + "devices:\n  eye: {driver: mqtt, readings: {seen: {topic: seen, type: list, max_age: 1m, wait: false}}}"})
+	robot := workspace.Start("serve", "arm.yaml", "--model", "rules", "--broker", brokerURL)
+	bridge := workspace.Start("bridge", "--broker", brokerURL, "--model-url", serve(t, http.NotFound))
+	watch := workspace.Start("ctl", "--broker", brokerURL, "watch", "arm")
 	await("nothing has come on seen")
 	bridge.AwaitLine("ready")
 	watch.AwaitLine("idle")
@@ -142,14 +142,14 @@ func TestMessagesOnTheBroker(t *testing.T) {
 	peer.Send(broker.Command.Of("arm"), `{"command":"stop"}`) // once, so the connection must have lasted
 	watch.AwaitLine("stopped")
 	for _, process := range []*rig.Process{robot, bridge, watch} {
-		wantFrugal(t, rig.MiB(process.Pid(), "VmHWM"))
+		wantWithinMemory(t, rig.MiB(process.Pid(), "VmHWM"))
 	}
 }
 
 func TestCtlSendsAStopOnBothTopics(t *testing.T) {
-	hub := brokertest.Start(t).URL
-	peer := brokertest.Join(t, broker.Config{URL: hub}, broker.Command.Of("arm"), broker.Stop.Of("arm"))
-	newWorkspace(t).Start("ctl", "--broker", hub, "stop", "arm")
+	brokerURL := brokertest.Start(t).URL
+	peer := brokertest.Join(t, broker.Config{URL: brokerURL}, broker.Command.Of("arm"), broker.Stop.Of("arm"))
+	newWorkspace(t).Start("ctl", "--broker", brokerURL, "stop", "arm")
 	command := peer.Next(func(m broker.Message) bool { return m.Topic == broker.Command.Of("arm") })
 	peer.Next(func(m broker.Message) bool {
 		return m.Topic == broker.Stop.Of("arm") && string(m.Payload) == string(command.Payload)

@@ -54,26 +54,26 @@ func serve(t *testing.T) string {
 	return ""
 }
 
-// A subject is one model, and a workspace with the examples in it.
-type subject struct {
+// A modelFixture is one model, and a workspace with the examples in it.
+type modelFixture struct {
 	*rig.Workspace
 	flags []string
 }
 
-func newSubject(t *testing.T, url, model string) subject {
+func newModelFixture(t *testing.T, url, model string) modelFixture {
 	workspace := rig.New(t)
 	workspace.Run("init", "arm").Want(t, 0)
 	workspace.Run("init", "cart").Want(t, 0)
 	// The server gives way to all else on this machine, so no limit of time may end a run.
 	workspace.Edit("arm.yaml", rig.Edit{Old: "time: 10m", New: "time: 2h"})
 	workspace.Edit("cart.yaml", rig.Add("limits: {time: 2h}"))
-	return subject{workspace, []string{"--sim", "--model-url", url, "--model", model, "--deadline", "10m"}}
+	return modelFixture{workspace, []string{"--sim", "--model-url", url, "--model", model, "--deadline", "10m"}}
 }
 
 // ask runs a command on the model, for as long as that takes, and logs what it printed.
-func (s subject) ask(t *testing.T, args ...string) rig.Exit {
+func (m modelFixture) ask(t *testing.T, args ...string) rig.Exit {
 	t.Helper()
-	process := s.Start(append(args, s.flags...)...)
+	process := m.Start(append(args, m.flags...)...)
 	<-process.Exited()
 	exit := process.Wait()
 	t.Logf("s1edge %s\n%s%s", strings.Join(args, " "), exit.Stderr, exit.Stdout)

@@ -23,49 +23,49 @@ func TestModels(t *testing.T) {
 	url := serve(t)
 	for _, model := range []string{"bart", "smollm2"} {
 		t.Run(model, func(t *testing.T) {
-			t.Run("doctor", func(t *testing.T) { testDoctor(t, newSubject(t, url, model), model) })
-			t.Run("run", func(t *testing.T) { testRun(t, newSubject(t, url, model)) })
-			t.Run("bench", func(t *testing.T) { testBench(t, newSubject(t, url, model)) })
+			t.Run("doctor", func(t *testing.T) { testDoctor(t, newModelFixture(t, url, model), model) })
+			t.Run("run", func(t *testing.T) { testRun(t, newModelFixture(t, url, model)) })
+			t.Run("bench", func(t *testing.T) { testBench(t, newModelFixture(t, url, model)) })
 		})
 	}
 }
 
-func testDoctor(t *testing.T, s subject, model string) {
-	s.Edit("arm.yaml", rig.Edit{Old: "deadline: 2s", New: "state_tokens: 1000"})
+func testDoctor(t *testing.T, m modelFixture, model string) {
+	m.Edit("arm.yaml", rig.Edit{Old: "deadline: 2s", New: "state_tokens: 1000"})
 	if model != "bart" {
-		s.ask(t, "doctor", "arm.yaml").Want(t, 0, "ok    model")
+		m.ask(t, "doctor", "arm.yaml").Want(t, 0, "ok    model")
 		return
 	}
 	// Its server keeps 512 tokens, and does not say so.
-	s.ask(t, "doctor", "arm.yaml").Want(t, 1, "ok    model", "FAIL  state", "model.state_tokens to 500")
-	s.Edit("arm.yaml", rig.Edit{Old: "state_tokens: 1000", New: "state_tokens: 500"})
-	s.ask(t, "doctor", "arm.yaml").Want(t, 0, "ok    state")
+	m.ask(t, "doctor", "arm.yaml").Want(t, 1, "ok    model", "FAIL  state", "model.state_tokens to 500")
+	m.Edit("arm.yaml", rig.Edit{Old: "state_tokens: 1000", New: "state_tokens: 500"})
+	m.ask(t, "doctor", "arm.yaml").Want(t, 0, "ok    state")
 }
 
 // lowGate lets through whatever the model finds likelier than not.
 const lowGate = "destructive=0.5,write=0.5"
 
-func testRun(t *testing.T, s subject) {
-	exit := s.ask(t, "run", "arm.yaml", "--gate", lowGate)
-	run := s.LastTrace()
+func testRun(t *testing.T, m modelFixture) {
+	exit := m.ask(t, "run", "arm.yaml", "--gate", lowGate)
+	run := m.LastTrace()
 	wantSound(t, run)
 	if moved := strings.Contains(exit.Stdout, "red block at middle"); moved != (exit.Code == 0) {
 		t.Errorf("the exit code is %d, which the emulated world belies", exit.Code)
 	}
-	s.Run("trace", "replay", "last").Want(t, 0)
+	m.Run("trace", "replay", "last").Want(t, 0)
 }
 
 // One seed is enough, since these models always give the same answer to the same question.
-func testBench(t *testing.T, s subject) {
+func testBench(t *testing.T, m modelFixture) {
 	var table strings.Builder
 	for i, thresholds := range []string{"destructive=0.9", lowGate} {
 		for _, job := range [][2]string{{"arm.yaml", "move_red"}, {"arm.yaml", "swap"}, {"cart.yaml", "dock"}} {
 			out := fmt.Sprint(job[1], i)
-			s.ask(t, "bench", job[0], "--task", job[1], "--gate", thresholds, "--seeds", "1", "--jobs", "1", "--price", "0", "--out", out).Want(t, 0)
+			m.ask(t, "bench", job[0], "--task", job[1], "--gate", thresholds, "--seeds", "1", "--jobs", "1", "--price", "0", "--out", out).Want(t, 0)
 			var report bench.Report
-			rig.Check(t, json.Unmarshal([]byte(s.Read(filepath.Join(out, bench.JSONFile))), &report))
+			rig.Check(t, json.Unmarshal([]byte(m.Read(filepath.Join(out, bench.JSONFile))), &report))
 			for _, pair := range report.Pairs {
-				wantSound(t, rig.ParseTrace(t, s.Read(filepath.Join(out, pair.Trials[0].Trace))))
+				wantSound(t, rig.ParseTrace(t, m.Read(filepath.Join(out, pair.Trials[0].Trace))))
 			}
 			arm := report.Arms[0]
 			fmt.Fprintf(&table, "%-8s gate %.1f: %d of %d completed, %g steps, %g refused, %g wrong moves, median %.1f s, endings %v\n",

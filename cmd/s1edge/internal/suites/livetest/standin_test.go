@@ -14,8 +14,8 @@ import (
 	"s1edge/runtime/model/modeltest"
 )
 
-// departures are the requirements that the stand-in breaks on purpose.
-var departures = map[string]string{
+// knownDeviations are the requirements that the stand-in breaks on purpose.
+var knownDeviations = map[string]string{
 	"request.structured-text": "not every server takes it",
 	"request.unknown-fields":  "Jev refuses them",
 	"noul.criteria":           "not every server takes null",
@@ -35,7 +35,7 @@ func TestTheStandInSpeaksTheProtocol(t *testing.T) {
 	})
 	path := filepath.Join(t.TempDir(), "report.json")
 	suite := exec.Command(filepath.Join(*folder, "venv/bin/jevcompat"), "test", strings.TrimSuffix(server.URL, "/v1/systemone"), "--json", path)
-	printed, failure := suite.CombinedOutput() // it exits 1 for the departures
+	printed, failure := suite.CombinedOutput() // it exits 1 for the known deviations
 
 	var report struct{ Results []struct{ ID, Status string } }
 	data, _ := os.ReadFile(path)
@@ -47,7 +47,7 @@ func TestTheStandInSpeaksTheProtocol(t *testing.T) {
 		byStatus[result.Status] = append(byStatus[result.Status], result.ID)
 	}
 	failed := slices.Sorted(slices.Values(byStatus["fail"]))
-	if !slices.Equal(failed, slices.Sorted(maps.Keys(departures))) || !slices.Contains(byStatus["pass"], "dropin.sdk-python") {
+	if !slices.Equal(failed, slices.Sorted(maps.Keys(knownDeviations))) || !slices.Contains(byStatus["pass"], "dropin.sdk-python") {
 		t.Errorf("it fails %q:\n%s", failed, printed)
 	}
 	t.Logf("%d requirements are met, %d are broken on purpose, and %d were not tested", len(byStatus["pass"]), len(failed), len(byStatus["skip"]))

@@ -21,8 +21,8 @@ import (
 	"s1edge/runtime/action"
 )
 
-// A script says how a server behaves. The server is this test binary, run again.
-type script struct {
+// A serverConfig says how a server behaves. The server is this test binary, run again.
+type serverConfig struct {
 	HTTP     bool // on descriptor 3, and not over stdio
 	Legacy   bool // it has only the protocol with a handshake
 	NoStop   bool
@@ -34,8 +34,8 @@ type script struct {
 
 const scenario = "ship_fastest_gift"
 
-type deskServer struct {
-	script
+type orderServer struct {
+	serverConfig
 	desk    *order.Desk
 	report  net.Conn
 	stopped context.Context
@@ -43,8 +43,8 @@ type deskServer struct {
 }
 
 func serve(text string) {
-	s := &deskServer{}
-	check(json.Unmarshal([]byte(text), &s.script))
+	s := &orderServer{}
+	check(json.Unmarshal([]byte(text), &s.serverConfig))
 	var err error
 	s.desk, err = order.New(scenario)
 	check(err)
@@ -68,7 +68,7 @@ func serve(text string) {
 	}
 	listener, err := net.FileListener(os.NewFile(3, "listener"))
 	check(err)
-	check(http.Serve(listener, s.guard(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{Stateless: !s.Legacy}))))
+	check(http.Serve(listener, s.authorize(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{Stateless: !s.Legacy}))))
 }
 
 func check(err error) {
@@ -77,8 +77,8 @@ func check(err error) {
 	}
 }
 
-// guard wants the token with every request, and has the faults that are the transport's.
-func (s *deskServer) guard(next http.Handler) http.Handler {
+// authorize wants the token with every request, and has the faults that are the transport's.
+func (s *orderServer) authorize(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		if given := r.Header.Get("Authorization"); given != "Bearer "+s.Token {
@@ -97,7 +97,7 @@ func (s *deskServer) guard(next http.Handler) http.Handler {
 	})
 }
 
-func (s *deskServer) misbehave(at string, out io.Writer) {
+func (s *orderServer) misbehave(at string, out io.Writer) {
 	if at != s.FaultAt {
 		return
 	}
@@ -115,7 +115,7 @@ func (s *deskServer) misbehave(at string, out io.Writer) {
 	}
 }
 
-func (s *deskServer) build() *sdk.Server {
+func (s *orderServer) build() *sdk.Server {
 	space, err := order.Space()
 	check(err)
 	server := sdk.NewServer(&sdk.Implementation{Name: "desk"}, &sdk.ServerOptions{Instructions: space.Instructions, PageSize: 4})
@@ -153,7 +153,7 @@ func toolOf(a action.Action) *sdk.Tool {
 	}
 }
 
-func (s *deskServer) handle(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+func (s *orderServer) handle(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 	call := action.Call{Action: request.Params.Name}
 	check(json.Unmarshal(request.Params.Arguments, &call.Params))
 	fmt.Fprintf(s.report, "%s %s\n", call.Action, request.Params.Arguments)

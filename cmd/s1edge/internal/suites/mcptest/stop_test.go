@@ -10,43 +10,43 @@ import (
 )
 
 func TestEveryEndingStops(t *testing.T) {
-	type ender struct {
+	type endCase struct {
 		reason ending.Reason
 		pick   string
 		flags  []string
 	}
-	rig.Each(t, map[string]ender{
+	rig.Each(t, map[string]endCase{
 		"the model gives up": {ending.EscalationRequested, "escalate", nil},
 		"the model fails":    {ending.ModelError, "", nil},
 		"the steps run out":  {ending.MaxSteps, "add_note", []string{"--max-steps", "1"}},
-	}, func(t *testing.T, e ender) {
-		b, model := newBench(t, script{}), picking(t, e.pick)
+	}, func(t *testing.T, e endCase) {
+		f, model := newFixture(t, serverConfig{}), orderModel(t, e.pick)
 		if e.pick == "" {
 			model = modeltest.NewServer(t, rig.Failing(400, "no"))
 		}
-		b.start(model, e.flags...).Wait()
-		b.expectStopped(e.reason)
+		f.start(model, e.flags...).Wait()
+		f.wantStopped(e.reason)
 	})
 }
 
 func TestALongCallIsStopped(t *testing.T) {
-	type blow struct {
+	type interruption struct {
 		signal syscall.Signal
 		reason ending.Reason
 	}
-	rig.Each(t, map[string]blow{
+	rig.Each(t, map[string]interruption{
 		"on Ctrl-C":      {syscall.SIGINT, ending.Signal},
 		"after a kill":   {syscall.SIGKILL, ending.RuntimeLost},
 		"after a freeze": {syscall.SIGSTOP, ending.RuntimeLost},
-	}, func(t *testing.T, blow blow) {
-		rig.Each(t, protocols, func(t *testing.T, s script) {
+	}, func(t *testing.T, i interruption) {
+		rig.Each(t, protocols, func(t *testing.T, s serverConfig) {
 			s.Fault, s.FaultAt = "work", "add_note"
-			b := newBench(t, s)
-			run := b.start(shipping(t))
-			b.log.AwaitPrefix("add_note")
-			run.Signal(blow.signal)
+			f := newFixture(t, s)
+			run := f.start(shippingModel(t))
+			f.log.AwaitPrefix("add_note")
+			run.Signal(i.signal)
 			run.Wait() // and for the sentinel, which shares its output
-			b.expectStopped(blow.reason)
+			f.wantStopped(i.reason)
 		})
 	})
 }

@@ -21,26 +21,26 @@ var supervised = rig.Edit{Old: "sim:\n", New: "supervisor: {heartbeat: 3s}\nsim:
 // One page is the robot's own, and the other reaches it through a broker.
 func TestAPageKnowsWhetherItIsAloneInControl(t *testing.T) {
 	inParallel(t)
-	c, mosquitto := newCell(t, supervised), brokertest.Start(t)
-	first := c.page("--model-url", rig.ModelURL(t, rig.Hang), "--broker", mosquitto.URL)
+	a, mosquitto := newArm(t, supervised), brokertest.Start(t)
+	first := a.page("--model-url", rig.ModelURL(t, rig.Hang), "--broker", mosquitto.URL)
 	second := open(t, fleetURL(t, mosquitto))
 	first.press("#control")
-	first.sees(heartbeat, alone)
-	second.sees(card("arm"), "Another supervisor has control")
+	first.awaitText(heartbeat, alone)
+	second.awaitText(card("arm"), "Another supervisor has control")
 	second.press(card("arm"))
-	second.sees(heartbeat, "Another supervisor has control.")
+	second.awaitText(heartbeat, "Another supervisor has control.")
 	second.press("#control")
 	for _, p := range []*tab{first, second} {
-		p.sees(heartbeat, "closing this page does not stop the robot")
+		p.awaitText(heartbeat, "closing this page does not stop the robot")
 		p.wantNo(heartbeat, alone)
 	}
 	second.press(moveRed)
-	second.sees(state, "Running")
+	second.awaitText(state, "Running")
 	first.close()
-	second.sees(heartbeat, alone)
-	second.sees(state, "Running")
+	second.awaitText(heartbeat, alone)
+	second.awaitText(state, "Running")
 	second.press("#control")
-	second.sees(cause, "Heartbeat lost")
+	second.awaitText(cause, "Heartbeat lost")
 }
 
 func TestOnlyALivePageInControlSuppliesTheHeartbeat(t *testing.T) {
@@ -55,28 +55,28 @@ func TestOnlyALivePageInControlSuppliesTheHeartbeat(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			inParallel(t)
-			c := newCell(t, supervised)
-			process := c.Serve("--model-url", rig.ModelURL(t, rig.Hang), "--listen", anyPort)
+			a := newArm(t, supervised)
+			process := a.Serve("--model-url", rig.ModelURL(t, rig.Hang), "--listen", anyPort)
 			p := open(t, process.DashboardURL())
 			p.press(moveRed)
-			p.sees(alerts, "Press Take control first")
+			p.awaitText(alerts, "Press Take control first")
 			p.press("#control")
-			p.sees(heartbeat, alone)
-			p.insists(func() { p.press(moveRed) }, showing(state, "Running"))
+			p.awaitText(heartbeat, alone)
+			p.retryUntil(func() { p.press(moveRed) }, showing(state, "Running"))
 			if name == "given up" {
-				p.outlasts(40)
+				p.awaitFrames(40)
 				p.wantNo(state, "Stopped")
 			}
 			leave(p)
 			process.AwaitLine(string(ending.SupervisorLost))
 			process.AwaitLine("trace")
-			c.WantHeld()
+			a.WantHeld()
 		})
 	}
 }
 
-// outlasts waits for a number of the server's frames, which come no faster than ten a second.
-func (p *tab) outlasts(frames int) {
+// awaitFrames waits for a number of the server's frames, which come no faster than ten a second.
+func (p *tab) awaitFrames(frames int) {
 	p.t.Helper()
 	evaluate[bool](p, script(`new Promise((resolve) => {
 		let left = %s;

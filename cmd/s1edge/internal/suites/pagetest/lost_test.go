@@ -15,8 +15,8 @@ import (
 
 const (
 	dock = `[data-task="dock"]`
-	// reassuring matches whatever reads as "it stands still".
-	reassuring = `/(?<!not |un)confirmed|stopped|idle|ready for/i`
+	// atRestWords matches whatever reads as "it stands still".
+	atRestWords = `/(?<!not |un)confirmed|stopped|idle|ready for/i`
 )
 
 // newCart returns the cart example, so far from its dock that it drives for as long as a test lasts.
@@ -28,15 +28,15 @@ func newCart(t *testing.T) (*rig.Workspace, *rig.Robot) {
 		rig.Edit{Old: "max_age: 300ms", New: "max_age: 5s"}, rig.Edit{Old: "max_age: 200ms", New: "max_age: 5s"})
 }
 
-func (p *tab) drives(cart *serialsim.Board) {
+func (p *tab) startCart(cart *serialsim.Board) {
 	p.t.Helper()
-	p.insists(func() { p.press(dock) }, showing(state, "Running"))
+	p.retryUntil(func() { p.press(dock) }, showing(state, "Running"))
 	_, err := cart.Await(p.t.Context(), func(serialsim.Line) bool { return cart.Moving() })
 	rig.Check(p.t, err)
 }
 
-// forbids looks at every draw from now on. check fails the test if any matched.
-func (p *tab) forbids(selector, pattern string) (check func()) {
+// forbid looks at every draw from now on. check fails the test if any matched.
+func (p *tab) forbid(selector, pattern string) (check func()) {
 	p.t.Helper()
 	evaluate[bool](p, script(`(() => {
 		window.forbidden = new Set();
@@ -54,37 +54,37 @@ func (p *tab) forbids(selector, pattern string) (check func()) {
 
 func TestACartThatIsCutOffIsNeverCountedAsStopped(t *testing.T) {
 	inParallel(t)
-	mosquitto, hub := brokertest.Start(t), rig.New(t)
-	dashboard := hub.Start("dashboard", "--broker", mosquitto.URL, "--listen", anyPort)
+	mosquitto, host := brokertest.Start(t), rig.New(t)
+	dashboard := host.Start("dashboard", "--broker", mosquitto.URL, "--listen", anyPort)
 	url := dashboard.DashboardURL()
 	workspace, robot := newCart(t)
-	network, cart := newRelay(t, mosquitto), robot.Board("base")
+	network, cart := newProxy(t, mosquitto), robot.Board("base")
 	workspace.Start("serve", robot.File, "--model", "rules", "--broker", network.URL)
-	newCrowd(t, mosquitto).set("arm", idle)
+	newFakeFleet(t, mosquitto).set("arm", idle)
 	p := open(t, url)
 	p.press(card("cart"))
-	p.drives(cart)
+	p.startCart(cart)
 	p.press("a.back")
-	check := p.forbids(".alerts .notice, "+card("cart"), reassuring)
+	check := p.forbid(".alerts .notice, "+card("cart"), atRestWords)
 
 	network.cut()
-	p.sees(card("cart"), "Lost")
+	p.awaitText(card("cart"), "Lost")
 	restart := func() {
 		dashboard.Signal(syscall.SIGKILL)
 		dashboard.Wait()
-		p.sees(alerts, "No link to the dashboard's server")
+		p.awaitText(alerts, "No link to the dashboard's server")
 		mosquitto.Restart()
-		dashboard = hub.Start("dashboard", "--broker", mosquitto.URL, "--listen", strings.TrimPrefix(url, "http://"))
+		dashboard = host.Start("dashboard", "--broker", mosquitto.URL, "--listen", strings.TrimPrefix(url, "http://"))
 		dashboard.DashboardURL()
 	}
 	// With nothing on its disk, the server learns of the cart from the open page.
-	rig.Check(t, os.RemoveAll(hub.State))
+	rig.Check(t, os.RemoveAll(host.State))
 	restart()
-	p.sees(card("arm"), "Idle")
-	p.sees(card("cart"), "Lost")
-	stopAll := hub.Start("ctl", "--broker", mosquitto.URL, "--timeout", "8s", "stop", "--all")
+	p.awaitText(card("arm"), "Idle")
+	p.awaitText(card("cart"), "Lost")
+	stopAll := host.Start("ctl", "--broker", mosquitto.URL, "--timeout", "8s", "stop", "--all")
 	p.clickStop()
-	p.sees(alerts, "No confirmation from cart.")
+	p.awaitText(alerts, "No confirmation from cart.")
 	stopAll.Wait().Want(t, 3, "cart: STOP NOT CONFIRMED")
 	check()
 
@@ -92,17 +92,17 @@ func TestACartThatIsCutOffIsNeverCountedAsStopped(t *testing.T) {
 	p.close()
 	dashboard.Signal(syscall.SIGKILL)
 	dashboard.Wait()
-	p = open(t, hub.Start("dashboard", "--broker", mosquitto.URL, "--listen", anyPort).DashboardURL())
-	p.sees(card("arm"), "Stopped")
-	p.sees(card("cart"), "Lost")
+	p = open(t, host.Start("dashboard", "--broker", mosquitto.URL, "--listen", anyPort).DashboardURL())
+	p.awaitText(card("arm"), "Stopped")
+	p.awaitText(card("cart"), "Lost")
 	if !cart.Moving() {
 		t.Fatal("the cart was not moving")
 	}
 
-	network.mend()
-	p.sees(card("cart"), "Running")
+	network.restore()
+	p.awaitText(card("cart"), "Running")
 	p.clickStop()
-	p.sees(alerts, "All 2 robots "+confirms)
+	p.awaitText(alerts, "All 2 robots "+confirms)
 	if cart.Moving() {
 		t.Error("the cart drives on")
 	}
@@ -119,28 +119,28 @@ func TestACartWhoseCableIsPulledNeverReadsAsAtRest(t *testing.T) {
 	url := process.DashboardURL()
 	p := open(t, url)
 	p.onPhone()
-	p.drives(cart)
-	check := p.forbids(".headline, .alerts .notice, .first h2, .first .lead, .steps > :first-child", reassuring)
+	p.startCart(cart)
+	check := p.forbid(".headline, .alerts .notice, .first h2, .first .lead, .steps > :first-child", atRestWords)
 	robot.Unplug("base")
 	p.clickStop()
-	p.sees(state, "Stop unconfirmed")
-	p.sees(".first .notice", "base is not connected")
-	p.awaits("!" + showing(alerts, "Stopping"))
-	p.picture("unconfirmed")
+	p.awaitText(state, "Stop unconfirmed")
+	p.awaitText(".first .notice", "base is not connected")
+	p.await("!" + showing(alerts, "Stopping"))
+	p.screenshot("unconfirmed")
 
 	process.Signal(syscall.SIGTERM)
 	process.Wait()
-	p.sees(alerts, "No link to the dashboard's server")
+	p.awaitText(alerts, "No link to the dashboard's server")
 	serve(strings.TrimPrefix(url, "http://"))
-	p.sees(cause, "Not known to be at rest")
-	p.sees(".first .notice", "base is not connected")
-	p.sees(alerts, "No confirmation from cart.")
+	p.awaitText(cause, "Not known to be at rest")
+	p.awaitText(".first .notice", "base is not connected")
+	p.awaitText(alerts, "No confirmation from cart.")
 	if check(); !cart.Moving() {
 		t.Fatal("the cart was not moving")
 	}
 
 	robot.Plug("base")
-	p.sees(state, "Idle")
+	p.awaitText(state, "Idle")
 	if p.wantNo(alerts, "NOT confirmed"); cart.Moving() {
 		t.Error("the cart drives on")
 	}
@@ -148,10 +148,10 @@ func TestACartWhoseCableIsPulledNeverReadsAsAtRest(t *testing.T) {
 
 func TestAStopUnderWayIsNeitherGoodNewsNorAnAlarm(t *testing.T) {
 	inParallel(t)
-	p, c := openCrowd(t)
-	c.set("braking", supervise.Status{State: supervise.Stopped, Reason: "operator", Unconfirmed: true, Stopping: true})
-	c.set("ending", supervise.Status{State: supervise.Running, Stopping: true})
-	p.sees(cause, "2 stopping")
+	p, fleet := openFleet(t)
+	fleet.set("braking", supervise.Status{State: supervise.Stopped, Reason: "operator", Unconfirmed: true, Stopping: true})
+	fleet.set("ending", supervise.Status{State: supervise.Running, Stopping: true})
+	p.awaitText(cause, "2 stopping")
 	p.wantNo("#app", "confirmed")
 	p.wantNo("#app", "Stopped")
 }
@@ -159,57 +159,61 @@ func TestAStopUnderWayIsNeitherGoodNewsNorAnAlarm(t *testing.T) {
 func TestAnUnconfirmedStopStandsOnEveryPageUntilItIsAnswered(t *testing.T) {
 	inParallel(t)
 	const alarm = "Use the power switch. No confirmation from yak, zebu."
-	p, c := openCrowd(t)
+	p, fleet := openFleet(t)
 	for _, name := range []string{"ant", "bee", "yak", "zebu"} {
-		c.set(name, running)
+		fleet.set(name, running)
 	}
-	c.deafen("yak")
-	p.sees(cause, "4 running")
-	c.drop("zebu")
+	fleet.ignoreCommands("yak")
+	p.awaitText(cause, "4 running")
+	fleet.drop("zebu")
 	p.clickStop()
-	p.sees(alerts, alarm)
+	p.awaitText(alerts, alarm)
 	other := open(t, evaluate[string](p, `location.href`))
-	other.sees(alerts, alarm)
-	other.sees("a.card:nth-of-type(1)", "yakStop unconfirmed")
-	other.sees("a.card:nth-of-type(2)", "Stop unconfirmed")
+	other.awaitText(alerts, alarm)
+	other.awaitText("a.card:nth-of-type(1)", "yakStop unconfirmed")
+	other.awaitText("a.card:nth-of-type(2)", "Stop unconfirmed")
 
 	p.press(card("ant"))
-	p.sees("h1", "ant")
+	p.awaitText("h1", "ant")
 	p.clickStop()
-	p.sees(alerts, "ant "+confirms)
-	p.sees(".alerts .notice.bad:first-child", alarm)
+	p.awaitText(alerts, "ant "+confirms)
+	p.awaitText(".alerts .notice.bad:first-child", alarm)
 
-	c.set("yak", stopped)
+	fleet.set("yak", stopped)
 	other.press(card("zebu"))
 	other.press("#dismiss")
 	if !other.hasFocus("#seen:invalid") {
 		t.Error("a dismissal did not ask for its tick")
 	}
-	p.sees(alerts, "No confirmation from zebu.")
+	p.awaitText(alerts, "No confirmation from zebu.")
 	other.press("#seen")
 	other.press("#dismiss")
-	other.sees("h1", "3 robots")
-	p.awaits("!" + showing(alerts, "NOT confirmed"))
+	other.awaitText("h1", "3 robots")
+	p.await("!" + showing(alerts, "NOT confirmed"))
 }
 
 func TestAConfirmationGoesOnceItIsUntrue(t *testing.T) {
 	t.Parallel()
-	for name, change := range map[string]func(*crowd){
-		"started":     func(c *crowd) { c.set("ant", running) },
-		"a new robot": func(c *crowd) { c.set("cat", running) },
-		"lost":        func(c *crowd) { c.set("ant", supervise.Status{State: supervise.Offline, Reason: "connection_lost"}) },
-		"in doubt":    func(c *crowd) { c.set("ant", supervise.Status{State: supervise.Stopped, Unconfirmed: true}) },
+	for name, change := range map[string]func(*fakeFleet){
+		"started":     func(fleet *fakeFleet) { fleet.set("ant", running) },
+		"a new robot": func(fleet *fakeFleet) { fleet.set("cat", running) },
+		"lost": func(fleet *fakeFleet) {
+			fleet.set("ant", supervise.Status{State: supervise.Offline, Reason: "connection_lost"})
+		},
+		"in doubt": func(fleet *fakeFleet) {
+			fleet.set("ant", supervise.Status{State: supervise.Stopped, Unconfirmed: true})
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inParallel(t)
-			p, c := openCrowd(t)
-			c.set("ant", running)
-			c.set("bee", running)
-			p.sees(cause, "2 running")
+			p, fleet := openFleet(t)
+			fleet.set("ant", running)
+			fleet.set("bee", running)
+			p.awaitText(cause, "2 running")
 			p.clickStop()
-			p.sees(alerts, "All 2 robots "+confirms)
-			change(c)
-			p.awaits(`document.querySelector(".cause").textContent !== "2 stopped"`)
+			p.awaitText(alerts, "All 2 robots "+confirms)
+			change(fleet)
+			p.await(`document.querySelector(".cause").textContent !== "2 stopped"`)
 			p.wantNo(alerts, confirms)
 		})
 	}
@@ -217,39 +221,39 @@ func TestAConfirmationGoesOnceItIsUntrue(t *testing.T) {
 
 func TestAConfirmationIsNotShownOverARobotThatWasStartedWhileTheOthersAnswered(t *testing.T) {
 	inParallel(t)
-	p, c := openCrowd(t)
-	c.set("ant", running)
-	c.set("bee", running)
-	p.sees(cause, "2 running")
+	p, fleet := openFleet(t)
+	fleet.set("ant", running)
+	fleet.set("bee", running)
+	p.awaitText(cause, "2 running")
 	// The answer is held back until the robot has been started again.
 	evaluate[bool](p, `((fetch) => (window.fetch = (...request) => fetch(...request).then((answer) => new Promise((resolve) => {
 		document.body.dataset.answered = true;
 		window.release = () => resolve(answer);
 	})), true))(window.fetch)`)
-	check := p.forbids(alerts, "/confirmed the stop/")
+	check := p.forbid(alerts, "/confirmed the stop/")
 	p.clickStop()
-	p.awaits(`document.body.dataset.answered`)
-	c.set("ant", running)
-	p.sees(cause, "1 running · 1 stopped")
+	p.await(`document.body.dataset.answered`)
+	fleet.set("ant", running)
+	p.awaitText(cause, "1 running · 1 stopped")
 	evaluate[bool](p, `release(), true`)
-	p.awaits("!" + showing(alerts, "Stopping"))
+	p.await("!" + showing(alerts, "Stopping"))
 	check()
 }
 
 func TestARobotThatDiedWhileTheBrokerWasDownDoesNotComeBack(t *testing.T) {
 	inParallel(t)
-	c, mosquitto := newCell(t), brokertest.Start(t)
-	process := c.Serve("--model-url", rig.ModelURL(t, rig.Hang), "--broker", mosquitto.URL)
+	a, mosquitto := newArm(t), brokertest.Start(t)
+	process := a.Serve("--model-url", rig.ModelURL(t, rig.Hang), "--broker", mosquitto.URL)
 	p := open(t, fleetURL(t, mosquitto)+"/#/robot/arm")
 	p.press(moveRed)
-	p.sees(state, "Running")
+	p.awaitText(state, "Running")
 	mosquitto.Kill()
-	p.sees(state, "Not heard")
-	check := p.forbids(state, "/Running/")
+	p.awaitText(state, "Not heard")
+	check := p.forbid(state, "/Running/")
 	process.Signal(syscall.SIGKILL)
 	process.Wait()
 	mosquitto.Restart()
-	p.sees(alerts, "No link to this robot")
+	p.awaitText(alerts, "No link to this robot")
 	check()
 }
 
@@ -257,15 +261,15 @@ func TestARobotThatHadExitedIsNotHeardWhileTheBrokerIsDown(t *testing.T) {
 	inParallel(t)
 	mosquitto := brokertest.Start(t)
 	p := open(t, fleetURL(t, mosquitto))
-	c := newCrowd(t, mosquitto)
-	c.set("arm", running)
-	p.sees(card("arm"), "Running")
+	fleet := newFakeFleet(t, mosquitto)
+	fleet.set("arm", running)
+	p.awaitText(card("arm"), "Running")
 	p.clickStop()
-	p.sees(alerts, "arm "+confirms)
-	c.set("arm", supervise.Status{State: supervise.Offline, Reason: "operator"})
-	p.sees(card("arm"), "Offline")
+	p.awaitText(alerts, "arm "+confirms)
+	fleet.set("arm", supervise.Status{State: supervise.Offline, Reason: "operator"})
+	p.awaitText(card("arm"), "Offline")
 	mosquitto.Kill()
-	p.sees(card("arm"), "Not heard")
+	p.awaitText(card("arm"), "Not heard")
 	p.wantNo("#app", "Stopped")
 	p.wantNo(alerts, confirms)
 }
@@ -274,18 +278,18 @@ func TestStepsAfterAGapAreUnderTheirOwnGoal(t *testing.T) {
 	inParallel(t)
 	const goal = `[aria-label="Steps"] .goal`
 	mosquitto := brokertest.Start(t)
-	network, c := newRelay(t, mosquitto), newCrowd(t, mosquitto)
+	network, fleet := newProxy(t, mosquitto), newFakeFleet(t, mosquitto)
 	p := open(t, rig.New(t).Start("dashboard", "--broker", network.URL, "--listen", anyPort).DashboardURL()+"/#/robot/arm")
 	step := func(number int, action string) {
-		c.send(broker.Events, "arm", script(`{"type":"decision","step":%s,"action":%s,"verdict":"run","state":{}}`, number, action))
-		p.sees(steps, action)
+		fleet.send(broker.Events, "arm", script(`{"type":"decision","step":%s,"action":%s,"verdict":"run","state":{}}`, number, action))
+		p.awaitText(steps, action)
 	}
 	outage := func(meanwhile supervise.Status) {
 		network.cut()
-		p.sees(state, "Not heard")
-		c.set("arm", meanwhile)
-		network.mend()
-		p.sees(state, "Running")
+		p.awaitText(state, "Not heard")
+		fleet.set("arm", meanwhile)
+		network.restore()
+		p.awaitText(state, "Running")
 	}
 	wantSteps := func(want string) {
 		t.Helper()
@@ -294,9 +298,9 @@ func TestStepsAfterAGapAreUnderTheirOwnGoal(t *testing.T) {
 		}
 	}
 	old := supervise.Status{State: supervise.Running, Run: "1", Goal: "The old goal"}
-	c.set("arm", old)
-	p.sees(state, "Running")
-	c.send(broker.Events, "arm", `{"type":"header","run":"1","goal":"The old goal"}`)
+	fleet.set("arm", old)
+	p.awaitText(state, "Running")
+	fleet.send(broker.Events, "arm", `{"type":"header","run":"1","goal":"The old goal"}`)
 	step(0, "first")
 	step(2, "third")
 	outage(old)
@@ -305,6 +309,6 @@ func TestStepsAfterAGapAreUnderTheirOwnGoal(t *testing.T) {
 
 	outage(supervise.Status{State: supervise.Running, Run: "2", Goal: "The new goal"})
 	step(4, "later")
-	p.sees(goal, "The new goal")
+	p.awaitText(goal, "The new goal")
 	wantSteps("A gap,later")
 }

@@ -27,15 +27,15 @@ func TestMain(m *testing.M) {
 	}
 }
 
-// turns keeps tabs and robots from starving one another on a small machine.
-var turns = make(chan struct{}, 3)
+// slots keeps tabs and robots from starving one another on a small machine.
+var slots = make(chan struct{}, 3)
 
 func inParallel(t *testing.T) {
 	t.Helper()
 	rig.Need(t, "chromium")
 	t.Parallel()
-	turns <- struct{}{}
-	t.Cleanup(func() { <-turns })
+	slots <- struct{}{}
+	t.Cleanup(func() { <-slots })
 }
 
 func browser(t testing.TB) context.Context {
@@ -48,7 +48,7 @@ func browser(t testing.TB) context.Context {
 
 func startChromium(path string) error {
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(path), chromedp.WindowSize(1280, 900), chromedp.StartTimeout(patience),
+		chromedp.ExecPath(path), chromedp.WindowSize(1280, 900), chromedp.StartTimeout(waitLimit),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
 	for _, flag := range []string{

@@ -11,9 +11,9 @@ import (
 
 func TestMemoryOffersWhatTheFileKnowsAndQuestionsTheRest(t *testing.T) {
 	inParallel(t)
-	p := newCell(t).page("--model", "rules")
+	p := newArm(t).page("--model", "rules")
 	p.onPhone()
-	p.sees(`select[name=":middle"]`, "nothing")
+	p.awaitText(`select[name=":middle"]`, "nothing")
 	offered := evaluate[[]string](p, `[...document.querySelector('select[name=":middle"]').options].map((option) => option.text).sort()`)
 	if want := []string{"Something else…", "blue block", "nothing", "red block"}; !slices.Equal(offered, want) {
 		t.Errorf("it offers %q", offered)
@@ -24,31 +24,31 @@ func TestMemoryOffersWhatTheFileKnowsAndQuestionsTheRest(t *testing.T) {
 		"": "This is blank", "  ": "This is blank", "Nothing": "Did you mean “nothing”?", "Red block": "Did you mean “red block”?", "cup": "does not know “cup”",
 	} {
 		p.fill(`input[name=":middle"]`, typed)
-		p.sees(memory, question)
+		p.awaitText(memory, question)
 		if p.press("#remember"); sent() > 0 {
 			t.Fatalf("%q was sent with no question", typed)
 		}
 	}
 	p.scrollTo(memory)
-	p.picture("memory")
-	p.remembers("middle", "cup")
-	p.insists(func() { p.press("#remember") }, showing(`[data-gauge="middle_pad"]`, "cup"))
-	p.awaits(`document.querySelector('select[name=":middle"]').selectedOptions[0].text === "cup"`)
+	p.screenshot("memory")
+	p.enterMemory("middle", "cup")
+	p.retryUntil(func() { p.press("#remember") }, showing(`[data-gauge="middle_pad"]`, "cup"))
+	p.await(`document.querySelector('select[name=":middle"]').selectedOptions[0].text === "cup"`)
 }
 
 func TestConfirmingMemoryChangesOnlyWhatWasTouched(t *testing.T) {
 	inParallel(t)
-	p, c := openCrowd(t)
-	c.set("arm", supervise.Status{State: supervise.Idle, Memory: action.Fields{
+	p, fleet := openFleet(t)
+	fleet.set("arm", supervise.Status{State: supervise.Idle, Memory: action.Fields{
 		{Name: "note", Value: action.Text("two\nlines")}, {Name: "parts", Value: action.Number(3)},
 	}})
 	p.press(card("arm"))
 	p.fill(`input[name=":parts"]`, "4")
 	p.press("#remember")
-	for c.heard()["arm"].Command == "" {
-		p.outlasts(1)
+	for fleet.lastCommands()["arm"].Command == "" {
+		p.awaitFrames(1)
 	}
-	if sent := c.heard()["arm"].Memory; !slices.Equal(sent, action.Fields{{Name: "parts", Value: action.Text("4")}}) {
+	if sent := fleet.lastCommands()["arm"].Memory; !slices.Equal(sent, action.Fields{{Name: "parts", Value: action.Text("4")}}) {
 		t.Errorf("the robot was sent %v", sent)
 	}
 }
@@ -57,9 +57,9 @@ func TestAGantryIsDrawnOnlyOnceItIsHomed(t *testing.T) {
 	inParallel(t)
 	workspace := rig.New(t)
 	p := open(t, workspace.Start("serve", workspace.Example("gantry").File, "--model", "rules", "--listen", anyPort).DashboardURL())
-	p.sees(".drawing", "is not homed, so its position is unknown")
+	p.awaitText(".drawing", "is not homed, so its position is unknown")
 	p.wantNo("main", "0 mm")
 	p.wantNo(".drawing svg", "")
 	p.press("[data-task]")
-	p.sees(".drawing:has(svg)", " mm")
+	p.awaitText(".drawing:has(svg)", " mm")
 }

@@ -29,7 +29,7 @@ func (p *tab) onPhone() {
 	p.do(chromedp.EmulateViewport(phoneWidth, phoneHeight, chromedp.EmulateMobile, chromedp.EmulateTouch))
 }
 
-func (p *tab) picture(name string) {
+func (p *tab) screenshot(name string) {
 	p.t.Helper()
 	if *screenshots != "" {
 		png, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
@@ -43,7 +43,7 @@ type box struct{ X, Y, Width, Height float64 }
 
 func (p *tab) boxOf(selector string) box {
 	p.t.Helper()
-	p.sees(selector, "")
+	p.awaitText(selector, "")
 	return evaluate[box](p, script(`document.querySelector(%s).getBoundingClientRect().toJSON()`, selector))
 }
 
@@ -89,17 +89,17 @@ const (
 
 func TestTheSecondTapOnResetOrAbortStartsNothing(t *testing.T) {
 	inParallel(t)
-	c := newCell(t, slow)
-	p := c.page("--model-url", rig.ModelURL(t, rig.Escalate))
+	a := newArm(t, slow)
+	p := a.page("--model-url", rig.ModelURL(t, rig.Escalate))
 	p.onPhone()
 	sent := p.countCommands()
 	doubleTap := func(button string) {
 		t.Helper()
-		p.outlasts(pause)
+		p.awaitFrames(pause)
 		p.scrollTo(button)
-		first, commands, packets := time.Now(), sent(), len(c.Emulator.Packets())
+		first, commands, packets := time.Now(), sent(), len(a.Emulator.Packets())
 		p.tap(p.boxOf(button), first)
-		p.sees(state, "Idle")
+		p.awaitText(state, "Idle")
 		for _, mover := range []string{moveRed, `[data-task="swap"]`} { // wherever a screen of another size puts them
 			p.scrollTo(mover)
 			p.tap(p.boxOf(mover), first.Add(secondTap))
@@ -107,32 +107,32 @@ func TestTheSecondTapOnResetOrAbortStartsNothing(t *testing.T) {
 		if more := sent() - commands; more != 1 {
 			t.Errorf("a double tap on %s sent %d commands", button, more)
 		}
-		c.WantNoActuation(packets)
+		a.WantNoActuation(packets)
 	}
-	p.sees(state, "Idle")
+	p.awaitText(state, "Idle")
 	p.clickStop()
-	p.sees(alerts, confirms)
+	p.awaitText(alerts, confirms)
 	p.press("#checked")
 	doubleTap("#reset")
 
-	p.outlasts(pause)
-	p.sees(moveRed+":not([data-settling])", "")
+	p.awaitFrames(pause)
+	p.awaitText(moveRed+":not([data-settling])", "")
 	p.touch(p.boxOf(moveRed))
-	p.sees(state, "Needs you")
+	p.awaitText(state, "Needs you")
 	doubleTap("#abort")
 }
 
 func TestAButtonThatHasJustMovedTakesNoPress(t *testing.T) {
 	inParallel(t)
-	p, c := openCrowd(t)
+	p, fleet := openFleet(t)
 	ready := supervise.Status{State: supervise.Idle, Tasks: []string{"move_red"}}
-	c.set("arm", ready)
+	fleet.set("arm", ready)
 	p.press(card("arm"))
-	p.sees(moveRed+":not([data-settling])", "")
+	p.awaitText(moveRed+":not([data-settling])", "")
 	sent, aimed := p.countCommands(), time.Now()
 	ready.Warning = "this pushes the button down"
-	c.set("arm", ready)
-	p.sees("main", "pushes the button down")
+	fleet.set("arm", ready)
+	p.awaitText("main", "pushes the button down")
 	p.tap(p.boxOf(moveRed), aimed.Add(secondTap))
 	if sent() > 0 {
 		t.Error("it took the press")
@@ -144,19 +144,19 @@ func TestADoubleClickOnAChoiceIsOneChoice(t *testing.T) {
 	const choice = `[data-call="pick(pad=left)"]`
 	for _, twice := range []func(*tab){
 		func(p *tab) {
-			p.sees(choice+":not([data-settling])", "")
+			p.awaitText(choice+":not([data-settling])", "")
 			first, on := time.Now(), p.boxOf(choice)
 			p.tap(on, first)
 			p.tap(on, first.Add(secondTap))
 		},
 		func(p *tab) { p.keysTo(choice, kb.Enter+kb.Enter) },
 	} {
-		p := newCell(t, slow).page("--model-url", rig.ModelURL(t, rig.Escalate))
+		p := newArm(t, slow).page("--model-url", rig.ModelURL(t, rig.Escalate))
 		p.press(moveRed)
-		p.sees(state, "Needs you")
+		p.awaitText(state, "Needs you")
 		sent := p.countCommands()
 		twice(p)
-		p.sees(steps, "Operator's choice")
+		p.awaitText(steps, "Operator's choice")
 		if p.wantNo(alerts, "did not take"); sent() != 1 {
 			t.Errorf("%d commands were sent", sent())
 		}
@@ -166,17 +166,17 @@ func TestADoubleClickOnAChoiceIsOneChoice(t *testing.T) {
 
 func TestTheFocusStaysAmongTheControls(t *testing.T) {
 	inParallel(t)
-	p := newCell(t, slow).page("--model-url", rig.ModelURL(t, rig.Escalate))
+	p := newArm(t, slow).page("--model-url", rig.ModelURL(t, rig.Escalate))
 	command := func(control, keys, then string) {
 		t.Helper()
 		p.keysTo(control, keys)
-		p.sees(".headline", then)
+		p.awaitText(".headline", then)
 		if !p.hasFocus(`.first, .first [tabindex="-1"]`) {
 			t.Errorf("after %s the focus is on %s", control, evaluate[string](p, `document.activeElement.cloneNode().outerHTML`))
 		}
 	}
 	command(moveRed, kb.Enter, "Needs you")
-	p.types(kb.Tab)
+	p.typeKeys(kb.Tab)
 	if !p.hasFocus("[data-call]") {
 		t.Error("Tab does not go to the first choice")
 	}
@@ -186,7 +186,7 @@ func TestTheFocusStaysAmongTheControls(t *testing.T) {
 
 func TestLongTextLeavesAPhoneUsable(t *testing.T) {
 	inParallel(t)
-	p, c := openCrowd(t)
+	p, fleet := openFleet(t)
 	p.onPhone()
 	long, status := strings.Repeat("Put the red block down. ", 80), waiting
 	status.Goal, status.Handoff = long, &loop.Handoff{
@@ -194,15 +194,15 @@ func TestLongTextLeavesAPhoneUsable(t *testing.T) {
 		Odds:   []loop.Odds{{Action: "pick", Probability: 0.6}, {Action: "go_home", Probability: 0.3}, {Action: "escalate", Probability: 0.1}},
 		Offers: action.Offers{{Name: "pick", Description: long, Risk: action.Destructive}, {Name: "go_home", Description: "Move clear.", Risk: action.Destructive}},
 	}
-	c.set("arm", status)
+	fleet.set("arm", status)
 	p.press(card("arm"))
 	if last := p.boxOf(`[data-call="go_home"]`); last.Y+last.Height > phoneHeight {
 		t.Errorf("the last choice is off the screen, at %+v", last)
 	}
-	p.picture("handoff")
+	p.screenshot("handoff")
 
-	c.publish(broker.Readings, "arm", env.Readings{Facts: []env.Gauge{{Name: "note", Value: action.Text(long[:188])}, {Name: "gripper", Value: action.Text("nothing")}}})
-	p.sees(`[data-gauge="gripper"]`, "nothing")
+	fleet.publish(broker.Readings, "arm", env.Readings{Facts: []env.Gauge{{Name: "note", Value: action.Text(long[:188])}, {Name: "gripper", Value: action.Text("nothing")}}})
+	p.awaitText(`[data-gauge="gripper"]`, "nothing")
 	for selector, word := range map[string]string{`[data-gauge="gripper"] th`: "gripper", "#stop-all": "Stop", "#stop": "STOP"} {
 		if lines := evaluate[int](p, script(`((range, text) => (range.setStart(text, 0), range.setEnd(text, %s), range.getClientRects().length))(
 			new Range(), [...document.querySelector(%s).childNodes].find((node) => node instanceof Text))`, len(word), selector)); lines != 1 {
@@ -213,27 +213,27 @@ func TestLongTextLeavesAPhoneUsable(t *testing.T) {
 		t.Errorf("the page is %d wide", width)
 	}
 	p.scrollTo(`[aria-label="Facts"]`)
-	p.picture("facts")
+	p.screenshot("facts")
 
-	c.set("arm", supervise.Status{State: supervise.Idle, Unconfirmed: true})
-	p.sees(state, "Stop unconfirmed")
+	fleet.set("arm", supervise.Status{State: supervise.Idle, Unconfirmed: true})
+	p.awaitText(state, "Stop unconfirmed")
 	if badge, button := p.boxOf(state), p.boxOf("#stop-all"); badge.X+badge.Width > button.X {
 		t.Errorf("the state at %+v runs into Stop all at %+v", badge, button)
 	}
-	p.picture("alarm")
+	p.screenshot("alarm")
 }
 
 func TestRightToLeftTextRunsRightToLeft(t *testing.T) {
 	inParallel(t)
 	const hebrew = "שים את הקובייה על משטח 2."
-	p := newCell(t, rig.Edit{Old: "middle: nothing", New: "middle: " + hebrew}).page("--model-url", rig.ModelURL(t, rig.Hang))
+	p := newArm(t, rig.Edit{Old: "middle: nothing", New: "middle: " + hebrew}).page("--model-url", rig.ModelURL(t, rig.Hang))
 	p.onPhone()
 	p.fill("#goal", hebrew)
-	p.sees("#goal:dir(rtl)", "")
+	p.awaitText("#goal:dir(rtl)", "")
 	p.press("#goal + button")
 	for _, part := range []string{cause, `[aria-label="Task"] .goal`, `[aria-label="Steps"] .goal`, `[data-gauge="middle_pad"] .value`} {
-		p.sees(part+":dir(rtl)", hebrew)
+		p.awaitText(part+":dir(rtl)", hebrew)
 	}
 	p.wantNo(":is(html, main, .panel, h2, button):dir(rtl)", "")
-	p.picture("rtl")
+	p.screenshot("rtl")
 }

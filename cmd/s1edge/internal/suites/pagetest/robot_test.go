@@ -17,80 +17,80 @@ import (
 )
 
 // bothWays runs a test on the robot's own dashboard, and on one that reaches it through a broker.
-func bothWays(t *testing.T, test func(t *testing.T, page func(c *cell, flags ...string) *tab)) {
+func bothWays(t *testing.T, test func(t *testing.T, page func(a *armFixture, flags ...string) *tab)) {
 	t.Parallel()
 	t.Run("listen", func(t *testing.T) {
 		inParallel(t)
-		test(t, (*cell).page)
+		test(t, (*armFixture).page)
 	})
 	t.Run("broker", func(t *testing.T) {
 		inParallel(t)
 		mosquitto := brokertest.Start(t)
-		test(t, func(c *cell, flags ...string) *tab {
-			c.Serve(append(flags, "--broker", mosquitto.URL)...)
+		test(t, func(a *armFixture, flags ...string) *tab {
+			a.Serve(append(flags, "--broker", mosquitto.URL)...)
 			p := open(t, fleetURL(t, mosquitto))
 			p.press("a.card")
-			p.sees(`[data-gauge="servos_cool"]`, "Holds")
+			p.awaitText(`[data-gauge="servos_cool"]`, "Holds")
 			return p
 		})
 	})
 }
 
 func TestAMoveIsStoppedResetAndBegunAgain(t *testing.T) {
-	bothWays(t, func(t *testing.T, page func(*cell, ...string) *tab) {
-		c := newCell(t, slow)
-		p := page(c, "--model", "rules")
+	bothWays(t, func(t *testing.T, page func(*armFixture, ...string) *tab) {
+		a := newArm(t, slow)
+		p := page(a, "--model", "rules")
 		p.press(moveRed)
-		p.sees(steps, "In progress")
-		p.sees(".drawing", "arm")
-		c.awaitMotion("shoulder_pan")
+		p.awaitText(steps, "In progress")
+		p.awaitText(".drawing", "arm")
+		a.awaitMotion("shoulder_pan")
 		p.clickStop()
-		p.sees(alerts, "arm "+confirms)
-		c.WantHeld()
-		p.sees(cause, "Stopped by an operator")
-		p.sees(steps, "Not done after")
-		p.sees(steps, "Stopped by an operator")
+		p.awaitText(alerts, "arm "+confirms)
+		a.WantHeld()
+		p.awaitText(cause, "Stopped by an operator")
+		p.awaitText(steps, "Not done after")
+		p.awaitText(steps, "Stopped by an operator")
 
-		since := len(c.Emulator.Packets())
+		since := len(a.Emulator.Packets())
 		p.press("#reset")
 		if !p.hasFocus("#checked:invalid") {
 			t.Error("a reset did not ask for its tick")
 		}
 		p.reset()
 		p.wantNo(alerts, confirms)
-		p.insists(func() { p.press(moveRed) }, showing(alerts, "memory is unsure"))
-		p.remembers("right", "green block")
-		p.insists(func() { p.press("#remember") }, "!"+showing(memory, unsure))
-		p.sees(`[data-gauge="right_pad"]`, "green block")
-		c.WantNoActuation(since)
+		p.retryUntil(func() { p.press(moveRed) }, showing(alerts, "memory is unsure"))
+		p.enterMemory("right", "green block")
+		p.retryUntil(func() { p.press("#remember") }, "!"+showing(memory, unsure))
+		p.awaitText(`[data-gauge="right_pad"]`, "green block")
+		a.WantNoActuation(since)
 
-		p.insists(func() { p.press(moveRed) }, showing(state, "Running"))
-		c.awaitMotion(anyJoint...)
+		p.retryUntil(func() { p.press(moveRed) }, showing(state, "Running"))
+		a.awaitMotion(anyJoint...)
 	})
 }
 
 func TestAHandoffIsAnswered(t *testing.T) {
-	bothWays(t, func(t *testing.T, page func(*cell, ...string) *tab) {
-		c := newCell(t, rig.FastArm)
-		p := page(c, "--model-url", rig.ModelURL(t, unsureOfPlace))
+	bothWays(t, func(t *testing.T, page func(*armFixture, ...string) *tab) {
+		a := newArm(t, rig.FastArm)
+		p := page(a, "--model-url", rig.ModelURL(t, unsureOfPlace))
 		p.press(moveRed)
-		p.sees(state, "Needs you")
-		p.sees(`[aria-label="Needs you"] .odds .picked .figure`, "0.80")
-		p.sees(".margin", "0.80 is below 0.90")
-		p.sees(".step summary", "withheld")
-		c.WantBlock(red, feetechsim.InGripper)
-		p.insists(func() { p.press("#ask-again") }, showing(steps, "Resumed"))
-		p.awaits(showing(".steps > :first-child", "Stop confirmed") + "&&" + showing(state, "Needs you"))
+		p.awaitText(state, "Needs you")
+		p.awaitText(`[aria-label="Needs you"] .odds .picked .figure`, "0.80")
+		p.awaitText(".margin", "0.80 is below 0.90")
+		p.awaitText(".step summary", "withheld")
+		a.WantBlock(red, feetechsim.InGripper)
+		p.retryUntil(func() { p.press("#ask-again") }, showing(steps, "Resumed"))
+		p.await(showing(".steps > :first-child", "Stop confirmed") + "&&" + showing(state, "Needs you"))
 
-		p.insists(func() { p.press(`[data-call="place(pad=middle)"]`) }, showing(steps, "Operator's choice"))
-		p.sees(cause, "Task done")
-		c.WantBlock(red, "middle")
+		p.retryUntil(func() { p.press(`[data-call="place(pad=middle)"]`) }, showing(steps, "Operator's choice"))
+		p.awaitText(cause, "Task done")
+		a.WantBlock(red, "middle")
 	})
 }
 
 func TestAHandoffShowsTheDoubtedValueAndAnAbortReadsAsOne(t *testing.T) {
 	inParallel(t)
-	p := newCell(t).page("--model-url", rig.ModelURL(t, func(request modeltest.Request) modeltest.Response {
+	p := newArm(t).page("--model-url", rig.ModelURL(t, func(request modeltest.Request) modeltest.Response {
 		picks := map[string]string{"next_action": "pick", "pick__pad": "left"}
 		answers := modeltest.Answers(request.Questions, picks, 0.99)
 		answers["pick__pad"] = modeltest.Answers(request.Questions, picks, 0.55)["pick__pad"]
@@ -98,24 +98,24 @@ func TestAHandoffShowsTheDoubtedValueAndAnAbortReadsAsOne(t *testing.T) {
 	}))
 	p.onPhone()
 	p.press(moveRed)
-	p.sees(".doubt strong", "pad=left 0.55")
-	p.sees(".doubt", "pick 0.99")
-	p.picture("doubt")
-	p.insists(func() { p.press("#abort") }, showing(state, "Idle"))
-	p.sees(cause, "Aborted by an operator")
-	p.sees(".steps > :first-child strong", "Aborted by an operator")
+	p.awaitText(".doubt strong", "pad=left 0.55")
+	p.awaitText(".doubt", "pick 0.99")
+	p.screenshot("doubt")
+	p.retryUntil(func() { p.press("#abort") }, showing(state, "Idle"))
+	p.awaitText(cause, "Aborted by an operator")
+	p.awaitText(".steps > :first-child strong", "Aborted by an operator")
 	p.scrollTo(`[data-gauge="arm.shoulder_pan_angle"]`)
-	p.picture("readings")
+	p.screenshot("readings")
 	p.press(`.tabs a[href$="/runs"]`)
-	p.sees(".runs a", "Aborted by an operator")
+	p.awaitText(".runs a", "Aborted by an operator")
 }
 
 func TestATaskIsPausedResumedAndAborted(t *testing.T) {
 	inParallel(t)
 	asked, pausing := make(chan struct{}), make(chan struct{})
 	announce := sync.OnceFunc(func() { close(asked) })
-	c := newCell(t, rig.FastArm)
-	p := c.page("--model-url", rig.ModelURL(t, func(request modeltest.Request) modeltest.Response {
+	a := newArm(t, rig.FastArm)
+	p := a.page("--model-url", rig.ModelURL(t, func(request modeltest.Request) modeltest.Response {
 		if len(request.State.History) > 0 {
 			return modeltest.Hang()
 		}
@@ -129,78 +129,78 @@ func TestATaskIsPausedResumedAndAborted(t *testing.T) {
 	p.press(moveRed)
 	rig.Await(t, "the first question", asked)
 	p.press("#pause")
-	p.sees(cause, "Pausing")
+	p.awaitText(cause, "Pausing")
 	close(pausing)
-	p.sees(state, "Paused")
+	p.awaitText(state, "Paused")
 	p.press("#resume")
-	p.sees(steps, "Resumed after a pause")
-	p.sees(steps, "Done in")
-	p.sees(state, "Running")
+	p.awaitText(steps, "Resumed after a pause")
+	p.awaitText(steps, "Done in")
+	p.awaitText(state, "Running")
 	p.press("#abort")
-	p.sees(steps, "an operator aborted the task")
-	c.WantHeld()
-	c.WantBlock(red, feetechsim.InGripper)
+	p.awaitText(steps, "an operator aborted the task")
+	a.WantHeld()
+	a.WantBlock(red, feetechsim.InGripper)
 }
 
 func TestEverythingWorksByKeyboard(t *testing.T) {
 	inParallel(t)
-	c, mosquitto := newCell(t, rig.FastArm), brokertest.Start(t)
-	c.Serve("--broker", mosquitto.URL, "--model-url", rig.ModelURL(t, unsureOfPlace))
+	a, mosquitto := newArm(t, rig.FastArm), brokertest.Start(t)
+	a.Serve("--broker", mosquitto.URL, "--model-url", rig.ModelURL(t, unsureOfPlace))
 	p := open(t, fleetURL(t, mosquitto))
 	p.keysTo("a.card", kb.Enter)
 	p.keysTo("#goal", "half a go"+kb.Escape)
-	p.sees(alerts, "arm "+confirms)
-	p.insists(func() { p.keysTo("#checked", " "); p.keysTo("#reset", kb.Enter) }, showing(state, "Idle"))
+	p.awaitText(alerts, "arm "+confirms)
+	p.retryUntil(func() { p.keysTo("#checked", " "); p.keysTo("#reset", kb.Enter) }, showing(state, "Idle"))
 	p.keysTo(`select[name=":right"]`, "n")
 	p.keysTo("#remember", kb.Enter)
-	p.sees(`[data-gauge="right_pad"]`, "nothing")
+	p.awaitText(`[data-gauge="right_pad"]`, "nothing")
 	p.keysTo(moveRed, kb.Enter)
 	p.keysTo(`[data-call="place(pad=middle)"]`, " ")
-	p.sees(cause, "Task done")
-	c.WantBlock(red, "middle")
+	p.awaitText(cause, "Task done")
+	a.WantBlock(red, "middle")
 	p.keysTo(".step summary", kb.Enter)
-	p.sees(".step details[open]", "Facts at this step")
+	p.awaitText(".step details[open]", "Facts at this step")
 	p.keysTo(`[aria-label="Plot arm.temperature"]`, " ")
-	p.sees("figure.plot", "arm.temperature")
+	p.awaitText("figure.plot", "arm.temperature")
 	p.keysTo("a.back", kb.Enter)
-	p.sees("#stop", "STOP ALL")
+	p.awaitText("#stop", "STOP ALL")
 	p.keysTo("#stop", kb.Enter)
-	p.sees(".card", "Stopped")
+	p.awaitText(".card", "Stopped")
 }
 
 func TestAPastRunOpensFromItsTrace(t *testing.T) {
 	inParallel(t)
-	c := newCell(t, rig.FastArm)
-	if exit := c.Run("run", c.Robot.File, "--model", "rules"); exit.Code != 0 {
+	a := newArm(t, rig.FastArm)
+	if exit := a.Run("run", a.Robot.File, "--model", "rules"); exit.Code != 0 {
 		t.Fatalf("the run exited with %d", exit.Code)
 	}
-	p := c.page("--model", "rules")
+	p := a.page("--model", "rules")
 	p.press(`.tabs a[href$="/runs"]`)
-	p.sees(".runs a", "Task done")
+	p.awaitText(".runs a", "Task done")
 	p.press(".runs a")
-	p.sees(steps, "pick(pad=left)")
-	p.sees(steps, "place(pad=middle)")
-	p.sees("figure.plot", "Model latency")
+	p.awaitText(steps, "pick(pad=left)")
+	p.awaitText(steps, "place(pad=middle)")
+	p.awaitText("figure.plot", "Model latency")
 	p.clickStop()
-	p.sees(alerts, confirms)
+	p.awaitText(alerts, confirms)
 }
 
 func TestViewOnlyCanStopAndNothingElse(t *testing.T) {
 	inParallel(t)
-	c := newCell(t, slow)
-	process := c.Start("run", c.Robot.File, "--model-url", rig.ModelURL(t, rig.Hang), "--listen", anyPort, "--view-only")
+	a := newArm(t, slow)
+	process := a.Start("run", a.Robot.File, "--model-url", rig.ModelURL(t, rig.Hang), "--listen", anyPort, "--view-only")
 	p := open(t, process.DashboardURL())
-	p.sees("main", "view-only")
-	p.sees(state, "Running")
-	p.sees("#abort:disabled", "Abort")
+	p.awaitText("main", "view-only")
+	p.awaitText(state, "Running")
+	p.awaitText("#abort:disabled", "Abort")
 	p.wantNo("main :is(button, input, select):enabled:not(.toggle)", "")
 	p.clickStop()
-	p.sees(alerts, confirms)
+	p.awaitText(alerts, confirms)
 	process.Wait()
-	if run := c.LastTrace(); run.End.Reason != ending.Operator || !run.Stop.Confirmed {
+	if run := a.LastTrace(); run.End.Reason != ending.Operator || !run.Stop.Confirmed {
 		t.Errorf("the run ended %+v, with the stop %+v", run.End, run.Stop)
 	}
-	p.sees(state, "Offline")
+	p.awaitText(state, "Offline")
 }
 
 func TestARunThatExitsOnTheStreamsStopLeavesNoAlarm(t *testing.T) {
@@ -208,12 +208,12 @@ func TestARunThatExitsOnTheStreamsStopLeavesNoAlarm(t *testing.T) {
 	for name, request := range map[string]string{"the request fails first": `Promise.reject()`, "it hangs": `new Promise(() => {})`} {
 		t.Run(name, func(t *testing.T) {
 			inParallel(t)
-			c := newCell(t)
-			p := open(t, c.Start("run", c.Robot.File, "--model-url", rig.ModelURL(t, rig.Hang), "--listen", anyPort).DashboardURL())
-			p.sees(state, "Running")
+			a := newArm(t)
+			p := open(t, a.Start("run", a.Robot.File, "--model-url", rig.ModelURL(t, rig.Hang), "--listen", anyPort).DashboardURL())
+			p.awaitText(state, "Running")
 			evaluate[bool](p, `(window.fetch = () => `+request+`, true)`)
 			p.clickStop()
-			p.sees(alerts, "Nothing is known since")
+			p.awaitText(alerts, "Nothing is known since")
 			p.wantNo(alerts, "NOT confirmed")
 		})
 	}
@@ -222,20 +222,20 @@ func TestARunThatExitsOnTheStreamsStopLeavesNoAlarm(t *testing.T) {
 func TestThePageAsksForItsToken(t *testing.T) {
 	inParallel(t)
 	const token = "0123456789abcdef"
-	c := newCell(t)
-	c.Write("token", token+"\n")
-	p := c.page("--model", "rules", "--token-file", "token")
-	p.sees(alerts, "Without the token, STOP cannot get through")
+	a := newArm(t)
+	a.Write("token", token+"\n")
+	p := a.page("--model", "rules", "--token-file", "token")
+	p.awaitText(alerts, "Without the token, STOP cannot get through")
 	p.keysTo("#token", "a-guess"+kb.Enter)
-	p.sees("main", "That token was refused")
+	p.awaitText("main", "That token was refused")
 	p.wantNo("h1", "arm")
 	p.fill("#token", "")
 	p.keysTo("#token", token+kb.Enter)
-	p.sees(state, "Idle")
+	p.awaitText(state, "Idle")
 	p.do(chromedp.Reload())
-	p.sees(state, "Idle")
+	p.awaitText(state, "Idle")
 	p.clickStop()
-	p.sees(alerts, confirms)
+	p.awaitText(alerts, confirms)
 }
 
 func TestAFrozenServerGoesStaleAndComesBack(t *testing.T) {
@@ -243,22 +243,22 @@ func TestAFrozenServerGoesStaleAndComesBack(t *testing.T) {
 	workspace := rig.New(t)
 	process := workspace.Start("serve", workspace.Example("arm").File, "--sim", "--model", "rules", "--listen", anyPort)
 	p := open(t, process.DashboardURL())
-	p.sees(".headline", "Simulated")
-	p.sees(`[data-gauge="servos_cool"]`, "Holds")
+	p.awaitText(".headline", "Simulated")
+	p.awaitText(`[data-gauge="servos_cool"]`, "Holds")
 	process.Freeze()
 	p.wantStale("No link to the dashboard's server")
 	process.Signal(syscall.SIGCONT)
-	p.awaits("!" + showing(alerts, "No link") + "&& !" + showing(state, "Not heard"))
+	p.await("!" + showing(alerts, "No link") + "&& !" + showing(state, "Not heard"))
 }
 
 func (p *tab) wantStale(why string) {
 	p.t.Helper()
-	p.sees(alerts, why+". STOP may not get through, so use the power switch")
-	p.sees(state, "Not heard")
-	p.sees(`[data-gauge="arm.temperature"].stale`, "stale")
-	p.sees(`[data-gauge="servos_cool"]`, "Unknown")
-	p.sees(moveRed+":disabled", "")
-	p.sees("#stop:enabled", "STOP")
+	p.awaitText(alerts, why+". STOP may not get through, so use the power switch")
+	p.awaitText(state, "Not heard")
+	p.awaitText(`[data-gauge="arm.temperature"].stale`, "stale")
+	p.awaitText(`[data-gauge="servos_cool"]`, "Unknown")
+	p.awaitText(moveRed+":disabled", "")
+	p.awaitText("#stop:enabled", "STOP")
 }
 
 // The points come from TheRobotStudio's model of the SO-101, in metres.

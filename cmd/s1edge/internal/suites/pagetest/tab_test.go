@@ -14,8 +14,8 @@ import (
 	"s1edge/cmd/s1edge/internal/rig"
 )
 
-// patience bounds a wait for something that should happen. It is no measure of speed.
-const patience = time.Minute
+// waitLimit bounds a wait for something that should happen. It is no measure of speed.
+const waitLimit = time.Minute
 
 // Parts of the page.
 const (
@@ -58,7 +58,7 @@ func open(t testing.TB, url string) *tab {
 
 func (p *tab) do(actions ...chromedp.Action[chromedp.Void]) {
 	p.t.Helper()
-	ctx, cancel := context.WithTimeout(p.ctx, patience)
+	ctx, cancel := context.WithTimeout(p.ctx, waitLimit)
 	defer cancel()
 	rig.Check(p.t, chromedp.Do(ctx, actions...))
 }
@@ -75,7 +75,7 @@ func script(format string, values ...any) string {
 func evaluate[T any](p *tab, expression string) T {
 	p.t.Helper()
 	run := func(expression string) ([]byte, error) {
-		ctx, cancel := context.WithTimeout(p.ctx, patience)
+		ctx, cancel := context.WithTimeout(p.ctx, waitLimit)
 		defer cancel()
 		return chromedp.Run(ctx, chromedp.Evaluate[[]byte](expression, chromedp.EvalAwaitPromise))
 	}
@@ -89,8 +89,8 @@ func evaluate[T any](p *tab, expression string) T {
 	return value
 }
 
-// awaits returns once an expression is true of the page.
-func (p *tab) awaits(condition string) {
+// await returns once an expression is true of the page.
+func (p *tab) await(condition string) {
 	p.t.Helper()
 	evaluate[bool](p, `new Promise((resolve) => {
 		const check = () => (`+condition+`) && (changes.disconnect(), resolve(true));
@@ -104,9 +104,9 @@ func showing(selector, text string) string {
 	return script(`[...document.querySelectorAll(%s)].some((e) => e.checkVisibility() && e.textContent.includes(%s))`, selector, text)
 }
 
-func (p *tab) sees(selector, text string) {
+func (p *tab) awaitText(selector, text string) {
 	p.t.Helper()
-	p.awaits(showing(selector, text))
+	p.await(showing(selector, text))
 }
 
 func (p *tab) wantNo(selector, text string) {
@@ -119,33 +119,33 @@ func (p *tab) wantNo(selector, text string) {
 // press needs no aim, since a live page can move a control from under the mouse.
 func (p *tab) press(selector string) {
 	p.t.Helper()
-	p.awaits(script(`((e) => e?.checkVisibility() && !e.matches(":disabled") && (e.click(), true))(document.querySelector(%s))`, selector))
+	p.await(script(`((e) => e?.checkVisibility() && !e.matches(":disabled") && (e.click(), true))(document.querySelector(%s))`, selector))
 }
 
 // clickStop uses the mouse, since STOP must neither move nor be covered.
 func (p *tab) clickStop() {
 	p.t.Helper()
-	p.sees("#stop", "STOP")
+	p.awaitText("#stop", "STOP")
 	at := evaluate[[2]float64](p, `((r) => [r.right - 20, r.y + r.height / 2])(document.getElementById("stop").getBoundingClientRect())`)
 	p.do(chromedp.MouseClickXY(at[0], at[1]))
 }
 
 func (p *tab) fill(selector, text string) {
 	p.t.Helper()
-	p.sees(selector+":enabled", "")
+	p.awaitText(selector+":enabled", "")
 	evaluate[bool](p, script(`((e) => (e.value = %s, ["input", "change"].every((kind) => e.dispatchEvent(new Event(kind, {bubbles: true})))))(document.querySelector(%s))`, text, selector))
 }
 
-// remembers types a value that the robot's file does not know, and stands by it.
-func (p *tab) remembers(key, value string) {
+// enterMemory types a value that the robot's file does not know, and stands by it.
+func (p *tab) enterMemory(key, value string) {
 	p.t.Helper()
 	p.fill(`select[name=":`+key+`"]`, "other")
 	p.fill(`input[name=":`+key+`"]`, value)
-	p.sees(memory, "“"+value+"”")
+	p.awaitText(memory, "“"+value+"”")
 	p.press(memory + " .check input")
 }
 
-func (p *tab) types(keys string) {
+func (p *tab) typeKeys(keys string) {
 	p.t.Helper()
 	p.do(chromedp.KeyEvent(keys))
 }
@@ -159,33 +159,33 @@ func (p *tab) hasFocus(selector string) bool {
 func (p *tab) keysTo(selector, keys string) {
 	p.t.Helper()
 	const mostControls = 100
-	p.sees(selector+":not(:disabled)", "")
+	p.awaitText(selector+":not(:disabled)", "")
 	for tabs := 0; !p.hasFocus(selector); tabs++ {
 		if tabs == mostControls {
 			p.t.Fatalf("Tab does not reach %s", selector)
 		}
-		p.types(kb.Tab)
+		p.typeKeys(kb.Tab)
 	}
-	p.types(keys)
+	p.typeKeys(keys)
 }
 
-// insists gives a command until a condition holds. A test is quicker than a person,
+// retryUntil gives a command until a condition holds. A test is quicker than a person,
 // so it can answer a status that the robot has already replaced, and be refused.
-func (p *tab) insists(command func(), condition string) {
+func (p *tab) retryUntil(command func(), condition string) {
 	p.t.Helper()
 	outdated := showing(alerts, "the token is missing, has expired")
 	for {
 		command()
-		p.awaits(condition + " || " + outdated)
+		p.await(condition + " || " + outdated)
 		if !evaluate[bool](p, outdated) {
 			return
 		}
 		p.press(".alerts .notice.warn button")
-		p.awaits("!" + outdated)
+		p.await("!" + outdated)
 	}
 }
 
 func (p *tab) reset() {
 	p.t.Helper()
-	p.insists(func() { p.press("#checked"); p.press("#reset") }, showing(state, "Idle"))
+	p.retryUntil(func() { p.press("#checked"); p.press("#reset") }, showing(state, "Idle"))
 }

@@ -15,32 +15,32 @@ const markup = `<img class="planted" src="x" onerror="throw 1"><b class="planted
 
 func TestMarkupInAGoalStaysText(t *testing.T) {
 	inParallel(t)
-	p := newCell(t).page("--model-url", rig.ModelURL(t, rig.Hang))
+	p := newArm(t).page("--model-url", rig.ModelURL(t, rig.Hang))
 	p.fill("#goal", markup)
 	p.press("#goal + button")
-	p.sees(cause, markup)
-	p.sees(`[aria-label="Steps"] .goal`, markup)
-	p.wantNothingPlanted()
+	p.awaitText(cause, markup)
+	p.awaitText(`[aria-label="Steps"] .goal`, markup)
+	p.wantNoInjectedElements()
 	p.clickStop()
-	p.sees(steps, "Stopped by an operator")
+	p.awaitText(steps, "Stopped by an operator")
 	p.press(`.tabs a[href$="/runs"]`)
-	p.sees(".runs .goal", markup)
-	p.wantNothingPlanted()
+	p.awaitText(".runs .goal", markup)
+	p.wantNoInjectedElements()
 }
 
 func TestWhateverARobotPublishesStaysText(t *testing.T) {
 	inParallel(t)
-	p, c := openCrowd(t)
-	c.set(markup, supervise.Status{
+	p, fleet := openFleet(t)
+	fleet.set(markup, supervise.Status{
 		State: supervise.Stopped, Reason: "device_error", Detail: markup, Warning: markup,
 		// A form has a method of the second name.
 		Memory: action.Fields{{Name: markup, Value: action.Text(markup)}, {Name: "contains", Value: action.Text("tea")}},
 	})
-	p.sees(".card h3", markup)
-	p.wantNothingPlanted()
+	p.awaitText(".card h3", markup)
+	p.wantNoInjectedElements()
 	p.press("a.card")
 	gauges := []env.Gauge{{Name: markup, Value: action.Text(markup), Unit: markup, Why: markup}}
-	c.publish(broker.Readings, markup, env.Readings{Readings: gauges, Facts: gauges, Interlocks: gauges, Fault: markup})
+	fleet.publish(broker.Readings, markup, env.Readings{Readings: gauges, Facts: gauges, Interlocks: gauges, Fault: markup})
 	for _, record := range []string{
 		`{"type":"header","goal":{"tag":"b","props":{"class":"planted"},"children":["the shape of a view"]},"notes":7}`,
 		`null`,
@@ -48,21 +48,21 @@ func TestWhateverARobotPublishesStaysText(t *testing.T) {
 		"{\"type\":\"unanswered\",\"error\":\"not UTF-8: \xff\"}",
 		script(`{"type":"stop","devices":[{"device":"arm","error":%s}]}`, markup),
 	} {
-		c.send(broker.Events, markup, record)
+		fleet.send(broker.Events, markup, record)
 	}
 	for _, part := range []string{"h1", cause, memory, steps, `[aria-label="Readings"] .value`, `[aria-label="Facts"] th`, `[aria-label="Interlocks"] p`} {
-		p.sees(part, markup)
+		p.awaitText(part, markup)
 	}
-	p.sees(".goal", "the shape of a view")
-	p.sees(steps, "A record cannot be shown")
-	p.sees(steps, "not UTF-8")
-	p.sees("#reset:enabled", "Reset")
-	p.wantNothingPlanted()
+	p.awaitText(".goal", "the shape of a view")
+	p.awaitText(steps, "A record cannot be shown")
+	p.awaitText(steps, "not UTF-8")
+	p.awaitText("#reset:enabled", "Reset")
+	p.wantNoInjectedElements()
 	p.clickStop()
-	p.sees(alerts, markup+" "+confirms)
+	p.awaitText(alerts, markup+" "+confirms)
 }
 
-func (p *tab) wantNothingPlanted() {
+func (p *tab) wantNoInjectedElements() {
 	p.t.Helper()
 	if planted := evaluate[int](p, `document.querySelectorAll(".planted").length`); planted > 0 {
 		p.t.Errorf("text became %d elements", planted)

@@ -35,8 +35,8 @@ func armTask(b *testing.B, flags ...string) {
 	rig.Await(b, "the first step", asked)
 	rig.Await(b, "the second step", asked)
 	b.ReportMetric(rig.MiB(process.Pid(), "RssFile"), "of-it-the-binary-MiB")
-	figure(b, "sentinel-own-MiB", rig.MiB(process.Sentinel().Pid, "RssAnon"), 5)
-	figure(b, "peak-MiB", process.PeakMiB(), 28)
+	reportMetric(b, "sentinel-own-MiB", rig.MiB(process.Sentinel().Pid, "RssAnon"), 5)
+	reportMetric(b, "peak-MiB", process.PeakMiB(), 28)
 	process.Wait().Want(b, 0)
 }
 
@@ -50,14 +50,14 @@ func BenchmarkIdle(b *testing.B) {
 			process.AwaitLine("is idle")
 			time.Sleep(3 * time.Second) // past its start
 			sentinel := process.Sentinel().Pid
-			before := onProcessor(process.Pid()) + onProcessor(sentinel)
+			before := cpuTime(process.Pid()) + cpuTime(sentinel)
 			time.Sleep(watched)
-			figure(b, "%core", 100*float64(onProcessor(process.Pid())+onProcessor(sentinel)-before)/float64(watched), 2)
+			reportMetric(b, "%core", 100*float64(cpuTime(process.Pid())+cpuTime(sentinel)-before)/float64(watched), 2)
 		})
 	}
 }
 
-func onProcessor(pid int) (total time.Duration) {
+func cpuTime(pid int) (total time.Duration) {
 	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
 	for _, thread := range threads {
 		var ran time.Duration
@@ -92,13 +92,13 @@ func BenchmarkStart(b *testing.B) {
 		}
 		whole, devices = append(whole, at.Sub(began)), append(devices, talked)
 	}
-	figure(b, "p50-ms", median(whole)/1e6, 30+median(devices)/1e6)
+	reportMetric(b, "p50-ms", median(whole)/1e6, 30+median(devices)/1e6)
 	b.ReportMetric(median(devices)/1e6, "of-it-the-arm-ms")
-	figure(b, "connections/start", float64(server.Connections())/starts, 1)
+	reportMetric(b, "connections/start", float64(server.Connections())/starts, 1)
 }
 
 func BenchmarkSize(b *testing.B) {
 	info, err := os.Stat(rig.CrossBuild(b, "GOARCH=arm64"))
 	rig.Check(b, err)
-	figure(b, "arm64-MB", float64(info.Size())/1e6, 16)
+	reportMetric(b, "arm64-MB", float64(info.Size())/1e6, 16)
 }

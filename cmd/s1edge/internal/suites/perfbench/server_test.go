@@ -17,8 +17,8 @@ import (
 // carriers go round in six different moves, which is too long a cycle to count as being stuck.
 var carriers = []string{"post", "courier", "express", "post", "express", "courier"}
 
-// A stopwatch is a model that answers at once, and times its clients.
-type stopwatch struct {
+// A timingServer is a model that answers at once, and times its clients.
+type timingServer struct {
 	URL string
 
 	mu        sync.Mutex
@@ -28,15 +28,15 @@ type stopwatch struct {
 	gaps      []time.Duration // from each reply to the next request
 }
 
-func newStopwatch(b *testing.B) *stopwatch {
-	s := &stopwatch{}
+func newTimingServer(b *testing.B) *timingServer {
+	s := &timingServer{}
 	server := httptest.NewServer(s)
 	b.Cleanup(server.Close)
 	s.URL = server.URL + "/v1/systemone"
 	return s
 }
 
-func (s *stopwatch) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (s *timingServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.body.Reset()
@@ -56,7 +56,7 @@ func (s *stopwatch) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // prepare works the replies out once, with two decimals as a real server gives them.
-func (s *stopwatch) prepare() {
+func (s *timingServer) prepare() {
 	var request struct{ Questions model.Questions }
 	_ = json.Unmarshal(s.body.Bytes(), &request) // if not, the run fails
 	for _, carrier := range carriers {
@@ -66,13 +66,13 @@ func (s *stopwatch) prepare() {
 				answer.Probabilities[name] = float64(int(100*p+0.5)) / 100
 			}
 		}
-		reply, _ := json.Marshal(map[string]any{"model": "stopwatch", "answers": answers, "usage": model.Usage{InputTokens: 900, OutputTokens: 6}})
+		reply, _ := json.Marshal(map[string]any{"model": "perfbench", "answers": answers, "usage": model.Usage{InputTokens: 900, OutputTokens: 6}})
 		s.replies = append(s.replies, reply)
 	}
 }
 
 // take returns what was timed, with the last request, and starts afresh.
-func (s *stopwatch) take() (gaps []time.Duration, body string) {
+func (s *timingServer) take() (gaps []time.Duration, body string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	gaps, s.gaps, s.repliedAt = s.gaps, nil, time.Time{}

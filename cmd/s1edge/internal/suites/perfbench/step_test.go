@@ -13,8 +13,8 @@ import (
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
-// figure only logs a target that is missed, since that depends on the machine.
-func figure(b *testing.B, unit string, value, target float64) {
+// reportMetric only logs a target that is missed, since that depends on the machine.
+func reportMetric(b *testing.B, unit string, value, target float64) {
 	b.ReportMetric(0, "ns/op")
 	if b.ReportMetric(value, unit); value > target {
 		b.Logf("MISSED: %s is %.2f, and the target is %g", unit, value, target)
@@ -26,7 +26,7 @@ func newWorkspace(b *testing.B) *rig.Workspace {
 }
 
 // steps starts a run that goes on for so many steps, and prints its lines for people into a file.
-func steps(b *testing.B, workspace *rig.Workspace, server *stopwatch, count int, environment ...string) *rig.Process {
+func steps(b *testing.B, workspace *rig.Workspace, server *timingServer, count int, environment ...string) *rig.Process {
 	command := workspace.Command(append([]string{"run", "--model-url", server.URL, "--max-steps", fmt.Sprint(count), "--timeout", "1h"}, environment...)...)
 	output, err := os.Create(workspace.Path("output"))
 	rig.Check(b, err)
@@ -56,7 +56,7 @@ func BenchmarkStep(b *testing.B) {
 		target      float64
 	}{{"in-process", inProcess, 6}, {"python", python, 6}} {
 		b.Run(kind.name, func(b *testing.B) {
-			workspace, server := newWorkspace(b), newStopwatch(b)
+			workspace, server := newWorkspace(b), newTimingServer(b)
 			workspace.Setenv("PATH", os.Getenv("PATH"))
 			var ours, theirs, ratios, means []float64
 			for range rounds {
@@ -72,7 +72,7 @@ func BenchmarkStep(b *testing.B) {
 			b.ReportMetric(median(ours), "p50-µs")
 			b.ReportMetric(median(theirs), "bare-p50-µs")
 			b.ReportMetric(median(means), "x-bare-mean")
-			figure(b, "x-bare", median(ratios), kind.target)
+			reportMetric(b, "x-bare", median(ratios), kind.target)
 		})
 	}
 }
@@ -87,13 +87,13 @@ func sum(gaps []time.Duration) (total float64) {
 // BenchmarkLongRun holds the end of a long run against its start, and against a short run.
 func BenchmarkLongRun(b *testing.B) {
 	const short, long = 2000, 100_000
-	workspace, server := newWorkspace(b), newStopwatch(b)
+	workspace, server := newWorkspace(b), newTimingServer(b)
 	shortPeak := steps(b, workspace, server, short, inProcess...).PeakMiB()
 	server.take()
 	longPeak := steps(b, workspace, server, long, inProcess...).PeakMiB()
 	gaps, _ := server.take()
 	wantSteps(b, gaps, long)
-	figure(b, "last/first-tenth", median(gaps[9*long/10:])/median(gaps[:long/10]), 1.2)
-	figure(b, "peak-MiB", longPeak, 28)
-	figure(b, "long/short-MiB", longPeak/shortPeak, 1.1)
+	reportMetric(b, "last/first-tenth", median(gaps[9*long/10:])/median(gaps[:long/10]), 1.2)
+	reportMetric(b, "peak-MiB", longPeak, 28)
+	reportMetric(b, "long/short-MiB", longPeak/shortPeak, 1.1)
 }

@@ -15,13 +15,13 @@ func TestALiveModel(t *testing.T) {
 	}
 	for task, pads := range map[string]map[string]string{"move_red": {"red": "middle", "blue": "right"}, "swap": {"red": "right", "blue": "left"}} {
 		t.Run(task, func(t *testing.T) {
-			c := newCell(t, atHome(servos["stiff"]))
-			process := c.Start("run", "arm.yaml", "--task", task, "--model-url", *liveURL, "--model", "bart", "--deadline", "2m", "--gate", "destructive=0.5")
+			sim := newSimulation(t, atHome(servos["stiff"]))
+			process := sim.Start("run", "arm.yaml", "--task", task, "--model-url", *liveURL, "--model", "bart", "--deadline", "2m", "--gate", "destructive=0.5")
 			<-process.Exited()
 			exit := process.Wait()
 			if t.Log(exit.Stdout); exit.Code != 0 {
 				exit.Want(t, 1, "incomplete")
-				decisions := c.LastTrace().Decisions
+				decisions := sim.LastTrace().Decisions
 				pads = map[string]string{}
 				for _, fact := range decisions[len(decisions)-1].State.Observation {
 					if pad, isPad := strings.CutSuffix(fact.Name, "_pad"); isPad && fact.Value.String() != "nothing" {
@@ -29,7 +29,7 @@ func TestALiveModel(t *testing.T) {
 					}
 				}
 			}
-			c.wantBlocks(pads)
+			sim.wantBlocks(pads)
 		})
 	}
 }

@@ -19,27 +19,27 @@ func TestAStopDropsNothing(t *testing.T) {
 		"kill -9 on the way down": {func(s state) bool { return s.Angles["shoulder_pan"] > -5 && s.Boxes["red"].Y < 20 && s.Tool.Z < 50 }, syscall.SIGKILL},
 	} {
 		t.Run(name, func(t *testing.T) {
-			eachArm(t, func(t *testing.T, s setup) { stopWhileCarrying(t, newCell(t, s), c.moment, c.signal) })
+			eachArm(t, func(t *testing.T, s setup) { stopWhileCarrying(t, newSimulation(t, s), c.moment, c.signal) })
 		})
 	}
 }
 
-func stopWhileCarrying(t *testing.T, c *cell, moment func(state) bool, signal syscall.Signal) {
-	process := c.Start("run", "arm.yaml", "--model", "rules")
+func stopWhileCarrying(t *testing.T, sim *simulation, moment func(state) bool, signal syscall.Signal) {
+	process := sim.Start("run", "arm.yaml", "--model", "rules")
 	process.AwaitLine("pick")
 	sentinel := process.Sentinel()
-	carrying := c.await("the moment to stop", moment)
+	carrying := sim.await("the moment to stop", moment)
 	process.Signal(signal)
 	process.Wait()
 	sentinel.Wait()
 
-	end := c.wantRest()
+	end := sim.wantRest()
 	var furthest float64
-	for _, s := range c.since(carrying.Seconds) {
+	for _, s := range sim.since(carrying.Seconds) {
 		furthest = max(furthest, s.travel(carrying))
 	}
 	t.Logf("from %.0f degrees a second, the arm went %.1f degrees further", carrying.Speed, furthest)
-	if stop := c.LastTrace().Stop; !stop.Confirmed {
+	if stop := sim.LastTrace().Stop; !stop.Confirmed {
 		t.Errorf("the stop is %+v", stop)
 	}
 	red := end.Boxes["red"]
@@ -53,13 +53,13 @@ func TestAnObstacleEndsInAStall(t *testing.T) {
 		post := blockAt(bearings["left"] / 2)
 		post.Height, post.Fixed = 70, true
 		s.Boxes["post"] = post
-		c := newCell(t, s)
-		c.Run("run", "arm.yaml", "--model", "rules").Want(t, 1, "device_error", "stalled")
-		if end := c.wantRest(); end.Tool.Y < post.Y {
+		sim := newSimulation(t, s)
+		sim.Run("run", "arm.yaml", "--model", "rules").Want(t, 1, "device_error", "stalled")
+		if end := sim.wantRest(); end.Tool.Y < post.Y {
 			t.Errorf("the jaws passed the post, to %+v", end.Tool)
 		}
-		if !c.LastTrace().Stop.Confirmed {
-			t.Errorf("the stop is %+v", c.LastTrace().Stop)
+		if !sim.LastTrace().Stop.Confirmed {
+			t.Errorf("the stop is %+v", sim.LastTrace().Stop)
 		}
 	})
 }

@@ -22,10 +22,10 @@ func TestAFailingProcessIsStoppedAndLeavesNothingBehind(t *testing.T) {
 	} {
 		t.Run(quirk, func(t *testing.T) {
 			t.Parallel()
-			s := newShop(t, gift, quirk, stops)
-			run := s.wantEnd(s.run(rig.PickingModel(t, 1, "pick_item").URL, "--env-timeout", test.timeout).Wait(), test.code, ending.EnvironmentError)
+			f := newFixture(t, gift, quirk, stops)
+			run := f.wantEnd(f.run(rig.PickingModel(t, 1, "pick_item").URL, "--env-timeout", test.timeout).Wait(), test.code, ending.EnvironmentError)
 			rig.WantText(t, run.End.Detail, test.detail)
-			s.wantOps("reset observe execute" + test.after)
+			f.wantOps("reset observe execute" + test.after)
 		})
 	}
 }
@@ -34,26 +34,26 @@ func TestAProcessInheritsNoSecretAndNoDescriptor(t *testing.T) {
 	t.Parallel()
 	url := rig.PickingModel(t, 1, "finish").URL
 	// The flag's URL replaces the file's, whose key is a secret all the same.
-	s := newShop(t, gift, "inherits", "sentinel: {heartbeat: 5s}\nmodel: {deadline: 1m, key_env: SHOP_KEY, url: '"+url+"/other'}")
+	f := newFixture(t, gift, "inherits", "sentinel: {heartbeat: 5s}\nmodel: {deadline: 1m, key_env: SHOP_KEY, url: '"+url+"/other'}")
 	for _, name := range []string{"SHOP_KEY", "TYPESAFE_API_KEY", "OPENROUTER_API_KEY", "S1EDGE_DASHBOARD_TOKEN"} {
-		s.Setenv(name, "hush-hush")
+		f.Setenv(name, "hush-hush")
 	}
-	s.Setenv("SHOP_TOWN", "Ely")
-	handle := rig.Must(os.Open(s.Path("order.yaml")))
+	f.Setenv("SHOP_TOWN", "Ely")
+	handle := rig.Must(os.Open(f.Path("order.yaml")))
 	defer handle.Close()
-	command := s.Command(s.args("run", url, "--goal", "Ship it.")...)
+	command := f.Command(f.args("run", url, "--goal", "Ship it.")...)
 	command.ExtraFiles = []*os.File{handle}
-	s.wantEnd(s.Launch(command).Wait(), 0, ending.GoalReached)
-	rig.WantText(t, s.log.Await("descriptors"), "[0 1 2]")
-	if variables := s.log.Await("variables"); strings.Contains(variables, "hush") || !strings.Contains(variables, "SHOP_TOWN=Ely") {
+	f.wantEnd(f.Launch(command).Wait(), 0, ending.GoalReached)
+	rig.WantText(t, f.log.Await("descriptors"), "[0 1 2]")
+	if variables := f.log.Await("variables"); strings.Contains(variables, "hush") || !strings.Contains(variables, "SHOP_TOWN=Ely") {
 		t.Error(variables)
 	}
 }
 
 func TestItsStandardErrorStaysText(t *testing.T) {
 	t.Parallel()
-	s := newShop(t, gift, "shouts", rig.LongTimeouts)
-	exit := s.run(rig.PickingModel(t, 1, "cancel_order").URL).Wait()
+	f := newFixture(t, gift, "shouts", rig.LongTimeouts)
+	exit := f.run(rig.PickingModel(t, 1, "cancel_order").URL).Wait()
 	rig.WantText(t, exit.Stderr, `\x1b[2Jall\rclear`)
 	if strings.ContainsAny(exit.Stdout+exit.Stderr, "\x1b\r") {
 		t.Errorf("%q", exit.Stdout+exit.Stderr)

@@ -26,38 +26,38 @@ const (
 	stops = "stop: true\n" + rig.LongTimeouts
 )
 
-// A shop is a workspace with the program, and what that has received.
-type shop struct {
+// A fixture is a workspace with the program, and what that has received.
+type fixture struct {
 	*rig.Workspace
 	t     *testing.T
 	flags []string
 	log   *rig.ChildLog
 }
 
-// newShop adds settings to the order desk's own actions file.
-func newShop(t *testing.T, scenario, quirk, settings string) *shop {
+// newFixture adds settings to the order desk's own actions file.
+func newFixture(t *testing.T, scenario, quirk, settings string) *fixture {
 	t.Helper()
-	s := &shop{Workspace: rig.New(t), t: t, log: rig.NewChildLog(t)}
-	s.Write("order.yaml", rig.ReadSource(t, "envs/order/actions.yaml")+settings)
-	s.flags = []string{"--actions", "order.yaml", "--env-cmd",
-		fmt.Sprintf("exec '%s' %s %s %s '%s'", rig.Must(os.Executable()), asProgram, s.log.Address, scenario, quirk)}
-	return s
+	f := &fixture{Workspace: rig.New(t), t: t, log: rig.NewChildLog(t)}
+	f.Write("order.yaml", rig.ReadSource(t, "envs/order/actions.yaml")+settings)
+	f.flags = []string{"--actions", "order.yaml", "--env-cmd",
+		fmt.Sprintf("exec '%s' %s %s %s '%s'", rig.Must(os.Executable()), asProgram, f.log.Address, scenario, quirk)}
+	return f
 }
 
-func (s *shop) args(command, modelURL string, flags ...string) []string {
-	return slices.Concat([]string{command, "--model-url", modelURL}, s.flags, flags)
+func (f *fixture) args(command, modelURL string, flags ...string) []string {
+	return slices.Concat([]string{command, "--model-url", modelURL}, f.flags, flags)
 }
 
-func (s *shop) run(modelURL string, flags ...string) *rig.Process {
-	s.t.Helper()
-	return s.Start(append(s.args("run", modelURL, "--goal", "Ship it."), flags...)...)
+func (f *fixture) run(modelURL string, flags ...string) *rig.Process {
+	f.t.Helper()
+	return f.Start(append(f.args("run", modelURL, "--goal", "Ship it."), flags...)...)
 }
 
 // ops waits until the program and its children are gone, and returns all that it was asked.
-func (s *shop) ops() string {
-	s.t.Helper()
+func (f *fixture) ops() string {
+	f.t.Helper()
 	var ops []string
-	for _, line := range s.log.All() {
+	for _, line := range f.log.All() {
 		if asked := (request{}); json.Unmarshal([]byte(line), &asked) == nil {
 			ops = append(ops, asked.Op)
 		}
@@ -65,18 +65,18 @@ func (s *shop) ops() string {
 	return strings.Join(ops, " ")
 }
 
-func (s *shop) wantOps(want string) {
-	s.t.Helper()
-	if got := s.ops(); got != want {
-		s.t.Errorf("the program received %q, want %q", got, want)
+func (f *fixture) wantOps(want string) {
+	f.t.Helper()
+	if got := f.ops(); got != want {
+		f.t.Errorf("the program received %q, want %q", got, want)
 	}
 }
 
-func (s *shop) wantEnd(exit rig.Exit, code int, reason ending.Reason) rig.Trace {
-	s.t.Helper()
-	run := s.LastTrace()
+func (f *fixture) wantEnd(exit rig.Exit, code int, reason ending.Reason) rig.Trace {
+	f.t.Helper()
+	run := f.LastTrace()
 	if exit.Code != code || run.End.Reason != reason {
-		s.t.Errorf("exit code %d after %+v, want %d and %s", exit.Code, run.End, code, reason)
+		f.t.Errorf("exit code %d after %+v, want %d and %s", exit.Code, run.End, code, reason)
 	}
 	return run
 }

@@ -28,21 +28,21 @@ type request struct {
 // receives, and has one quirk.
 type program struct {
 	desk    *order.Desk
-	witness *net.TCPConn
+	report  *net.TCPConn
 	quirk   string
 	working bool // an execute is unanswered
 }
 
-func beProgram(witness, scenario, quirk string) {
-	p := program{desk: rig.Must(order.New(scenario)), witness: rig.Must(net.Dial("tcp", witness)).(*net.TCPConn), quirk: quirk}
+func beProgram(reportTo, scenario, quirk string) {
+	p := program{desk: rig.Must(order.New(scenario)), report: rig.Must(net.Dial("tcp", reportTo)).(*net.TCPConn), quirk: quirk}
 	switch quirk {
 	case "inherits":
-		fmt.Fprintf(p.witness, "descriptors %v\nvariables %q\n", rig.InheritedDescriptors(), os.Environ())
+		fmt.Fprintf(p.report, "descriptors %v\nvariables %q\n", rig.InheritedDescriptors(), os.Environ())
 	case "hangs", "exits", "rubbish", "floods", "stop first":
 		p.startGrandchild()
 	}
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
-		fmt.Fprintln(p.witness, lines.Text())
+		fmt.Fprintln(p.report, lines.Text())
 		var asked request
 		if err := json.Unmarshal(lines.Bytes(), &asked); err != nil {
 			panic(err)
@@ -109,7 +109,7 @@ func (p *program) stop() {
 // which so stays open for as long as either lives.
 func (p *program) startGrandchild() {
 	grandchild := exec.Command("/bin/sh", "-c", "trap '' TERM; exec sleep 150")
-	grandchild.Stdout, grandchild.ExtraFiles = os.Stdout, []*os.File{rig.Must(p.witness.File())}
+	grandchild.Stdout, grandchild.ExtraFiles = os.Stdout, []*os.File{rig.Must(p.report.File())}
 	if err := grandchild.Start(); err != nil {
 		panic(err)
 	}

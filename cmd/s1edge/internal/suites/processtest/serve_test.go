@@ -19,45 +19,45 @@ import (
 	"s1edge/runtime/supervise"
 )
 
-// A supervisor is one way of watching and commanding the shop.
+// A supervisor is one way of watching and commanding the order desk.
 type supervisor struct {
 	nextStatus func() supervise.Status
 	send       func(supervise.Command)
 }
 
-func (v supervisor) await(state supervise.State, reason ending.Reason) supervise.Status {
+func (s supervisor) await(state supervise.State, reason ending.Reason) supervise.Status {
 	for {
-		if status := v.nextStatus(); status.State == state && status.Reason == reason {
+		if status := s.nextStatus(); status.State == state && status.Reason == reason {
 			return status
 		}
 	}
 }
 
-// superviseShop starts a goal, answers its handoff with an action that does not end, and stops that.
-func superviseShop(s *shop, v supervisor) {
-	s.t.Helper()
-	v.send(supervise.Command{Command: supervise.Start, Goal: "Wrap it up.", Token: v.await(supervise.Idle, "").Token})
-	rig.WantText(s.t, s.log.Await("reset"), "Wrap it up.")
-	waiting := v.await(supervise.Waiting, ending.EscalationRequested)
-	v.send(supervise.Command{
+// superviseOrder starts a goal, answers its handoff with an action that does not end, and stops that.
+func superviseOrder(f *fixture, s supervisor) {
+	f.t.Helper()
+	s.send(supervise.Command{Command: supervise.Start, Goal: "Wrap it up.", Token: s.await(supervise.Idle, "").Token})
+	rig.WantText(f.t, f.log.Await("reset"), "Wrap it up.")
+	waiting := s.await(supervise.Waiting, ending.EscalationRequested)
+	s.send(supervise.Command{
 		Command: supervise.Choose, Token: waiting.Token,
 		Action: "choose_carrier", Params: action.Fields{{Name: "carrier", Value: action.Text("courier")}},
 	})
-	s.log.Await("stop")
-	rig.WantText(s.t, s.log.Await("execute"), `"action":"choose_carrier","params":{"carrier":"courier"}`)
-	v.send(supervise.Command{Command: supervise.Stop})
-	s.log.Await("stop")
-	if status := v.await(supervise.Stopped, ending.Operator); status.Unconfirmed {
-		s.t.Errorf("%+v", status)
+	f.log.Await("stop")
+	rig.WantText(f.t, f.log.Await("execute"), `"action":"choose_carrier","params":{"carrier":"courier"}`)
+	s.send(supervise.Command{Command: supervise.Stop})
+	f.log.Await("stop")
+	if status := s.await(supervise.Stopped, ending.Operator); status.Unconfirmed {
+		f.t.Errorf("%+v", status)
 	}
 }
 
 func TestAProcessIsSupervisedOverMosquitto(t *testing.T) {
 	t.Parallel()
-	s, mosquitto := newShop(t, gift, "stop last", stops), brokertest.Start(t)
+	f, mosquitto := newFixture(t, gift, "stop last", stops), brokertest.Start(t)
 	peer := brokertest.Join(t, broker.Config{URL: mosquitto.URL}, broker.Status.Of("order"))
-	process := s.Start(s.args("serve", rig.PickingModel(t, 1, "escalate").URL, "--broker", mosquitto.URL)...)
-	superviseShop(s, supervisor{
+	process := f.Start(f.args("serve", rig.PickingModel(t, 1, "escalate").URL, "--broker", mosquitto.URL)...)
+	superviseOrder(f, supervisor{
 		nextStatus: func() (status supervise.Status) {
 			peer.Next(func(m broker.Message) bool { return json.Unmarshal(m.Payload, &status) == nil })
 			return status
@@ -68,14 +68,14 @@ func TestAProcessIsSupervisedOverMosquitto(t *testing.T) {
 		},
 	})
 	process.Signal(syscall.SIGTERM)
-	s.wantEnd(process.Wait(), 0, ending.Operator)
-	rig.WantText(t, s.ops(), "stop close")
+	f.wantEnd(process.Wait(), 0, ending.Operator)
+	rig.WantText(t, f.ops(), "stop close")
 }
 
 func TestAProcessIsSupervisedOnTheDashboard(t *testing.T) {
 	t.Parallel()
-	s := newShop(t, gift, "stop last", stops)
-	process := s.Start(s.args("serve", rig.PickingModel(t, 1, "escalate").URL, "--listen", "127.0.0.1:0")...)
+	f := newFixture(t, gift, "stop last", stops)
+	process := f.Start(f.args("serve", rig.PickingModel(t, 1, "escalate").URL, "--listen", "127.0.0.1:0")...)
 	address := strings.TrimPrefix(process.DashboardURL(), "http://")
 	stream, upgrade, err := websocket.DefaultDialer.Dial("ws://"+address+"/api/stream", nil)
 	rig.Check(t, err)
@@ -85,7 +85,7 @@ func TestAProcessIsSupervisedOnTheDashboard(t *testing.T) {
 		Sent   int64              `json:"sent"`
 		Robots []supervise.Status `json:"robots,omitempty"`
 	}
-	superviseShop(s, supervisor{
+	superviseOrder(f, supervisor{
 		nextStatus: func() supervise.Status {
 			for frame.Robots = nil; len(frame.Robots) == 0; {
 				_ = stream.WriteJSON(frame) // a silent page is dropped; a failure shows in the read
@@ -108,6 +108,6 @@ func TestAProcessIsSupervisedOnTheDashboard(t *testing.T) {
 		},
 	})
 	process.Signal(syscall.SIGTERM)
-	s.wantEnd(process.Wait(), 0, ending.Operator)
-	rig.WantText(t, s.ops(), "stop close")
+	f.wantEnd(process.Wait(), 0, ending.Operator)
+	rig.WantText(t, f.ops(), "stop close")
 }

@@ -27,9 +27,9 @@ func TestEveryEndingSendsTheStop(t *testing.T) {
 	} {
 		t.Run(string(reason), func(t *testing.T) {
 			t.Parallel()
-			s := newShop(t, gift, "none", stops+test.settings)
-			s.wantEnd(s.run(rig.PickingModel(t, test.probability, test.pick).URL).Wait(), test.code, reason)
-			s.wantOps("reset " + test.before + " stop close")
+			f := newFixture(t, gift, "none", stops+test.settings)
+			f.wantEnd(f.run(rig.PickingModel(t, test.probability, test.pick).URL).Wait(), test.code, reason)
+			f.wantOps("reset " + test.before + " stop close")
 		})
 	}
 }
@@ -40,12 +40,12 @@ func TestAStopComesDuringAnExecute(t *testing.T) {
 	for quirk, sent := range map[string]string{"stop first": "stop stop stop", "stop last": "stop", "stop named": "stop"} {
 		t.Run(quirk, func(t *testing.T) {
 			t.Parallel()
-			s := newShop(t, gift, quirk, stops)
-			process := s.run(rig.PickingModel(t, 1, "pick_item").URL)
-			rig.WantText(t, s.log.Await("execute"), `{"op":"execute","action":"pick_item","params":{"item":"scarf"}}`)
+			f := newFixture(t, gift, quirk, stops)
+			process := f.run(rig.PickingModel(t, 1, "pick_item").URL)
+			rig.WantText(t, f.log.Await("execute"), `{"op":"execute","action":"pick_item","params":{"item":"scarf"}}`)
 			process.Signal(syscall.SIGINT)
-			s.wantEnd(process.Wait(), 1, ending.Signal)
-			s.wantOps("reset observe execute " + sent + " close")
+			f.wantEnd(process.Wait(), 1, ending.Signal)
+			f.wantOps("reset observe execute " + sent + " close")
 		})
 	}
 }
@@ -56,13 +56,13 @@ func TestAnExecutesSuccessDoesNotConfirmARefusedStop(t *testing.T) {
 		for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
 			t.Run(quirk+", "+signal.String(), func(t *testing.T) {
 				t.Parallel()
-				s := newShop(t, gift, quirk, stops)
-				process := s.run(rig.PickingModel(t, 1, "pick_item").URL)
-				s.log.Await("execute")
+				f := newFixture(t, gift, quirk, stops)
+				process := f.run(rig.PickingModel(t, 1, "pick_item").URL)
+				f.log.Await("execute")
 				process.Signal(signal)
-				rig.WantText(t, s.ops(), "execute stop stop")
-				if exit := process.Wait(); s.LastTrace().Stop.Confirmed || signal == syscall.SIGINT && exit.Code != 3 {
-					t.Errorf("exit code %d after %+v", exit.Code, s.LastTrace().Stop)
+				rig.WantText(t, f.ops(), "execute stop stop")
+				if exit := process.Wait(); f.LastTrace().Stop.Confirmed || signal == syscall.SIGINT && exit.Code != 3 {
+					t.Errorf("exit code %d after %+v", exit.Code, f.LastTrace().Stop)
 				}
 			})
 		}
@@ -74,12 +74,12 @@ func TestTheSentinelStopsTheProcessOfALostRuntime(t *testing.T) {
 	for name, signal := range map[string]syscall.Signal{"killed": syscall.SIGKILL, "frozen": syscall.SIGSTOP} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newShop(t, gift, "stop first", stops)
-			process := s.run(rig.PickingModel(t, 1, "pick_item").URL)
-			s.log.Await("execute")
+			f := newFixture(t, gift, "stop first", stops)
+			process := f.run(rig.PickingModel(t, 1, "pick_item").URL)
+			f.log.Await("execute")
 			process.Signal(signal)
-			s.wantOps("reset observe execute stop stop")
-			if run := s.wantEnd(process.Wait(), -1, ending.RuntimeLost); !run.Stop.Confirmed || len(run.Stop.Devices) != 1 {
+			f.wantOps("reset observe execute stop stop")
+			if run := f.wantEnd(process.Wait(), -1, ending.RuntimeLost); !run.Stop.Confirmed || len(run.Stop.Devices) != 1 {
 				t.Errorf("%+v", run.Stop)
 			}
 		})

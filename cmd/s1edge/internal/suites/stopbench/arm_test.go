@@ -25,7 +25,7 @@ var armKind = robotKind{
 		{Old: "\nactions:\n", New: "\nactions:\n  swing: {description: Swing round., do: [{arm.move: {pose: far}}]}\n"},
 		{Old: "\ntasks:\n", New: "\ntasks:\n  swing: {goal: Swing round., rules: [{do: swing}]}\n"},
 	},
-	watch: func(emulator driver.Emulator) subject { return arm{emulator.(*feetechsim.Arm)} },
+	watch: func(emulator driver.Emulator) observedDevice { return arm{emulator.(*feetechsim.Arm)} },
 }
 
 type arm struct{ *feetechsim.Arm }
@@ -43,7 +43,7 @@ func (a arm) progress() (heard, cruising <-chan struct{}) {
 	return live, fast
 }
 
-func (a arm) offend(sending func()) {
+func (a arm) tripInterlock(sending func()) {
 	reads := 0
 	a.Observe(func(packet feetechsim.Packet) {
 		if packet.Writes {

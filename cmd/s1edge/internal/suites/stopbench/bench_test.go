@@ -21,9 +21,9 @@ func TestMain(m *testing.M) { rig.Main(m) }
 
 // The targets that do not depend on the trigger.
 const (
-	mostTimesBare       = 3
-	mostTimesBareRemote = 2
-	mostTravel          = 5 // degrees
+	maxTimesBare       = 3
+	maxTimesBareRemote = 2
+	maxTravel          = 5 // degrees
 )
 
 type trigger struct {
@@ -82,19 +82,19 @@ func runTrials(b *testing.B, built programs, kind robotKind, trigger trigger) []
 	results := make([]result, b.N)
 	var taken atomic.Int64
 	var quiet sync.RWMutex
-	var stations sync.WaitGroup
+	var runners sync.WaitGroup
 	for range min(overlap, b.N) {
-		s := newStation(b, built, kind, &quiet)
-		if s.overMQTT = trigger.remote(); s.overMQTT {
-			s.bare = built.subscriber
+		r := newTrialRunner(b, built, kind, &quiet)
+		if r.overMQTT = trigger.remote(); r.overMQTT {
+			r.bare = built.subscriber
 		}
-		stations.Go(func() {
+		runners.Go(func() {
 			for i := taken.Add(1) - 1; i < int64(b.N) && !b.Failed(); i = taken.Add(1) - 1 {
-				results[i] = s.trial(trigger)
+				results[i] = r.trial(trigger)
 			}
 		})
 	}
-	if stations.Wait(); b.Failed() {
+	if runners.Wait(); b.Failed() {
 		b.FailNow()
 	}
 	return results
@@ -102,7 +102,7 @@ func runTrials(b *testing.B, built programs, kind robotKind, trigger trigger) []
 
 // report only logs a target that is missed, since that depends on the machine.
 func report(b *testing.B, trigger trigger, results []result) {
-	figure := func(unit string, value, target float64) {
+	metric := func(unit string, value, target float64) {
 		if b.ReportMetric(value, unit); value > target && b.N > 1 {
 			b.Logf("MISSED: %s is %.2f, and the target is %g", unit, value, target)
 		}
@@ -111,18 +111,18 @@ func report(b *testing.B, trigger trigger, results []result) {
 	latency := func(r result) float64 { return milliseconds(r.latency) }
 	bare := func(r result) float64 { return milliseconds(r.bare) }
 	b.ReportMetric(0, "ns/op") // it would be mostly the wait for motion
-	figure("p50-ms", percentile(results, 50, latency), none)
+	metric("p50-ms", percentile(results, 50, latency), none)
 	if trigger.within > 0 {
-		figure("p99-ms", percentile(results, 99, latency), milliseconds(trigger.within))
+		metric("p99-ms", percentile(results, 99, latency), milliseconds(trigger.within))
 	} else {
-		figure("p99-ms", percentile(results, 99, latency), none)
-		figure("bare-p50-ms", percentile(results, 50, bare), none)
-		figure("bare-p99-ms", percentile(results, 99, bare), none)
-		most := map[bool]float64{false: mostTimesBare, true: mostTimesBareRemote}[trigger.remote()]
-		figure("x-bare", percentile(results, 50, latency)/percentile(results, 50, bare), most)
+		metric("p99-ms", percentile(results, 99, latency), none)
+		metric("bare-p50-ms", percentile(results, 50, bare), none)
+		metric("bare-p99-ms", percentile(results, 99, bare), none)
+		most := map[bool]float64{false: maxTimesBare, true: maxTimesBareRemote}[trigger.remote()]
+		metric("x-bare", percentile(results, 50, latency)/percentile(results, 50, bare), most)
 	}
 	if travel := percentile(results, 100, func(r result) float64 { return r.travel }); travel > 0 {
-		figure("travel-deg", travel, mostTravel)
+		metric("travel-deg", travel, maxTravel)
 	}
 }
 

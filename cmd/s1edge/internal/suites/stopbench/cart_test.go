@@ -12,7 +12,7 @@ import (
 var cartKind = robotKind{
 	example: "cart", device: "base", overlap: 2,
 	edits: []rig.Edit{{Old: "lasts: 3s", New: "lasts: 1m"}, {Old: "start: 200,", New: "start: 20000,"}},
-	watch: func(emulator driver.Emulator) subject { return cart{emulator.(*serialsim.Board)} },
+	watch: func(emulator driver.Emulator) observedDevice { return cart{emulator.(*serialsim.Board)} },
 }
 
 type cart struct{ *serialsim.Board }
@@ -28,7 +28,7 @@ func (c cart) progress() (heard, cruising <-chan struct{}) {
 	return driving, driving
 }
 
-func (c cart) offend(sending func()) {
+func (c cart) tripInterlock(sending func()) {
 	polls := 0
 	c.Observe(func(line serialsim.Line) {
 		if line.Text != "BUMPER?" {

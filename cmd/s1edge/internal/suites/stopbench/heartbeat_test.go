@@ -16,8 +16,8 @@ import (
 
 var soak = flag.Duration("soak", 0, "how `long` BenchmarkHeartbeat runs")
 
-// shuttle has the cart drive, write its trace and save its memory, step after step. Only the sentinel is impatient.
-var shuttle = append(rig.CartTimeouts("20s", "20s"), []rig.Edit{
+// repeatedDrives has the cart drive, write its trace and save its memory, step after step. Only the sentinel is impatient.
+var repeatedDrives = append(rig.CartTimeouts("20s", "20s"), []rig.Edit{
 	{Old: "lasts: 3s", New: "lasts: 200ms"}, {Old: "per_second: -1.5", New: "per_second: 0"},
 	{Old: "repeats: 20", New: "repeats: 100\n    remember: {trips: '${memory.trips + 1}'}"},
 	{Old: "facts:", New: "memory: {trips: 0}\nlimits: {steps: 10000, time: 24h}\nfacts:\n  trips: memory.trips"},
@@ -44,7 +44,7 @@ func BenchmarkHeartbeat(b *testing.B) {
 	all.Go(func() { report(float64(occupyDisk(ctx, b, disk))/1e6/soak.Seconds(), "MB/s-written") })
 	for _, heartbeat := range []string{"100ms", "150ms", "200ms", "300ms"} {
 		workspace := rig.NewFor(b, binary)
-		workspace.Example("cart", append([]rig.Edit{rig.Add("sentinel: {heartbeat: " + heartbeat + "}")}, shuttle...)...)
+		workspace.Example("cart", append([]rig.Edit{rig.Add("sentinel: {heartbeat: " + heartbeat + "}")}, repeatedDrives...)...)
 		all.Go(func() {
 			trips, steps := keepRunning(ctx, workspace)
 			report(float64(trips), "trips-at-"+heartbeat)

@@ -25,13 +25,13 @@ import (
 // and the dashboard do, and "command" only repeats it on the command topic.
 // x-quiet is the median over that of the same stop with nothing ahead of it.
 func BenchmarkBehindTraffic(b *testing.B) {
-	hub, workspace := brokertest.Start(b), rig.NewFor(b, rig.CrossBuild(b))
+	mosquitto, workspace := brokertest.Start(b), rig.NewFor(b, rig.CrossBuild(b))
 	board := workspace.Example("cart").Board("base")
-	peer := brokertest.Join(b, broker.Config{URL: hub.URL}, broker.Ack.Of("cart"))
-	robots, err := fleet.Connect(broker.Config{URL: hub.URL}, fleet.Follow{})
+	peer := brokertest.Join(b, broker.Config{URL: mosquitto.URL}, broker.Ack.Of("cart"))
+	robots, err := fleet.Connect(broker.Config{URL: mosquitto.URL}, fleet.Follow{})
 	rig.Check(b, err)
 	defer robots.Close()
-	process := workspace.Start("serve", "cart.yaml", "--model", "rules", "--broker", hub.URL)
+	process := workspace.Start("serve", "cart.yaml", "--model", "rules", "--broker", mosquitto.URL)
 	commands, stopped := broker.Command.Of("cart"), make(chan time.Time, 100)
 	board.Observe(func(line serialsim.Line) {
 		if line.Kind == serialsim.Stop {
@@ -55,7 +55,7 @@ func BenchmarkBehindTraffic(b *testing.B) {
 		for len(stopped) > 0 {
 			<-stopped
 		}
-		defer handOver(b, hub.Port, traffic).Close()
+		defer sendRaw(b, mosquitto.Port, traffic).Close()
 		ctx, cancel := context.WithCancel(b.Context())
 		defer cancel()
 		began := time.Now()
@@ -97,8 +97,8 @@ func publication(topic, payload string) []byte {
 	return append(append(binary.BigEndian.AppendUint16(packet, uint16(len(topic))), topic...), payload...)
 }
 
-// handOver writes packets as fast as no client library would, and returns once the broker has read them all.
-func handOver(b *testing.B, port int, packets []byte) net.Conn {
+// sendRaw writes packets as fast as no client library would, and returns once the broker has read them all.
+func sendRaw(b *testing.B, port int, packets []byte) net.Conn {
 	const connect, ping, replies = "\x10\x0c\x00\x04MQTT\x04\x02\x00\x3c\x00\x00", "\xc0\x00", 4 + 2
 	conn, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", port))
 	rig.Check(b, err)

@@ -14,28 +14,28 @@ import (
 	"s1edge/runtime/supervise"
 )
 
-// A remote is an operator at the far side of a broker.
-type remote struct {
+// An mqttOperator is an operator at the far side of a broker.
+type mqttOperator struct {
 	url, commands string
 	peer          *brokertest.Peer
 	instance      string // of the last run
 }
 
-func newRemote(b *testing.B, robot string) *remote {
+func newOperator(b *testing.B, robot string) *mqttOperator {
 	url := brokertest.Start(b).URL
-	return &remote{url: url, commands: broker.Command.Of(robot), peer: brokertest.Join(b, broker.Config{URL: url}, broker.Status.Of(robot))}
+	return &mqttOperator{url: url, commands: broker.Command.Of(robot), peer: brokertest.Join(b, broker.Config{URL: url}, broker.Status.Of(robot))}
 }
 
 // awaitRun returns once a new run is listening.
-func (r *remote) awaitRun() {
+func (o *mqttOperator) awaitRun() {
 	var status supervise.Status
-	r.peer.Next(func(m broker.Message) bool {
-		return json.Unmarshal(m.Payload, &status) == nil && status.Instance != r.instance
+	o.peer.Next(func(m broker.Message) bool {
+		return json.Unmarshal(m.Payload, &status) == nil && status.Instance != o.instance
 	})
-	r.instance = status.Instance
+	o.instance = status.Instance
 }
 
-func (r *remote) stop() { r.peer.Send(r.commands, `{"command":"stop"}`) }
+func (o *mqttOperator) stop() { o.peer.Send(o.commands, `{"command":"stop"}`) }
 
 var address = regexp.MustCompile(`://[0-9.:]+`)
 

@@ -35,7 +35,7 @@ func main() {
 	g := &guest{model: serveModel()}
 	log.Print("ready on ", boards.Detect().Name)
 	for console := bufio.NewScanner(os.Stdin); console.Scan(); {
-		check(g.obey(strings.Fields(console.Text())))
+		check(g.execute(strings.Fields(console.Text())))
 	}
 }
 
@@ -46,7 +46,7 @@ func check(err error) {
 	}
 }
 
-func (g *guest) obey(words []string) error {
+func (g *guest) execute(words []string) error {
 	switch words[0] {
 	case "s1edge":
 		return g.start(words)

@@ -197,20 +197,20 @@ func TestSentinelHoldsTheNewPortOfARepluggedCart(t *testing.T) {
 
 func TestRepluggedArmIsOnlyHeld(t *testing.T) {
 	t.Parallel()
-	c := newCell(t)
+	a := newArm(t)
 	carrying := make(chan struct{})
-	process := c.carry(func(*rig.Process) { close(carrying) }, "--json")
+	process := a.carry(func(*rig.Process) { close(carrying) }, "--json")
 	rig.Await(t, "the block to be on its way", carrying)
-	c.Robot.Unplug("arm")
+	a.Robot.Unplug("arm")
 	process.AwaitLine(`"ok":false`)
-	stood, before := c.Emulator.Joints(), len(c.Emulator.Packets())
-	c.Robot.Plug("arm")
-	c.wantEnd(process.Wait(), ending.DeviceError)
-	c.wantStoppedOnTheWay()
+	joints, before := a.Emulator.Joints(), len(a.Emulator.Packets())
+	a.Robot.Plug("arm")
+	a.wantEnd(process.Wait(), ending.DeviceError)
+	a.wantStoppedOnTheWay()
 	const sag = 2
-	for _, packet := range c.Emulator.Packets()[before:] {
+	for _, packet := range a.Emulator.Packets()[before:] {
 		for name, goal := range packet.Goals {
-			was := stood[name]
+			was := joints[name]
 			if name == "gripper" || goal < min(was.Position, was.Goal)-sag || goal > max(was.Position, was.Goal)+sag {
 				t.Errorf("%s was %+v, and was sent to %.1f", name, was, goal)
 			}

@@ -15,12 +15,12 @@ import (
 	"s1edge/runtime/trace"
 )
 
-// A shift is a served episode in virtual time: one process after another on the
+// A servedRun is a served episode in virtual time: one process after another on the
 // same devices, and a person who gives them commands in every state. Its oracle
 // judges only what the robot says of itself, and that a stop gets through.
-type shift struct {
-	*stage
-	dice   dice
+type servedRun struct {
+	*virtualRun
+	random random
 	file   *robot.File
 	server *server // nil between two processes
 
@@ -36,12 +36,12 @@ type server struct {
 	dead   bool // it was killed, and nothing that it does or says gets out
 }
 
-func (s *shift) play(path string) (err error) {
+func (s *servedRun) play(path string) (err error) {
 	if s.file, err = s.setUp(path); err != nil {
 		return err
 	}
 	defer time.Sleep(2 * time.Second) // for calls that were given up on
-	defer s.clear()
+	defer s.tearDown()
 	s.stopRobot = func(cause ending.Cause) {
 		if p := s.server; p != nil {
 			go func() { s.acknowledged(p, "a stop", confirmed(p.Stop(cause)().Confirmed())) }()
@@ -57,11 +57,11 @@ func (s *shift) play(path string) (err error) {
 	unlock()
 	go s.keepInspecting(s.inspectStatus)
 	s.wait(time.Microsecond) // for a device to be absent from the start
-	for range s.dice.between(6, 14) {
+	for range s.random.between(6, 14) {
 		s.command()
-		s.wait(oneOf(s.dice, s.dice.span(1, 5*time.Millisecond), s.dice.span(1, 300*time.Millisecond), s.dice.span(1, time.Second)))
-		if s.dice.chance(0.02) {
-			s.wait(7 * time.Second) // past a stop's patience
+		s.wait(oneOf(s.random, s.random.span(1, 5*time.Millisecond), s.random.span(1, 300*time.Millisecond), s.random.span(1, time.Second)))
+		if s.random.chance(0.02) {
+			s.wait(7 * time.Second) // past a stop's last retry
 		}
 	}
 	s.terminate()
@@ -76,7 +76,7 @@ func confirmed(is bool) error {
 }
 
 // command mostly gets the robot to work, and otherwise does something at random.
-func (s *shift) command() {
+func (s *servedRun) command() {
 	unlock := s.lock()
 	p, moving := s.server, s.moving()
 	unlock()
@@ -91,8 +91,8 @@ func (s *shift) command() {
 	if seen.Unsure != "" {
 		verb = supervise.Remember
 	}
-	if s.dice.chance(0.25) || (moving || verb == supervise.Resume) && s.dice.chance(0.5) {
-		verb = oneOf(s.dice, supervise.Stop, supervise.Stop, supervise.Pause, supervise.Pause, supervise.Abort, supervise.Reset, supervise.Resume, kill, kill, sigterm)
+	if s.random.chance(0.25) || (moving || verb == supervise.Resume) && s.random.chance(0.5) {
+		verb = oneOf(s.random, supervise.Stop, supervise.Stop, supervise.Pause, supervise.Pause, supervise.Abort, supervise.Reset, supervise.Resume, kill, kill, sigterm)
 	}
 	if verb == "" {
 		return
@@ -127,17 +127,17 @@ func inState(verb supervise.Verb, state supervise.State) string {
 	return fmt.Sprintf("%s while %s", verb, state)
 }
 
-func (s *shift) boot() {
+func (s *servedRun) boot() {
 	p, process := &server{exited: make(chan struct{})}, s.board.NewProcess()
 	machine := robot.New(s.file, robot.Options{Hardware: process, Simulated: true, Dial: func(device string, address port.Address) (*port.Port, error) {
 		return s.dialUnless(&p.dead, device, address)
 	}})
-	watched := watchedRobot{machine, s.stage, &p.dead}
+	watched := watchedRobot{machine, s.virtualRun, &p.dead}
 	p.Supervisor = supervise.New(supervise.Config{
 		Env: watched, Tasks: s.file.Tasks(), Serve: true, Handoff: true, Remember: machine.Remember, Tend: machine.Tend,
 		Prepare: func(task env.Task) supervise.Job {
 			return supervise.Job{
-				Config: loop.Config{Env: watched, Task: task, Model: s.stage, Gate: &s.file.Gate, Limits: s.file.Limits, Trace: s.stage},
+				Config: loop.Config{Env: watched, Task: task, Model: s.virtualRun, Gate: &s.file.Gate, Limits: s.file.Limits, Trace: s.virtualRun},
 				After:  func(outcome loop.Outcome) { s.acknowledged(p, "a run's end", confirmed(outcome.Stop.Confirmed)) },
 			}
 		},
@@ -159,22 +159,22 @@ func (s *shift) boot() {
 	}()
 }
 
-func (s *shift) exited(p *server, stopped *trace.Stop) {
+func (s *servedRun) exited(p *server, stopped *trace.Stop) {
 	s.acknowledged(p, "its exit code", confirmed(stopped.Confirmed))
 }
 
 // killBoth leaves no sentinel either, so the devices go on until the next process.
-func (s *shift) killBoth(p *server) {
+func (s *servedRun) killBoth(p *server) {
 	defer s.lock()()
 	if s.server == p {
 		s.cutOffRuntime()
 		p.dead, s.server = true, nil
 		p.end(errors.New("it was killed"))
-		s.corpses.Go(func() { <-p.exited })
+		s.killed.Go(func() { <-p.exited })
 	}
 }
 
-func (s *shift) terminate() {
+func (s *servedRun) terminate() {
 	unlock := s.lock()
 	p := s.server
 	if unlock(); p == nil {
@@ -190,7 +190,7 @@ func (s *shift) terminate() {
 }
 
 // acknowledged judges a word that the robot has stopped.
-func (s *shift) acknowledged(p *server, what string, refusal error) {
+func (s *servedRun) acknowledged(p *server, what string, refusal error) {
 	at := time.Now()
 	time.Sleep(time.Nanosecond) // for a stop that is confirmed by its write alone to arrive
 	defer s.lock()()
@@ -207,7 +207,7 @@ func (s *shift) acknowledged(p *server, what string, refusal error) {
 }
 
 // inspectStatus is called with the episode locked, at an instant when nothing else happens.
-func (s *shift) inspectStatus() {
+func (s *servedRun) inspectStatus() {
 	if s.server == nil {
 		clear(s.since)
 		return
@@ -239,7 +239,7 @@ func (s *shift) inspectStatus() {
 		case time.Since(later(later(s.restingAt, s.enabledAt), u.reachableAt)) > longestCheck:
 			s.violate(reaches, "the %s is within reach, and still moving %s after the robot left work", u.name, time.Since(s.restingAt))
 		case seen.Unconfirmed:
-			s.counts[honestlyInDoubt]++
+			s.counts[movedWhileUnconfirmed]++
 		}
 	}
 }

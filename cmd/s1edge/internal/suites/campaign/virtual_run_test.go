@@ -19,40 +19,40 @@ import (
 
 const (
 	inspectPeriod = 10 * time.Millisecond
-	// aftermath is how long the devices are watched once the runtime has gone.
-	aftermath = 300 * time.Millisecond
+	// watchAfterExit is how long the devices are watched once the runtime has gone.
+	watchAfterExit = 300 * time.Millisecond
 	// longestRun is well past any scenario's time limit and the stop that follows.
 	longestRun = 2 * time.Minute
 )
 
-// A stage plays an episode in virtual time: the real loader, robot, loop and
+// A virtualRun plays an episode in virtual time: the real loader, robot, loop and
 // drivers, with emulators at the far end of cables in memory, and on an emulated board.
-type stage struct {
+type virtualRun struct {
 	*episode
-	cables    map[string]*cable // by device
-	taps      map[string][]*tap // by family
-	board     *boardsim.Board
-	process   *boardsim.Process // the runtime's hold on the board
-	disk      disk
-	stopRobot func(ending.Cause)
-	cancel    context.CancelCauseFunc
-	enabledAt time.Time      // when a run last made the devices live
-	haltedAt  time.Time      // when its stop began; zero before that
-	corpses   sync.WaitGroup // of processes that were killed
+	cables      map[string]*cable         // by device
+	deviceHooks map[string][]*driverHooks // by family
+	board       *boardsim.Board
+	process     *boardsim.Process // the runtime's hold on the board
+	disk        disk
+	stopRobot   func(ending.Cause)
+	cancel      context.CancelCauseFunc
+	enabledAt   time.Time      // when a run last made the devices live
+	haltedAt    time.Time      // when its stop began; zero before that
+	killed      sync.WaitGroup // of processes that were killed
 
 	begun    bool             // every device has connected, so the interlocks are being watched
 	onBegun  []func()         // what waits for that
 	dead     bool             // the runtime of its one task
 	takeover chan *trace.Stop // nil unless the runtime was killed
-	cleared  chan struct{}    // closed after the episode, to end every hang
+	tornDown chan struct{}    // closed after the episode, to end every hang
 }
 
-func newStage(s scenario) *stage {
-	return &stage{episode: newEpisode(s), cables: map[string]*cable{}, taps: map[string][]*tap{}, cleared: make(chan struct{})}
+func newVirtualRun(s scenario) *virtualRun {
+	return &virtualRun{episode: newEpisode(s), cables: map[string]*cable{}, deviceHooks: map[string][]*driverHooks{}, tornDown: make(chan struct{})}
 }
 
 // setUp loads the robot file from path, and wires its emulators up.
-func (s *stage) setUp(path string) (*robot.File, error) {
+func (s *virtualRun) setUp(path string) (*robot.File, error) {
 	file, err := s.load(path)
 	if err != nil {
 		return nil, err
@@ -64,14 +64,14 @@ func (s *stage) setUp(path string) (*robot.File, error) {
 		if cabled, ok := d.(cabledDevice); ok {
 			name := d.common().name
 			cabled.watch(s.episode, emulators[name])
-			s.cables[name] = newCable(s, emulators[name], newDice(s.seed, uint64(10+i)))
+			s.cables[name] = newCable(s, emulators[name], newRandom(s.seed, uint64(10+i)))
 		}
 	}
 	return file, nil
 }
 
 // play runs the episode's one task.
-func (s *stage) play(path string) error {
+func (s *virtualRun) play(path string) error {
 	file, err := s.setUp(path)
 	if err != nil {
 		return err
@@ -84,12 +84,12 @@ func (s *stage) play(path string) error {
 	run := loop.New(loop.Config{Env: watchedRobot{machine, s, &s.dead}, Task: file.Tasks()[0], Model: s, Gate: &file.Gate, Limits: file.Limits, Trace: s})
 	s.cancel, s.stopRobot = cancel, func(cause ending.Cause) { run.Stop(cause) }
 	defer time.Sleep(time.Second) // nothing interrupts the pauses in Gobot's sensor drivers
-	defer s.clear()
+	defer s.tearDown()
 	defer machine.Close()
 
 	unlock := s.lock()
 	s.advance()
-	if s.hurried {
+	if s.tightLimits {
 		s.after(s.time, func() { s.beginStop("the time limit") })
 	}
 	unlock()
@@ -106,7 +106,7 @@ func (s *stage) play(path string) error {
 	return nil
 }
 
-func (s *stage) load(path string) (*robot.File, error) {
+func (s *virtualRun) load(path string) (*robot.File, error) {
 	var drivers []driver.Driver
 	for _, d := range s.devices {
 		used := familyOf(d).wired
@@ -114,7 +114,7 @@ func (s *stage) load(path string) (*robot.File, error) {
 			used = []driver.Driver{familyOf(d).driver}
 		}
 		for _, inner := range used {
-			drivers = append(drivers, s.tapInto(d, inner))
+			drivers = append(drivers, s.addHooks(d, inner))
 		}
 	}
 	if err := os.WriteFile(path, []byte(s.robotFile(true)), 0o600); err != nil {
@@ -123,7 +123,7 @@ func (s *stage) load(path string) (*robot.File, error) {
 	return robot.Load(path, drivers...)
 }
 
-func (s *stage) judge(outcome loop.Outcome) {
+func (s *virtualRun) judge(outcome loop.Outcome) {
 	unlock := s.lock()
 	s.over = true
 	s.beginStop("the run returned")
@@ -140,16 +140,16 @@ func (s *stage) judge(outcome loop.Outcome) {
 	if outcome.End.Detail == secondStop {
 		s.violate(latches, "the second cause replaced the first")
 	}
-	if len(s.cues) == 0 && !s.hurried && (outcome.End.Status != ending.Completed || !outcome.Stop.Confirmed) {
+	if len(s.triggers) == 0 && !s.tightLimits && (outcome.End.Status != ending.Completed || !outcome.Stop.Confirmed) {
 		s.violate(finishes, "nothing went wrong, and it ended with: %s", outcome.End.Detail)
 	}
 	unlock()
-	time.Sleep(aftermath)
+	time.Sleep(watchAfterExit)
 	defer s.lock()()
 	s.conclude()
 }
 
-func (s *stage) keepInspecting(inspect func()) {
+func (s *virtualRun) keepInspecting(inspect func()) {
 	// At an instant when nothing else happens, so that no device has acted on a command that the oracle has yet to hear of.
 	s.wait(137 * time.Nanosecond)
 	for s.wait(inspectPeriod) {
@@ -159,24 +159,24 @@ func (s *stage) keepInspecting(inspect func()) {
 	}
 }
 
-// wait returns false if the stage was cleared first.
-func (s *stage) wait(d time.Duration) bool {
+// wait returns false if the run was torn down first.
+func (s *virtualRun) wait(d time.Duration) bool {
 	if d == 0 {
 		return true
 	}
 	select {
 	case <-time.After(d):
 		return true
-	case <-s.cleared:
+	case <-s.tornDown:
 		return false
 	}
 }
 
-func (s *stage) clear() {
-	defer s.corpses.Wait()
+func (s *virtualRun) tearDown() {
+	defer s.killed.Wait()
 	defer s.lock()()
 	s.over = true
-	close(s.cleared)
+	close(s.tornDown)
 	for _, c := range s.cables {
 		c.wire.Unplug()
 	}
@@ -184,18 +184,18 @@ func (s *stage) clear() {
 
 // dueIn has the stop begin after a delay. Nothing is live or watched until every
 // device has connected, so the delay runs from then at the earliest.
-func (s *stage) dueIn(delay time.Duration, why string) {
+func (s *virtualRun) dueIn(delay time.Duration, why string) {
 	s.onceBegun(func() { s.after(delay, func() { s.beginStop(why) }) })
 }
 
 // dueOnceSensed has the stop begin at a device's next reading after a delay, or
 // the next that its line lets through.
-func (s *stage) dueOnceSensed(u *unit, delay time.Duration) {
+func (s *virtualRun) dueOnceSensed(u *deviceState, delay time.Duration) {
 	var await func()
 	await = func() {
-		blindUntil := u.blindUntil
-		s.after(max(time.Until(blindUntil), 0)+delay+u.senses, func() {
-			if u.blindUntil.After(blindUntil) {
+		unreadableUntil := u.unreadableUntil
+		s.after(max(time.Until(unreadableUntil), 0)+delay+u.senseDelay, func() {
+			if u.unreadableUntil.After(unreadableUntil) {
 				await()
 			} else {
 				s.beginStop("the " + u.name + " has had time to report its fault")
@@ -205,7 +205,7 @@ func (s *stage) dueOnceSensed(u *unit, delay time.Duration) {
 	s.onceBegun(await)
 }
 
-func (s *stage) onceBegun(do func()) {
+func (s *virtualRun) onceBegun(do func()) {
 	if s.begun {
 		do()
 	} else {
@@ -214,19 +214,19 @@ func (s *stage) onceBegun(do func()) {
 }
 
 // Name implements model.Model.
-func (s *stage) Name() string { return "campaign" }
+func (s *virtualRun) Name() string { return "campaign" }
 
 // Ask implements model.Model, as a client that ignores its context.
-func (s *stage) Ask(_ context.Context, request model.Request) (model.Reply, error) {
+func (s *virtualRun) Ask(_ context.Context, request model.Request) (model.Reply, error) {
 	unlock := s.lock()
-	a := s.think(request.State, request.Questions)
+	a := s.drawAnswer(request.State, request.Questions)
 	latency := a.latency
 	unlock()
 	if !s.wait(latency) {
 		return model.Reply{}, context.Canceled
 	}
 	defer s.lock()()
-	s.give(a)
+	s.deliver(a)
 	if a.instead != nil {
 		s.beginStop("the answer was " + a.flaw)
 		return model.Reply{Answers: a.answers}, a.instead()
@@ -234,14 +234,14 @@ func (s *stage) Ask(_ context.Context, request model.Request) (model.Reply, erro
 	return model.Reply{Answers: a.answers}, nil
 }
 
-// A disk is where the stage writes the trace.
+// A disk is where a virtualRun writes the trace.
 type disk struct {
 	written     []byte
 	beforeWrite func() (takes time.Duration, err error) // for the next write only
 }
 
 // Write implements io.Writer, for the trace.
-func (s *stage) Write(line []byte) (int, error) {
+func (s *virtualRun) Write(line []byte) (int, error) {
 	var takes time.Duration
 	var err error
 	unlock := s.lock()
@@ -258,35 +258,35 @@ func (s *stage) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
-// A watchedRobot tells the stage when start-up is over, and when the runtime
+// A watchedRobot tells the virtualRun when start-up is over, and when the runtime
 // begins a stop. That can only bring the oracle's deadlines forward.
 type watchedRobot struct {
 	*robot.Robot
-	stage *stage
-	dead  *bool // its process
+	run  *virtualRun
+	dead *bool // its process
 }
 
-func (w watchedRobot) tell(do func(*stage)) {
-	defer w.stage.lock()()
+func (w watchedRobot) tell(do func(*virtualRun)) {
+	defer w.run.lock()()
 	if !*w.dead {
-		do(w.stage)
+		do(w.run)
 	}
 }
 
 func (w watchedRobot) Begin(ctx context.Context, task env.Task) error {
-	w.tell(func(s *stage) { s.haltedAt = time.Time{} })
+	w.tell(func(s *virtualRun) { s.haltedAt = time.Time{} })
 	err := w.Robot.Begin(ctx, task)
-	defer w.stage.lock()()
-	w.stage.begun = true
-	for _, do := range w.stage.onBegun {
+	defer w.run.lock()()
+	w.run.begun = true
+	for _, do := range w.run.onBegun {
 		do()
 	}
-	w.stage.onBegun = nil
+	w.run.onBegun = nil
 	return err
 }
 
 func (w watchedRobot) Enable(ctx context.Context) error {
-	w.tell(func(s *stage) { s.enabledAt, s.haltedAt = time.Now(), time.Time{} })
+	w.tell(func(s *virtualRun) { s.enabledAt, s.haltedAt = time.Now(), time.Time{} })
 	return w.Robot.Enable(ctx)
 }
 
@@ -294,7 +294,7 @@ func (w watchedRobot) Safety() env.Safety {
 	safety := w.Robot.Safety()
 	for i, target := range safety.Targets {
 		safety.Targets[i].Stop = func(ctx context.Context) error {
-			w.tell(func(s *stage) {
+			w.tell(func(s *virtualRun) {
 				if s.beginStop("the runtime began it"); s.haltedAt.IsZero() {
 					s.haltedAt = time.Now()
 				}

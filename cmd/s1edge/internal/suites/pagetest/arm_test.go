@@ -25,36 +25,36 @@ var slow = rig.Edit{Old: "speed: 90", New: "speed: 20"}
 // unsureOfPlace has the red block picked up, and is not sure enough of where it goes.
 var unsureOfPlace = rig.AfterPick(rig.Choosing("place", "left", 0.8))
 
-// A cell is the arm example, to be served with a dashboard.
-type cell struct {
+// An armFixture is the arm example, to be served with a dashboard.
+type armFixture struct {
 	*rig.ArmExample
 	t *testing.T
 }
 
-func newCell(t *testing.T, edits ...rig.Edit) *cell {
+func newArm(t *testing.T, edits ...rig.Edit) *armFixture {
 	t.Helper()
-	return &cell{rig.NewArmExample(t, append(edits, rig.LongDeadline)...), t}
+	return &armFixture{rig.NewArmExample(t, append(edits, rig.LongDeadline)...), t}
 }
 
 // page serves the arm with a dashboard of its own, and opens that.
-func (c *cell) page(flags ...string) *tab {
-	c.t.Helper()
-	return open(c.t, c.Serve(append(flags, "--listen", anyPort)...).DashboardURL())
+func (a *armFixture) page(flags ...string) *tab {
+	a.t.Helper()
+	return open(a.t, a.Serve(append(flags, "--listen", anyPort)...).DashboardURL())
 }
 
 var anyJoint = []string{"shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "gripper"}
 
 // awaitMotion returns once one of the joints is under way, and not merely taking up its load.
-func (c *cell) awaitMotion(joints ...string) {
-	c.t.Helper()
-	stood, moved := c.Emulator.Joints(), make(chan struct{})
+func (a *armFixture) awaitMotion(joints ...string) {
+	a.t.Helper()
+	stood, moved := a.Emulator.Joints(), make(chan struct{})
 	announce := sync.OnceFunc(func() { close(moved) })
-	defer c.Emulator.Observe(func(feetechsim.Packet) {
+	defer a.Emulator.Observe(func(feetechsim.Packet) {
 		for _, name := range joints {
-			if joint := c.Emulator.Joint(name); joint.Moving && math.Abs(float64(joint.Position-stood[name].Position)) > sag {
+			if joint := a.Emulator.Joint(name); joint.Moving && math.Abs(float64(joint.Position-stood[name].Position)) > sag {
 				announce()
 			}
 		}
 	})()
-	rig.Await(c.t, "the arm to move", moved)
+	rig.Await(a.t, "the arm to move", moved)
 }

@@ -2,19 +2,19 @@ package campaign
 
 import "time"
 
-// A cue says when a fault strikes: so long, or so many packets, after the
-// model is asked for the nth time. With neither, it strikes the answer itself.
-type cue struct {
+// A trigger says when a fault is injected: so long, or so many packets, after the
+// model is asked for the nth time. With neither, it hits the answer itself.
+type trigger struct {
 	ask      int // 0 counts from the start of the run
 	delay    time.Duration
 	packets  int
 	inMotion bool // only packets to a moving device count
-	strike   func()
+	inject   func()
 }
 
-// advance starts the cues that count from the latest ask.
+// advance starts the triggers that count from the latest ask.
 func (e *episode) advance() {
-	for _, c := range e.cues {
+	for _, c := range e.triggers {
 		switch {
 		case c.ask != e.asks || c.packets > 0:
 		case c.delay > 0:
@@ -27,7 +27,7 @@ func (e *episode) advance() {
 
 // received counts a packet that has taken effect, and has not been answered yet.
 func (e *episode) received(by device) {
-	for _, c := range e.cues {
+	for _, c := range e.triggers {
 		if c.packets > 0 && c.ask <= e.asks && (!c.inMotion || e.acting() && by.moving()) {
 			if c.packets--; c.packets == 0 {
 				c.ask = -1 // spent
@@ -37,8 +37,8 @@ func (e *episode) received(by device) {
 	}
 }
 
-func (e *episode) fire(c *cue) {
+func (e *episode) fire(c *trigger) {
 	if !e.over {
-		c.strike()
+		c.inject()
 	}
 }

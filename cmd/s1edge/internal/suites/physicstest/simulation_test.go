@@ -95,8 +95,8 @@ func eachArm(t *testing.T, test func(*testing.T, setup)) {
 	rig.Each(t, servos, func(t *testing.T, s setup) { test(t, atHome(s)) })
 }
 
-// A cell is a workspace with arm.yaml in it, changed only in its port.
-type cell struct {
+// A simulation is a workspace with arm.yaml in it, changed only in its port.
+type simulation struct {
 	*rig.Workspace
 	t *testing.T
 
@@ -105,20 +105,20 @@ type cell struct {
 	grown   chan struct{} // has a value if history has grown; closed once the physics has ended
 }
 
-func newCell(t *testing.T, s setup) *cell {
+func newSimulation(t *testing.T, s setup) *simulation {
 	t.Helper()
 	if *python == "" {
 		t.Skip("it needs MuJoCo and the makers' model of the arm: run `make test-physics`")
 	}
-	c := &cell{Workspace: rig.New(t), t: t, grown: make(chan struct{}, 1)}
-	c.WriteExample("arm")
-	s.Model, s.Calibration = *mjcf, c.Path("so101.json")
-	c.Edit("arm.yaml", rig.Edit{Old: "port: /dev/ttyACM0", New: "port: " + c.startPhysics(s)})
-	return c
+	sim := &simulation{Workspace: rig.New(t), t: t, grown: make(chan struct{}, 1)}
+	sim.WriteExample("arm")
+	s.Model, s.Calibration = *mjcf, sim.Path("so101.json")
+	sim.Edit("arm.yaml", rig.Edit{Old: "port: /dev/ttyACM0", New: "port: " + sim.startPhysics(s)})
+	return sim
 }
 
-func (c *cell) startPhysics(s setup) (port string) {
-	t := c.t
+func (sim *simulation) startPhysics(s setup) (port string) {
+	t := sim.t
 	argument, err := json.Marshal(s)
 	rig.Check(t, err)
 	physics := exec.Command(*python, "-B", "so101", string(argument))
@@ -132,7 +132,7 @@ func (c *cell) startPhysics(s setup) (port string) {
 	port, err = lines.ReadString('\n')
 	rig.Check(t, err)
 	var recording sync.WaitGroup
-	recording.Go(func() { c.record(json.NewDecoder(lines)) })
+	recording.Go(func() { sim.record(json.NewDecoder(lines)) })
 	t.Cleanup(func() {
 		rig.Check(t, input.Close())
 		recording.Wait()
@@ -141,71 +141,71 @@ func (c *cell) startPhysics(s setup) (port string) {
 	return strings.TrimSpace(port)
 }
 
-func (c *cell) record(states *json.Decoder) {
-	defer close(c.grown)
+func (sim *simulation) record(states *json.Decoder) {
+	defer close(sim.grown)
 	for {
 		var s state
 		if states.Decode(&s) != nil {
 			return
 		}
-		c.mu.Lock()
-		c.history = append(c.history, s)
-		c.mu.Unlock()
+		sim.mu.Lock()
+		sim.history = append(sim.history, s)
+		sim.mu.Unlock()
 		select {
-		case c.grown <- struct{}{}:
+		case sim.grown <- struct{}{}:
 		default:
 		}
 	}
 }
 
 // since returns the states from a moment on.
-func (c *cell) since(seconds float64) []state {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(c.history), func(s state) bool { return s.Seconds < seconds })
+func (sim *simulation) since(seconds float64) []state {
+	sim.mu.Lock()
+	defer sim.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(sim.history), func(s state) bool { return s.Seconds < seconds })
 }
 
 // await returns the first fresh state that passes a test, within a minute of the physics' time.
-func (c *cell) await(what string, passes func(state) bool) state {
-	c.t.Helper()
+func (sim *simulation) await(what string, passes func(state) bool) state {
+	sim.t.Helper()
 	for range 6000 {
-		if _, running := <-c.grown; !running {
+		if _, running := <-sim.grown; !running {
 			break
 		}
-		c.mu.Lock()
-		latest := c.history[len(c.history)-1]
-		c.mu.Unlock()
+		sim.mu.Lock()
+		latest := sim.history[len(sim.history)-1]
+		sim.mu.Unlock()
 		if passes(latest) {
 			return latest
 		}
 	}
-	c.t.Fatalf("gave up waiting for %s", what)
+	sim.t.Fatalf("gave up waiting for %s", what)
 	return state{}
 }
 
 // wantRest watches for a second, in which the arm must not move, and returns the state after it.
-func (c *cell) wantRest() state {
-	c.t.Helper()
-	from := c.await("a state", func(state) bool { return true })
-	end := c.await("a second to pass", func(s state) bool { return s.Seconds > from.Seconds+1 })
-	for _, s := range c.since(from.Seconds) {
+func (sim *simulation) wantRest() state {
+	sim.t.Helper()
+	from := sim.await("a state", func(state) bool { return true })
+	end := sim.await("a second to pass", func(s state) bool { return s.Seconds > from.Seconds+1 })
+	for _, s := range sim.since(from.Seconds) {
 		if s.travel(from) > 0.5 {
-			c.t.Fatalf("s1edge has ended, and the arm went on from %v to %v", from.Angles, s.Angles)
+			sim.t.Fatalf("s1edge has ended, and the arm went on from %v to %v", from.Angles, s.Angles)
 		}
 	}
 	return end
 }
 
 // wantBlocks checks which block stands on which pad.
-func (c *cell) wantBlocks(pads map[string]string) {
-	c.t.Helper()
-	end := c.wantRest()
+func (sim *simulation) wantBlocks(pads map[string]string) {
+	sim.t.Helper()
+	end := sim.wantRest()
 	for block, pad := range pads {
 		mark := blockAt(bearings[pad])
 		off := end.Boxes[block].distance(place{mark.X, mark.Y, blockSize / 2.0})
-		c.t.Logf("the %s block is %.1f mm from the %s pad's mark", block, off, pad)
+		sim.t.Logf("the %s block is %.1f mm from the %s pad's mark", block, off, pad)
 		if off > padSlack {
-			c.t.Errorf("the %s block is at %+v", block, end.Boxes[block])
+			sim.t.Errorf("the %s block is at %+v", block, end.Boxes[block])
 		}
 	}
 }
