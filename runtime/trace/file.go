@@ -25,25 +25,25 @@ func NewRunID() string {
 type File struct {
 	path      string
 	folderCap int64 // 0 if the trace is kept whole
-	tidying   sync.WaitGroup
-	texts     keptTexts
+	pruning   sync.WaitGroup
+	texts     *keptTexts
 
 	mu     sync.Mutex // a Write that hangs is abandoned, and may outlast its run
 	file   *os.File
-	header []byte
+	header string
 	size   int64 // of the present part
 	parts  int   // before it
 	count  count
 }
 
 // NewFile returns the trace to be written at path, whole.
-func NewFile(path string) *File { return &File{path: path} }
+func NewFile(path string) *File { return &File{path: path, texts: new(keptTexts)} }
 
 // NewCappedFile is NewFile for a folder of traces that is to stay within folderCap
 // bytes. It prunes that folder, and a long run drops its own oldest steps.
 func NewCappedFile(path string, folderCap int64) *File {
-	f := &File{path: path, folderCap: folderCap}
-	f.tidying.Go(f.prune)
+	f := &File{path: path, folderCap: folderCap, texts: new(keptTexts)}
+	f.pruning.Go(f.prune)
 	return f
 }
 
@@ -78,7 +78,7 @@ func (f *File) Write(line []byte) (int, error) {
 func (f *File) Close() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.tidying.Wait(); f.file == nil {
+	if f.pruning.Wait(); f.file == nil {
 		return nil
 	}
 	return f.file.Close()

@@ -37,8 +37,8 @@ func PartPath(path string, part int) string {
 // So a step is never split, and the part at the trace's path always has one.
 func (f *File) rotateFor(line []byte) error {
 	switch {
-	case f.header == nil:
-		f.header = bytes.Clone(line)
+	case f.header == "":
+		f.header = string(line)
 	case !bytes.HasPrefix(line, []byte(`{"type":"decision"`)):
 		return nil
 	case f.size >= f.folderCap/partsInCap:
@@ -56,7 +56,7 @@ func (f *File) rotateFor(line []byte) error {
 func (f *File) rotate() error {
 	f.parts++
 	earlier, _ := json.Marshal(Earlier{f.parts, f.count.steps, f.count.executed}) // numbers always encode
-	header := fmt.Appendf(nil, `%s,"earlier":%s}`+"\n", bytes.TrimSuffix(f.header, []byte("}\n")), earlier)
+	header := fmt.Appendf(nil, `%s,"earlier":%s}`+"\n", strings.TrimSuffix(f.header, "}\n"), earlier)
 	if err := os.MkdirAll(partsFolder(f.path), 0o750); err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func (f *File) rotate() error {
 	}
 	full, oldest := f.file, PartPath(f.path, f.parts-partsKept)
 	f.file, f.size = next, 0
-	f.tidying.Go(func() { // an SD card can take seconds over this
+	f.pruning.Go(func() { // an SD card can take seconds over this
 		_, _ = full.Close(), os.Remove(oldest) // at first there is none
 		f.prune()
 	})
