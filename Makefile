@@ -3,10 +3,15 @@ BUILD    = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X s1edge/cmd/s1edge
 SUITES   = ./cmd/s1edge/internal/suites
 # Set RACE= where the race detector does not run, as on 32-bit ARM.
 RACE    ?= -race
-# Outside go.mod, so that its dependencies are not the product's.
+# The tools are outside go.mod, so that their dependencies are not the product's.
 LINTER_VERSION = v2.15.0
+APIDIFF_VERSION = v0.0.0-20261211212107-2c960c75c82f
 TYPESCRIPT_VERSION = 5.9.3
 LINTER   = bin/tools/golangci-lint-$(LINTER_VERSION)
+APIDIFF  = bin/tools/apidiff-$(APIDIFF_VERSION)
+# The release whose exported API must keep working. That API is kept in a file, for checkouts with no history.
+RELEASE      = 4d0b8e9
+RELEASED_API = .ci/released-api.zip
 # Where the emulated Raspberry Pi's kernel is kept between runs.
 BOARD_KERNEL ?= bin/board-kernel
 # The makers' model of the SO-101, which is not in this repository.
@@ -18,7 +23,7 @@ LIVE_PORT ?= 8750
 SYSTEMD       ?= 247:bullseye 252:bookworm 257:trixie
 SYSTEMD_ROOTS ?= bin/systemd
 
-.PHONY: build cross dist test test-board test-dist test-physics test-live live-server test-systemd lint campaign mutate fuzz bench bench-heartbeat packages clean
+.PHONY: build cross dist test test-board test-dist test-physics test-live live-server test-systemd lint api released-api campaign mutate fuzz bench bench-heartbeat packages clean
 
 build:
 	$(BUILD) -o bin/s1edge ./cmd/s1edge
@@ -77,6 +82,19 @@ lint: $(LINTER)
 	bin/tools/python/bin/ruff format --diff --quiet
 	bin/tools/python/bin/mypy
 
+# apidiff exits with 0 whatever it finds, and lists every internal package on standard error.
+api: $(APIDIFF)
+	$(APIDIFF) -m -incompatible $(RELEASED_API) s1edge >bin/api.txt 2>bin/api.log || { cat bin/api.log; exit 1; }
+	@! grep . bin/api.txt || { echo "these changes break programs written for release $(RELEASE); keep the old names, as wrappers or aliases"; exit 1; }
+
+# Run it after a change of RELEASE. That release exported nothing from cmd/, so cmd/ is left out.
+released-api: $(APIDIFF)
+	rm -rf bin/released && mkdir bin/released
+	git archive -o bin/released/source.tar $(RELEASE)
+	cd bin/released && tar xf source.tar && rm -r cmd && \
+		GOFLAGS=-trimpath $(CURDIR)/$(APIDIFF) -m -w $(CURDIR)/$(RELEASED_API) s1edge
+	rm -r bin/released
+
 EPISODES ?= 10000
 campaign: packages
 	go test $(SUITES)/campaign -count=1 -timeout 0 -v -episodes $(EPISODES)
@@ -109,6 +127,10 @@ packages:
 $(LINTER):
 	GOBIN=$(CURDIR)/bin/tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
 	mv bin/tools/golangci-lint $@
+
+$(APIDIFF):
+	GOBIN=$(CURDIR)/bin/tools go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
+	mv bin/tools/apidiff $@
 
 clean:
 	rm -rf bin dist
