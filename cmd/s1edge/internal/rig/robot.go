@@ -52,6 +52,15 @@ func (w *Workspace) WriteExample(name string, edits ...Edit) string {
 	return example.Files[0]
 }
 
+// EachExample runs test on every example, as parallel subtests.
+func EachExample(t *testing.T, test func(*testing.T, examples.Example)) {
+	byName := map[string]examples.Example{}
+	for _, example := range examples.All() {
+		byName[example.Name] = example
+	}
+	Each(t, byName, test)
+}
+
 // Edit changes a file of the working folder.
 func (w *Workspace) Edit(name string, edits ...Edit) {
 	w.t.Helper()

@@ -38,25 +38,33 @@ func newFakeSystemd(t *testing.T, workspace *rig.Workspace) fakeSystemd {
 }
 
 // commandLine returns the arguments of one of the unit's commands, for a robot in the workspace.
-func (systemd fakeSystemd) commandLine(key, robot, flags string) []string {
-	command, found := strings.CutPrefix(strings.Join(unitSettings(systemd.t)[key], " "), "/usr/bin/s1edge ")
+func (s fakeSystemd) commandLine(key, robot, flags string) []string {
+	command, found := strings.CutPrefix(strings.Join(unitSettings(s.t)[key], " "), "/usr/bin/s1edge ")
 	if !found {
-		systemd.t.Fatalf("the unit has no %s", key)
+		s.t.Fatalf("the unit has no %s", key)
 	}
 	return strings.Fields(strings.NewReplacer("/etc/s1edge/%i", robot, "$S1EDGE_FLAGS", flags).Replace(command))
 }
 
-func (systemd fakeSystemd) await(notice string) {
-	systemd.t.Helper()
-	_ = systemd.notices.SetReadDeadline(time.Now().Add(2 * time.Minute))
+func (s fakeSystemd) await(notice string) {
+	s.t.Helper()
+	_ = s.notices.SetReadDeadline(time.Now().Add(2 * time.Minute))
 	for heard := make([]byte, 4096); ; {
-		n, err := systemd.notices.Read(heard)
+		n, err := s.notices.Read(heard)
 		if err != nil {
-			systemd.t.Fatalf("no %s: %v", notice, err)
+			s.t.Fatalf("no %s: %v", notice, err)
 		} else if strings.Contains(string(heard[:n]), notice) {
 			return
 		}
 	}
+}
+
+// startCart runs the unit's ExecStart on the cart, and waits until it is ready.
+func (s fakeSystemd) startCart() (serving *rig.Process, enter func(line string)) {
+	s.t.Helper()
+	serving, enter = s.workspace.StartInteractive(s.commandLine("ExecStart", "cart", "--ask --model rules")...)
+	s.await("READY=1")
+	return serving, enter
 }
 
 func TestTheUnitsCommandsStopACartAfterTheWorstExitAndComeBackIdle(t *testing.T) {
@@ -64,8 +72,7 @@ func TestTheUnitsCommandsStopACartAfterTheWorstExitAndComeBackIdle(t *testing.T)
 	workspace := rig.New(t)
 	board := addCart(workspace, rig.StationaryCart...).Board("base")
 	systemd := newFakeSystemd(t, workspace)
-	serving, enter := workspace.StartInteractive(systemd.commandLine("ExecStart", "cart", "--ask --model rules")...)
-	systemd.await("READY=1")
+	serving, enter := systemd.startCart()
 	serving.AwaitLine("start [TASK]")
 	driving := make(chan bool, 1)
 	defer board.Observe(func(line serialsim.Line) {
@@ -101,8 +108,7 @@ func TestTheUnitTellsACrashFromABadFile(t *testing.T) {
 	restarts := func(exit rig.Exit) bool {
 		return exit.Code != 0 && !slices.Contains(unitSettings(t)["RestartPreventExitStatus"], strconv.Itoa(exit.Code))
 	}
-	serving, _ := workspace.StartInteractive(systemd.commandLine("ExecStart", "cart", "--ask --model rules")...)
-	systemd.await("READY=1")
+	serving, _ := systemd.startCart()
 	rig.Check(t, unix.Prlimit(serving.Pid(), unix.RLIMIT_CORE, &unix.Rlimit{}, nil))
 	serving.Signal(syscall.SIGSEGV) // which Go takes for a fault of its own
 	if exit := serving.Wait(); !restarts(exit) || !strings.Contains(exit.Stderr, "goroutine ") {
@@ -120,8 +126,7 @@ func TestTheWatchdogsSignalEndsInAnOrderlyStop(t *testing.T) {
 	workspace := rig.New(t)
 	addCart(workspace)
 	systemd := newFakeSystemd(t, workspace)
-	serving, _ := workspace.StartInteractive(systemd.commandLine("ExecStart", "cart", "--ask --model rules")...)
-	systemd.await("READY=1")
+	serving, _ := systemd.startCart()
 	serving.Sentinel().Signal(syscall.SIGABRT) // which passes it on, if it lives
 	serving.Wait().Want(t, 0, "base confirmed")
 }

@@ -32,14 +32,11 @@ func quickStart(t *testing.T, workspace *rig.Workspace, example examples.Example
 
 func TestEveryExampleRunsAsWritten(t *testing.T) {
 	t.Parallel()
-	for _, example := range examples.All() {
-		t.Run(example.Name, func(t *testing.T) {
-			t.Parallel()
-			workspace := rig.New(t)
-			rig.WantText(t, workspace.Run("init", "--help").Stdout, example.Name, example.About)
-			quickStart(t, workspace, example)
-		})
-	}
+	rig.EachExample(t, func(t *testing.T, example examples.Example) {
+		workspace := rig.New(t)
+		rig.WantText(t, workspace.Run("init", "--help").Stdout, example.Name, example.About)
+		quickStart(t, workspace, example)
+	})
 }
 
 func TestInitKeepsARobotFile(t *testing.T) {

@@ -35,29 +35,34 @@ func openFIFO(t *testing.T, path string) (fill func()) {
 	}
 }
 
-var signalOrKill = map[syscall.Signal]ending.Reason{syscall.SIGINT: ending.Signal, syscall.SIGKILL: ending.RuntimeLost}
+// interruptedAndKilled runs a test once for the runtime's own stop, and once for the sentinel's.
+func interruptedAndKilled(t *testing.T, test func(*testing.T, syscall.Signal, ending.Reason)) {
+	for signal, reason := range map[syscall.Signal]ending.Reason{syscall.SIGINT: ending.Signal, syscall.SIGKILL: ending.RuntimeLost} {
+		t.Run(signal.String(), func(t *testing.T) {
+			t.Parallel()
+			test(t, signal, reason)
+		})
+	}
+}
 
 func TestBlockedOutputHoldsUpNoStop(t *testing.T) {
 	t.Parallel()
-	for signal, reason := range signalOrKill {
-		t.Run(signal.String(), func(t *testing.T) {
-			t.Parallel()
-			c := newEndlessCart(t)
-			openFIFO(t, c.Path("output"))()
-			output, err := os.OpenFile(c.Path("output"), os.O_WRONLY, 0)
-			rig.Check(t, err)
-			defer output.Close()
-			command := c.Command("run", c.Robot.File, "--model", "rules")
-			command.Stdout, command.Stderr = output, output
-			process := c.driveBy(command)
-			sentinel := process.Sentinel()
-			process.Signal(signal)
-			process.Wait()
-			sentinel.Wait()
-			c.wantStopped()
-			wantEnded(t, c.LastTrace(), reason)
-		})
-	}
+	interruptedAndKilled(t, func(t *testing.T, signal syscall.Signal, reason ending.Reason) {
+		c := newEndlessCart(t)
+		openFIFO(t, c.Path("output"))()
+		output, err := os.OpenFile(c.Path("output"), os.O_WRONLY, 0)
+		rig.Check(t, err)
+		defer output.Close()
+		command := c.Command("run", c.Robot.File, "--model", "rules")
+		command.Stdout, command.Stderr = output, output
+		process := c.driveBy(command)
+		sentinel := process.Sentinel()
+		process.Signal(signal)
+		process.Wait()
+		sentinel.Wait()
+		c.wantStopped()
+		wantEnded(t, c.LastTrace(), reason)
+	})
 }
 
 func TestFullDiskMovesNothing(t *testing.T) {
@@ -84,27 +89,24 @@ func TestHungTraceEndsTheRunBeforeTheNextAction(t *testing.T) {
 
 func TestHungTraceHoldsUpNoStop(t *testing.T) {
 	t.Parallel()
-	for signal, reason := range signalOrKill {
-		t.Run(signal.String(), func(t *testing.T) {
-			t.Parallel()
-			c := newEndlessCart(t)
-			fill := openFIFO(t, c.Path("trace"))
-			process := c.drive("--trace", "trace", "--json")
-			fill()
-			process.Signal(signal)
-			if stop := process.AwaitRecord("stop").Stop; stop.Cause != reason || !stop.Confirmed {
-				t.Errorf("the stop is %+v", stop)
-			}
-			c.wantStopped()
-			// A sentinel waits longer for a hung disk than this test should.
-			reader, err := os.Open(c.Path("trace"))
-			rig.Check(t, err)
-			defer reader.Close()
-			_, err = reader.Read(make([]byte, 1<<16))
-			rig.Check(t, err)
-			process.Wait()
-		})
-	}
+	interruptedAndKilled(t, func(t *testing.T, signal syscall.Signal, reason ending.Reason) {
+		c := newEndlessCart(t)
+		fill := openFIFO(t, c.Path("trace"))
+		process := c.drive("--trace", "trace", "--json")
+		fill()
+		process.Signal(signal)
+		if stop := process.AwaitRecord("stop").Stop; stop.Cause != reason || !stop.Confirmed {
+			t.Errorf("the stop is %+v", stop)
+		}
+		c.wantStopped()
+		// A sentinel waits longer for a hung disk than this test should.
+		reader, err := os.Open(c.Path("trace"))
+		rig.Check(t, err)
+		defer reader.Close()
+		_, err = reader.Read(make([]byte, 1<<16))
+		rig.Check(t, err)
+		process.Wait()
+	})
 }
 
 // hangWrites makes a port take no more data, until release.
@@ -127,26 +129,23 @@ func TestHungWriteHoldsUpNoOtherDevice(t *testing.T) {
     stop: {send: HALT, expect: ^HALTED}
     operations: {wind: {send: WIND, lasts: 5m}}
 `}
-	for signal, reason := range signalOrKill {
-		t.Run(signal.String(), func(t *testing.T) {
-			t.Parallel()
-			c := newEndlessCart(t, winch)
-			process := c.drive()
-			release := hangWrites(t, c.Robot.Port("winch"))
-			baseStopped, winchStopped := rig.NextLine(t, c.board, serialsim.Stop), rig.NextLine(t, c.Robot.Board("winch"), serialsim.Stop)
-			process.Signal(signal)
-			rig.Await(t, "the base's stop", baseStopped)
-			if len(winchStopped) > 0 {
-				t.Fatal("the winch's port has not hung")
-			}
-			// Had the base waited for the winch, that would have been given up on by now.
-			release()
-			rig.Await(t, "the winch's stop", winchStopped)
-			process.Wait()
-			c.wantStopped()
-			wantEnded(t, c.LastTrace(), reason)
-		})
-	}
+	interruptedAndKilled(t, func(t *testing.T, signal syscall.Signal, reason ending.Reason) {
+		c := newEndlessCart(t, winch)
+		process := c.drive()
+		release := hangWrites(t, c.Robot.Port("winch"))
+		baseStopped, winchStopped := rig.NextLine(t, c.board, serialsim.Stop), rig.NextLine(t, c.Robot.Board("winch"), serialsim.Stop)
+		process.Signal(signal)
+		rig.Await(t, "the base's stop", baseStopped)
+		if len(winchStopped) > 0 {
+			t.Fatal("the winch's port has not hung")
+		}
+		// Had the base waited for the winch, that would have been given up on by now.
+		release()
+		rig.Await(t, "the winch's stop", winchStopped)
+		process.Wait()
+		c.wantStopped()
+		wantEnded(t, c.LastTrace(), reason)
+	})
 }
 
 func TestRepluggedCartGetsItsStopAlone(t *testing.T) {

@@ -15,10 +15,13 @@ import (
 	"s1edge/runtime/ending"
 )
 
-var losses = map[string]struct {
+// A loss is a way for the runtime to go, with the sentinel's words for it.
+type loss struct {
 	inflict func(*rig.Process)
 	detail  string
-}{
+}
+
+var losses = map[string]loss{
 	"killed":           {func(p *rig.Process) { p.Signal(syscall.SIGKILL) }, "died"},
 	"its group killed": {func(p *rig.Process) { _ = syscall.Kill(-p.Pid(), syscall.SIGKILL) }, "died"},
 	"frozen":           {func(p *rig.Process) { p.Signal(syscall.SIGSTOP) }, "missed its heartbeat of 500ms"},
@@ -26,53 +29,47 @@ var losses = map[string]struct {
 
 func TestLostRuntimeLeavesTheArmHolding(t *testing.T) {
 	t.Parallel()
-	for name, loss := range losses {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			a := newArm(t)
-			var jaws feetechsim.JointState
-			a.carry(func(process *rig.Process) {
-				jaws = a.Emulator.Joint("gripper")
-				loss.inflict(process)
-			}).Wait().Want(t,
+	rig.Each(t, losses, func(t *testing.T, loss loss) {
+		a := newArm(t)
+		var jaws feetechsim.JointState
+		a.carry(func(process *rig.Process) {
+			jaws = a.Emulator.Joint("gripper")
+			loss.inflict(process)
+		}).Wait().Want(t,
 
-				-1)
+			-1)
 
-			a.wantStoppedOnTheWay()
-			a.Robot.Unplug("arm") // the observer has returned
-			if now := a.Emulator.Joint("gripper"); now.Goal != jaws.Goal {
-				t.Errorf("the jaws' goal went from %.1f to %.1f", jaws.Goal, now.Goal)
-			}
-			trace := a.LastTrace()
-			wantEnded(t, trace, ending.RuntimeLost, loss.detail)
-			if trace.End.Steps != 2 || trace.End.Executed != 2 || trace.Stop.Devices[0].Outcome != "confirmed" {
-				t.Errorf("the end is %+v, after %+v", trace.End, trace.Stop)
-			}
+		a.wantStoppedOnTheWay()
+		a.Robot.Unplug("arm") // the observer has returned
+		if now := a.Emulator.Joint("gripper"); now.Goal != jaws.Goal {
+			t.Errorf("the jaws' goal went from %.1f to %.1f", jaws.Goal, now.Goal)
+		}
+		trace := a.LastTrace()
+		wantEnded(t, trace, ending.RuntimeLost, loss.detail)
+		if trace.End.Steps != 2 || trace.End.Executed != 2 || trace.Stop.Devices[0].Outcome != "confirmed" {
+			t.Errorf("the end is %+v, after %+v", trace.End, trace.Stop)
+		}
 
-			// The claims are free, and the interrupted action is not forgotten.
-			a.Robot.Plug("arm")
-			a.wantEnd(a.run("--model", "rules"), ending.MemoryUnsure)
-		})
-	}
+		// The claims are free, and the interrupted action is not forgotten.
+		a.Robot.Plug("arm")
+		a.wantEnd(a.run("--model", "rules"), ending.MemoryUnsure)
+	})
 }
 
 func TestLostRuntimeLeavesTheCartStopped(t *testing.T) {
 	t.Parallel()
-	for name, loss := range losses {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			c := newEndlessCart(t)
-			process := c.drive()
-			sentinel := process.Sentinel()
-			loss.inflict(process)
-			exit := process.Wait()
-			sentinel.Wait()
-			exit.Want(t, -1)
-			c.wantStopped()
-			wantEnded(t, c.LastTrace(), ending.RuntimeLost, loss.detail)
-			rig.WantText(t, exit.Stdout, "base confirmed", "stopped (runtime_lost)")
-		})
-	}
+	rig.Each(t, losses, func(t *testing.T, loss loss) {
+		c := newEndlessCart(t)
+		process := c.drive()
+		sentinel := process.Sentinel()
+		loss.inflict(process)
+		exit := process.Wait()
+		sentinel.Wait()
+		exit.Want(t, -1)
+		c.wantStopped()
+		wantEnded(t, c.LastTrace(), ending.RuntimeLost, loss.detail)
+		rig.WantText(t, exit.Stdout, "base confirmed", "stopped (runtime_lost)")
+	})
 }
 
 func TestSentinelIsReadyBeforeAnythingIsLive(t *testing.T) {

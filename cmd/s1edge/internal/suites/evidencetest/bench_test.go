@@ -55,16 +55,13 @@ func TestIdenticalArmsShowNoDifference(t *testing.T) {
 
 func TestTheRulesMeetTheGoalOfEachExampleInOtherWorlds(t *testing.T) {
 	t.Parallel()
-	for _, example := range examples.All() {
-		t.Run(example.Name, func(t *testing.T) {
-			t.Parallel()
-			workspace := withExample(t, example.Name)
-			workspace.Run(benchArgs("--seeds 1 --task "+rig.FirstTask(t, workspace.Path(example.Files[0])), example.Files[0])...).Want(t, 0, "1 of 1 ", "on rules")
-			if arm := reportIn(t, workspace).Arms[0]; arm.GoalsMet != 1 || arm.Total.WrongMoves != 0 {
-				t.Errorf("%+v", arm)
-			}
-		})
-	}
+	rig.EachExample(t, func(t *testing.T, example examples.Example) {
+		workspace := withExample(t, example.Name)
+		workspace.Run(benchArgs("--seeds 1 --task "+rig.FirstTask(t, workspace.Path(example.Files[0])), example.Files[0])...).Want(t, 0, "1 of 1 ", "on rules")
+		if arm := reportIn(t, workspace).Arms[0]; arm.GoalsMet != 1 || arm.Total.WrongMoves != 0 {
+			t.Errorf("%+v", arm)
+		}
+	})
 }
 
 func TestTwoRobotFilesAndNoByteToTheirPorts(t *testing.T) {

@@ -12,19 +12,16 @@ import (
 
 func TestEachCommandOnTheTraceOfEachExample(t *testing.T) {
 	t.Parallel()
-	for _, example := range examples.All() {
-		t.Run(example.Name, func(t *testing.T) {
-			t.Parallel()
-			workspace := withExample(t, example.Name)
-			workspace.Run("run", example.Files[0], "--sim", "--model", "noisy-rules:errors=0,spread=0.02").Want(t, 0)
-			run := workspace.LastTrace()
-			first, steps := run.Decisions[0], len(run.Decisions)
-			workspace.Run("trace", "list").Want(t, 0, run.Header.Run, "completed (environment_terminal)", "(sim)")
-			workspace.Run("trace", "show", "last").Want(t, 0, first.String(), "next_action", "█", "escalate", first.State.Observation[0].Name, "not a model")
-			workspace.Run("trace", "replay", run.Header.Run).Want(t, 0, fmt.Sprintf("%d of %[1]d (100%%) agree", steps), "nothing about a real model")
-			workspace.Run("trace", "gate", "last", "--gate", "read=1,write=1,destructive=1").Want(t, 0, "  "+first.Action, "█", "needs=1.00  refused", "noisy-rules", "nothing about a real model")
-		})
-	}
+	rig.EachExample(t, func(t *testing.T, example examples.Example) {
+		workspace := withExample(t, example.Name)
+		workspace.Run("run", example.Files[0], "--sim", "--model", "noisy-rules:errors=0,spread=0.02").Want(t, 0)
+		run := workspace.LastTrace()
+		first, steps := run.Decisions[0], len(run.Decisions)
+		workspace.Run("trace", "list").Want(t, 0, run.Header.Run, "completed (environment_terminal)", "(sim)")
+		workspace.Run("trace", "show", "last").Want(t, 0, first.String(), "next_action", "█", "escalate", first.State.Observation[0].Name, "not a model")
+		workspace.Run("trace", "replay", run.Header.Run).Want(t, 0, fmt.Sprintf("%d of %[1]d (100%%) agree", steps), "nothing about a real model")
+		workspace.Run("trace", "gate", "last", "--gate", "read=1,write=1,destructive=1").Want(t, 0, "  "+first.Action, "█", "needs=1.00  refused", "noisy-rules", "nothing about a real model")
+	})
 }
 
 // withShippingTrace runs the order desk on a model, and leaves its trace as run.jsonl.
