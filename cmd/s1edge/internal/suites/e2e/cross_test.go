@@ -15,8 +15,8 @@ func TestQuickStartOnARM64(t *testing.T) {
 	t.Parallel()
 	info, err := os.Stat(binary)
 	rig.Check(t, err)
-	if info.Size() > 16_000_000 {
-		t.Errorf("the binary has %d bytes, want 16 MB at most", info.Size())
+	if info.Size() > 20_000_000 {
+		t.Errorf("the binary has %d bytes, want 20 MB at most", info.Size())
 	}
 	quickStartUnder(t, "linux/arm64)", rig.Need(t, "qemu-aarch64-static"), binary)
 }

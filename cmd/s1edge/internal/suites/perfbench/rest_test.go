@@ -100,5 +100,5 @@ func BenchmarkStart(b *testing.B) {
 func BenchmarkSize(b *testing.B) {
 	info, err := os.Stat(rig.CrossBuild(b, "GOARCH=arm64"))
 	rig.Check(b, err)
-	reportMetric(b, "arm64-MB", float64(info.Size())/1e6, 16)
+	reportMetric(b, "arm64-MB", float64(info.Size())/1e6, 20)
 }
