@@ -65,12 +65,12 @@ func Host() Board { return Board{Name: "host", Title: "plain Linux host", I2CBus
 
 // Named returns the board of that name.
 func Named(name string) (Board, bool) {
-	all := All()
-	at := slices.IndexFunc(all, func(b Board) bool { return b.Name == name })
-	if at < 0 {
-		return Board{}, false
+	for _, board := range All() {
+		if board.Name == name {
+			return board, true
+		}
 	}
-	return all[at], true
+	return Board{}, false
 }
 
 // Pin finds a pin by its place on the header, as in 11, or by its name, as in GPIO17.
@@ -87,18 +87,10 @@ func (b Board) Pin(text string) (Pin, error) {
 		return Pin{}, fmt.Errorf("a %s has no pin %q, nor any other; set `board:` to the board that this robot runs on", b.Title, text)
 	}
 	fix := fmt.Sprintf("write its place on the header, as in %d, or its name, as in %s", b.Pins[len(b.Pins)-1].Number, b.Pins[len(b.Pins)-1].Name)
-	if named, found := b.named(fmt.Sprint("GPIO", number)); err == nil && found {
-		fix = fmt.Sprintf("a bare number is a place on the header, so for %s write that, or %d", named.Name, named.Number)
+	if at := slices.IndexFunc(b.Pins, func(pin Pin) bool { return pin.Name == fmt.Sprint("GPIO", number) }); err == nil && at >= 0 {
+		fix = fmt.Sprintf("a bare number is a place on the header, so for %s write that, or %d", b.Pins[at].Name, b.Pins[at].Number)
 	}
 	return Pin{}, fmt.Errorf("the %s has no GPIO at pin %q; %s", b.Title, text, fix)
-}
-
-func (b Board) named(name string) (Pin, bool) {
-	at := slices.IndexFunc(b.Pins, func(pin Pin) bool { return pin.Name == name })
-	if at < 0 {
-		return Pin{}, false
-	}
-	return b.Pins[at], true
 }
 
 // PWMPin is Pin for one that must have hardware PWM.

@@ -179,12 +179,9 @@ func (b *Board) announce(event Event) {
 	if b.events = append(b.events, event); len(b.events) > 2*kept {
 		b.events = slices.Clone(b.events[kept:])
 	}
-	var observers []func(Event)
-	for see := range b.observers {
-		observers = append(observers, *see)
-	}
+	observers := slices.Collect(maps.Keys(b.observers))
 	b.mu.Unlock()
 	for _, see := range observers {
-		see(event)
+		(*see)(event)
 	}
 }

@@ -2,6 +2,7 @@ package feetech
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -93,13 +94,7 @@ func (a *arm) here() motion.Pose {
 
 // those returns the servos that pass a test.
 func (a *arm) those(pass func(*servo) bool) []*servo {
-	var passed []*servo
-	for _, s := range a.servos {
-		if pass(s) {
-			passed = append(passed, s)
-		}
-	}
-	return passed
+	return slices.DeleteFunc(slices.Clone(a.servos), func(s *servo) bool { return !pass(s) })
 }
 
 func list(servos []*servo) string {

@@ -20,30 +20,13 @@ func Driver() driver.Driver {
 		return driver.Spec{
 			Port:       c.port,
 			Places:     c.places(),
-			Operations: c.operations(),
+			Operations: motion.Operations(c.poseNames, c.retreatTo, c.gripper != "", min(c.limits.Speed, slowestCap), ""),
 			Readings:   c.readings(),
 			Stop:       "Brakes each joint and holds it, with torque on; the gripper keeps its grip, and a limp joint stays limp.",
 			New:        func(host driver.Host) driver.Device { return newArm(c, host) },
 			Emulate:    c.emulate,
 		}
 	}}
-}
-
-func (c *config) operations() []driver.Operation {
-	pose := driver.Arg{Name: "pose", Kind: driver.KindText, OneOf: c.poseNames}
-	operations := []driver.Operation{{Name: "move", Effect: driver.Moves, Args: []driver.Arg{pose}}}
-	if c.retreatTo != nil {
-		operations = append(operations, driver.Operation{Name: "retreat", Effect: driver.Moves})
-	}
-	if c.gripper != "" {
-		operations = append(operations,
-			driver.Operation{Name: "grip", Effect: driver.Moves},
-			driver.Operation{Name: "release", Effect: driver.Moves})
-	}
-	for i := range operations {
-		operations[i].Paced, operations[i].Timeout = true, motion.Longest(min(c.limits.Speed, slowestCap))
-	}
-	return operations
 }
 
 func (c *config) readings() []driver.Reading {

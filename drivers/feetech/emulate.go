@@ -6,8 +6,8 @@ import (
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
 	"s1edge/drivers/feetech/feetechsim"
+	"s1edge/drivers/internal/emulation"
 	"s1edge/drivers/internal/motion"
-	"s1edge/drivers/internal/tabletop"
 )
 
 // emulate builds the arm that the robot file describes, from its `sim:` section.
@@ -18,17 +18,12 @@ func (c *config) emulate(section conf.Node) driver.Emulator {
 		Gripper:     c.gripper,
 		Poses:       c.poses,
 		Aloft:       c.aloft(),
+		Start:       emulation.ReadStart(section.Get("start"), c.poseNames, c.retreatTo),
+		Objects:     emulation.ReadObjects(section.Get("objects"), c.poseNames),
 	}
 	for _, joint := range c.joints {
 		world.Calibration[joint.name] = c.emulateJoint(joint)
 	}
-	if start := section.Get("start"); start.Exists() {
-		world.Start = motion.ReadPoseName(start, "start", c.poseNames)
-	} else if len(c.poseNames) > 0 {
-		world.Start = c.poseNames[0]
-	}
-	world.Start = section.Get("start").AnyOf(world.Start, c.retreatTo)
-	world.Objects = tabletop.ReadObjects(section.Get("objects"), c.poseNames)
 	return feetechsim.New(world)
 }
 
@@ -37,7 +32,7 @@ func (c *config) emulate(section conf.Node) driver.Emulator {
 func (c *config) aloft() (names []string) {
 	var surfaces []string
 	for _, name := range c.poseNames {
-		if slices.Contains(c.retreatTo, name) || c.poses.At(c.poses[name], surfaces, tabletop.Reach) != motion.Between {
+		if slices.Contains(c.retreatTo, name) || c.poses.At(c.poses[name], surfaces, emulation.Reach) != motion.Between {
 			names = append(names, name)
 		} else {
 			surfaces = append(surfaces, name)

@@ -33,14 +33,10 @@ func (a *arm) Enable(ctx context.Context) error {
 		if err := checkInside(a.servos); err != nil {
 			return err
 		}
-		if err := a.setLimits(turn); err != nil {
-			return err
-		}
-		if err := a.seedGoals(turn); err != nil {
-			return err
-		}
-		if err := a.torqueOn(turn); err != nil {
-			return err
+		for _, step := range []func(*bus.Turn) error{a.setAcceleration, a.setLimits, a.seedGoals, a.torqueOn} {
+			if err := step(turn); err != nil {
+				return err
+			}
 		}
 		for _, s := range a.servos {
 			s.stopped = false
@@ -62,9 +58,6 @@ func checkInside(servos []*servo) error {
 }
 
 func (a *arm) setLimits(turn *bus.Turn) error {
-	if err := a.setAcceleration(turn); err != nil {
-		return err
-	}
 	if err := a.ensure(turn, sts.GoalSpeed, "speed limit", a.speedLimit); err != nil {
 		return err
 	}

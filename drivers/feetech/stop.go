@@ -8,6 +8,7 @@ import (
 
 	"s1edge/drivers/feetech/internal/bus"
 	"s1edge/drivers/feetech/internal/sts"
+	"s1edge/drivers/internal/poll"
 )
 
 const (
@@ -39,10 +40,7 @@ func (a *arm) Stop(ctx context.Context) error {
 		var restCountsFrom time.Time
 		for err == nil {
 			before := doubt
-			select {
-			case <-time.After(confirmGap):
-			case <-ctx.Done():
-			}
+			_ = poll.Sleep(ctx, confirmGap) // if ctx is done, the next round says so
 			doubt, err = a.holdRound(turn, confirmPatience)
 			if before != nil {
 				restCountsFrom = time.Now().Add(reversalTime)

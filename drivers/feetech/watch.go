@@ -9,6 +9,7 @@ import (
 	"s1edge/drivers/driver"
 	"s1edge/drivers/feetech/internal/bus"
 	"s1edge/drivers/feetech/internal/sts"
+	"s1edge/drivers/internal/poll"
 	"s1edge/drivers/port"
 )
 
@@ -17,18 +18,16 @@ const idlePeriod = 100 * time.Millisecond
 
 // Watch polls whenever the readings are not already being kept fresh by a move.
 func (a *arm) Watch(ctx context.Context) error {
-	ticker := time.NewTicker(idlePeriod)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticker.C:
-		}
-		if err := a.bus.Use(ctx, a.patrol); lost(err) && ctx.Err() == nil {
+	err := poll.Every(ctx, idlePeriod, func(ctx context.Context) error {
+		if err := a.bus.Use(ctx, a.patrol); lost(err) {
 			return err
 		}
+		return nil
+	})
+	if ctx.Err() != nil {
+		return nil
 	}
+	return err
 }
 
 // patrol is one round of Watch. What it finds wrong with the arm goes to the host.

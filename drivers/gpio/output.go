@@ -122,7 +122,7 @@ func (o *output) set(state string) error {
 		write = o.relay.On
 	}
 	if err := write(); err != nil {
-		return unreachable("switch it "+state, err)
+		return fmt.Errorf("cannot switch it %s: %w", state, err)
 	}
 	found, err := o.read()
 	if err == nil && found != state {
@@ -135,7 +135,7 @@ func (o *output) set(state string) error {
 func (o *output) read() (state string, err error) {
 	level, err := o.host.Header.DigitalRead(o.pin)
 	if err != nil {
-		return "", unreachable("read it back", err)
+		return "", fmt.Errorf("cannot read it back: %w", err)
 	}
 	if state = off; (level == 0) == o.activeLow {
 		state = on

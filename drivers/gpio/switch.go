@@ -38,7 +38,7 @@ func (c *contact) Connect(ctx context.Context) error {
 		pull = boards.PulledDown
 	}
 	if err := c.host.Header.Input(c.pin, pull); err != nil {
-		return unreachable("make its pin an input", err)
+		return fmt.Errorf("cannot make its pin an input: %w", err)
 	}
 	time.Sleep(samplePeriod) // the weak pull has a cable to charge
 	return c.Refresh(ctx)
@@ -61,7 +61,7 @@ func (c *contact) sample(ctx context.Context, repeatAfter time.Duration) error {
 	defer c.lock.Release(1)
 	level, err := c.host.Header.DigitalRead(c.pin)
 	if err != nil {
-		return unreachable("read it", err)
+		return fmt.Errorf("cannot read it: %w", err)
 	}
 	now, before := time.Now(), c.tripped
 	if closed := level == c.closedLevel(); closed != c.normallyClosed {

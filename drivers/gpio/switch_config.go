@@ -10,7 +10,7 @@ import (
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
 	"s1edge/drivers/gpio/gpiosim"
-	"s1edge/drivers/internal/simvalue"
+	"s1edge/drivers/internal/emulation"
 )
 
 // Switch returns the driver of a button, a door switch, a bumper or a limit switch.
@@ -58,7 +58,7 @@ func (c switchConfig) attach(sim conf.Node, board *boardsim.Board, _ string) dri
 	tripped := sim.Get("tripped").Flag()
 	world := func() bool { return tripped }
 	if sim.Get("position").Exists() || sim.Get("trips_at").Exists() {
-		position := simvalue.Read(sim.Need("position", "{follows: wheels.forward_cm}"), board, 0)
+		position := emulation.ReadValue(sim.Need("position", "{follows: wheels.forward_cm}"), board, 0)
 		mark := sim.Need("trips_at", "200").NumberIn(-math.MaxFloat32, math.MaxFloat32, 0)
 		world = func() bool { return position.Now() >= mark }
 		if sim.Get("tripped").Exists() {

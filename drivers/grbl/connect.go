@@ -37,7 +37,7 @@ func (m *machine) Connect(ctx context.Context) error {
 
 func (m *machine) connect(ctx context.Context) error {
 	m.host.Port.DiscardInput()
-	err := m.follow(ctx, func() (string, bool, error) { return "", m.started || !time.Now().Before(m.host.Port.ReadyAt()), nil })
+	err := m.follow(ctx, nil, func() (string, bool, error) { return "", m.started || !time.Now().Before(m.host.Port.ReadyAt()), nil })
 	if err == nil {
 		err = m.Refresh(ctx)
 	}

@@ -73,11 +73,9 @@ func (m *machine) fail(err error) {
 // A step looks at the machine, under the mutex, and says what to send or that it is done.
 type step func() (send string, done bool, err error)
 
-// follow takes a step whenever something has been heard, and at every tick.
-func (m *machine) follow(ctx context.Context, next step) error { return m.followDuring(ctx, nil, next) }
-
-// followDuring ticks only as often as it polls, while a rest is on.
-func (m *machine) followDuring(ctx context.Context, rest *driver.Rest, next step) (err error) {
+// follow takes a step whenever something has been heard, and at every tick. While
+// rest is on, which a nil one never is, it ticks only as often as it polls.
+func (m *machine) follow(ctx context.Context, rest *driver.Rest, next step) (err error) {
 	for ctx.Err() == nil {
 		var send string
 		var done bool
@@ -104,7 +102,7 @@ func (m *machine) followDuring(ctx context.Context, rest *driver.Rest, next step
 
 // await polls the status until done holds, or there is a fault.
 func (m *machine) await(ctx context.Context, period time.Duration, done func() (bool, error)) error {
-	return m.follow(ctx, func() (string, bool, error) {
+	return m.follow(ctx, nil, func() (string, bool, error) {
 		if m.fault != nil {
 			return "", false, m.fault
 		}

@@ -52,7 +52,7 @@ func (m *machine) Do(ctx context.Context, operation string, args driver.Args) er
 // send sends a line and waits for its `ok`. sending, if set, is called under the mutex just before.
 func (m *machine) send(ctx context.Context, line string, within time.Duration, sending func()) (exchange, error) {
 	e, limit := &exchange{line: line}, time.Now().Add(within)
-	err := m.follow(ctx, func() (string, bool, error) {
+	err := m.follow(ctx, nil, func() (string, bool, error) {
 		switch {
 		case m.fault != nil:
 			return "", false, m.fault

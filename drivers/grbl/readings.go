@@ -38,7 +38,7 @@ func (c *config) readings() []driver.Reading {
 func (m *machine) Watch(ctx context.Context) error {
 	var homingReported time.Time
 	for {
-		err := m.followDuring(ctx, m.host.Rest, func() (string, bool, error) {
+		err := m.follow(ctx, m.host.Rest, func() (string, bool, error) {
 			if m.homing && time.Since(homingReported) >= pollPeriod {
 				homingReported = time.Now()
 				m.publish(0)

@@ -72,7 +72,7 @@ func (m *machine) Stop(ctx context.Context) error {
 			m.halt.enter(resetting)
 		}
 	})
-	return m.unconfirmed(m.follow(ctx, func() (string, bool, error) {
+	return m.unconfirmed(m.follow(ctx, nil, func() (string, bool, error) {
 		send, stopped := m.advance(m.halt)
 		if stopped {
 			m.halt, m.sentMoving, m.spindleUntil = nil, false, time.Time{}

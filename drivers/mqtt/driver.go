@@ -8,6 +8,7 @@ import (
 
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
+	"s1edge/drivers/mqtt/mqttsim"
 )
 
 // Driver returns the driver named "mqtt".
@@ -139,4 +140,14 @@ func readField(node conf.Node) (field path) {
 		node.Errorf("%q is no field path; join keys and list positions with dots, as in blocks.0.pad, or list them, as in [air, 'T [C]']", text)
 	}
 	return field
+}
+
+// emulate builds the publisher that the device's section of `sim:` describes.
+// It is quick enough that no reading goes stale.
+func emulate(readings []reading, topics []string, section conf.Node) driver.Emulator {
+	every := 50 * time.Millisecond
+	for _, r := range readings {
+		every = min(every, (r.MaxAge-r.lag)/4)
+	}
+	return mqttsim.New(section, topics, max(every, time.Millisecond))
 }

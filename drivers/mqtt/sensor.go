@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"s1edge/drivers/driver"
+	"s1edge/drivers/internal/poll"
 )
 
 // patience is how long Connect waits for the first messages.
@@ -121,14 +122,10 @@ func (s *sensor) Watch(ctx context.Context) error {
 			every = min(every, time.Second, max((g.MaxAge-g.lag)/4, time.Millisecond))
 		}
 	}
-	for {
-		select {
-		case <-time.After(every):
-			s.update(func(g *gauge) bool { return g.retained })
-		case <-ctx.Done():
-			return nil
-		}
+	for poll.Sleep(ctx, every) == nil {
+		s.update(func(g *gauge) bool { return g.retained })
 	}
+	return nil
 }
 
 // Enable has nothing to make live.

@@ -76,11 +76,10 @@ func (p *Port) Write(ctx context.Context, data []byte) (int, error) {
 func (p *Port) transfer(ctx context.Context, lock *semaphore.Weighted, setDeadline func(time.Time) error,
 	move func([]byte) (int, error), data []byte,
 ) (int, error) {
-	if err := lock.Acquire(ctx, 1); err != nil {
-		return 0, err
+	if lock.Acquire(ctx, 1) == nil {
+		defer lock.Release(1)
 	}
-	defer lock.Release(1)
-	if err := ctx.Err(); err != nil { // Acquire does not promise this check
+	if err := ctx.Err(); err != nil { // also if Acquire has failed
 		return 0, err
 	}
 	interrupted := make(chan struct{})

@@ -44,12 +44,12 @@ type board struct {
 	stopsHeard   int                // replies to stops that no operation has followed
 }
 
-func newBoard(p *protocol.Protocol, host driver.Host) *board {
+func newBoard(p *protocol.Protocol, logSize int, host driver.Host) *board {
 	b := &board{
 		Protocol: p, host: host,
 		writing: semaphore.NewWeighted(1),
-		ledger:  ledger{timeout: p.Timeout},
-		gauges:  map[*protocol.Reading]*gauge{}, askedAt: map[*protocol.Poll]time.Time{},
+		ledger:  ledger{timeout: p.Timeout}, journal: journal{size: logSize},
+		gauges: map[*protocol.Reading]*gauge{}, askedAt: map[*protocol.Poll]time.Time{},
 		torn:      true, // another process may have died in mid-line
 		interrupt: func() {},
 	}

@@ -34,11 +34,7 @@ func configure(section conf.Node) driver.Spec {
 		spec.Readings = append(spec.Readings, r.Reading)
 	}
 	logSize := readJournal(section.Get("log_kb"), &spec)
-	spec.New = func(host driver.Host) driver.Device {
-		b := newBoard(p, host)
-		b.journal.size = logSize
-		return b
-	}
+	spec.New = func(host driver.Host) driver.Device { return newBoard(p, logSize, host) }
 	return spec
 }
 

@@ -20,6 +20,7 @@ const (
 	maxAge = time.Second
 	// uncommanded is what the pose and the grip read while there are no pulses.
 	uncommanded = "none"
+	notMeasured = "its servos give no feedback, so the motion was commanded, not measured"
 )
 
 // Driver returns the driver named "servos".
@@ -28,7 +29,7 @@ func Driver() driver.Driver {
 		c := readConfig(section)
 		return driver.Spec{
 			Wiring:     c.wiring,
-			Operations: c.operations(),
+			Operations: motion.Operations(c.poseNames, c.retreatTo, c.jaws != nil, c.speed, notMeasured),
 			Readings:   c.readings(),
 			Start:      &driver.Start{Poses: c.poseNames, Emulated: c.emulatedStart},
 			Stop: "Sends no more setpoints and leaves the pulses on, so each servo holds and a limp one stays limp; " +
@@ -37,23 +38,6 @@ func Driver() driver.Driver {
 			Attach: c.attach,
 		}
 	}}
-}
-
-func (c *config) operations() []driver.Operation {
-	operation := func(name string, args ...driver.Arg) driver.Operation {
-		return driver.Operation{
-			Name: name, Effect: driver.Moves, Args: args, Paced: true, Timeout: motion.Longest(c.speed),
-			Note: "its servos give no feedback, so the motion was commanded, not measured",
-		}
-	}
-	operations := []driver.Operation{operation("move", driver.Arg{Name: "pose", Kind: driver.KindText, OneOf: c.poseNames})}
-	if c.retreatTo != nil {
-		operations = append(operations, operation("retreat"))
-	}
-	if c.jaws != nil {
-		operations = append(operations, operation("grip"), operation("release"))
-	}
-	return operations
 }
 
 func (c *config) readings() []driver.Reading {

@@ -4,8 +4,7 @@ import (
 	"s1edge/boards/boardsim"
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
-	"s1edge/drivers/internal/motion"
-	"s1edge/drivers/internal/tabletop"
+	"s1edge/drivers/internal/emulation"
 	"s1edge/drivers/servo/servosim"
 )
 
@@ -20,14 +19,10 @@ func (c *config) attach(section conf.Node, board *boardsim.Board, _ string) driv
 	if c.jaws != nil {
 		world.Gripper = servosim.Gripper{Name: gripper, Open: c.jaws["open"][gripper], Closed: c.jaws["closed"][gripper]}
 	}
-	world.Objects = tabletop.ReadObjects(section.Get("objects"), c.poseNames)
+	world.Objects = emulation.ReadObjects(section.Get("objects"), c.poseNames)
 	return servosim.Attach(board, world)
 }
 
 func (c *config) emulatedStart(section conf.Node) string {
-	start, pose := section.Get("start"), c.poseNames[0]
-	if start.Exists() {
-		pose = motion.ReadPoseName(start, "start", c.poseNames)
-	}
-	return start.AnyOf(pose, c.retreatTo)
+	return emulation.ReadStart(section.Get("start"), c.poseNames, c.retreatTo)
 }

@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"s1edge/drivers/feetech/internal/sts"
+	"s1edge/drivers/internal/emulation"
 	"s1edge/drivers/internal/motion"
 )
 
@@ -65,9 +66,8 @@ type Arm struct {
 	objects  map[string]string // where each is
 	held     string            // the object in the jaws, or ""
 
-	line      lineFaults
-	log       []received
-	observers []*func(Packet)
+	line lineFaults
+	log  emulation.Log[received]
 }
 
 // New returns an arm that has just been switched on.

@@ -2,15 +2,12 @@ package feetechsim
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"s1edge/drivers/feetech/internal/sts"
+	"s1edge/drivers/internal/emulation"
 	"s1edge/drivers/internal/motion"
 )
-
-// logSize is how many packets are remembered at least: minutes of motion.
-const logSize = 20_000
 
 // A Packet is a request that reached the servos.
 type Packet struct {
@@ -21,6 +18,7 @@ type Packet struct {
 	Goals    Pose // the goals that it writes, by joint
 }
 
+// A received is a Packet as the log keeps it, in a fraction of the memory.
 type received struct {
 	at    time.Time
 	frame sts.Frame
@@ -30,9 +28,9 @@ type received struct {
 // last 20,000 or more.
 func (a *Arm) Packets() []Packet {
 	defer a.lock()()
-	packets := make([]Packet, len(a.log))
-	for i, entry := range a.log {
-		packets[i] = a.describe(entry)
+	packets := []Packet{}
+	for _, entry := range a.log.Entries() {
+		packets = append(packets, a.describe(entry))
 	}
 	return packets
 }
@@ -41,50 +39,18 @@ func (a *Arm) Packets() []Packet {
 // comes after the packet has taken effect and before its replies are sent, so
 // see may inject a fault at an exact packet, or block to delay the servos.
 func (a *Arm) Observe(see func(Packet)) (stop func()) {
-	defer a.lock()()
-	a.observers = append(a.observers, &see)
-	return func() {
-		defer a.lock()()
-		a.observers = slices.DeleteFunc(a.observers, func(other *func(Packet)) bool { return other == &see })
-	}
+	return a.log.Observe(func(entry received) {
+		unlock := a.lock()
+		packet := a.describe(entry)
+		unlock()
+		see(packet)
+	})
 }
 
 // Await returns the next packet that match accepts, or the context's error.
 // match may look at the arm, so this also waits for a state of the world.
 func (a *Arm) Await(ctx context.Context, match func(Packet) bool) (Packet, error) {
-	found := make(chan Packet, 1)
-	defer a.Observe(func(packet Packet) {
-		if match(packet) {
-			select {
-			case found <- packet:
-			default:
-			}
-		}
-	})()
-	select {
-	case packet := <-found:
-		return packet, nil
-	case <-ctx.Done():
-		return Packet{}, ctx.Err()
-	}
-}
-
-// record logs a request, and returns the call that tells the observers.
-func (a *Arm) record(request sts.Frame) (notify func()) {
-	if len(a.log) == 2*logSize {
-		a.log = slices.Delete(a.log, 0, logSize)
-	}
-	entry := received{a.now, request}
-	a.log = append(a.log, entry)
-	if len(a.observers) == 0 {
-		return func() {}
-	}
-	packet, observers := a.describe(entry), slices.Clone(a.observers)
-	return func() {
-		for _, see := range observers {
-			(*see)(packet)
-		}
-	}
+	return emulation.Await(ctx, a.Observe, match)
 }
 
 func (a *Arm) describe(entry received) Packet {

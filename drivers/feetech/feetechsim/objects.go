@@ -4,17 +4,15 @@ import (
 	"maps"
 	"slices"
 
+	"s1edge/drivers/internal/emulation"
 	"s1edge/drivers/internal/motion"
-	"s1edge/drivers/internal/tabletop"
 )
 
 // Where an object can be, other than at a pose.
 const (
-	InGripper = tabletop.InGripper
-	Dropped   = tabletop.Dropped
+	InGripper = emulation.InGripper
+	Dropped   = emulation.Dropped
 )
-
-const objectWidth = tabletop.ObjectWidth
 
 // Where returns the pose at which an object lies, InGripper or Dropped.
 // It is "" for an object that does not exist.
@@ -42,7 +40,7 @@ func (a *Arm) Objects() (lying map[string]string, held string) {
 // World says where the arm and the objects are.
 func (a *Arm) World() string {
 	defer a.lock()()
-	return tabletop.Describe(a.at(slices.Sorted(maps.Keys(a.poses))), a.objects)
+	return emulation.Describe(a.at(slices.Sorted(maps.Keys(a.poses))), a.objects)
 }
 
 // at returns the one of poses that the arm is at, or motion.Between.
@@ -51,7 +49,7 @@ func (a *Arm) at(poses []string) string {
 	for _, s := range a.servos {
 		here[s.name] = s.angle()
 	}
-	return a.poses.At(here, poses, tabletop.Reach)
+	return a.poses.At(here, poses, emulation.Reach)
 }
 
 // nearby returns the object that lies where the jaws are, or "".
@@ -68,11 +66,13 @@ func (a *Arm) nearby() string {
 }
 
 // gap is how much wider than an object the jaws are, in ticks.
-func (a *Arm) gap() float64 { return a.jaws.opens * (a.jaws.position - a.jaws.jawsAt(objectWidth)) }
+func (a *Arm) gap() float64 {
+	return a.jaws.opens * (a.jaws.position - a.jaws.jawsAt(emulation.ObjectWidth))
+}
 
 // closing reports whether the jaws are driven to less than an object's width.
 func (a *Arm) closing() bool {
-	return a.jaws.torque() && a.jaws.opens*(a.jaws.aim()-a.jaws.jawsAt(objectWidth)) < 0
+	return a.jaws.torque() && a.jaws.opens*(a.jaws.aim()-a.jaws.jawsAt(emulation.ObjectWidth)) < 0
 }
 
 // lookBetweenJaws notes whether the jaws are about to meet something. Jaws that

@@ -59,7 +59,7 @@ func (a *Arm) receive(request sts.Frame) (replies []byte, notify func()) {
 	for _, reply := range a.execute(request) {
 		replies = append(replies, a.line.carry(reply.Bytes())...)
 	}
-	return replies, a.record(request)
+	return replies, a.log.Add(received{a.now, request})
 }
 
 func (a *Arm) execute(request sts.Frame) []sts.Frame {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"s1edge/drivers/feetech/internal/sts"
+	"s1edge/drivers/internal/emulation"
 	"s1edge/drivers/internal/motion"
 )
 
@@ -103,7 +104,7 @@ func (s *servo) destination() float64 {
 	case !s.torque():
 		return max(s.position, float64(s.table.Range().Max))
 	case s.pressing():
-		return s.jawsAt(objectWidth)
+		return s.jawsAt(emulation.ObjectWidth)
 	case s.loaded:
 		return s.aim() + sag
 	}
@@ -131,7 +132,9 @@ func (s *servo) acceleration() float64 {
 }
 
 // pressing reports whether the jaws are driven into an object.
-func (s *servo) pressing() bool { return s.blocked && s.opens*(s.aim()-s.jawsAt(objectWidth)) < 0 }
+func (s *servo) pressing() bool {
+	return s.blocked && s.opens*(s.aim()-s.jawsAt(emulation.ObjectWidth)) < 0
+}
 
 // wantedVelocity is never more than it could brake from before its destination.
 func (s *servo) wantedVelocity() float64 {

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"s1edge/drivers/internal/emulation"
 )
 
 // A Point is x, y and z, in mm.
@@ -35,7 +37,7 @@ type Config struct {
 // A Machine is the emulator. It is a driver.Emulator.
 type Machine struct {
 	config Config
-	wake   chan struct{}
+	wake   emulation.Wakeup
 
 	mu  sync.Mutex // guards the rest; never held while waiting
 	now time.Time  // how far the machine has been worked out
@@ -61,7 +63,7 @@ type Input struct {
 
 // New returns a machine that starts when it is first served.
 func New(config Config) *Machine {
-	m := &Machine{config: config, wake: make(chan struct{}, 1), settings: defaultSettings(), state: idle, slip: config.Start}
+	m := &Machine{config: config, wake: make(emulation.Wakeup, 1), settings: defaultSettings(), state: idle, slip: config.Start}
 	maps.Copy(m.settings, config.Settings)
 	return m
 }
@@ -78,10 +80,7 @@ func (m *Machine) change() func() {
 	unlock := m.lock()
 	return func() {
 		unlock()
-		select {
-		case m.wake <- struct{}{}:
-		default:
-		}
+		m.wake.Send()
 	}
 }
 

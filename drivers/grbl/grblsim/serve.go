@@ -3,8 +3,9 @@ package grblsim
 import (
 	"fmt"
 	"io"
-	"sync"
 	"time"
+
+	"s1edge/drivers/internal/emulation"
 )
 
 const (
@@ -17,25 +18,13 @@ const (
 // Serve obeys what comes until the wire fails, and returns that failure.
 func (m *Machine) Serve(wire io.ReadWriter) error {
 	m.plugIn()
-	var speaker sync.WaitGroup
-	defer speaker.Wait()
-	done := make(chan struct{})
-	defer close(done)
-	speaker.Go(func() { m.speak(wire, done) })
-
-	buffer := make([]byte, 4096)
-	for {
-		n, err := wire.Read(buffer)
-		if err != nil {
-			return err
-		}
-		inputs, observer := m.take(buffer[:n])
-		for _, input := range inputs {
-			if observer != nil {
+	return emulation.Serve(wire, m.wake, func(data []byte) {
+		if inputs, observer := m.take(data); observer != nil {
+			for _, input := range inputs {
 				observer(input)
 			}
 		}
-	}
+	}, m.due)
 }
 
 // plugIn starts the machine the first time. Later, what it said to nobody is lost.
@@ -81,26 +70,11 @@ func (m *Machine) say(format string, args ...any) {
 	}
 }
 
-func (m *Machine) speak(wire io.Writer, done <-chan struct{}) {
-	for {
-		unlock := m.lock()
-		data, active := m.output, m.active()
-		m.output = nil
-		unlock()
-		if len(data) > 0 {
-			if _, err := wire.Write(data); err != nil {
-				return // Serve's Read meets the same failure
-			}
-		}
-		var again <-chan time.Time
-		if active {
-			again = time.After(speakPeriod)
-		}
-		select {
-		case <-again:
-		case <-m.wake:
-		case <-done:
-			return
-		}
+// due returns what is to be sent now, and when there may be more, if ever.
+func (m *Machine) due() (data []byte, next time.Time) {
+	defer m.lock()()
+	if data, m.output = m.output, nil; m.active() {
+		next = time.Now().Add(speakPeriod)
 	}
+	return data, next
 }

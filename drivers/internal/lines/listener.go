@@ -44,10 +44,8 @@ func (l *Listener) Locked(work func()) {
 // Check is Locked for a call that may then Listen. changed is done once what
 // look saw may be out of date, so that no line in between is missed.
 func (l *Listener) Check(look func()) (changed context.Context) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	look()
-	return l.changed
+	l.Locked(func() { look(); changed = l.changed })
+	return changed
 }
 
 // Listen returns when something has been read, by this call or another, or at

@@ -30,11 +30,6 @@ func (m Move) Timeout() time.Duration {
 	return 5*NewProfile(m.From, m.To, m.Limits.Speed).Duration() + 5*time.Second
 }
 
-// Longest is past the Timeout of any move at a speed.
-func Longest(speed Speed) time.Duration {
-	return Move{From: Pose{"": 0}, To: Pose{"": 400}, Limits: Limits{Speed: speed}}.Timeout()
-}
-
 // Servos are a driver's side of one step of a move.
 type Servos interface {
 	// Measure returns where all of the arm's joints are, or why they must not move.

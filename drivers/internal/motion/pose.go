@@ -1,6 +1,9 @@
 package motion
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Between names where an arm is when it is at none of its poses.
 const Between = "between"
@@ -40,12 +43,7 @@ func (p Poses) Nearest(here Pose, names []string) string {
 // At returns the nearest of names that has every joint within tolerance of
 // here, or Between.
 func (p Poses) At(here Pose, names []string, tolerance Degrees) string {
-	var within []string
-	for _, name := range names {
-		if p[name].Gap(here) <= tolerance {
-			within = append(within, name)
-		}
-	}
+	within := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return p[name].Gap(here) > tolerance })
 	if len(within) == 0 {
 		return Between
 	}

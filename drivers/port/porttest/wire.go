@@ -1,5 +1,5 @@
 // Package porttest is a serial cable in memory, which can be jammed and
-// unplugged. It blocks only on channels, so that a driver and its emulator can
+// unplugged. It blocks only on a sync.Cond, so that a driver and its emulator can
 // run over it in the virtual time of testing/synctest.
 package porttest
 
@@ -15,7 +15,7 @@ import (
 // A Wire joins a host to a device.
 type Wire struct {
 	mu        sync.Mutex
-	changed   chan struct{} // closed and replaced at every change
+	changed   sync.Cond
 	toDevice  []byte
 	toHost    []byte
 	jammed    bool
@@ -23,7 +23,11 @@ type Wire struct {
 }
 
 // NewWire returns a cable that is plugged in.
-func NewWire() *Wire { return &Wire{changed: make(chan struct{})} }
+func NewWire() *Wire {
+	w := new(Wire)
+	w.changed.L = &w.mu
+	return w
+}
 
 // Port opens the host's end. As with a real port, it can be open twice.
 func (w *Wire) Port(path string) *port.Port {
@@ -43,12 +47,7 @@ func (w *Wire) change(apply func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	apply()
-	w.announce()
-}
-
-func (w *Wire) announce() {
-	close(w.changed)
-	w.changed = make(chan struct{})
+	w.changed.Broadcast()
 }
 
 type end struct {
@@ -72,13 +71,10 @@ func (e *end) when(expired *bool, ready func() bool, move func() int) (int, erro
 		case *expired:
 			return 0, os.ErrDeadlineExceeded
 		case ready():
-			w.announce()
+			w.changed.Broadcast()
 			return move(), nil
 		}
-		changed := w.changed
-		w.mu.Unlock()
-		<-changed
-		w.mu.Lock()
+		w.changed.Wait()
 	}
 }
 

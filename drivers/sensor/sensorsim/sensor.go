@@ -11,7 +11,7 @@ import (
 	"s1edge/boards"
 	"s1edge/boards/boardsim"
 	"s1edge/drivers/conf"
-	"s1edge/drivers/internal/simvalue"
+	"s1edge/drivers/internal/emulation"
 )
 
 // A Quantity is something that a chip measures.
@@ -28,20 +28,20 @@ type Sensor struct {
 	board      *boardsim.Board
 	address    boards.I2CAddress
 	quantities []Quantity
-	values     map[string]*simvalue.Value
+	values     map[string]*emulation.Value
 	newChip    func(World) boardsim.Chip
 }
 
 // Attach reads a device's section of `sim:`, and plugs its chip in.
 func Attach(section conf.Node, board *boardsim.Board, address boards.I2CAddress, quantities []Quantity, newChip func(World) boardsim.Chip) *Sensor {
-	s := &Sensor{board, address, quantities, map[string]*simvalue.Value{}, newChip}
+	s := &Sensor{board, address, quantities, map[string]*emulation.Value{}, newChip}
 	var names []string
 	for _, quantity := range quantities {
 		names = append(names, quantity.Name)
 	}
 	section.Only(names...)
 	for _, quantity := range quantities {
-		s.values[quantity.Name] = simvalue.Read(section.Get(quantity.Name), board, quantity.Usual)
+		s.values[quantity.Name] = emulation.ReadValue(section.Get(quantity.Name), board, quantity.Usual)
 	}
 	s.PowerOn()
 	return s

@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"s1edge/drivers/driver"
+	"s1edge/drivers/internal/emulation"
 	"s1edge/drivers/internal/lines"
 	"s1edge/drivers/serial/internal/protocol"
 )
@@ -54,7 +55,7 @@ type Rate struct {
 // A Board is an emulated board. It is a driver.Emulator.
 type Board struct {
 	config Config
-	wake   chan struct{} // tells Serve that there may be something to say
+	wake   emulation.Wakeup
 
 	mu       sync.Mutex // never held during I/O or a call to an observer
 	now      time.Time  // the moment that the state below is for
@@ -66,9 +67,8 @@ type Board struct {
 	outbox   []utterance
 	streamAt map[string]time.Time // when each unsolicited reading is next sent
 
-	faults    faults
-	log       []Line
-	observers []*func(Line)
+	faults faults
+	log    emulation.Log[Line]
 }
 
 // An activity is an operation that is under way.
@@ -83,7 +83,7 @@ type activity struct {
 // New returns a board at rest.
 func New(config Config) *Board {
 	b := &Board{
-		config: config, wake: make(chan struct{}, 1), now: time.Now(),
+		config: config, wake: make(emulation.Wakeup, 1), now: time.Now(),
 		values: map[string]driver.Value{}, running: map[string]*activity{}, streamAt: map[string]time.Time{},
 	}
 	for name, sensor := range config.Sensors {
@@ -118,7 +118,7 @@ func (b *Board) SetReading(name string, value driver.Value) {
 		panic(fmt.Sprintf("serialsim: %s is %s, not %q", name, r.Kind, value))
 	}
 	b.values[name], b.streamAt[name] = converted, b.now
-	b.nudge()
+	b.wake.Send()
 }
 
 // World says in a line what the board is doing, and what it measures.

@@ -44,5 +44,5 @@ func (b *Board) Reboot(takes time.Duration) {
 	defer b.lock()()
 	clear(b.running)
 	b.splitter, b.outbox, b.startsAt = lines.Splitter{}, nil, b.now.Add(takes)
-	b.nudge()
+	b.wake.Send()
 }

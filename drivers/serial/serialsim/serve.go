@@ -3,9 +3,9 @@ package serialsim
 import (
 	"io"
 	"slices"
-	"sync"
 	"time"
 
+	"s1edge/drivers/internal/emulation"
 	"s1edge/drivers/internal/lines"
 	"s1edge/drivers/serial/internal/protocol"
 )
@@ -22,26 +22,15 @@ type utterance struct {
 // Serve obeys the lines that come until the wire fails, and returns that failure.
 func (b *Board) Serve(wire io.ReadWriter) error {
 	b.plugIn()
-	var speaker sync.WaitGroup
-	defer speaker.Wait()
-	done := make(chan struct{})
-	defer close(done)
-	speaker.Go(func() { b.speak(wire, done) })
-
-	buffer := make([]byte, 4096)
-	for {
-		n, err := wire.Read(buffer)
-		if err != nil {
-			return err
-		}
-		for _, line := range b.take(buffer[:n]) {
+	return emulation.Serve(wire, b.wake, func(data []byte) {
+		for _, line := range b.take(data) {
 			replies, notify := b.obey(line)
 			notify()
 			unlock := b.lock()
 			b.reply(replies...)
 			unlock()
 		}
-	}
+	}, b.due)
 }
 
 // plugIn starts the board the first time. Later, what it said to nobody is lost.
@@ -73,11 +62,11 @@ func (b *Board) obey(heard lines.Line) (replies []string, notify func()) {
 	if line.Text == p.Stop.Send {
 		line.Kind = Stop
 		clear(b.running)
-		return []string{b.apply(b.config.Stop, nil)}, b.record(line)
+		return []string{b.apply(b.config.Stop, nil)}, b.log.Add(line)
 	}
 	if at := slices.IndexFunc(p.Polls, func(poll *protocol.Poll) bool { return poll.Send == line.Text }); at >= 0 {
 		line.Kind = Poll
-		return b.tell(p.Polls[at].Readings), b.record(line)
+		return b.tell(p.Polls[at].Readings), b.log.Add(line)
 	}
 	for _, o := range p.Operations {
 		args, found := o.Parse(line.Text)
@@ -90,14 +79,14 @@ func (b *Board) obey(heard lines.Line) (replies []string, notify func()) {
 		if a.Takes == 0 {
 			replies = []string{b.conclude(a)}
 		}
-		return replies, b.record(line)
+		return replies, b.log.Add(line)
 	}
-	return []string{b.config.Error}, b.record(line)
+	return []string{b.config.Error}, b.log.Add(line)
 }
 
 // reply queues the answer to one command, through the faults that await it.
 func (b *Board) reply(lines ...string) {
-	defer b.nudge()
+	defer b.wake.Send()
 	if !slices.ContainsFunc(lines, func(line string) bool { return line != "" }) {
 		return
 	}
@@ -124,36 +113,7 @@ func (b *Board) say(lines ...string) {
 func (b *Board) queue(u utterance) {
 	if !b.faults.silent && len(b.outbox) < outboxSize {
 		b.outbox = append(b.outbox, u)
-		b.nudge()
-	}
-}
-
-func (b *Board) nudge() {
-	select {
-	case b.wake <- struct{}{}:
-	default:
-	}
-}
-
-// speak writes each utterance when its time comes.
-func (b *Board) speak(wire io.Writer, done <-chan struct{}) {
-	for {
-		data, next := b.due()
-		if len(data) > 0 {
-			if _, err := wire.Write(data); err != nil {
-				return // Serve's Read meets the same failure
-			}
-		}
-		var alarm <-chan time.Time
-		if !next.IsZero() {
-			alarm = time.After(time.Until(next))
-		}
-		select {
-		case <-alarm:
-		case <-b.wake:
-		case <-done:
-			return
-		}
+		b.wake.Send()
 	}
 }
 

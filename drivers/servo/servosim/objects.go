@@ -4,17 +4,15 @@ import (
 	"maps"
 	"slices"
 
+	"s1edge/drivers/internal/emulation"
 	"s1edge/drivers/internal/motion"
-	"s1edge/drivers/internal/tabletop"
 )
 
 // Where an object can be, other than at a pose.
 const (
-	InGripper = tabletop.InGripper
-	Dropped   = tabletop.Dropped
+	InGripper = emulation.InGripper
+	Dropped   = emulation.Dropped
 )
-
-const objectWidth = tabletop.ObjectWidth
 
 // Where returns the pose at which an object lies, InGripper or Dropped.
 // It is "" for an object that does not exist.
@@ -26,11 +24,11 @@ func (a *Arm) Where(object string) string {
 // World says where the arm and the objects are.
 func (a *Arm) World() string {
 	defer a.lock()()
-	return tabletop.Describe(a.pose(), a.objects)
+	return emulation.Describe(a.pose(), a.objects)
 }
 
 func (a *Arm) pose() string {
-	return motion.Poses(a.config.Poses).At(a.angles, slices.Sorted(maps.Keys(a.config.Poses)), tabletop.Reach)
+	return motion.Poses(a.config.Poses).At(a.angles, slices.Sorted(maps.Keys(a.config.Poses)), emulation.Reach)
 }
 
 // lyingAt returns the object at a pose, or "".
@@ -44,7 +42,7 @@ func (a *Arm) lyingAt(pose string) string {
 }
 
 // touch is the angle at which the jaws meet an object.
-func (g Gripper) touch() Degrees { return g.Closed + objectWidth*(g.Open-g.Closed) }
+func (g Gripper) touch() Degrees { return g.Closed + emulation.ObjectWidth*(g.Open-g.Closed) }
 
 // narrower reports whether jaws at an angle leave no room for an object.
 func (g Gripper) narrower(angle Degrees) bool { return (angle-g.touch())*(g.Open-g.Closed) < 0 }

@@ -1,5 +1,6 @@
-// Package tabletop is what the emulated arms have in common: the objects that they move.
-package tabletop
+// Package emulation is what the emulators share: objects for arms to move, values for
+// sensors to measure, a log of requests, and the device's end of a serial line.
+package emulation
 
 import (
 	"maps"
@@ -22,6 +23,16 @@ const (
 	// Reach is how near to a pose every joint must be for the jaws to be there, in degrees.
 	Reach = 4
 )
+
+// ReadStart returns the pose at which the file starts an arm: the first, unless it says otherwise.
+func ReadStart(start conf.Node, poses, retreats []string) (pose string) {
+	if start.Exists() {
+		pose = motion.ReadPoseName(start, "start", poses)
+	} else if len(poses) > 0 {
+		pose = poses[0]
+	}
+	return start.AnyOf(pose, retreats)
+}
 
 // ReadObjects returns the pose at which the file puts each object.
 func ReadObjects(section conf.Node, poses []string) map[string]string {

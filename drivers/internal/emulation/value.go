@@ -1,6 +1,4 @@
-// Package simvalue is a number in an emulated sensor's world: a fixed one, or
-// one that follows another device, as a range shrinks when the wheels turn.
-package simvalue
+package emulation
 
 import (
 	"math"
@@ -10,7 +8,8 @@ import (
 	"s1edge/drivers/conf"
 )
 
-// A Value is start, plus times the quantity that it follows.
+// A Value is a number in an emulated sensor's world: start, plus times a quantity
+// of another device that it follows, as a range shrinks when the wheels turn.
 type Value struct {
 	start, times float64
 	follows      string
@@ -18,8 +17,8 @@ type Value struct {
 	forced       atomic.Pointer[float64]
 }
 
-// Read reads `12`, or `{start: 200, follows: wheels.forward_cm, times: -1}`. Absent, it is fallback.
-func Read(node conf.Node, board *boardsim.Board, fallback float64) *Value {
+// ReadValue reads `12`, or `{start: 200, follows: wheels.forward_cm, times: -1}`. Absent, it is fallback.
+func ReadValue(node conf.Node, board *boardsim.Board, fallback float64) *Value {
 	const most = math.MaxFloat32
 	if !node.IsMap() {
 		return &Value{board: board, start: node.NumberIn(-most, most, fallback)}
