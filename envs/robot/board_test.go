@@ -9,6 +9,7 @@ import (
 	"s1edge/boards"
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
+	"s1edge/envs/robot/internal/robotfile"
 )
 
 // wiredDriver takes a `pin`, a `pwm`, and with `i2c: true` an address.
@@ -28,7 +29,7 @@ func loadWired(board string, devices ...string) (*File, error) {
 	for i, keys := range devices {
 		text += "  " + string(rune('a'+i)) + ": {driver: wired, " + keys + "}\n"
 	}
-	return loadDevices("r.yaml", func(string) ([]byte, error) { return []byte(text), nil }, []driver.Driver{wiredDriver})
+	return fileOf(robotfile.LoadDevices("r.yaml", func(string) ([]byte, error) { return []byte(text), nil }, []driver.Driver{wiredDriver}))
 }
 
 func TestAPinIsTheSameHoweverItIsWritten(t *testing.T) {
@@ -37,7 +38,7 @@ func TestAPinIsTheSameHoweverItIsWritten(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if parts := file.devices[0].parts; !slices.Equal(parts, []string{"pin 11 (GPIO17)"}) || file.Board().Name != "pi3" {
+		if parts := file.contents.Devices[0].Parts; !slices.Equal(parts, []string{"pin 11 (GPIO17)"}) || file.Board().Name != "pi3" {
 			t.Errorf("%s is %q on %s", written, parts, file.Board().Name)
 		}
 	}

@@ -5,20 +5,16 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
-	"net"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"s1edge/drivers/driver"
 	"s1edge/drivers/feetech/feetechsim"
+	"s1edge/envs/robot/internal/robotfile"
 	"s1edge/runtime/broker"
 	"s1edge/runtime/broker/brokertest"
 	"s1edge/runtime/ending"
-	"s1edge/runtime/sentinel"
-	"s1edge/runtime/trace"
 )
 
 const padsTopic = "sensors/camera/pads"
@@ -45,13 +41,13 @@ func newCameraRig(t *testing.T, url string, edits ...string) cameraRig {
 	r := New(file, Options{Dial: simulation.Options().Dial})
 	t.Cleanup(r.Close)
 	file.Broker.URL = url
-	return cameraRig{rig{Robot: r, T: t}, simulation, simulation.Emulators["arm"].(*feetechsim.Arm)}
+	return cameraRig{rig{Robot: r, T: t, file: file}, simulation, simulation.Emulators["arm"].(*feetechsim.Arm)}
 }
 
 // film publishes what the emulated camera sees, after edit. It skips a nil frame.
 func (r cameraRig) film(url string, edit func(frame []byte) []byte) {
 	peer := brokertest.Join(r.T, broker.Config{URL: url})
-	leave, _ := r.simulation.subscribe(r.Context(), r.file.devices[1], func(frame driver.Message) {
+	leave, _ := r.simulation.Options().subscribe(r.Context(), r.file.contents.Devices[1], func(frame driver.Message) {
 		if payload := edit(frame.Payload); payload != nil {
 			_ = peer.Publish(r.Context(), broker.Message{Topic: frame.Topic, Payload: payload}) // the broker may be away
 		}
@@ -171,54 +167,10 @@ func TestARunDoesNotStartWithoutALiveCamera(t *testing.T) {
 	}
 }
 
-func TestAStopFromOutsideCallsNoBroker(t *testing.T) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	path := filepath.Join(t.TempDir(), "eye.yaml")
-	text := "devices: {eye: {driver: mqtt, broker: 'mqtt://" + listener.Addr().String() + "', readings: {x: {topic: t, max_age: 1s}}}}"
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	file, err := loadDevices(path, os.ReadFile, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	byCommand, err := Stop(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	bySentinel, letGo := takeOver(file, &sentinel.Loss{Cause: stopCommand}, false)
-	letGo()
-	for _, stopped := range []*trace.Stop{byCommand, bySentinel} {
-		if len(stopped.Devices) != 1 || stopped.Devices[0].Outcome != trace.Confirmed {
-			t.Errorf("the stop: %+v", stopped)
-		}
-	}
-
-	// Calls are accepted in order, so ours is first only if there was no other.
-	ours, err := net.Dial("tcp", listener.Addr().String())
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer ours.Close()
-	first, err := listener.Accept()
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer first.Close()
-	if first.RemoteAddr().String() != ours.LocalAddr().String() {
-		t.Error("a stop called the broker")
-	}
-}
-
-// The cart's driver is no Listener, as one that was written elsewhere need not be.
 func TestALostBrokerLeavesNoReadingOfAnyDriverStanding(t *testing.T) {
 	withRig(t, guarded, func(r rig) {
 		var changed func(error)
-		r.links[0].subscribe = func(_ context.Context, _ *device, _ func(driver.Message), tell func(error)) (func(), error) {
+		r.devices.Subscribe = func(_ context.Context, _ *robotfile.Device, _ func(driver.Message), tell func(error)) (func(), error) {
 			changed = tell
 			return func() {}, nil
 		}

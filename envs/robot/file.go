@@ -1,19 +1,21 @@
 // Package robot is the environment that a robot file describes: devices behind
 // drivers, and the memory, facts, interlocks and actions that are built on them.
+// Package app opens one together with its sentinel, its model and its trace.
 package robot
 
 import (
 	_ "embed"
 	"fmt"
-	"path/filepath"
-	"strings"
+	"slices"
 
 	"s1edge/boards"
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
-	"s1edge/envs/robot/internal/formula"
+	"s1edge/envs/robot/internal/robotfile"
 	"s1edge/envs/settings"
 	"s1edge/runtime/action"
+	"s1edge/runtime/env"
+	"s1edge/runtime/model/rules"
 )
 
 // Schema is the JSON Schema of the robot file. It knows keys and kinds, and the loader checks the rest.
@@ -26,123 +28,81 @@ type File struct {
 	Path string
 	settings.Settings
 
-	sources    map[string][]byte // every file that was read, for the sentinel
-	more       []driver.Driver   // those that Load was given
-	board      boards.Board
-	devices    []*device
-	memory     action.Fields
-	facts      []named
-	texts      []named
-	interlocks []named
-	skills     []*skill
-	onStop     []step
-	tasks      []task
-}
-
-// named is a fact, a text or an interlock.
-type named struct {
-	name string
-	expr *formula.Expr
-}
-
-// A loader holds what the parts of a file need to know of each other.
-type loader struct {
-	*File
-	doc        *conf.Document
-	scope      formula.Scope
-	operations map[string]step   // by the name that a step uses
-	parts      map[string]string // who uses each pin and address
-	onI2CPins  []conf.Node
-	usesI2C    bool
-	cost       float64 // of trying every combination of every action
-	seed       uint64  // picks the variation
+	contents robotfile.File
 }
 
 // Load reads a robot file, with the built-in drivers and any more that are
 // given. It opens no device. Its error lists every mistake, one to a line.
 func Load(path string, more ...driver.Driver) (*File, error) {
-	return load(path, conf.ReadFile, more)
+	return fileOf(robotfile.Load(path, conf.ReadFile, more))
 }
 
-func newLoader(path string, read conf.ReadFunc) *loader {
-	file := &File{Path: path, sources: map[string][]byte{}}
-	doc := conf.Load(path, func(path string) ([]byte, error) {
-		data, err := read(path)
-		file.sources[path] = data
-		return data, err
-	})
-	return &loader{File: file, doc: doc, scope: formula.NewScope(), operations: map[string]step{}, parts: map[string]string{}}
-}
-
-// loadDevices reads only what a stop needs. It returns what it could read, even with an error.
-func loadDevices(path string, read conf.ReadFunc, more []driver.Driver) (*File, error) {
-	l := newLoader(path, read)
-	l.readDevices(l.doc.Root(), append(builtIn(), more...))
-	return l.File, l.doc.Err()
-}
-
-func load(path string, read conf.ReadFunc, more []driver.Driver) (*File, error) {
-	return newLoader(path, read).load(more)
-}
-
-func (l *loader) load(more []driver.Driver) (*File, error) {
-	if root := l.doc.Root(); l.readSetting(more) {
-		l.readActions(root)
-		l.readOnStop(root.Get("on_stop"))
-		l.readTexts(root.Get("texts"))
-		l.readTasks(root.Get("tasks"))
-		l.readVariations(root.Get("variations"))
-	}
-	if err := l.doc.Err(); err != nil {
+func fileOf(loaded *robotfile.File, err error) (*File, error) {
+	if err != nil {
 		return nil, err
 	}
-	return l.File, nil
+	return &File{loaded.Path, *loaded.Settings, *loaded}, nil
 }
 
-// readSetting reads what the robot is, and reports whether there is enough to read what it does.
-func (l *loader) readSetting(more []driver.Driver) bool {
-	doc, root, path := l.doc, l.doc.Root(), l.Path
-	l.more = more
-	if root.Exists() && !root.IsMap() {
-		root.Errorf("this is not a robot file, which is a map with `devices:` and `actions:`; `s1edge init arm` writes an example")
-	}
-	if doc.Err() != nil {
-		return false
-	}
-	if version := root.Get("version"); version.NumberIn(0, 1e9, 1) != 1 {
-		version.Errorf("this s1edge reads version 1 of the robot file, not %s; write `version: 1`, or update s1edge", version.Text())
-		return false
-	}
-	root.Only(append([]string{"version", "board", "devices", "memory", "facts", "texts", "interlocks", "actions", "tasks", "on_stop", "sim", "variations"}, settings.Keys...)...)
-
-	l.Settings = settings.Read(root, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
-	l.readMemory(root.Get("memory"))
-	l.readDevices(root, append(builtIn(), more...))
-	if len(l.devices) == 0 {
-		return false // all else would be blamed for it
-	}
-	l.readFacts(root.Get("facts"))
-	l.readInterlocks(root.Get("interlocks"))
-	return true
+// compiled returns the file with what its user has changed since Load.
+func (f *File) compiled() *robotfile.File {
+	file := f.contents
+	file.Path, file.Settings = f.Path, &f.Settings
+	return &file
 }
 
 // Actions returns the compiled action space.
-func (f *File) Actions() []action.Action {
-	actions := make([]action.Action, len(f.skills))
-	for i, skill := range f.skills {
-		actions[i] = skill.Action
-	}
-	return actions
-}
+func (f *File) Actions() []action.Action { return f.contents.Offers() }
 
 // OnStop returns the steps that follow a stop, as people read them.
-func (f *File) OnStop() []string { return describeSteps(f.onStop) }
+func (f *File) OnStop() []string { return robotfile.DescribeSteps(f.contents.OnStop) }
 
 // Interlocks returns each interlock as "name: condition".
 func (f *File) Interlocks() []string {
-	lines := make([]string, len(f.interlocks))
-	for i, interlock := range f.interlocks {
-		lines[i] = fmt.Sprintf("%s: %s", interlock.name, interlock.expr)
+	lines := make([]string, len(f.contents.Interlocks))
+	for i, interlock := range f.contents.Interlocks {
+		lines[i] = fmt.Sprintf("%s: %s", interlock.Name, interlock.Expr)
 	}
 	return lines
+}
+
+// FirstMemory returns memory as the file gives it.
+func (f *File) FirstMemory() action.Fields { return slices.Clone(f.contents.Memory) }
+
+// Tasks returns the file's tasks. The first is the default.
+func (f *File) Tasks() []env.Task {
+	tasks := make([]env.Task, len(f.contents.Tasks))
+	for i, t := range f.contents.Tasks {
+		tasks[i] = t.Task
+	}
+	return tasks
+}
+
+// Task returns the task of that name, or the first if name is empty.
+func (f *File) Task(name string) (env.Task, error) { return f.compiled().Task(name) }
+
+// Rules returns a task's rules. A goal that was typed in has none.
+func (f *File) Rules(t env.Task) rules.Policy { return f.contents.Find(t).Rules }
+
+// Board returns the board that the file's pins are on.
+func (f *File) Board() boards.Board { return f.contents.Board }
+
+// A DeviceInfo describes one device of a file.
+type DeviceInfo struct {
+	Name   string `json:"name"`
+	Driver string `json:"driver"`
+	Port   string `json:"port,omitempty"`
+	Stop   string `json:"stop"` // what a stop does to it
+}
+
+// Devices describes the file's devices.
+func (f *File) Devices() []DeviceInfo {
+	infos := make([]DeviceInfo, len(f.contents.Devices))
+	for i, d := range f.contents.Devices {
+		infos[i] = DeviceInfo{Name: d.Name, Driver: d.Driver, Stop: d.Stop}
+		if d.Port != nil {
+			infos[i].Port = d.Port.Path
+		}
+	}
+	return infos
 }

@@ -12,6 +12,7 @@ import (
 	"unicode/utf16"
 
 	"s1edge/drivers/conf"
+	"s1edge/drivers/driver"
 	"s1edge/runtime/action"
 	"s1edge/runtime/gate"
 	"s1edge/runtime/loop"
@@ -199,11 +200,21 @@ func FuzzLoad(f *testing.F) {
 		}
 		// With nothing read yet, whatever loads can still be offered or withheld.
 		now := New(file, Options{}).view()
-		now.allFacts()
-		for _, s := range file.skills {
-			if _, withheld, offered := s.offer(now); !offered && len(withheld) == 0 {
+		now.Facts()
+		for _, s := range file.contents.Actions {
+			if _, withheld, offered := s.Offer(now.Value, now.Memory); !offered && len(withheld) == 0 {
 				t.Errorf("%s is withheld for no reason", s.Name)
 			}
 		}
 	})
+}
+
+func TestTwoDriversOfOneNameAreAnError(t *testing.T) {
+	fake := newCart().driver()
+	for name, more := range map[string][]driver.Driver{"fake": {fake, fake}, "serial": {fake, {Name: "serial"}}} {
+		_, err := load("r.yaml", func(string) ([]byte, error) { return []byte(head + goOnce), nil }, more)
+		if want := fmt.Sprintf("two drivers named %q", name); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v; want %s", err, want)
+		}
+	}
 }

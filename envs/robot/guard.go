@@ -1,111 +1,43 @@
 package robot
 
 import (
-	"encoding/json"
-	"errors"
-	"syscall"
-
-	"s1edge/drivers/port"
-	"s1edge/envs/robot/internal/claim"
+	"s1edge/drivers/driver"
+	"s1edge/envs/robot/internal/guard"
 	"s1edge/runtime/ending"
-	"s1edge/runtime/sentinel"
 	"s1edge/runtime/trace"
 )
+
+// A Guard makes this process a robot's only controller, lets any shell stop it, and starts a
+// sentinel that stops the robot if this process cannot. Its Dial and WrongDevice go into the
+// robot's Options, and its Sentinel's Beat into the loop's Heartbeat. Package app does all that.
+type Guard = guard.Guard
 
 // GuardOptions say how a robot is guarded.
 type GuardOptions struct {
 	Simulated bool
 	ReadOnly  bool // nothing will be set moving, so the sentinel is to send nothing
 	StateDir  string
-	// SentinelArgs are the arguments that make this program call KeepWatch.
+	// SentinelArgs are the arguments that make this program call RunSentinel.
 	SentinelArgs []string
 	// Stop is called for `s1edge stop`. It returns when the devices have answered.
+	// If it is nil, or returns nil, that stop is unconfirmed.
 	Stop func(ending.Cause) *trace.Stop
 }
 
-// A Guard makes this process a robot's only controller, lets any shell stop it,
-// and posts a sentinel that stops the robot if this process cannot.
-type Guard struct {
-	claims   *claims
-	sentinel *sentinel.Sentinel // nil where there is none
-}
-
-// heldPort begins the name of each port that the sentinel holds. All else that
-// it holds is a claim.
-const heldPort = "port "
-
-// wrongPort is a second name for one that has answered as another device.
-const wrongPort = heldPort + "of another device: "
-
 // NewGuard claims a robot and starts its sentinel. It opens no device.
 func NewGuard(file *File, options GuardOptions) (*Guard, error) {
-	// A guard that fails waits for its answers, and its caller cannot give one until it has returned.
-	var err error
-	settled := make(chan struct{})
-	g := &Guard{claims: newClaims(func() claim.Answer {
-		if <-settled; err != nil {
-			return claim.Answer{Simulated: options.Simulated}
-		}
-		return claim.Answer{Simulated: options.Simulated, Stop: *options.Stop(stopCommand)}
-	})}
-	g.claims.share = g.hand
-	err = g.postSentinel(file, options)
-	if err == nil && !options.Simulated {
-		err = g.claims.hardware(file, options.StateDir)
-	}
-	if err == nil {
-		err = g.claims.file(file.Path)
-	}
-	if close(settled); err != nil {
-		g.Close()
-		return nil, err
-	}
-	return g, nil
+	return guard.New(file.compiled(), guard.Options(options))
 }
 
-func (g *Guard) postSentinel(file *File, options GuardOptions) (err error) {
-	encoded, _ := json.Marshal(plan{file.Path, file.sources, options.Simulated, options.ReadOnly}) // strings and bytes always encode
-	g.sentinel, err = sentinel.Start(sentinel.Config{Args: options.SentinelArgs, Plan: encoded, Heartbeat: file.SentinelHeartbeat})
-	if options.Simulated && errors.Is(err, syscall.ENOEXEC) {
-		return nil // under qemu-user a program cannot start itself, and nothing here can move
-	}
-	return err
+// RunSentinel is the whole life of a sentinel. It returns nil when it is
+// dismissed. If the runtime is lost, it stops the devices, ends the trace, and
+// shows both records to watch. more is the drivers that were given to Load.
+func RunSentinel(watch func(trace.Record), more ...driver.Driver) error {
+	return guard.RunSentinel(watch, more)
 }
 
-// hand ignores a sentinel that is lost, so that a stop can still open a port.
-// The heartbeat reports the loss, before anything is live.
-func (g *Guard) hand(name string, descriptor syscall.Conn) {
-	if g.sentinel != nil {
-		_ = g.sentinel.Hold(name, descriptor)
-	}
-}
-
-// Dial is a Dial that claims each port, and has the sentinel keep it open.
-func (g *Guard) Dial(device string, address port.Address) (*port.Port, error) {
-	// A port is dialled again only when it has gone. While anyone holds the
-	// old one, the device would come back under another name.
-	g.hand(heldPort+device, nil)
-	opened, err := g.claims.dial(device, address)
-	if err == nil {
-		g.hand(heldPort+device, opened.File())
-	}
-	return opened, err
-}
-
-// WrongDevice is for Options. It keeps the sentinel, too, from writing to that port.
-func (g *Guard) WrongDevice(device string, open *port.Port) {
-	if open == nil {
-		g.hand(wrongPort+device, nil)
-	} else {
-		g.hand(wrongPort+device, open.File())
-	}
-}
-
-// Sentinel returns the sentinel, for each run's Begin, Beat and Rest.
-func (g *Guard) Sentinel() *sentinel.Sentinel { return g.sentinel }
-
-// Close dismisses the sentinel and gives up the claims. The robot must have stopped.
-func (g *Guard) Close() {
-	g.sentinel.Dismiss()
-	g.claims.close()
-}
+// Stop stops the robot of a file from outside, whether or not a runtime is
+// alive. Runtimes that were started on that file are asked first, without
+// reading it. Its other devices are then stopped through whoever controls their
+// ports, or else directly. It fails only if it can find nothing to stop.
+func Stop(path string, more ...driver.Driver) (*trace.Stop, error) { return guard.Stop(path, more) }

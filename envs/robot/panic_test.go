@@ -69,7 +69,7 @@ tasks: {roll: {goal: Roll., rules: [{do: roll}]}}
 	}
 	r := New(file, Options{})
 	t.Cleanup(r.Close)
-	return rig{r, t, c}
+	return rig{r, t, c, file}
 }
 
 func TestDriverThatPanicsIsReplacedForTheStop(t *testing.T) {

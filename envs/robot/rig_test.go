@@ -14,6 +14,7 @@ import (
 
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
+	"s1edge/envs/robot/internal/robotfile"
 	"s1edge/runtime/action"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
@@ -180,6 +181,17 @@ func (c *cart) blip(name string, value driver.Value) {
 	c.host.Report(driver.Sample{Name: name, Value: c.readings[name]})
 }
 
+func load(path string, read conf.ReadFunc, more []driver.Driver) (*File, error) {
+	return fileOf(robotfile.Load(path, read, more))
+}
+
+func namesOf[T any](items []T, name func(T) string) (names []string) {
+	for _, item := range items {
+		names = append(names, name(item))
+	}
+	return names
+}
+
 func loadAt(path, text string, c *cart) (*File, error) {
 	return load(path, func(string) ([]byte, error) { return []byte(text), nil }, []driver.Driver{c.driver()})
 }
@@ -191,6 +203,7 @@ type rig struct {
 	*Robot
 	*testing.T
 	cart *cart
+	file *File
 }
 
 func withRig(t *testing.T, text string, test func(r rig)) {
@@ -207,7 +220,7 @@ func newRig(t *testing.T, path, text, stateDir string) rig {
 	}
 	r := New(file, Options{StateDir: stateDir})
 	t.Cleanup(r.Close)
-	return rig{r, t, c}
+	return rig{r, t, c, file}
 }
 
 // at changes something at a time in milliseconds.

@@ -17,6 +17,7 @@ import (
 	"s1edge/boards"
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
+	"s1edge/envs/robot/internal/robotfile"
 )
 
 // theRest has each kind of section that no example has.
@@ -192,7 +193,7 @@ func compareValues(t *testing.T, section map[string]any, schema *jsonschema.Sche
 
 func TestTheSchemaListsEveryDriverAndBoard(t *testing.T) {
 	root, _ := parsedSchema(t)
-	drivers := namesOf(builtIn(), func(d driver.Driver) string { return d.Name })
+	drivers := namesOf(robotfile.BuiltIn(), func(d driver.Driver) string { return d.Name })
 	known := append([]string{"auto"}, namesOf(boards.All(), func(b boards.Board) string { return b.Name })...)
 	if got := fmt.Sprint(root.Defs["device"].Properties["driver"].Enum, root.Properties["board"].Enum); got != fmt.Sprint(drivers, known) {
 		t.Errorf("%s, want %s", got, fmt.Sprint(drivers, known))

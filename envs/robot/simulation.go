@@ -1,42 +1,19 @@
 package robot
 
 import (
-	"fmt"
-
 	"s1edge/boards/boardsim"
 	"s1edge/drivers/driver"
-	"s1edge/drivers/port"
+	"s1edge/envs/robot/internal/sim"
 )
 
 // A Simulation puts an emulator behind each of a file's ports, on a
 // pseudo-terminal, and behind each feed and pin, so that the real drivers run.
-type Simulation struct {
-	Emulators map[string]driver.Emulator // by device
-	Board     *boardsim.Board
-	Attached  map[string]driver.Attachment // to Board, by device
-	terminals map[string]*port.PTY
-}
+type Simulation sim.Simulation
 
 // Simulate starts the emulators of a file.
 func Simulate(file *File) (*Simulation, error) {
-	s := &Simulation{Emulators: file.Emulators(), terminals: map[string]*port.PTY{}}
-	s.Board, s.Attached = file.EmulatedBoard()
-	for _, d := range file.devices {
-		if s.Attached[d.name] != nil {
-			continue
-		}
-		var err error
-		if emulator := s.Emulators[d.name]; emulator == nil {
-			err = fmt.Errorf("%s cannot be simulated, because its driver has no emulator", d.name)
-		} else if d.Feed == nil {
-			s.terminals[d.name], err = port.ServePTY(emulator.Serve)
-		}
-		if err != nil {
-			s.Close()
-			return nil, err
-		}
-	}
-	return s, nil
+	started, err := sim.Start(file.compiled())
+	return (*Simulation)(started), err
 }
 
 // World says in a line how a device's emulated world stands.
@@ -48,22 +25,29 @@ func (s *Simulation) World(device string) string {
 }
 
 // Path is the serial port behind which a device's emulator sits.
-func (s *Simulation) Path(device string) string { return s.terminals[device].Path() }
+func (s *Simulation) Path(device string) string { return (*sim.Simulation)(s).Path(device) }
 
 // Options are those of a robot that runs on the simulation. Its memory is not
 // kept, because the emulated world starts afresh too.
 func (s *Simulation) Options() Options {
-	return Options{Simulated: true, Hardware: s.Board.NewProcess(), subscribe: s.subscribe, Dial: func(device string, address port.Address) (*port.Port, error) {
-		address.Path = s.Path(device)
-		return port.Open(address)
-	}}
+	running := (*sim.Simulation)(s)
+	return Options{Simulated: true, Hardware: s.Board.NewProcess(), Dial: running.Dial, subscribe: running.Subscribe}
 }
 
 // Close ends the emulators.
-func (s *Simulation) Close() {
-	for _, terminal := range s.terminals {
-		if terminal != nil {
-			_ = terminal.Close() // nothing is left to send
-		}
-	}
+func (s *Simulation) Close() { (*sim.Simulation)(s).Close() }
+
+// Emulators returns a new emulator for each device that has one, by the
+// device's name, set up as the file's `sim` section says.
+func (f *File) Emulators() map[string]driver.Emulator { return f.contents.Emulators() }
+
+// EmulatedBoard returns a new board with an emulator attached for each device
+// that is wired to it, and those emulators by their devices' names.
+func (f *File) EmulatedBoard() (*boardsim.Board, map[string]driver.Attachment) {
+	return f.contents.EmulatedBoard()
 }
+
+// Variation returns the file with another emulated world. The seeds take turns
+// at the file's own world and its `variations`, and each moves where the
+// emulators start. Seed 0 is the file as it is written.
+func (f *File) Variation(seed uint64) (*File, error) { return fileOf(f.compiled().Variation(seed)) }

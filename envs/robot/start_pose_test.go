@@ -10,7 +10,7 @@ import (
 
 func TestAStartingPoseReachesItsDeviceOnce(t *testing.T) {
 	withRig(t, "actions: {look: {description: Look., do: [cart.look]}}", func(r rig) {
-		r.file.devices[0].Start = &driver.Start{Poses: []string{"a", "dock"}}
+		r.file.contents.Devices[0].Start = &driver.Start{Poses: []string{"a", "dock"}}
 		r.observe()
 		if err := r.Remember(action.Fields{text("cart.pose", "dock")}); err != nil {
 			r.Fatal(err)

@@ -47,9 +47,9 @@ func TestACallThatHadHungPutsTheStopInDoubtWhenItEnds(t *testing.T) {
 		r.cart.do = func(context.Context) error { time.Sleep(time.Minute); return nil }
 		r.wantEnding(ending.DeviceError, "not confirmed within the 1s")
 		time.Sleep(time.Minute - time.Second)
-		r.Tend(r.Context(), false)
+		r.Idle(r.Context(), false)
 		time.Sleep(time.Second)
-		r.Tend(r.Context(), false)
+		r.Idle(r.Context(), false)
 		if told := r.cart.told; len(told) != 3 {
 			r.Errorf("the cart was told %q", told)
 		}
@@ -97,12 +97,12 @@ func TestAnotherDeviceIsSentNoStopAndIsUnconfirmed(t *testing.T) {
 	})
 }
 
-func TestAStopThatFailsAtStartUpIsStillOwed(t *testing.T) {
+func TestAStopThatFailsAtStartUpIsTriedAgain(t *testing.T) {
 	withRig(t, once("cart.look"), func(r rig) {
 		r.cart.stops = []func(context.Context) error{func(context.Context) error { return errors.New("deaf") }}
 		r.wantError(stop.Attempt(r.Context(), r.Safety().Targets[0]), "deaf")
-		r.Tend(r.Context(), false)
-		r.Tend(r.Context(), false)
+		r.Idle(r.Context(), false)
+		r.Idle(r.Context(), false)
 		r.wantTold("0s stop")
 	})
 }
@@ -113,7 +113,7 @@ func TestAConnectThatHangsHoldsNobodyUp(t *testing.T) {
 		ctx, cancel := context.WithTimeout(r.Context(), time.Second)
 		defer cancel()
 		began := time.Now()
-		if r.Tend(ctx, true); time.Since(began) > 2*time.Second {
+		if r.Idle(ctx, true); time.Since(began) > 2*time.Second {
 			r.Errorf("it took %s to give way", time.Since(began))
 		}
 		r.wantTold("0s stop")
@@ -139,7 +139,7 @@ func TestMemoryIsSureToOthersWhileItsActionGoesWell(t *testing.T) {
 
 func TestASlowedActionThatEndsPartWayLeavesMemoryUnsure(t *testing.T) {
 	withRig(t, once("{cart.drive: {speed: 20}}"), func(r rig) {
-		r.links[0].pace, r.file.skills[0].steps[0].operation.Paced = 0.5, true
+		r.devices.Pace, r.file.contents.Actions[0].Do[0].Operation.Paced = 0.5, true
 		r.wantEnding(ending.MemoryUnsure, "only part of its way")
 		r.wantEnding(ending.MemoryUnsure, "act was interrupted")
 	})
@@ -178,10 +178,10 @@ func TestAnotherDeviceStaysSoWhenALaterCheckFailsSooner(t *testing.T) {
 		r.cart.absent = driver.WrongDeviceError{Err: errors.New("a stop would move it")}
 		r.wantError(r.Begin(r.Context(), env.Task{}), "would move it")
 		r.cart.absent = errors.New("its door is open")
-		r.Tend(r.Context(), true)
+		r.Idle(r.Context(), true)
 		r.wantTold()
 		r.cart.absent = nil
-		r.Tend(r.Context(), false)
+		r.Idle(r.Context(), false)
 		r.wantTold("0s stop")
 	})
 }
@@ -223,8 +223,8 @@ func TestADeviceThatIsLostAfterAFailedStepIsInDoubt(t *testing.T) {
 func TestAPortThatNeverOpensHoldsNobodyUp(t *testing.T) {
 	withRig(t, once("cart.look"), func(r rig) {
 		dials := 0
-		r.links[0].Port = &port.Address{Path: "/dev/cart"}
-		r.links[0].dial = func(string, port.Address) (*port.Port, error) {
+		r.devices.Connections[0].Port = &port.Address{Path: "/dev/cart"}
+		r.devices.Dial = func(string, port.Address) (*port.Port, error) {
 			dials++
 			return nil, errors.Join(r.hang(r.Context()), errors.New("too late"))
 		}
@@ -239,8 +239,8 @@ func TestTwoStopsAtOnceAreNoHang(t *testing.T) {
 		r.observe()
 		r.cart.stops = []func(context.Context) error{func(context.Context) error { time.Sleep(50 * time.Millisecond); return nil }}
 		target := r.Safety().Targets[0]
-		if report := stop.All(ending.Cause{}, []stop.Target{target, target}); !report.Confirmed() || r.links[0].usable() == nil {
-			r.Errorf("%+v, and its session is %v", report, r.links[0].usable())
+		if report := stop.All(ending.Cause{}, []stop.Target{target, target}); !report.Confirmed() || !r.devices.Connections[0].Connected() {
+			r.Errorf("%+v, and connected is %t", report, r.devices.Connections[0].Connected())
 		}
 	})
 }
@@ -264,7 +264,7 @@ tasks: {act: {goal: Act., done: false, rules: [do: act]}, rest: {goal: Rest., do
 `, func(r rig) {
 			hang(r.cart)
 			r.wantEnding(ending.DeviceError, "")
-			r.file.tasks = r.file.tasks[1:]
+			r.file.contents.Tasks = r.file.contents.Tasks[1:]
 			r.wantEnding(ending.DeviceError, "had hung has ended")
 		})
 	}

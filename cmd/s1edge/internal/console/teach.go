@@ -18,7 +18,7 @@ import (
 
 // A Teacher talks a person through a lesson.
 type Teacher struct {
-	Lesson   *robot.Lesson
+	Lesson   *robot.Teach
 	Keyboard Keyboard
 	Printer  *Printer
 	Terminal bool // the output is one, so a line can be redrawn
@@ -34,7 +34,7 @@ func (t Teacher) Agree(ctx context.Context, warning string) bool {
 
 // Guide relaxes an arm, shows its angles until Enter, and holds it there. After
 // anything but Enter alone, such as "stop" or "no", it returns no place.
-func (t Teacher) Guide(hands robot.Hands) ([]conf.Setting, error) {
+func (t Teacher) Guide(hands robot.Manual) ([]conf.Setting, error) {
 	const secondPress = 500 * time.Millisecond // of the Enter that followed the yes
 	if t.Keyboard.skipEnters(hands.Stopped(), secondPress) != "" {
 		return nil, t.hold(hands)
@@ -63,7 +63,7 @@ func (t Teacher) Guide(hands robot.Hands) ([]conf.Setting, error) {
 	}
 }
 
-func (t Teacher) hold(hands robot.Hands) error {
+func (t Teacher) hold(hands robot.Manual) error {
 	err := hands.Hold()
 	if err == nil {
 		t.Printer.Tell("holding", t.Lesson.Device+" has its torque, and you can let go")
@@ -71,7 +71,7 @@ func (t Teacher) hold(hands robot.Hands) error {
 	return err
 }
 
-func (t Teacher) showUntilEnter(hands robot.Hands) (typed string, err error) {
+func (t Teacher) showUntilEnter(hands robot.Manual) (typed string, err error) {
 	const period = 100 * time.Millisecond
 	if t.Terminal {
 		defer t.Printer.Ask("\n")

@@ -30,16 +30,16 @@ type patch struct {
 var patches = []patch{
 	{"no latch", "runtime/stop", "*Latch", "Permit", "return context.Background()", latches},
 	// Both the recheck and the last look before the first step go through this method.
-	{"no recheck", "envs/robot", "*skill", "recheck", "blind := *s; blind.when = nil; s = &blind", rechecked},
+	{"no recheck", "envs/robot/internal/robotfile", "*CompiledAction", "Recheck", "blind := *a; blind.when = nil; a = &blind", rechecked},
 	{"recheck on old readings", "envs/robot", "*Robot", "freshView", "return r.view(), nil", rechecked},
 	{"motors left on", "drivers/motor", "*bridge", "Stop", "return nil", rests},
 	{"relay left on", "drivers/gpio", "*output", "Stop", "return nil", rests},
 	{"servos let go", "drivers/servo", "*arm", "Stop", "for _, j := range a.joints { _ = a.outputs.write(j, 0) }", holds},
 	{"no doubt while it acts", "runtime/stop", "*State", "permit", "return", believable},
-	{"no doubt at start-up", "envs/robot", "*link", "doubt", "return", believable},
-	{"no stop before a Connect", "envs/robot", "*link", "stop", "if l.usable() == nil { return stop.ErrNotOpened }", believable},
+	{"no doubt at start-up", "envs/robot/internal/device", "*Connection", "doubt", "return", believable},
+	{"no stop before a Connect", "envs/robot/internal/device", "*Connection", "stop", "if c.usable() == nil { return stop.ErrNotOpened }", believable},
 	{"status waits for the run", "runtime/supervise", "*Supervisor", "stopBegan", "return", believable},
-	{"drivers are trusted", "envs/robot", "*session", "call", "return s.catch(work)", responds},
+	{"drivers are trusted", "envs/robot/internal/device", "*session", "call", "return s.catch(work)", responds},
 }
 
 func TestSabotage(t *testing.T) {

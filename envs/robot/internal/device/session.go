@@ -1,0 +1,122 @@
+package device
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"s1edge/drivers/driver"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/stop"
+)
+
+const (
+	// windDown is how long a driver has to return from a call that is over.
+	windDown = stop.AttemptDeadline
+	// promptly is how soon it must return, for its word that it has written nothing more to be taken.
+	promptly = 20 * time.Millisecond
+	// longestCall bounds Connect, Refresh and Enable, well past any driver's own patience.
+	longestCall = 30 * time.Second
+)
+
+var errHung = errors.New("its driver does not return; cut its power if it is moving, and restart s1edge")
+
+// A session is one instance of the driver. One that cannot be trusted any more
+// is dropped for a new one, since a driver can stop a device that it has never seen.
+type session struct {
+	driver.Device
+	conn      *Connection
+	listener  driver.Listener // the same device, if it is one
+	ctx       context.Context
+	retire    context.CancelFunc
+	connected atomic.Bool // otherwise it is there only to send a stop
+	faulted   atomic.Bool // the next run must connect afresh
+	broken    atomic.Bool // it has panicked or hung
+	raised    atomic.Bool // it has reported a fault
+}
+
+// catch survives a driver's panic, and trusts that driver no further.
+func (s *session) catch(work func(driver.Device) error) error {
+	s.conn.calls.Add(1)
+	defer s.conn.calls.Add(-1)
+	returned := false
+	err := ending.Catch(func() error {
+		err := work(s.Device)
+		returned = true
+		return err
+	})
+	if !returned {
+		s.broken.Store(true)
+	}
+	return err
+}
+
+// A deadline is the time that a call has, and the fault if it takes longer. The zero one never comes.
+type deadline struct {
+	after time.Duration
+	fault error
+}
+
+func (c *Connection) usualDeadline() deadline {
+	limit := longestCall + c.boot()
+	return deadline{limit, fmt.Errorf("its driver has not returned in %s; check the device and its wiring, and restart s1edge", limit)}
+}
+
+// call does not trust the driver to return: it gives up at the deadline, or soon after ctx is done.
+func (s *session) call(ctx context.Context, limit deadline, work func(driver.Device) error) error {
+	returned := make(chan error, 1)
+	go func() { returned <- s.catch(work) }()
+	var overdue <-chan time.Time
+	if limit.after > 0 {
+		overdue = time.After(limit.after)
+	}
+	select {
+	case err := <-returned:
+		return err
+	case <-overdue:
+		go func() {
+			if err := s.awaitReturn(returned); !errors.Is(err, context.Canceled) && !errors.Is(err, errHung) {
+				s.conn.doubt(stop.ErrPending)
+			}
+		}()
+		return limit.fault
+	case <-ctx.Done():
+		return s.awaitReturn(returned)
+	}
+}
+
+// awaitReturn waits for a call that is over. Unless that gives up promptly, it may
+// reach the device after its stop, whatever it returns.
+func (s *session) awaitReturn(returned <-chan error) error {
+	over := time.Now()
+	select {
+	case err := <-returned:
+		if doubt, _ := s.conn.state.Get(); doubt == nil && time.Since(over) > promptly {
+			s.conn.doubt(stop.ErrPending)
+		}
+		return err
+	case <-time.After(windDown):
+		s.broken.Store(true)
+		go func() { <-returned; s.conn.lateCall() }()
+		return errHung
+	}
+}
+
+// stop is one attempt by this driver. If it hangs, the next attempt has a new one.
+func (s *session) stop(ctx context.Context) error {
+	const beforeTheNext = stop.AttemptDeadline + 30*time.Millisecond
+	hung := time.AfterFunc(beforeTheNext, func() { s.broken.Store(true) })
+	err := s.catch(func(d driver.Device) error { return d.Stop(ctx) })
+	if !hung.Stop() && s.ctx.Err() != nil { // its successor has the device
+		s.conn.lateCall()
+	}
+	return err
+}
+
+// lateCall is a fault, since another run may have the device by now.
+func (c *Connection) lateCall() {
+	c.doubt(stop.ErrPending)
+	c.set.Readings.Raise(c.fault(errors.New("a call on its driver that had hung has ended, and may have reached it; restart s1edge")))
+}

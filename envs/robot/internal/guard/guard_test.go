@@ -1,0 +1,66 @@
+package guard
+
+import (
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"s1edge/envs/robot/internal/robotfile"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/sentinel"
+	"s1edge/runtime/trace"
+)
+
+func TestAStopFromOutsideCallsNoBroker(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	path := filepath.Join(t.TempDir(), "eye.yaml")
+	text := "devices: {eye: {driver: mqtt, broker: 'mqtt://" + listener.Addr().String() + "', readings: {x: {topic: t, max_age: 1s}}}}"
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	file, err := robotfile.LoadDevices(path, os.ReadFile, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	byCommand, err := Stop(path, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	bySentinel, release := takeOver(file, &sentinel.Loss{Cause: stopCommand}, false)
+	release()
+	for _, stopped := range []*trace.Stop{byCommand, bySentinel} {
+		if len(stopped.Devices) != 1 || stopped.Devices[0].Outcome != trace.Confirmed {
+			t.Errorf("the stop: %+v", stopped)
+		}
+	}
+
+	// Calls are accepted in order, so ours is first only if there was no other.
+	ours, err := net.Dial("tcp", listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer ours.Close()
+	first, err := listener.Accept()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer first.Close()
+	if first.RemoteAddr().String() != ours.LocalAddr().String() {
+		t.Error("a stop called the broker")
+	}
+}
+
+// The cart's driver is no Listener, as one that was written elsewhere need not be.
+func TestAStopThatReturnsNothingIsUnconfirmed(t *testing.T) {
+	for _, options := range []Options{{}, {Stop: func(ending.Cause) *trace.Stop { return nil }}} {
+		if stopped := options.stop(); stopped.Confirmed || !slices.ContainsFunc(stopped.Devices, inDoubt) {
+			t.Errorf("the stop: %+v", stopped)
+		}
+	}
+}

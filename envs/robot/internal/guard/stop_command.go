@@ -1,0 +1,190 @@
+package guard
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"s1edge/boards"
+	"s1edge/drivers/conf"
+	"s1edge/drivers/driver"
+	"s1edge/drivers/port"
+	"s1edge/envs/robot/internal/claim"
+	"s1edge/envs/robot/internal/device"
+	"s1edge/envs/robot/internal/robotfile"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/stop"
+	"s1edge/runtime/trace"
+)
+
+// Stop is `s1edge stop`.
+func Stop(path string, more []driver.Driver) (*trace.Stop, error) {
+	var live runtimes
+	live.askAll(robotfile.Absolute(path)) // before anything that needs the disk
+	if target := robotfile.Resolved(path); target != robotfile.Absolute(path) {
+		live.askAll(target)
+	}
+	record := &trace.Stop{Cause: stopCommand.Reason, Detail: stopCommand.Detail}
+	simulated, onHardware := false, false
+	for _, answer := range live.answers {
+		simulated = simulated || answer.Simulated
+		onHardware = onHardware || !answer.Simulated && len(answer.Stop.Devices) > 0
+		for _, device := range answer.Stop.Devices {
+			if answer.Simulated {
+				device.Device += " (simulated)"
+			}
+			// A runtime's sentinel may repeat its answer under the file's other name.
+			if (!answer.Simulated || device.Outcome != trace.NotOpened) && !slices.Contains(record.Devices, device) {
+				record.Devices = append(record.Devices, device)
+			}
+		}
+	}
+
+	file, mistakes := robotfile.LoadDevices(path, conf.ReadFile, more)
+	if len(file.Devices) == 0 {
+		if !simulated && !onHardware && len(live.silent) == 0 {
+			return nil, mistakes
+		}
+		record.Devices = append(record.Devices, live.silent...) // nothing else leads to their devices
+	}
+	var rest []*robotfile.Device
+	for _, d := range file.Devices {
+		_, present := identity(d)
+		at := slices.IndexFunc(record.Devices, func(answered trace.DeviceStop) bool { return answered.Device == d.Name })
+		switch {
+		case at >= 0 && record.Devices[at].Outcome == trace.NotOpened:
+			record.Devices, rest = slices.Delete(record.Devices, at, at+1), append(rest, d)
+		case at >= 0: // its runtime has spoken for it
+		case onHardware && len(live.silent) == 0 && !d.Valid: // the file was broken after that runtime read it
+		case simulated && len(live.silent) == 0 && !present: // there is only the simulation
+		default:
+			rest = append(rest, d)
+		}
+	}
+	outcomes := make([]trace.DeviceStop, len(rest))
+	var stops sync.WaitGroup
+	others := controllers{answers: map[int]func() (claim.Answer, error){}}
+	for i, d := range rest {
+		stops.Go(func() { outcomes[i] = stopDevice(file, d, mistakes, &others) })
+	}
+	stops.Wait()
+	record.Devices = append(record.Devices, outcomes...)
+	record.Confirmed = !slices.ContainsFunc(record.Devices, inDoubt)
+	return record, nil
+}
+
+func unanswered(why string) trace.DeviceStop {
+	return trace.DeviceStop{Device: "the runtime", Outcome: trace.Unconfirmed, Attempts: 1, Error: why}
+}
+
+func inDoubt(device trace.DeviceStop) bool { return device.Outcome != trace.Confirmed }
+
+var stopCommand = ending.Because(ending.Operator, "`s1edge stop` was run")
+
+// runtimes is what came of asking those that were started on a file.
+type runtimes struct {
+	asked   []int // by pid, since one that was started through a link has two names
+	answers []claim.Answer
+	silent  []trace.DeviceStop // one for each that gave no answer
+}
+
+// askAll stops at once every runtime of a file that has not been asked yet.
+func (r *runtimes) askAll(path string) {
+	var mu sync.Mutex
+	var asking sync.WaitGroup
+	earlier := r.asked
+	for slot := range fileSlots {
+		holder, found := claim.Find(fileKey(path, slot))
+		if !found {
+			continue
+		}
+		if holder.PID > 0 && slices.Contains(earlier, holder.PID) {
+			holder.Close()
+			continue
+		}
+		r.asked = append(r.asked, holder.PID)
+		asking.Go(func() {
+			answer, err := ask(holder, fileKey(path, slot))
+			mu.Lock()
+			defer mu.Unlock()
+			if err != nil {
+				r.silent = append(r.silent, unanswered(err.Error()))
+			} else {
+				r.answers = append(r.answers, answer)
+			}
+		})
+	}
+	asking.Wait()
+}
+
+// ask tries a second time, since a runtime that dies leaves its claims to its sentinel.
+func ask(holder *claim.Holder, key string) (claim.Answer, error) {
+	answer, err := holder.Stop()
+	if err != nil {
+		if heir, found := claim.Find(key); found {
+			answer, err = heir.Stop()
+		}
+	}
+	return answer, err
+}
+
+// identity returns the key of the device's claim, and whether this computer can have the device.
+func identity(d *robotfile.Device) (string, bool) {
+	if len(d.Parts) > 0 {
+		return partKey(d.Parts[0]), len(boards.Detect().Pins) > 0
+	}
+	if d.Port == nil {
+		return "", false
+	}
+	return port.Identity(d.Port.Path)
+}
+
+// controllers are runtimes of other files. Each is asked once, since a second stop would end its on_stop steps.
+type controllers struct {
+	mu      sync.Mutex
+	answers map[int]func() (claim.Answer, error) // by pid
+}
+
+func (c *controllers) ask(holder *claim.Holder, key string) (claim.Answer, error) {
+	c.mu.Lock()
+	answer := c.answers[holder.PID]
+	if answer != nil && holder.PID > 0 {
+		holder.Close()
+	} else {
+		answer = sync.OnceValues(func() (claim.Answer, error) { return ask(holder, key) })
+		c.answers[holder.PID] = answer
+	}
+	c.mu.Unlock()
+	return answer()
+}
+
+func stopDevice(file *robotfile.File, d *robotfile.Device, mistakes error, others *controllers) trace.DeviceStop {
+	key, _ := identity(d) // nobody holds an empty one
+	if holder, found := claim.Find(key); found {
+		// Its controller was started on another file, where it may have another
+		// name. So all of that robot has to confirm.
+		began := time.Now()
+		if answer, err := others.ask(holder, key); err == nil && len(answer.Stop.Devices) > 0 && !slices.ContainsFunc(answer.Stop.Devices, inDoubt) {
+			return trace.DeviceStop{Device: d.Name, Outcome: trace.Confirmed, Attempts: 1, LatencyMS: trace.Milliseconds(time.Since(began))}
+		}
+	}
+	if !d.Valid {
+		return trace.DeviceStop{Device: d.Name, Outcome: trace.Unconfirmed, Error: fmt.Sprintf("its part of the file has a mistake: %v", mistakes)}
+	}
+	var alone *device.Set
+	stopIt := sync.OnceValue(func() trace.Stop { return *trace.StopOf(stop.All(stopCommand, alone.Targets())) })
+	held := newClaims(func() claim.Answer { return claim.Answer{Stop: stopIt()} })
+	defer held.close()
+	alone = device.NewSet(&robotfile.File{Board: file.Board, Devices: []*robotfile.Device{d}}, device.Options{Dial: func(name string, address port.Address) (*port.Port, error) {
+		_ = held.port(name, address.Path) // a stop always counts, even against a holder that could not give it
+		return port.Open(address)
+	}})
+	defer alone.Close()
+	_ = held.parts(d) // as with a port
+	stopped := stopIt().Devices[0]
+	if stopped.Outcome == trace.NotOpened { // it cannot act
+		stopped.Outcome = trace.Confirmed
+	}
+	return stopped
+}

@@ -1,0 +1,71 @@
+package guard
+
+import (
+	"encoding/json"
+	"strings"
+	"sync"
+
+	"s1edge/drivers/driver"
+	"s1edge/envs/robot/internal/claim"
+	"s1edge/envs/robot/internal/device"
+	"s1edge/envs/robot/internal/robotfile"
+	"s1edge/runtime/sentinel"
+	"s1edge/runtime/stop"
+	"s1edge/runtime/trace"
+)
+
+// A plan is what the sentinel is handed: the robot file, and the files that it
+// names, as the runtime read them.
+type plan struct {
+	Path      string
+	Sources   robotfile.Sources
+	Simulated bool // the emulators die with the runtime, so only the trace is left to end
+	ReadOnly  bool // nothing was made live, so the same goes
+}
+
+// RunSentinel is the whole life of a sentinel.
+func RunSentinel(watch func(trace.Record), more []driver.Driver) error {
+	watchdog, err := sentinel.Attach()
+	if err != nil {
+		return err
+	}
+	var given plan
+	if err := json.Unmarshal(watchdog.Plan, &given); err != nil {
+		return err
+	}
+	file := &robotfile.File{}
+	if !given.Simulated && !given.ReadOnly {
+		if file, err = robotfile.LoadDevices(given.Path, given.Sources.Read, more); err != nil {
+			return err
+		}
+	}
+	loss := watchdog.Watch()
+	if loss == nil {
+		return nil
+	}
+	stopped, release := takeOver(file, loss, given.Simulated)
+	defer release() // last: closing a port that has hung can take half a minute
+	return loss.Report(stopped, watch)
+}
+
+// takeOver stops the devices, through the ports that the runtime had opened. It keeps their claims
+// until release, so that no new run starts on top of the stop or of its record.
+func takeOver(file *robotfile.File, loss *sentinel.Loss, simulated bool) (stopped *trace.Stop, release func()) {
+	var targets []stop.Target
+	stopAll := sync.OnceValue(func() trace.Stop { return *trace.StopOf(stop.All(loss.Cause, targets)) })
+	held := newClaims(func() claim.Answer { return claim.Answer{Simulated: simulated, Stop: stopAll()} })
+	devices := device.NewSet(file, device.Options{Dial: held.dial})
+	for _, c := range devices.Connections {
+		c.Adopt(loss.Held[heldPort+c.Name], loss.Held[wrongPort+c.Name] != nil)
+	}
+	targets = devices.Targets()
+	for name, descriptor := range loss.Held {
+		if descriptor != nil && !strings.HasPrefix(name, heldPort) {
+			held.inherit(name, descriptor)
+		}
+	}
+	return new(stopAll()), func() {
+		held.close()
+		devices.Close()
+	}
+}

@@ -1,0 +1,150 @@
+package robotfile
+
+import (
+	"fmt"
+	"slices"
+
+	"s1edge/drivers/conf"
+	"s1edge/envs/robot/internal/formula"
+	"s1edge/runtime/action"
+)
+
+// A CompiledAction is an action together with the means to offer it and carry it out.
+type CompiledAction struct {
+	action.Action
+	bounds   []bounds // one for each of Params
+	when     *formula.Expr
+	expect   *formula.Expr
+	Do       []Step
+	remember []memoryWrite
+}
+
+// bounds are what limits a parameter's values at each step.
+type bounds struct{ from, when *formula.Expr }
+
+// questions is the most that the action can add to a request.
+func (a *CompiledAction) questions() int {
+	count := len(a.Params)
+	for _, param := range a.Params {
+		if param.Optional {
+			count++
+		}
+	}
+	return count
+}
+
+// cost estimates the work of planning one combination of values.
+func (a *CompiledAction) cost() int {
+	const perStep = 10
+	cost := len(a.Params)
+	for _, condition := range a.conditions() {
+		cost += condition.Cost()
+	}
+	for _, step := range a.Do {
+		if cost += perStep; step.lasts != nil {
+			cost += step.lasts.Cost()
+		}
+		for _, arg := range step.arguments {
+			cost += arg.value.Cost() + len(arg.OneOf)/perStep
+		}
+	}
+	for _, n := range a.remember {
+		cost += n.key.Cost() + n.value.Cost()
+	}
+	return cost
+}
+
+func (a *CompiledAction) conditions() []*formula.Expr {
+	conditions := []*formula.Expr{a.when}
+	for _, b := range a.bounds {
+		conditions = append(conditions, b.when)
+	}
+	return conditions
+}
+
+// allowed returns why a combination of values may not run now, or nil.
+func (a *CompiledAction) allowed(source formula.Source) error {
+	for _, condition := range a.conditions() {
+		if err := condition.Require(source); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ruledOut reports whether a condition is known to be false.
+func (a *CompiledAction) ruledOut(source formula.Source) bool {
+	return slices.ContainsFunc(a.conditions(), func(condition *formula.Expr) bool {
+		holds, err := condition.Holds(source)
+		return !holds && err == nil
+	})
+}
+
+// plan checks a combination of values, and resolves every step for it.
+func (a *CompiledAction) plan(source formula.Source, memory action.Fields) ([]Command, error) {
+	if err := a.allowed(source); err != nil {
+		return nil, err
+	}
+	commands := make([]Command, len(a.Do))
+	for i, step := range a.Do {
+		var err error
+		if commands[i], err = step.Resolve(source); err != nil {
+			return nil, fmt.Errorf("it %w", err)
+		}
+	}
+	for _, n := range a.remember {
+		if _, err := n.slot(source, memory); err != nil {
+			return nil, fmt.Errorf("it %w", err)
+		}
+	}
+	return commands, nil
+}
+
+// A memoryWrite is one entry of `remember`. Its errors read on from the action's name.
+type memoryWrite struct {
+	at         conf.Node
+	key, value formula.Template
+}
+
+// slot returns the part of memory that the memoryWrite is for, as it stands.
+func (n memoryWrite) slot(source formula.Source, memory action.Fields) (action.Field, error) {
+	key, err := n.key.Eval(source)
+	if err != nil {
+		return action.Field{}, fmt.Errorf("cannot work out what to remember: %w", err)
+	}
+	slot := action.Field{Name: key.String(), Value: memory.Get(key.String())}
+	if slot.Value.IsNull() {
+		return slot, fmt.Errorf("remembers %q, which memory does not have; %s", key, conf.Suggest(key.String(), FieldNames(memory)))
+	}
+	return slot, nil
+}
+
+// resolve returns what the memoryWrite would store.
+func (n memoryWrite) resolve(source formula.Source, memory action.Fields) (action.Field, error) {
+	slot, err := n.slot(source, memory)
+	if err != nil {
+		return slot, err
+	}
+	value, err := n.value.Eval(source)
+	if err != nil {
+		return slot, fmt.Errorf("cannot work out what to remember: %w", err)
+	}
+	if slot.Value, err = SameKind(slot, value); err != nil {
+		return slot, fmt.Errorf("cannot remember that: %w", err)
+	}
+	return slot, nil
+}
+
+// try is resolve at load, where a value may be unknown and its kind still known.
+func (n memoryWrite) try(source formula.Source, memory action.Fields) error {
+	slot, err := n.resolve(source, memory)
+	if given, kept := n.value.Symbol(), formula.SymbolFor(slot.Value); err != nil && given.Typed && kept.Typed && !fits(given.Kind, kept.Kind) {
+		return fmt.Errorf("remembers %s as %q, which holds %s; keep to the kind of its first value", given.Kind, slot.Name, kept.Kind)
+	}
+	return err
+}
+
+// FieldNames returns the names of fields, in order.
+func FieldNames(fields action.Fields) []string {
+	return namesOf(fields, func(field action.Field) string { return field.Name })
+}

@@ -1,0 +1,59 @@
+// Package sim puts emulators where a robot's devices would be.
+package sim
+
+import (
+	"fmt"
+
+	"s1edge/boards/boardsim"
+	"s1edge/drivers/driver"
+	"s1edge/drivers/port"
+	"s1edge/envs/robot/internal/robotfile"
+)
+
+// A Simulation is the running emulators of one file.
+type Simulation struct {
+	Emulators map[string]driver.Emulator // by device
+	Board     *boardsim.Board
+	Attached  map[string]driver.Attachment // to Board, by device
+	terminals map[string]*port.PTY
+}
+
+// Start starts the emulators of a file.
+func Start(file *robotfile.File) (*Simulation, error) {
+	s := &Simulation{Emulators: file.Emulators(), terminals: map[string]*port.PTY{}}
+	s.Board, s.Attached = file.EmulatedBoard()
+	for _, d := range file.Devices {
+		if s.Attached[d.Name] != nil {
+			continue
+		}
+		var err error
+		if emulator := s.Emulators[d.Name]; emulator == nil {
+			err = fmt.Errorf("%s cannot be simulated, because its driver has no emulator", d.Name)
+		} else if d.Feed == nil {
+			s.terminals[d.Name], err = port.ServePTY(emulator.Serve)
+		}
+		if err != nil {
+			s.Close()
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// Path is the serial port behind which a device's emulator sits.
+func (s *Simulation) Path(device string) string { return s.terminals[device].Path() }
+
+// Dial opens the emulator's port in place of the device's.
+func (s *Simulation) Dial(device string, address port.Address) (*port.Port, error) {
+	address.Path = s.Path(device)
+	return port.Open(address)
+}
+
+// Close ends the emulators.
+func (s *Simulation) Close() {
+	for _, terminal := range s.terminals {
+		if terminal != nil {
+			_ = terminal.Close() // nothing is left to send
+		}
+	}
+}
