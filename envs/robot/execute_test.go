@@ -121,7 +121,7 @@ func TestALostDeviceIsOpenedAgainByTheNextRun(t *testing.T) {
 			r.Fatal(err)
 		}
 		r.wantEnding(ending.EnvironmentTerminal, "")
-		r.wantTold("0s go a", "125ms stop", "128ms go a", "1.128s stop")
+		r.wantTold("0s go a", "125ms stop", "125ms go a", "1.125s stop")
 	})
 }
 
