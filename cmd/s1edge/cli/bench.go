@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"s1edge/cmd/s1edge/internal/console"
+	"s1edge/envs/app"
 	"s1edge/runtime/bench"
 	"s1edge/runtime/trace"
 )
@@ -25,14 +26,15 @@ const (
 )
 
 type benchFlags struct {
+	program app.Program
 	plan    bench.Plan
 	a, b    armFlags
 	builtIn string
 	json    bool
 }
 
-func benchCommand() *cobra.Command {
-	var f benchFlags
+func benchCommand(program app.Program) *cobra.Command {
+	f := benchFlags{program: program}
 	command := &cobra.Command{
 		Use:   "bench FILE [OTHER_FILE]",
 		Short: "Measure a set-up in simulation, or compare two on the same seeds",
@@ -90,18 +92,18 @@ func (f *benchFlags) run(command *cobra.Command, files []string) error {
 	}
 	var arms []benchArm
 	for i, layers := range layers {
-		ground, err := f.loadGround(files, i)
+		scenario, err := f.loadScenario(files, i)
 		if err != nil {
 			return err
 		}
-		if f.plan.Tasks, err = ground.choose(f.plan.Tasks); err != nil {
+		if f.plan.Tasks, err = scenario.choose(f.plan.Tasks); err != nil {
 			return err
 		}
-		arm, err := ground.arm(layers)
+		arm, err := scenario.arm(layers)
 		if err != nil {
 			return err
 		}
-		defer arm.decider.close()
+		defer arm.model.Close()
 		arms, f.plan.Arms = append(arms, arm), append(f.plan.Arms, arm.Arm)
 	}
 	f.plan.Folder = cmp.Or(f.plan.Folder, "bench-"+trace.NewRunID())
@@ -110,18 +112,18 @@ func (f *benchFlags) run(command *cobra.Command, files []string) error {
 	}
 	ctx := untilSignalled(command.Context())
 	for _, arm := range arms {
-		if err := awaitModel(ctx, arm.decider.remote, arm.limits); err != nil {
+		if err := arm.model.Await(ctx, arm.limits, sayWaiting); err != nil {
 			return notCompleted(err)
 		}
 	}
 	return f.conclude(f.watch(ctx, bench.New(f.plan)))
 }
 
-func (f *benchFlags) loadGround(files []string, arm int) (ground, error) {
+func (f *benchFlags) loadScenario(files []string, arm int) (scenario, error) {
 	if f.builtIn != "" {
-		return deskGround(f.builtIn)
+		return deskScenario(f.builtIn)
 	}
-	return robotGround(files[min(arm, len(files)-1)])
+	return robotScenario(f.program, files[min(arm, len(files)-1)])
 }
 
 // watch runs a bench, and saves its report as it goes, so that even a kill loses little.

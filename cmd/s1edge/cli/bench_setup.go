@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"s1edge/drivers/conf"
+	"s1edge/envs/app"
 	"s1edge/envs/order"
 	"s1edge/envs/outside"
 	"s1edge/envs/robot"
@@ -38,26 +39,26 @@ func (a armFlags) given() bool {
 	return a.model != modelFlags{} || len(a.gate) > 0 || a.filter.flag.Changed
 }
 
-// A ground is what an arm runs on: a robot file, or the order desk.
-type ground struct {
+// A scenario is what an arm runs on: a robot file, or the order desk.
+type scenario struct {
 	name     string
 	settings settings.Settings
 	tasks    []string // those whose goal is measured
 	open     func(task string, seed uint64) (bench.World, error)
 }
 
-func robotGround(path string) (ground, error) {
-	file, err := robot.Load(path)
+func robotScenario(program app.Program, path string) (scenario, error) {
+	file, err := robot.Load(path, program.Drivers()...)
 	if err != nil {
-		return ground{}, err
+		return scenario{}, err
 	}
-	g := ground{name: path, settings: file.Settings}
+	s := scenario{name: path, settings: file.Settings}
 	for _, task := range file.Tasks() {
 		if task.Measured {
-			g.tasks = append(g.tasks, task.Name)
+			s.tasks = append(s.tasks, task.Name)
 		}
 	}
-	g.open = func(name string, seed uint64) (bench.World, error) {
+	s.open = func(name string, seed uint64) (bench.World, error) {
 		varied, err := file.Variation(seed)
 		if err != nil {
 			return bench.World{}, err
@@ -70,41 +71,41 @@ func robotGround(path string) (ground, error) {
 		r := robot.New(varied, simulation.Options())
 		return bench.World{Config: loop.Config{Env: r, Task: task}, Rules: varied.Rules(task), Close: func() { r.Close(); simulation.Close() }}, nil
 	}
-	return g, nil
+	return s, nil
 }
 
-func deskGround(name string) (ground, error) {
+func deskScenario(name string) (scenario, error) {
 	space, err := order.Space()
 	if err != nil {
-		return ground{}, err
+		return scenario{}, err
 	}
-	g := ground{name: name, settings: space.Settings, tasks: order.Scenarios()}
-	if scenario, isOne := strings.CutPrefix(name, "order:"); isOne {
-		g.tasks, err = g.choose([]string{scenario})
+	s := scenario{name: name, settings: space.Settings, tasks: order.Scenarios()}
+	if only, isOne := strings.CutPrefix(name, "order:"); isOne {
+		s.tasks, err = s.choose([]string{only})
 	} else if name != "order" {
 		err = errors.New("--env takes the order desk: order, or order:SCENARIO")
 	}
-	g.open = func(name string, seed uint64) (bench.World, error) {
+	s.open = func(name string, seed uint64) (bench.World, error) {
 		desk, _ := order.New(name) // it is one of the scenarios
 		desk.Vary(seed)
 		environment, err := outside.New(space, desk)
 		return bench.World{Config: loop.Config{Env: environment, Task: desk.Task}, Rules: desk.Rules, Close: func() {}}, err
 	}
-	return g, err
+	return s, err
 }
 
 // choose checks the tasks that are wanted. With none, it returns all that can be scored.
-func (g ground) choose(wanted []string) ([]string, error) {
-	if len(g.tasks) == 0 {
-		return nil, fmt.Errorf("%s has no task with a `done`, so nothing could be scored; add one", g.name)
+func (s scenario) choose(wanted []string) ([]string, error) {
+	if len(s.tasks) == 0 {
+		return nil, fmt.Errorf("%s has no task with a `done`, so nothing could be scored; add one", s.name)
 	}
 	for _, task := range wanted {
-		if !slices.Contains(g.tasks, task) {
-			return nil, fmt.Errorf("%s has no task %q with a `done`; %s", g.name, task, conf.Suggest(task, g.tasks))
+		if !slices.Contains(s.tasks, task) {
+			return nil, fmt.Errorf("%s has no task %q with a `done`; %s", s.name, task, conf.Suggest(task, s.tasks))
 		}
 	}
 	if len(wanted) == 0 {
-		return g.tasks, nil
+		return s.tasks, nil
 	}
 	return slices.Compact(slices.Sorted(slices.Values(wanted))), nil
 }
@@ -112,13 +113,13 @@ func (g ground) choose(wanted []string) ([]string, error) {
 // A benchArm is an arm with its model.
 type benchArm struct {
 	bench.Arm
-	decider decider
-	limits  loop.Limits
+	model  app.Model
+	limits loop.Limits
 }
 
-// arm puts each layer of flags over the ground's own settings.
-func (g ground) arm(layers []armFlags) (arm benchArm, err error) {
-	file, named := g.settings, false
+// arm puts each layer of flags over the scenario's own settings.
+func (s scenario) arm(layers []armFlags) (arm benchArm, err error) {
+	file, named := s.settings, false
 	for _, flags := range layers {
 		file.Filter, named = flags.filter.over(file.Filter), named || flags.model.name != ""
 		if err := flags.model.over(&file); err != nil {
@@ -128,18 +129,18 @@ func (g ground) arm(layers []armFlags) (arm benchArm, err error) {
 			return arm, err
 		}
 	}
-	decider, err := newDecider(&file, !named)
+	model, err := app.OpenModel(&file, true, named)
 	if err != nil {
 		return arm, err
 	}
-	arm.Setup = bench.Setup{Source: g.name, Model: decider.model(rules.Policy{}, 0).Name(), Gate: file.Gate, Filter: file.Filter}
+	arm.Setup = bench.Setup{Source: s.name, Model: model.For(rules.Policy{}, 0).Name(), Gate: file.Gate, Filter: file.Filter}
 	arm.Open = func(task string, seed uint64) (bench.World, error) {
-		world, err := g.open(task, seed)
-		// Tasks that shared their luck would not be independent pairs.
-		luck := uint64(crc32.ChecksumIEEE([]byte(task)))<<20 + seed
-		world.Config.Model, world.Config.Gate, world.Config.Limits = decider.model(world.Rules, luck), &file.Gate, file.Limits
+		world, err := s.open(task, seed)
+		// Tasks that shared their noise would not be independent pairs.
+		noiseSeed := uint64(crc32.ChecksumIEEE([]byte(task)))<<20 + seed
+		world.Config.Model, world.Config.Gate, world.Config.Limits = model.For(world.Rules, noiseSeed), &file.Gate, file.Limits
 		return world, err
 	}
-	arm.decider, arm.limits = decider, file.Limits
+	arm.model, arm.limits = model, file.Limits
 	return arm, nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"s1edge/drivers/conf"
+	"s1edge/envs/app"
 	"s1edge/envs/robot"
 	"s1edge/runtime/action"
 	"s1edge/runtime/trace"
@@ -23,14 +24,14 @@ func completeFile(_ *cobra.Command, args []string, _ string) ([]string, cobra.Sh
 }
 
 // completeIn offers what list finds in the robot file that is the first argument.
-func completeIn(list func(file *robot.File, rest []string) []string) cobra.CompletionFunc {
+func completeIn(program app.Program, list func(file *robot.File, rest []string) []string) cobra.CompletionFunc {
 	return func(command *cobra.Command, args []string, begun string) ([]string, cobra.ShellCompDirective) {
 		if len(args) == 0 {
 			return completeFile(command, args, begun)
 		}
 		var words []string
-		if file, err := robot.Load(args[0]); err == nil {
-			words = offerable(list(file, args[1:]), begun)
+		if target, err := program.LoadRobot(args[0]); err == nil {
+			words = offerable(list(target.File, args[1:]), begun)
 		}
 		return words, cobra.ShellCompDirectiveNoFileComp
 	}
@@ -43,30 +44,34 @@ func offerable(words []string, begun string) []string {
 	})
 }
 
-var completeTask = completeIn(func(file *robot.File, _ []string) (names []string) {
-	for _, task := range file.Tasks() {
-		names = append(names, task.Name)
-	}
-	return names
-})
-
-var completeCall = completeIn(func(file *robot.File, call []string) (pairs []string) {
-	if len(call) == 0 {
-		return actionNames(file.Actions())
-	}
-	declared, _ := action.Offers(file.Actions()).Find(call[0])
-	for _, param := range declared.Params {
-		for _, value := range valueNames(param) {
-			pairs = append(pairs, param.Name+"="+value)
+func completeTask(program app.Program) cobra.CompletionFunc {
+	return completeIn(program, func(file *robot.File, _ []string) (names []string) {
+		for _, task := range file.Tasks() {
+			names = append(names, task.Name)
 		}
-	}
-	return pairs
-})
+		return names
+	})
+}
+
+func completeCall(program app.Program) cobra.CompletionFunc {
+	return completeIn(program, func(file *robot.File, call []string) (pairs []string) {
+		if len(call) == 0 {
+			return actionNames(file.Actions())
+		}
+		declared, _ := action.Offers(file.Actions()).Find(call[0])
+		for _, param := range declared.Params {
+			for _, value := range valueNames(param) {
+				pairs = append(pairs, param.Name+"="+value)
+			}
+		}
+		return pairs
+	})
+}
 
 func completeTrace(_ *cobra.Command, _ []string, begun string) (names []string, _ cobra.ShellCompDirective) {
 	names = []string{"last"}
-	if state, err := stateDir(); err == nil {
-		for _, run := range trace.List(tracesIn(state)) {
+	if state, err := app.StateDir(); err == nil {
+		for _, run := range trace.List(app.TracesIn(state)) {
 			names = append(names, run.Header.Run)
 		}
 	}

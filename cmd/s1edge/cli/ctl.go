@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"s1edge/cmd/s1edge/internal/console"
+	"s1edge/envs/app"
 	"s1edge/runtime/env"
 	"s1edge/runtime/fleet"
 )
@@ -59,7 +60,7 @@ func (c *ctlFlags) connect(follow fleet.Follow) (*fleet.Fleet, error) {
 
 // rosterFolder is shared by ctl and the dashboard. Having none must not hold up a stop.
 func rosterFolder() string {
-	state, err := stateDir()
+	state, err := app.StateDir()
 	if err != nil {
 		return ""
 	}

@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"s1edge/cmd/s1edge/internal/console"
+	"s1edge/drivers/driver"
+	"s1edge/envs/app"
 )
 
 // An exitCode ends the program, once everything has been said. Any other error
@@ -26,9 +29,19 @@ const (
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
-// Main runs the command line, and exits.
-func Main() {
-	err := rootCommand().Execute()
+// jsonArg tells the sentinel how its runtime prints.
+const jsonArg = "--json="
+
+// Main is the whole s1edge program, with any drivers that are not built in. It exits if a command fails.
+func Main(extra ...driver.Driver) {
+	var err error
+	if app.IsSentinel() {
+		printer := console.NewPrinter(os.Stdout, os.Stderr, slices.Contains(os.Args, jsonArg+"true"))
+		err = app.RunSentinel(printer.Show, extra...)
+		printer.Close()
+	} else {
+		err = rootCommand(app.Init(extra...)).Execute()
+	}
 	if err == nil {
 		return
 	}
@@ -40,7 +53,7 @@ func Main() {
 	os.Exit(int(code))
 }
 
-func rootCommand() *cobra.Command {
+func rootCommand(program app.Program) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "s1edge",
 		Short: "Let a decision model drive a robot, behind a local gate and a stop latch",
@@ -66,11 +79,11 @@ func rootCommand() *cobra.Command {
 			root.AddCommand(command)
 		}
 	}
-	group("Set a robot up", initCommand(), toolsCommand(), doctorCommand(), teachCommand(), tryCommand(), relaxCommand())
-	group("Run it", runCommand(), serveCommand(), stopCommand())
+	group("Set a robot up", initCommand(), toolsCommand(program), doctorCommand(program), teachCommand(program), tryCommand(program), relaxCommand(program))
+	group("Run it", runCommand(program), serveCommand(program), stopCommand(program))
 	group("Supervise it", dashboardCommand(), ctlCommand(), bridgeCommand())
-	group("Learn from it", traceCommand(), benchCommand())
-	root.AddCommand(schemaCommand(), versionCommand(), sentinelCommand())
+	group("Learn from it", traceCommand(), benchCommand(program))
+	root.AddCommand(schemaCommand(), versionCommand())
 	return root
 }
 

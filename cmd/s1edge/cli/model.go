@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -12,11 +11,6 @@ import (
 
 	"s1edge/cmd/s1edge/internal/console"
 	"s1edge/envs/settings"
-	"s1edge/runtime/broker"
-	"s1edge/runtime/loop"
-	"s1edge/runtime/model"
-	"s1edge/runtime/model/httpmodel"
-	"s1edge/runtime/model/mqttmodel"
 	"s1edge/runtime/model/rules"
 )
 
@@ -71,74 +65,10 @@ func (d *deadlineFlag) Set(text string) error {
 	return nil
 }
 
-// awaitModel lets a model load, for a command that asks it outside a run.
-func awaitModel(ctx context.Context, m model.Model, limits loop.Limits) error {
-	return model.Prepare(ctx, m, limits.Deadline, limits.LoadTime, func(what string) {
-		fmt.Fprintln(os.Stderr, console.Line("waiting for "+what))
-	})
-}
+func sayWaiting(what string) { fmt.Fprintln(os.Stderr, console.Line("waiting for "+what)) }
 
 // notCompleted prints a failure that is no fault of the command line.
 func notCompleted(failure error) error {
 	fmt.Fprintln(os.Stderr, console.Line(failure.Error()))
 	return exitNotCompleted
-}
-
-// A remoteModel is one that is asked over a network.
-type remoteModel interface {
-	model.Model
-	Close()
-}
-
-func dialModel(wanted httpmodel.Config, access broker.Config, robot string) (remoteModel, error) {
-	if broker.IsURL(wanted.URL) {
-		return mqttmodel.New(access.For(wanted.URL), robot, wanted.Name)
-	}
-	return httpmodel.New(wanted, os.Getenv)
-}
-
-// A decider is what answers a robot's questions: a model, or a task's rules in its place.
-type decider struct {
-	remote remoteModel  // nil for the rules
-	noise  *rules.Noise // nil for plain ones
-}
-
-// newDecider takes the rules if they are asked for, or if mayStandIn is set and no model is set up.
-func newDecider(file *settings.Settings, mayStandIn bool) (decider, error) {
-	switch name := file.Model.Name; {
-	case name == rules.Name:
-		return decider{}, nil
-	case rules.StandsIn(name):
-		noise, err := rules.ParseNoise(name)
-		return decider{noise: &noise}, err
-	}
-	remote, err := dialModel(file.Model, file.Broker, file.Name)
-	switch {
-	case err == nil:
-		return decider{remote: remote}, nil
-	case !errors.Is(err, httpmodel.ErrNotConfigured):
-		return decider{}, err
-	case mayStandIn:
-		return decider{}, nil
-	}
-	return decider{}, fmt.Errorf("%w; or use --model rules, which follows the task's fixed rules", err)
-}
-
-// model returns what answers one run. seed varies the noisy rules.
-func (d decider) model(policy rules.Policy, seed uint64) model.Model {
-	switch {
-	case d.remote != nil:
-		return d.remote
-	case d.noise != nil:
-		noise := *d.noise
-		noise.Seed += seed
-		return policy.Noisy(noise)
-	}
-	return policy
-}
-
-func (d decider) close() {
-	if d.remote != nil {
-		d.remote.Close()
-	}
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -13,6 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"s1edge/cmd/s1edge/internal/console"
+	"s1edge/envs/app"
 	"s1edge/envs/settings"
 	"s1edge/runtime/gate"
 )
@@ -74,28 +74,31 @@ func (s *speedFlag) Set(text string) error {
 
 // options are the flags that go over a robot file.
 type options struct {
-	plant                          outsideFlags
-	sim, shadow, json, forget, ask bool
-	byHand                         bool // a person gives the calls, so no model is needed
-	broker                         brokerFlags
-	model                          modelFlags
-	filter                         optionalFlag
-	page                           pageFlags
-	gate                           gateFlag
-	speed                          speedFlag
-	maxSteps                       int
-	timeout                        time.Duration
-	remember                       []string
+	app.Options
+	program app.Program
+	printer *console.Printer // once the target is being opened
+
+	outside           outsideFlags
+	sim, json, forget bool
+	broker            brokerFlags
+	model             modelFlags
+	filter            optionalFlag
+	page              pageFlags
+	gate              gateFlag
+	speed             speedFlag
+	maxSteps          int
+	timeout           time.Duration
+	remember          []string
 }
 
 // register adds the flags of a robot that a model drives.
 func (o *options) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.IntVar(&o.maxSteps, "max-steps", 0, "end a run after `N` decisions")
-	flags.BoolVar(&o.ask, "ask", false, "where the model gives up, stop and ask in this terminal")
+	flags.BoolVar(&o.Handoff, "ask", false, "where the model gives up, stop and ask in this terminal")
 	o.model.register(flags)
 	o.filter.register(flags, "filter", "show the model only what it finds relevant in a long text")
-	o.plant.register(flags)
+	o.outside.register(flags)
 	o.gate.register(command)
 	o.registerSim(command)
 	o.registerRobot(command)
@@ -116,15 +119,6 @@ func (o *options) registerRobot(command *cobra.Command) {
 	flags.BoolVar(&o.forget, "forget", false, "return memory to the file's values")
 	o.broker.register(flags)
 	o.page.register(flags, "")
-}
-
-// load reads a plant, and puts the flags over it.
-func (o *options) load(command *cobra.Command, args []string) (plant, error) {
-	loaded, err := o.loadPlant(args)
-	if err != nil {
-		return nil, err
-	}
-	return loaded, o.over(command, loaded.settings())
 }
 
 func (o *options) over(command *cobra.Command, file *settings.Settings) (err error) {
@@ -148,24 +142,19 @@ func (o *options) over(command *cobra.Command, file *settings.Settings) (err err
 	if file.Broker, err = o.broker.over(file.Broker); err != nil {
 		return err
 	}
-	if file.Broker.URL != "" {
+	switch {
+	case file.Broker.URL != "":
 		return file.Broker.Check()
-	} else if file.Heartbeat > 0 && !o.page.commands() {
+	case o.hasSupervisors(file):
+	case file.Heartbeat > 0:
 		return errors.New("supervisor.heartbeat is set, and nobody could send one; add --broker, or --listen for the dashboard")
+	case o.Serve && !o.Handoff:
+		return errors.New("nobody could give this robot a task; add --listen 8470 for the dashboard, --broker mqtt://HOST, or --ask to use this terminal")
 	}
 	return nil
 }
 
-func tracesIn(state string) string { return filepath.Join(state, "traces") }
-
-// stateDir is where memory and traces are kept.
-func stateDir() (string, error) {
-	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
-		return filepath.Join(state, "s1edge"), nil
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", fmt.Errorf("there is no folder for traces and memory: %w; set HOME or XDG_STATE_HOME", err)
-	}
-	return filepath.Join(home, ".local", "state", "s1edge"), nil
+// hasSupervisors reports whether anyone but this terminal can command the robot.
+func (o *options) hasSupervisors(file *settings.Settings) bool {
+	return file.Broker.URL != "" || o.page.commands()
 }

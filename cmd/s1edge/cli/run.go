@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
 
+	"s1edge/envs/app"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
 	"s1edge/runtime/loop"
@@ -12,11 +14,11 @@ import (
 
 type runFlags struct {
 	options
-	task, goal, trace string
+	task, goal string
 }
 
-func runCommand() *cobra.Command {
-	var flags runFlags
+func runCommand(program app.Program) *cobra.Command {
+	flags := runFlags{options: options{program: program}}
 	command := &cobra.Command{
 		Use:   "run FILE",
 		Short: "Carry out one task, then stop the robot and exit",
@@ -24,42 +26,34 @@ func runCommand() *cobra.Command {
 
 Exit codes: 0 completed; 1 not completed; 2 bad usage or a bad file, and nothing
 was opened; 3 a stop was not confirmed.`,
-		Args: flags.plant.checkArguments,
+		Args: flags.outside.checkArguments,
 		RunE: flags.run,
 	}
 	flags.register(command)
 	command.Flags().StringVar(&flags.task, "task", "", "the task's `name` (default: the file's first)")
 	command.Flags().StringVar(&flags.goal, "goal", "", "a goal in words, in place of a task")
-	command.Flags().StringVar(&flags.trace, "trace", "", "the `path` of the trace (default: in the state folder)")
-	command.Flags().BoolVar(&flags.shadow, "shadow", false, "read the devices, ask the model and apply the gate, and carry nothing out")
-	_ = command.RegisterFlagCompletionFunc("task", completeTask) // the flag is there
+	command.Flags().StringVar(&flags.TracePath, "trace", "", "the `path` of the trace (default: in the state folder)")
+	command.Flags().BoolVar(&flags.Shadow, "shadow", false, "read the devices, ask the model and apply the gate, and carry nothing out")
+	_ = command.RegisterFlagCompletionFunc("task", completeTask(program)) // the flag is there
 	return command
 }
 
 func (f *runFlags) run(command *cobra.Command, args []string) error {
-	p, err := f.load(command, args)
+	target, err := f.loadTarget(args)
 	if err != nil {
 		return err
 	}
-	task, err := f.chooseTask(p)
+	task, err := f.chooseTask(target)
 	if err != nil {
 		return err
 	}
-	ctx := untilSignalled(command.Context())
-	cell, err := openCell(ctx, p, &f.options, false)
-	if err != nil {
-		return err
-	}
-	defer cell.close()
-	cell.tracePath = f.trace
-	cell.attend(ctx)
-	return exitFor(cell.supervisor.RunOnce(ctx, task))
+	return f.withApp(command, target, func(ctx context.Context, opened *app.App) error { return exitFor(opened.Run(ctx, task)) })
 }
 
-func (f *runFlags) chooseTask(p plant) (env.Task, error) {
+func (f *runFlags) chooseTask(target app.Target) (env.Task, error) {
 	switch {
 	case f.goal == "":
-		return p.task(f.task)
+		return target.Task(f.task)
 	case f.task != "":
 		return env.Task{}, errors.New("--goal replaces the task; leave out one of --goal and --task")
 	}

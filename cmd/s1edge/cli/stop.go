@@ -6,11 +6,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"s1edge/cmd/s1edge/internal/console"
-	"s1edge/envs/outside"
+	"s1edge/envs/app"
 	"s1edge/envs/robot"
 )
 
-func stopCommand() *cobra.Command {
+func stopCommand(program app.Program) *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
 		Use:   "stop FILE",
@@ -24,7 +24,7 @@ no device; 3 a device did not confirm.`,
 		ValidArgsFunction: completeFile,
 		RunE: func(command *cobra.Command, args []string) error {
 			untilSignalled(command.Context()) // nothing cancels a stop
-			stopped, err := robot.Stop(args[0])
+			stopped, err := robot.Stop(args[0], program.Drivers()...)
 			if err != nil {
 				return err
 			}
@@ -37,26 +37,5 @@ no device; 3 a device did not confirm.`,
 		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print the stop's record")
-	return command
-}
-
-// sentinelCommand is what a runtime starts as its sentinel.
-func sentinelCommand() *cobra.Command {
-	var asJSON, isOutside bool
-	command := &cobra.Command{
-		Use:    "sentinel",
-		Hidden: true,
-		Args:   cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			printer := console.NewPrinter(os.Stdout, os.Stderr, asJSON)
-			defer printer.Close()
-			if isOutside {
-				return outside.KeepWatch(takeovers, printer.Show)
-			}
-			return robot.KeepWatch(printer.Show)
-		},
-	}
-	command.Flags().BoolVar(&asJSON, "json", false, "print records")
-	command.Flags().BoolVar(&isOutside, "outside", false, "watch over an outside environment")
 	return command
 }

@@ -12,16 +12,16 @@ import (
 
 	"s1edge/cmd/s1edge/internal/console"
 	"s1edge/drivers/conf"
+	"s1edge/envs/app"
 	"s1edge/envs/robot"
-	"s1edge/runtime/env"
 )
 
-// lessonTime takes the place of a run's time limit, since a person is slower than a model.
-const lessonTime = time.Hour
+// teachTime takes the place of a run's time limit, since a person is slower than a model.
+const teachTime = time.Hour
 
-func teachCommand() *cobra.Command {
+func teachCommand(program app.Program) *cobra.Command {
 	var device string
-	o := options{byHand: true}
+	o := options{program: program, Options: app.Options{ByHand: true}}
 	command := &cobra.Command{
 		Use:   "teach FILE POSE",
 		Short: "Show an arm a pose, or a gantry a position, and save it in the file",
@@ -34,23 +34,19 @@ opened; 3 a stop was not confirmed.`,
 		Args:              exactly(2, "a robot file and the name of a pose"),
 		ValidArgsFunction: completeFile,
 		RunE: func(command *cobra.Command, args []string) error {
-			lesson, err := robot.NewLesson(args[0], device, args[1])
+			teach, err := robot.NewTeach(args[0], device, args[1], program.Drivers()...)
 			if err != nil {
 				return err
 			}
-			ctx := untilSignalled(command.Context())
-			teacher := console.Teacher{Lesson: lesson, Keyboard: console.NewKeyboard(os.Stdin), Terminal: term.IsTerminal(int(os.Stdout.Fd()))}
-			if !lesson.Jogged {
+			teacher := console.Teacher{Teach: teach, Keyboard: console.NewKeyboard(os.Stdin), Terminal: term.IsTerminal(int(os.Stdout.Fd()))}
+			if !teach.Jogged {
 				if others := command.Flags().NFlag(); others > 1 || others == 1 && device == "" {
 					return errors.New("an arm is taught by hand, with no run and no dashboard, so leave out every flag but --device")
 				}
-				return guide(ctx, teacher)
+				return guide(untilSignalled(command.Context()), program, teacher)
 			}
-			lesson.File.Limits.Time = lessonTime
-			if err := o.over(command, &lesson.File.Settings); err != nil {
-				return err
-			}
-			return jog(ctx, teacher, &o)
+			teach.File.Limits.Time = teachTime
+			return o.jog(command, teacher)
 		},
 	}
 	command.Flags().StringVar(&device, "device", "", "the device's `name`, if more than one can be taught")
@@ -58,15 +54,15 @@ opened; 3 a stop was not confirmed.`,
 	return command
 }
 
-func guide(ctx context.Context, teacher console.Teacher) error {
-	return withHands(ctx, teacher.Lesson.File.Path, teacher.Lesson.Device, func(hands robot.Hands, printer *console.Printer) error {
-		if err := hands.Watch(); err != nil {
+func guide(ctx context.Context, program app.Program, teacher console.Teacher) error {
+	return withManual(ctx, program, teacher.Teach.File.Path, teacher.Teach.Device, func(manual robot.Manual, printer *console.Printer) error {
+		if err := manual.Watch(); err != nil {
 			return err
 		}
-		if teacher.Printer = printer; !teacher.Agree(hands.Stopped(), fallWarning(teacher.Lesson.Device)+" The gripper keeps its grip.") {
+		if teacher.Printer = printer; !teacher.Agree(manual.Stopped(), fallWarning(teacher.Teach.Device)+" The gripper keeps its grip.") {
 			return exitNotCompleted
 		}
-		place, err := teacher.Guide(hands)
+		place, err := teacher.Guide(manual)
 		if err != nil {
 			return fmt.Errorf("%w. Nothing was saved, and THE ARM MAY STILL BE LIMP, so lay it down", err)
 		} else if place == nil {
@@ -77,40 +73,38 @@ func guide(ctx context.Context, teacher console.Teacher) error {
 	})
 }
 
-func jog(ctx context.Context, teacher console.Teacher, o *options) error {
-	p := &robotPlant{options: o, file: teacher.Lesson.File}
-	cell, err := openCell(ctx, p, o, false)
-	if err != nil {
+func (o *options) jog(command *cobra.Command, teacher console.Teacher) error {
+	target := &app.Robot{File: teacher.Teach.File}
+	if err := o.overRobot(target); err != nil {
 		return err
 	}
-	defer cell.close()
-	teacher.Printer = cell.printer
-	if !teacher.Agree(ctx, teacher.Lesson.Device+" WILL HOME, at its own homing speed, and then move as you type. Clear its way. Ctrl-C stops it.") {
-		return exitNotCompleted
-	}
-	var place []conf.Setting
-	cell.hand = teacher.Jog(p.held.Robot, &place)
-	outcome := cell.supervisor.RunOnce(ctx, env.Task{Goal: "Teach " + teacher.Lesson.Place + "."})
-	if err := exitFor(outcome); err != nil {
-		return err
-	}
-	return save(teacher, place)
+	return o.withApp(command, target, func(ctx context.Context, opened *app.App) error {
+		teacher.Printer = o.printer
+		if !teacher.Agree(ctx, teacher.Teach.Device+" WILL HOME, at its own homing speed, and then move as you type. Clear its way. Ctrl-C stops it.") {
+			return exitNotCompleted
+		}
+		var place []conf.Setting
+		if err := exitFor(opened.RunByHand(ctx, "Teach "+teacher.Teach.Place+".", teacher.Jog(target, &place))); err != nil {
+			return err
+		}
+		return save(teacher, place)
+	})
 }
 
-// save prints the place whatever happens, so that the lesson is not lost.
+// save prints the place whatever happens, so that the work is not lost.
 func save(teacher console.Teacher, place []conf.Setting) error {
-	lesson := teacher.Lesson
-	replaced, err := lesson.Save(place)
+	teach := teacher.Teach
+	replaced, err := teach.Save(place)
 	if err != nil {
 		teacher.Printer.Tell("NOT SAVED", err.Error())
-		teacher.Printer.Tell("", "put this under `"+lesson.Key+"` by hand: "+lesson.Line(place))
+		teacher.Printer.Tell("", "put this under `"+teach.Key+"` by hand: "+teach.Line(place))
 		return exitNotCompleted
 	}
 	for _, line := range replaced {
 		teacher.Printer.Tell("was", line)
 	}
-	teacher.Printer.Tell("saved", lesson.Line(place))
-	if remark := lesson.Remark(place); remark != "" {
+	teacher.Printer.Tell("saved", teach.Line(place))
+	if remark := teach.Remark(place); remark != "" {
 		teacher.Printer.Tell("check", remark)
 	}
 	return nil

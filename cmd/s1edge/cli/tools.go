@@ -9,31 +9,39 @@ import (
 	"github.com/spf13/cobra"
 
 	"s1edge/cmd/s1edge/internal/console"
+	"s1edge/envs/app"
 )
 
-func toolsCommand() *cobra.Command {
-	var flags options
+func toolsCommand(program app.Program) *cobra.Command {
+	flags := options{program: program}
 	command := &cobra.Command{
 		Use:               "tools FILE",
 		Short:             "Print the compiled action space; opens no device",
-		Args:              flags.plant.checkArguments,
+		Args:              flags.outside.checkArguments,
 		ValidArgsFunction: completeFile,
 		RunE: func(command *cobra.Command, args []string) error {
-			p, err := flags.loadPlant(args)
+			target, err := flags.loadTarget(args)
 			if err != nil {
 				return err
 			}
-			if p.settings().Gate, err = flags.gate.over(p.settings().Gate); err != nil {
+			if target.Settings().Gate, err = flags.gate.over(target.Settings().Gate); err != nil {
 				return err
 			}
-			printer := console.NewPrinter(os.Stdout, os.Stderr, flags.json)
-			defer printer.Close()
-			return p.printTools(untilSignalled(command.Context()), printer, flags.json)
+			if robot, is := target.(*app.Robot); is {
+				return printTools(console.ToolsOf(robot.File), flags.json)
+			}
+			flags.printer = console.NewPrinter(os.Stdout, os.Stderr, flags.json)
+			defer flags.printer.Close()
+			space, err := target.(*app.Outside).Space(untilSignalled(command.Context()))
+			if err != nil {
+				return flags.explain(err)
+			}
+			return printTools(console.OutsideToolsOf(space), flags.json)
 		},
 	}
 	command.Flags().BoolVar(&flags.json, "json", false, "print JSON")
 	flags.gate.register(command)
-	flags.plant.register(command.Flags())
+	flags.outside.register(command.Flags())
 	return command
 }
 

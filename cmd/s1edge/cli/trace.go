@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"s1edge/cmd/s1edge/internal/console"
+	"s1edge/envs/app"
 	"s1edge/runtime/trace"
 )
 
@@ -30,14 +31,14 @@ func traceListCommand() *cobra.Command {
 		Short: "List the runs in the state folder, newest first",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			state, err := stateDir()
+			state, err := app.StateDir()
 			if err != nil {
 				return err
 			}
-			if runs := trace.List(tracesIn(state)); len(runs) > 0 {
+			if runs := trace.List(app.TracesIn(state)); len(runs) > 0 {
 				return console.PrintTraces(os.Stdout, runs)
 			}
-			fmt.Println(console.Line("There are no traces in " + tracesIn(state) + " yet; each run writes one."))
+			fmt.Println(console.Line("There are no traces in " + app.TracesIn(state) + " yet; each run writes one."))
 			return nil
 		},
 	}
@@ -68,16 +69,16 @@ func traceShowCommand() *cobra.Command {
 
 // openTrace takes a path, and failing that a run's name or "last".
 func openTrace(name string) (*trace.Reader, error) {
-	state, homeless := stateDir()
-	if _, err := os.Stat(name); err == nil || homeless != nil || filepath.Base(name) != name || filepath.Ext(name) != "" {
+	state, noState := app.StateDir()
+	if _, err := os.Stat(name); err == nil || noState != nil || filepath.Base(name) != name || filepath.Ext(name) != "" {
 		return trace.Open(name)
 	}
 	if name != "last" {
-		return trace.Open(filepath.Join(tracesIn(state), name+".jsonl"))
+		return trace.Open(filepath.Join(app.TracesIn(state), name+".jsonl"))
 	}
-	runs := trace.List(tracesIn(state))
+	runs := trace.List(app.TracesIn(state))
 	if len(runs) == 0 {
-		return nil, errors.New("there is no trace in " + tracesIn(state) + " yet; each run writes one")
+		return nil, errors.New("there is no trace in " + app.TracesIn(state) + " yet; each run writes one")
 	}
 	return trace.Open(runs[0].Path)
 }

@@ -12,9 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"s1edge/cmd/s1edge/internal/console"
+	"s1edge/envs/app"
 	"s1edge/runtime/broker"
 	"s1edge/runtime/gate"
-	"s1edge/runtime/loop"
+	"s1edge/runtime/model"
 	"s1edge/runtime/model/httpmodel"
 	"s1edge/runtime/model/rules"
 	"s1edge/runtime/review"
@@ -66,12 +67,12 @@ func (f *replayFlags) replay(ctx context.Context, records *trace.Reader) error {
 	if rules.StandsIn(f.model.Name) {
 		return errors.New("the rules are in the robot file, and not in a trace; compare them with `s1edge bench FILE --vs-model rules`")
 	} else if asks {
-		client, err := dialModel(f.model, broker.Config{}, records.Header.Robot)
+		client, err := app.DialModel(f.model, broker.Config{}, records.Header.Robot)
 		if err != nil {
 			return err
 		}
 		defer client.Close()
-		if err := awaitModel(ctx, client, loop.Limits{Deadline: f.deadline}); err != nil {
+		if err := model.Prepare(ctx, client, f.deadline, 0, sayWaiting); err != nil {
 			return notCompleted(err)
 		}
 		replay.Model, heading = client, heading+console.DescribeSource("asked", client.Name())

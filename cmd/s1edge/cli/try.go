@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
@@ -8,13 +10,13 @@ import (
 
 	"s1edge/cmd/s1edge/internal/console"
 	"s1edge/drivers/conf"
+	"s1edge/envs/app"
 	"s1edge/runtime/action"
-	"s1edge/runtime/env"
 	"s1edge/runtime/loop"
 )
 
-func tryCommand() *cobra.Command {
-	o := options{byHand: true}
+func tryCommand(program app.Program) *cobra.Command {
+	o := options{program: program, Options: app.Options{ByHand: true}}
 	command := &cobra.Command{
 		Use:   "try FILE ACTION [NAME=VALUE…]",
 		Short: "Run one action by hand, with no model",
@@ -25,27 +27,19 @@ Exit codes: 0 it worked; 1 it was refused, failed or was stopped; 2 bad usage or
 bad file, and nothing was opened; 3 a stop was not confirmed.`,
 		Example:           "  s1edge try arm.yaml pick pad=left --speed 25%",
 		Args:              atLeast(2, "a robot file and an action"),
-		ValidArgsFunction: completeCall,
+		ValidArgsFunction: completeCall(program),
 		RunE: func(command *cobra.Command, args []string) error {
-			p, err := loadRobot(args[0], &o)
+			target, err := program.LoadRobot(args[0])
 			if err != nil {
 				return err
 			}
-			call, err := parseCall(p.file.Actions(), args[1], args[2:])
-			if err != nil {
+			call, err := parseCall(target.File.Actions(), args[1], args[2:])
+			if err = cmp.Or(err, o.overRobot(target)); err != nil {
 				return err
 			}
-			if err := o.over(command, p.settings()); err != nil {
-				return err
-			}
-			ctx := untilSignalled(command.Context())
-			cell, err := openCell(ctx, p, &o, false)
-			if err != nil {
-				return err
-			}
-			defer cell.close()
-			cell.hand = loop.Once(call)
-			return exitFor(cell.supervisor.RunOnce(ctx, env.Task{Goal: "Try " + call.String() + "."}))
+			return o.withApp(command, target, func(ctx context.Context, opened *app.App) error {
+				return exitFor(opened.RunByHand(ctx, "Try "+call.String()+".", loop.Once(call)))
+			})
 		},
 	}
 	o.registerSim(command)
