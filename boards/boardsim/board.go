@@ -172,7 +172,7 @@ func (b *Board) Events() []Event {
 	return slices.Clone(b.events)
 }
 
-func (b *Board) announce(event Event) {
+func (b *Board) record(event Event) {
 	const kept = 20_000
 	b.mu.Lock()
 	event.At = time.Now()

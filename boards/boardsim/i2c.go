@@ -31,7 +31,7 @@ func (c connection) transfer(write, read []byte) error {
 	})
 	if err == nil && len(write) > 0 {
 		if err = chip.Write(write); err == nil && len(read) == 0 {
-			c.process.board.announce(Event{I2C: c.address, Bytes: slices.Clone(write)})
+			c.process.board.record(Event{I2C: c.address, Bytes: slices.Clone(write)})
 		}
 	}
 	if err == nil && len(read) > 0 {

@@ -49,7 +49,7 @@ func (p *Process) Line(pin boards.Pin, mode boards.Mode) (boards.Line, error) {
 		return nil
 	})
 	if err == nil && (mode == boards.DrivenLow || mode == boards.DrivenHigh) {
-		p.board.announce(Event{Pin: pin.Number, Level: map[boards.Mode]int{boards.DrivenHigh: 1}[mode]})
+		p.board.record(Event{Pin: pin.Number, Level: map[boards.Mode]int{boards.DrivenHigh: 1}[mode]})
 	}
 	return l, err
 }
@@ -85,7 +85,7 @@ func (l line) Write(level int) error {
 		return nil
 	})
 	if err == nil {
-		l.process.board.announce(Event{Pin: l.number, Level: level})
+		l.process.board.record(Event{Pin: l.number, Level: level})
 	}
 	return err
 }
@@ -126,7 +126,7 @@ func (c pwm) SetPulse(width, period time.Duration) error {
 		return nil
 	})
 	if err == nil {
-		c.process.board.announce(Event{Pin: c.number, PWM: true, Width: width, Period: period})
+		c.process.board.record(Event{Pin: c.number, PWM: true, Width: width, Period: period})
 	}
 	return err
 }

@@ -108,35 +108,35 @@ func (d *Document) Err() error {
 	for i, p := range sorted {
 		lines[i] = fmt.Sprintf("%s:%d: %s", p.file, p.line, p.text)
 	}
-	if d.givenUp() || d.skipped {
+	if d.tooMany() || d.skipped {
 		lines = append(lines, "there may be more mistakes; fix these first")
 	}
 	return errors.New(strings.Join(lines, "\n"))
 }
 
-// givenUp reports whether there are too many mistakes to look for more. Maps and
+// tooMany reports whether there are too many mistakes to look for more. Maps and
 // lists then read as empty.
-func (d *Document) givenUp() bool { return len(d.problems) == maxProblems || d.noted > maxNoted }
+func (d *Document) tooMany() bool { return len(d.problems) == maxProblems || d.noted > maxNoted }
 
 func (d *Document) note(file string, line int, text string) {
 	p := problem{file, line, text}
-	if !d.givenUp() && !d.skipped && !slices.Contains(d.problems, p) {
+	if !d.tooMany() && !d.skipped && !slices.Contains(d.problems, p) {
 		d.problems = append(d.problems, p)
 	}
 	d.noted++
 }
 
-// parse notes the flaw of a file that has one. ifEmpty says what to do about an empty file.
+// parse notes why a file cannot be read, if it cannot. ifEmpty says what to do about an empty file.
 func (d *Document) parse(path string, data []byte, ifEmpty string) Node {
 	broken := Node{doc: d, file: path, line: 1, silent: true}
-	top, flaw := parseYAML(data)
-	if flaw == nil {
-		flaw = checkSize(top)
-	} else if flaw.text == empty {
-		flaw.text += "; " + ifEmpty
+	top, failure := parseYAML(data)
+	if failure == nil {
+		failure = checkSize(top)
+	} else if failure.text == empty {
+		failure.text += "; " + ifEmpty
 	}
-	if flaw != nil {
-		d.note(path, flaw.line, flaw.text)
+	if failure != nil {
+		d.note(path, failure.line, failure.text)
 		return broken
 	}
 	return Node{doc: d, file: path, name: "the file"}.at(top)

@@ -75,7 +75,7 @@ func (n Node) Items() []Node {
 		n.Errorf("%s must be a list; write [a, b], or start each item's line with a dash", n.name)
 		return nil
 	}
-	if !n.fits(len(n.yaml.Content)) || n.doc.givenUp() {
+	if !n.fits(len(n.yaml.Content)) || n.doc.tooMany() {
 		return nil
 	}
 	items := make([]Node, len(n.yaml.Content))
@@ -97,7 +97,7 @@ func (n Node) fits(entries int) bool {
 // Entries returns the keys of a map in the file's order, with << merged in.
 func (n Node) Entries() []Entry {
 	pairs := n.table().pairs
-	if len(pairs) == 0 || n.doc.givenUp() {
+	if len(pairs) == 0 || n.doc.tooMany() {
 		return nil
 	}
 	entries := make([]Entry, len(pairs))
@@ -133,11 +133,11 @@ func (n Node) Need(key, example string) Node {
 }
 
 // Only notes a mistake for each key of a map that is not one of keys. Call it
-// first: Get then finds a misspelt key, and the one slip makes one mistake.
+// first: Get then finds a misspelt key, and the one typo makes one mistake.
 func (n Node) Only(keys ...string) {
 	t := n.table()
 	for _, p := range t.pairs {
-		if slices.Contains(keys, p.name) || n.doc.givenUp() {
+		if slices.Contains(keys, p.name) || n.doc.tooMany() {
 			continue
 		}
 		fix := Suggest(p.name, keys)

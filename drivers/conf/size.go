@@ -11,27 +11,27 @@ import (
 const (
 	// maxParsing bounds the memory that one file's tree takes. One of maxNodes takes about 20 MB.
 	maxParsing = 23 << 20
-	// Until weighFrom bytes are read no text comes near that, and weighEvery more add little.
-	weighFrom, weighEvery = 32 << 10, 8 << 10
+	// Until checkFrom bytes are read no text comes near that, and checkEvery more add little.
+	checkFrom, checkEvery = 32 << 10, 8 << 10
 )
 
 var tooLarge = fmt.Sprintf("the file passes the limit of %d values, counting keys and comments; shorten it", maxNodes)
 
-// A weighedReader ends a parse that has outgrown maxParsing. The library builds a
+// A heapLimitedReader ends a parse that has outgrown maxParsing. The library builds a
 // whole tree before its values can be counted, and only it knows which text is one.
-type weighedReader struct {
+type heapLimitedReader struct {
 	data       []byte
 	read, next int
 	heapBefore uint64
 	outgrown   bool
 }
 
-func (r *weighedReader) Read(into []byte) (int, error) {
-	if r.read >= max(r.next, weighFrom) {
+func (r *heapLimitedReader) Read(into []byte) (int, error) {
+	if r.read >= max(r.next, checkFrom) {
 		if r.next == 0 {
 			r.heapBefore = heap(true)
 		}
-		r.next = r.read + weighEvery
+		r.next = r.read + checkEvery
 		most := r.heapBefore + maxParsing
 		r.outgrown = heap(false) > most && heap(true) > most
 	}
@@ -58,16 +58,16 @@ type budget struct {
 }
 
 // checkSize says where a tree outgrows the limits, if it does.
-func checkSize(top *yaml.Node) *flaw {
+func checkSize(top *yaml.Node) *syntaxProblem {
 	var used budget
 	switch at := overflow(top, &used); {
 	case at == nil:
 		return nil
 	case used.aliased:
-		return &flaw{at.Line, fmt.Sprintf("with its aliases expanded the file passes the limit of %d values or 4 MB of text; "+
+		return &syntaxProblem{at.Line, fmt.Sprintf("with its aliases expanded the file passes the limit of %d values or 4 MB of text; "+
 			"shorten it, and remove any aliases that repeat or contain each other", maxNodes)}
 	default:
-		return &flaw{at.Line, tooLarge}
+		return &syntaxProblem{at.Line, tooLarge}
 	}
 }
 

@@ -23,7 +23,7 @@ func Suggest(name string, known []string) string {
 	return "use one of " + strings.Join(known, ", ")
 }
 
-// nearest returns the known name that name is most likely a slip for, or "".
+// nearest returns the known name that name is most likely a typo for, or "".
 func nearest(name string, known []string) string {
 	// Pairs of letters to compare: enough for hundreds of ordinary names.
 	effort := 100_000

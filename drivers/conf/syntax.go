@@ -12,8 +12,8 @@ import (
 	"gopkg.in/yaml.v3"
 )
 
-// A flaw keeps a file from being read at all.
-type flaw struct {
+// A syntaxProblem keeps a file from being read at all.
+type syntaxProblem struct {
 	line int
 	text string
 }
@@ -21,7 +21,7 @@ type flaw struct {
 const empty = "the file is empty"
 
 // parseYAML returns the top of a file's one document.
-func parseYAML(data []byte) (*yaml.Node, *flaw) {
+func parseYAML(data []byte) (*yaml.Node, *syntaxProblem) {
 	if !bytes.Contains(data, []byte("!")) {
 		return decode(data)
 	}
@@ -34,13 +34,13 @@ func parseYAML(data []byte) (*yaml.Node, *flaw) {
 	}
 	top, broken := decode(data)
 	if tag != nil && (broken == nil || *tag != *broken) {
-		return nil, &flaw{tag.line, "a value starts with !, which YAML reads as a tag and drops; write `not`, or put the value in quotes"}
+		return nil, &syntaxProblem{tag.line, "a value starts with !, which YAML reads as a tag and drops; write `not`, or put the value in quotes"}
 	}
 	return top, broken
 }
 
-func decode(data []byte) (*yaml.Node, *flaw) {
-	input := &weighedReader{data: data}
+func decode(data []byte) (*yaml.Node, *syntaxProblem) {
+	input := &heapLimitedReader{data: data}
 	decoder := yaml.NewDecoder(input)
 	var top *yaml.Node
 	for {
@@ -48,16 +48,16 @@ func decode(data []byte) (*yaml.Node, *flaw) {
 		err := decoder.Decode(&document)
 		switch {
 		case input.outgrown:
-			return nil, &flaw{1 + bytes.Count(data[:input.read], []byte("\n")), tooLarge}
+			return nil, &syntaxProblem{1 + bytes.Count(data[:input.read], []byte("\n")), tooLarge}
 		case errors.Is(err, io.EOF) && top == nil:
-			return nil, &flaw{1, empty}
+			return nil, &syntaxProblem{1, empty}
 		case errors.Is(err, io.EOF):
 			return top, nil
 		case err != nil:
 			return nil, explainSyntax(data, err)
 		case document.Content[0].Tag == "!!null": // a stray --- line
 		case top != nil:
-			return nil, &flaw{document.Line, "a second YAML document starts here; remove the --- line, or keep one robot to a file"}
+			return nil, &syntaxProblem{document.Line, "a second YAML document starts here; remove the --- line, or keep one robot to a file"}
 		default:
 			top = document.Content[0]
 		}
@@ -66,8 +66,8 @@ func decode(data []byte) (*yaml.Node, *flaw) {
 
 var syntaxError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
-// slips are what typing and pasting leave in a line, most of it hard to see.
-var slips = []struct {
+// typos are what typing and pasting leave in a line, most of it hard to see.
+var typos = []struct {
 	pattern *regexp.Regexp
 	fix     string
 }{
@@ -77,7 +77,7 @@ var slips = []struct {
 	{regexp.MustCompile(`^\s*(//|/\*)`), "comments start with #, and JSON has none; remove this one"},
 }
 
-func explainSyntax(data []byte, err error) *flaw {
+func explainSyntax(data []byte, err error) *syntaxProblem {
 	match := syntaxError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(match[1])
 	line, text := max(line, 1), "not valid YAML: "+match[2]+"; "
@@ -90,15 +90,15 @@ func explainSyntax(data []byte, err error) *flaw {
 				break
 			}
 		}
-		return &flaw{line, text + "save the file as UTF-8"}
+		return &syntaxProblem{line, text + "save the file as UTF-8"}
 	case strings.Contains(text, "anchor"):
-		return &flaw{line, text + "define the anchor (&name) above its first use (*name)"}
+		return &syntaxProblem{line, text + "define the anchor (&name) above its first use (*name)"}
 	}
 	// The library names the line at which it gave up, which is seldom far off.
 	for _, near := range []int{line, line + 1, line - 1, line - 2} {
-		for _, slip := range slips {
-			if near >= 1 && near <= len(lines) && slip.pattern.Match(lines[near-1]) {
-				return &flaw{near, text + slip.fix}
+		for _, typo := range typos {
+			if near >= 1 && near <= len(lines) && typo.pattern.Match(lines[near-1]) {
+				return &syntaxProblem{near, text + typo.fix}
 			}
 		}
 	}
@@ -108,7 +108,7 @@ func explainSyntax(data []byte, err error) *flaw {
 		}
 		return explainBrackets(lines, min(line, len(lines)), text)
 	}
-	return &flaw{line, text + `check the indentation here and just below, and quote any text that holds ": ", "{" or "#"`}
+	return &syntaxProblem{line, text + `check the indentation here and just below, and quote any text that holds ": ", "{" or "#"`}
 }
 
 var (
@@ -117,15 +117,15 @@ var (
 )
 
 // explainBrackets looks for text that needs quotes in the { } or [ ] that open on a line.
-func explainBrackets(lines [][]byte, opens int, text string) *flaw {
+func explainBrackets(lines [][]byte, opens int, text string) *syntaxProblem {
 	indent := func(line []byte) int { return len(line) - len(bytes.TrimLeft(line, " ")) }
 	for i, line := range lines[opens-1:] {
 		if i > 0 && len(bytes.TrimSpace(line)) > 0 && indent(line) <= indent(lines[opens-1]) {
 			break
 		}
 		if mark := markInText.FindSubmatch(notPlainText.ReplaceAll(line, nil)); mark != nil {
-			return &flaw{opens + i, text + "inside { } or [ ], put quotes around text that holds " + strconv.Quote(string(mark[1]))}
+			return &syntaxProblem{opens + i, text + "inside { } or [ ], put quotes around text that holds " + strconv.Quote(string(mark[1]))}
 		}
 	}
-	return &flaw{opens, text + `close the bracket that opens here, put commas between its entries, and quote any text that holds ": " or "#"`}
+	return &syntaxProblem{opens, text + `close the bracket that opens here, put commas between its entries, and quote any text that holds ": " or "#"`}
 }

@@ -11,8 +11,8 @@ import (
 // zero, as at first, they give what is written.
 func (d *Document) Seed(seed uint64) { d.seed = seed }
 
-// dice fall the same way each time that one place is read.
-func (n Node) dice() *rand.Rand {
+// random gives the same numbers each time that one place is read.
+func (n Node) random() *rand.Rand {
 	place := fnv.New64a()
 	_, _ = place.Write([]byte(n.name)) // a hash cannot fail
 	return rand.New(rand.NewPCG(n.doc.seed, place.Sum64()))
@@ -23,7 +23,7 @@ func (n Node) Varied(written float64) float64 {
 	if !n.Exists() || n.doc.seed == 0 {
 		return written
 	}
-	return written * (1 - n.dice().Float64()/5)
+	return written * (1 - n.random().Float64()/5)
 }
 
 // AnyOf returns written, or under a seed it or any of others.
@@ -31,7 +31,7 @@ func (n Node) AnyOf(written string, others []string) string {
 	if n.doc == nil || n.doc.seed == 0 {
 		return written
 	}
-	if at := n.dice().IntN(len(others) + 1); at < len(others) {
+	if at := n.random().IntN(len(others) + 1); at < len(others) {
 		return others[at]
 	}
 	return written

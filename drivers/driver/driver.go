@@ -66,9 +66,9 @@ type Host struct {
 	// "put it at a pose, and".
 	StartPose func() (string, error)
 	// Subscribe is for the Connect of a device with a Feed, and has a deadline of
-	// its own. hear then gets the messages, one at a time, until the runtime drops
+	// its own. receive then gets the messages, one at a time, until the runtime drops
 	// the device. It must not block. What is sent while the broker is away is lost.
-	Subscribe func(ctx context.Context, hear func(Message)) error
+	Subscribe func(ctx context.Context, receive func(Message)) error
 }
 
 // A Device is an open piece of hardware. Its errors say what happened, the

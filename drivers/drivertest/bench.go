@@ -23,12 +23,12 @@ type Bench struct {
 	Board      *boardsim.Board   // a Raspberry Pi 4
 	Attachment driver.Attachment // of a device with wiring
 
-	t       *testing.T
-	subject Subject
-	spec    driver.Spec
-	wire    *porttest.Wire
-	cut     context.Context // done when the device is out of reach
-	sever   context.CancelFunc
+	t               *testing.T
+	subject         Subject
+	spec            driver.Spec
+	wire            *porttest.Wire
+	reachable       context.Context // done when the device is out of reach
+	makeUnreachable context.CancelFunc
 }
 
 func newBench(t *testing.T, subject Subject) *Bench {
@@ -41,7 +41,7 @@ func newBench(t *testing.T, subject Subject) *Bench {
 	})
 	pi, _ := boards.Named("pi4")
 	b := &Bench{t: t, subject: subject, Board: boardsim.New(pi), wire: porttest.NewWire()}
-	b.cut, b.sever = context.WithCancel(t.Context())
+	b.reachable, b.makeUnreachable = context.WithCancel(t.Context())
 	b.spec = subject.Driver.Configure(doc.Root().Get("device"))
 	if err := doc.Err(); err != nil {
 		t.Fatal(err)
@@ -68,7 +68,7 @@ func newBench(t *testing.T, subject Subject) *Bench {
 func (b *Bench) disconnect() {
 	b.wire.Unplug()
 	b.Board.Fail(syscall.EIO)
-	b.sever()
+	b.makeUnreachable()
 }
 
 // A process has the device open, as a runtime or a sentinel does.
@@ -116,14 +116,14 @@ func (b *Bench) start() *process {
 	return p
 }
 
-func (b *Bench) subscribe(_ context.Context, hear func(driver.Message)) error {
+func (b *Bench) subscribe(_ context.Context, receive func(driver.Message)) error {
 	near, far := net.Pipe()
-	context.AfterFunc(b.cut, func() { _ = near.Close() })
+	context.AfterFunc(b.reachable, func() { _ = near.Close() })
 	go b.Emulator.Serve(far) //nolint:errcheck // it ends with the pipe
 	go func() {
 		var message driver.Message
 		for messages := json.NewDecoder(near); messages.Decode(&message) == nil; message = (driver.Message{}) {
-			hear(message)
+			receive(message)
 		}
 	}()
 	return nil

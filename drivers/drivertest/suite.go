@@ -32,7 +32,7 @@ type Subject struct {
 // The runtime's terms for a stop.
 const (
 	attemptDeadline = 500 * time.Millisecond
-	patience        = 5 * time.Second
+	stopTimeout     = 5 * time.Second
 )
 
 // Run runs the suite.
@@ -81,7 +81,7 @@ func (b *Bench) staysAtRest(when string) (leave func()) {
 
 // stop insists, as the runtime does.
 func (p *process) stop() (err error) {
-	for began := time.Now(); time.Since(began) < patience; time.Sleep(20 * time.Millisecond) {
+	for began := time.Now(); time.Since(began) < stopTimeout; time.Sleep(20 * time.Millisecond) {
 		ctx, cancel := context.WithTimeout(context.Background(), attemptDeadline)
 		err = p.Stop(ctx)
 		if cancel(); err == nil {
@@ -166,7 +166,7 @@ func (b *Bench) checkCancelled() {
 func (b *Bench) checkLoss() {
 	p := b.start()
 	b.disconnect()
-	time.Sleep(patience)
+	time.Sleep(stopTimeout)
 	unknown, fault := p.state(b.spec.Readings)
 	if len(unknown) < len(b.spec.Readings) && fault == nil {
 		b.t.Errorf("there is no fault, and only %q of its readings are unknown", unknown)

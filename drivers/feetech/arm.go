@@ -12,12 +12,12 @@ import (
 	"s1edge/drivers/internal/motion"
 )
 
-// patience is how long each try of a read waits. The first is short, so that a
+// timeouts are how long each try of a read waits. The first is short, so that a
 // bad packet barely interrupts a move. The last outlasts a busy host's pauses.
-var patience = []time.Duration{30 * time.Millisecond, 120 * time.Millisecond, 400 * time.Millisecond}
+var timeouts = []time.Duration{30 * time.Millisecond, 120 * time.Millisecond, 400 * time.Millisecond}
 
 // An arm is the driver.Device. Whatever changes in it, its servos included, is
-// touched only during a turn on the bus, which also keeps reports in order.
+// touched only in a bus transaction, which also keeps reports in order.
 type arm struct {
 	*config
 	host   driver.Host
@@ -46,12 +46,12 @@ func newArm(c *config, host driver.Host) *arm {
 }
 
 // read updates the servos that answer, and returns those that do not.
-func (a *arm) read(turn *bus.Turn, span sts.Span, patience ...time.Duration) (silent []*servo, err error) {
+func (a *arm) read(tx *bus.Transaction, span sts.Span, timeouts ...time.Duration) (silent []*servo, err error) {
 	ids := make([]sts.ID, len(a.servos))
 	for i, s := range a.servos {
 		ids[i] = s.id
 	}
-	replies, err := turn.Read(span, ids, patience...)
+	replies, err := tx.Read(span, ids, timeouts...)
 	for _, s := range a.servos {
 		if reply, answered := replies[s.id]; answered {
 			s.update(span, reply)
@@ -63,15 +63,15 @@ func (a *arm) read(turn *bus.Turn, span sts.Span, patience ...time.Duration) (si
 }
 
 // readAll is read for those who need every servo.
-func (a *arm) readAll(turn *bus.Turn, span sts.Span) error {
-	silent, err := a.read(turn, span, patience...)
+func (a *arm) readAll(tx *bus.Transaction, span sts.Span) error {
+	silent, err := a.read(tx, span, timeouts...)
 	if err == nil && len(silent) > 0 {
-		return a.silence(silent)
+		return a.errSilent(silent)
 	}
 	return err
 }
 
-func (a *arm) silence(silent []*servo) error {
+func (a *arm) errSilent(silent []*servo) error {
 	path := a.host.Port.Path()
 	switch len(silent) {
 	case 1:
@@ -92,8 +92,8 @@ func (a *arm) here() motion.Pose {
 	return pose
 }
 
-// those returns the servos that pass a test.
-func (a *arm) those(pass func(*servo) bool) []*servo {
+// where returns the servos that pass a test.
+func (a *arm) where(pass func(*servo) bool) []*servo {
 	return slices.DeleteFunc(slices.Clone(a.servos), func(s *servo) bool { return !pass(s) })
 }
 

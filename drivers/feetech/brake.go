@@ -25,11 +25,11 @@ const (
 
 // setAcceleration takes what each servo allows. Firmware lowers the register to
 // its cap, which is 50 when new, so only one that is still unset is a refusal.
-func (a *arm) setAcceleration(turn *bus.Turn) error {
-	if _, err := a.set(turn, sts.Acceleration, func(*servo) int { return acceleration }); err != nil {
+func (a *arm) setAcceleration(tx *bus.Transaction) error {
+	if _, err := a.set(tx, sts.Acceleration, func(*servo) int { return acceleration }); err != nil {
 		return err
 	}
-	return refused(a.those(func(s *servo) bool { return s.table.Get(sts.Acceleration) == 0 }), "acceleration")
+	return refused(a.where(func(s *servo) bool { return s.table.Get(sts.Acceleration) == 0 }), "acceleration")
 }
 
 // safeSpeed is the fastest from which a servo with this acceleration setting comes

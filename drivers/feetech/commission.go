@@ -27,47 +27,47 @@ func (c *config) places() *driver.Places {
 
 // Relax implements driver.Relaxer. It goes to the servos that answer even if one does not.
 func (a *arm) Relax(ctx context.Context, gripperToo bool) error {
-	return a.bus.Use(ctx, func(turn *bus.Turn) error {
+	return a.bus.Use(ctx, func(tx *bus.Transaction) error {
 		a.live = false
-		joints := a.those(func(s *servo) bool { return gripperToo || s != a.jaws })
+		joints := a.where(func(s *servo) bool { return gripperToo || s != a.jaws })
 		var off []sts.Setting
 		for _, s := range joints {
 			off, s.held = append(off, s.setting(sts.TorqueOff)), false
 		}
-		var stiff []*servo
+		var energised []*servo
 		for range writeTries {
-			if err := turn.Write(sts.Torque, off); err != nil {
+			if err := tx.Write(sts.Torque, off); err != nil {
 				return err
 			}
-			if err := a.readAll(turn, sts.State); err != nil {
+			if err := a.readAll(tx, sts.State); err != nil {
 				return err
 			}
-			if stiff = slices.DeleteFunc(slices.Clone(joints), (*servo).limp); len(stiff) == 0 {
+			if energised = slices.DeleteFunc(slices.Clone(joints), (*servo).limp); len(energised) == 0 {
 				break
 			}
 		}
-		return refused(stiff, "torque off")
+		return refused(energised, "torque off")
 	})
 }
 
 // Examine implements driver.Examiner.
 func (a *arm) Examine(ctx context.Context) (parts []driver.Part) {
-	err := a.bus.Use(ctx, func(turn *bus.Turn) error {
-		silent, err := a.read(turn, sts.Everything, patience...)
+	err := a.bus.Use(ctx, func(tx *bus.Transaction) error {
+		silent, err := a.read(tx, sts.Everything, timeouts...)
 		if err != nil {
 			return err
 		} else if len(silent) == len(a.servos) {
-			return a.absence(turn, silent)
+			return a.explainMissing(tx, silent)
 		}
 		// It is only described, so a firmware that does not answer for it is no fault.
-		if _, err := a.read(turn, sts.AccelerationCap.Span, patience[:2]...); err != nil {
+		if _, err := a.read(tx, sts.AccelerationCap.Span, timeouts[:2]...); err != nil {
 			return err
 		}
-		for _, s := range a.those(func(s *servo) bool { return !slices.Contains(silent, s) }) {
+		for _, s := range a.where(func(s *servo) bool { return !slices.Contains(silent, s) }) {
 			parts = append(parts, driver.Part{Detail: a.describe(s), Err: cmp.Or(a.checkSetup(s), a.diagnoseServo(s), checkInside([]*servo{s}))})
 		}
 		if len(silent) > 0 {
-			parts = append(parts, driver.Part{Err: a.absence(turn, silent)})
+			parts = append(parts, driver.Part{Err: a.explainMissing(tx, silent)})
 		}
 		return nil
 	})

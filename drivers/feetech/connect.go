@@ -16,11 +16,11 @@ func (a *arm) Connect(ctx context.Context) error {
 	return a.bus.Use(ctx, a.identify)
 }
 
-func (a *arm) identify(turn *bus.Turn) error {
-	if silent, err := a.read(turn, sts.Everything, patience...); err != nil {
+func (a *arm) identify(tx *bus.Transaction) error {
+	if silent, err := a.read(tx, sts.Everything, timeouts...); err != nil {
 		return err
 	} else if len(silent) > 0 {
-		return a.absence(turn, silent)
+		return a.explainMissing(tx, silent)
 	}
 	for _, s := range a.servos {
 		if err := a.checkSetup(s); err != nil {
@@ -65,9 +65,9 @@ func (a *arm) checkSetup(s *servo) error {
 	return nil
 }
 
-// absence is silence for an arm that has not been heard from yet. It looks for
+// explainMissing is errSilent for an arm that has not answered yet. It looks for
 // other servos on the bus first: if they answer, the line itself is sound.
-func (a *arm) absence(turn *bus.Turn, silent []*servo) error {
+func (a *arm) explainMissing(tx *bus.Transaction, silent []*servo) error {
 	var found []string
 	wheels := true
 	// One at a time, since a sync read ends at the first ID that nobody has.
@@ -75,7 +75,7 @@ func (a *arm) absence(turn *bus.Turn, silent []*servo) error {
 		if slices.ContainsFunc(a.servos, func(s *servo) bool { return s.id == id }) {
 			continue
 		}
-		replies, err := turn.Read(sts.Mode.Span, []sts.ID{id}, patience[0])
+		replies, err := tx.Read(sts.Mode.Span, []sts.ID{id}, timeouts[0])
 		if err != nil {
 			return err
 		}
@@ -86,7 +86,7 @@ func (a *arm) absence(turn *bus.Turn, silent []*servo) error {
 	ids, path := strings.Join(found, ", "), a.host.Port.Path()
 	switch {
 	case len(found) == 0, wheels && len(silent) < len(a.servos): // a LeKiwi has both on one bus
-		return a.silence(silent)
+		return a.errSilent(silent)
 	case wheels:
 		return fmt.Errorf("%s has wheel servos (id %s), as a LeKiwi's base does, but not %s; "+
 			"give the arm's own port as `port:`, or connect the arm to this bus", path, ids, list(silent))

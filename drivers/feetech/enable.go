@@ -24,17 +24,17 @@ const (
 // Enable turns torque on without a jump. Each write is read back before the
 // next, because torque on top of a lost goal would chase the power-up goal of 0.
 func (a *arm) Enable(ctx context.Context) error {
-	return a.bus.Use(ctx, func(turn *bus.Turn) error {
+	return a.bus.Use(ctx, func(tx *bus.Transaction) error {
 		a.live, a.lastFault = false, ""
 		// The servos may have been swapped or restarted since Connect.
-		if err := a.identify(turn); err != nil {
+		if err := a.identify(tx); err != nil {
 			return err
 		}
 		if err := checkInside(a.servos); err != nil {
 			return err
 		}
-		for _, step := range []func(*bus.Turn) error{a.setAcceleration, a.setLimits, a.seedGoals, a.torqueOn} {
-			if err := step(turn); err != nil {
+		for _, step := range []func(*bus.Transaction) error{a.setAcceleration, a.setLimits, a.seedGoals, a.torqueOn} {
+			if err := step(tx); err != nil {
 				return err
 			}
 		}
@@ -49,7 +49,7 @@ func (a *arm) Enable(ctx context.Context) error {
 
 func checkInside(servos []*servo) error {
 	for _, s := range servos {
-		if s.stranded() {
+		if s.outOfRange() {
 			return fmt.Errorf("%s rests at %.1f degrees, outside its limits of %.1f either way, where any goal would make it jump; "+
 				"move it back inside by hand", s, s.angle(), s.limits().Reach())
 		}
@@ -57,11 +57,11 @@ func checkInside(servos []*servo) error {
 	return nil
 }
 
-func (a *arm) setLimits(turn *bus.Turn) error {
-	if err := a.ensure(turn, sts.GoalSpeed, "speed limit", a.speedLimit); err != nil {
+func (a *arm) setLimits(tx *bus.Transaction) error {
+	if err := a.ensure(tx, sts.GoalSpeed, "speed limit", a.speedLimit); err != nil {
 		return err
 	}
-	return a.ensure(turn, sts.TorqueLimit, "torque limit", a.torqueLimit)
+	return a.ensure(tx, sts.TorqueLimit, "torque limit", a.torqueLimit)
 }
 
 func (a *arm) speedLimit(s *servo) int {
@@ -80,8 +80,8 @@ func (a *arm) torqueLimit(s *servo) int {
 
 // seedGoals gives each limp or unsettled joint its own position as its goal.
 // The others keep theirs, so that a restart neither sags nor loosens a grip.
-func (a *arm) seedGoals(turn *bus.Turn) error {
-	waiting := a.those(func(s *servo) bool { return s.limp() || a.needsHold(s) })
+func (a *arm) seedGoals(tx *bus.Transaction) error {
+	waiting := a.where(func(s *servo) bool { return s.limp() || a.needsHold(s) })
 	for range writeTries {
 		if len(waiting) == 0 {
 			return nil
@@ -90,10 +90,10 @@ func (a *arm) seedGoals(turn *bus.Turn) error {
 		if err := checkInside(waiting); err != nil {
 			return err
 		}
-		if err := hold(turn, waiting); err != nil {
+		if err := hold(tx, waiting); err != nil {
 			return err
 		}
-		if err := a.readAll(turn, sts.State); err != nil {
+		if err := a.readAll(tx, sts.State); err != nil {
 			return err
 		}
 		waiting = slices.DeleteFunc(waiting, (*servo).holdsPosition)
@@ -103,47 +103,47 @@ func (a *arm) seedGoals(turn *bus.Turn) error {
 
 // torqueOn is for servos that a goal alone did not make live. It is not
 // retried: one that is limp afterwards may have restarted and lost its goal.
-func (a *arm) torqueOn(turn *bus.Turn) error {
+func (a *arm) torqueOn(tx *bus.Transaction) error {
 	var settings []sts.Setting
-	for _, s := range a.those((*servo).limp) {
+	for _, s := range a.where((*servo).limp) {
 		if s.holdsPosition() {
 			settings = append(settings, s.setting(sts.TorqueOn))
 		}
 	}
-	if err := turn.Write(sts.Torque, settings); err != nil {
+	if err := tx.Write(sts.Torque, settings); err != nil {
 		return err
 	}
-	if err := a.readAll(turn, sts.State); err != nil {
+	if err := a.readAll(tx, sts.State); err != nil {
 		return err
 	}
-	return refused(a.those((*servo).limp), "torque")
+	return refused(a.where((*servo).limp), "torque")
 }
 
 // ensure brings a register to the wanted value in every servo.
-func (a *arm) ensure(turn *bus.Turn, register sts.Register, what string, want func(*servo) int) error {
-	differing, err := a.set(turn, register, want)
+func (a *arm) ensure(tx *bus.Transaction, register sts.Register, what string, want func(*servo) int) error {
+	differing, err := a.set(tx, register, want)
 	return cmp.Or(err, refused(differing, what))
 }
 
 // set writes a register and reads it back. It returns the servos that still differ.
-func (a *arm) set(turn *bus.Turn, register sts.Register, want func(*servo) int) ([]*servo, error) {
+func (a *arm) set(tx *bus.Transaction, register sts.Register, want func(*servo) int) ([]*servo, error) {
 	differs := func(s *servo) bool { return s.table.Get(register) != want(s) }
 	for range writeTries {
 		var settings []sts.Setting
-		for _, s := range a.those(differs) {
+		for _, s := range a.where(differs) {
 			settings = append(settings, s.setting(want(s)))
 		}
 		if len(settings) == 0 {
 			break
 		}
-		if err := turn.Write(register, settings); err != nil {
+		if err := tx.Write(register, settings); err != nil {
 			return nil, err
 		}
-		if err := a.readAll(turn, sts.State); err != nil {
+		if err := a.readAll(tx, sts.State); err != nil {
 			return nil, err
 		}
 	}
-	return a.those(differs), nil
+	return a.where(differs), nil
 }
 
 func refused(servos []*servo, what string) error {

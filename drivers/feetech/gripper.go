@@ -43,7 +43,7 @@ func (a *arm) grip(ctx context.Context) error {
 	if !errors.Is(moveErr, errStalled) {
 		return moveErr
 	}
-	return a.bus.Use(ctx, func(*bus.Turn) error {
+	return a.bus.Use(ctx, func(*bus.Transaction) error {
 		if a.holding() {
 			return nil
 		}

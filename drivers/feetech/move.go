@@ -42,15 +42,15 @@ func (a *arm) pose(name string) (motion.Pose, error) {
 // move has the executor take the joints to a target, which choose picks from a fresh reading.
 func (a *arm) move(ctx context.Context, choose func() (motion.Pose, error)) error {
 	var move motion.Move
-	err := a.bus.Use(ctx, func(turn *bus.Turn) (err error) {
-		move, err = a.plan(turn, choose)
+	err := a.bus.Use(ctx, func(tx *bus.Transaction) (err error) {
+		move, err = a.plan(tx, choose)
 		return err
 	})
 	if err != nil {
 		return err
 	}
 	executor := motion.Executor{Period: motion.Period, Use: func(ctx context.Context, step func(motion.Servos) error) error {
-		return a.bus.Use(ctx, func(turn *bus.Turn) error { return step(movingServos{a, turn, a.servosIn(move.To)}) })
+		return a.bus.Use(ctx, func(tx *bus.Transaction) error { return step(movingServos{a, tx, a.servosIn(move.To)}) })
 	}}
 	err = executor.Run(ctx, move)
 	if stall, stalled := errors.AsType[motion.StallError](err); stalled {
@@ -65,11 +65,11 @@ func (a *arm) move(ctx context.Context, choose func() (motion.Pose, error)) erro
 	return err
 }
 
-func (a *arm) plan(turn *bus.Turn, choose func() (motion.Pose, error)) (motion.Move, error) {
+func (a *arm) plan(tx *bus.Transaction, choose func() (motion.Pose, error)) (motion.Move, error) {
 	if !a.live {
 		return motion.Move{}, errors.New("the arm was told to move before it was enabled; start the run again")
 	}
-	if err := a.pollHealthy(turn); err != nil {
+	if err := a.pollHealthy(tx); err != nil {
 		return motion.Move{}, err
 	}
 	target, err := choose()
@@ -86,11 +86,11 @@ func (a *arm) plan(turn *bus.Turn, choose func() (motion.Pose, error)) (motion.M
 }
 
 func (a *arm) servosIn(pose motion.Pose) []*servo {
-	return a.those(func(s *servo) bool { _, set := pose[s.name]; return set })
+	return a.where(func(s *servo) bool { _, set := pose[s.name]; return set })
 }
 
-func (a *arm) pollHealthy(turn *bus.Turn) error {
-	if err := a.poll(turn); err != nil {
+func (a *arm) pollHealthy(tx *bus.Transaction) error {
+	if err := a.poll(tx); err != nil {
 		return err
 	}
 	return a.diagnose()
@@ -99,12 +99,12 @@ func (a *arm) pollHealthy(turn *bus.Turn) error {
 // movingServos are the motion.Servos of one step of a move.
 type movingServos struct {
 	arm    *arm
-	turn   *bus.Turn
+	tx     *bus.Transaction
 	servos []*servo
 }
 
 func (m movingServos) Measure() (motion.Pose, error) {
-	if err := m.arm.pollHealthy(m.turn); err != nil {
+	if err := m.arm.pollHealthy(m.tx); err != nil {
 		return nil, err
 	}
 	return m.arm.here(), checkInside(m.servos)
@@ -122,7 +122,7 @@ func (m movingServos) Send(_ context.Context, setpoint motion.Pose) error {
 	for _, s := range m.servos {
 		goals, s.held = append(goals, s.setting(int(s.goalFor(setpoint)))), false
 	}
-	return m.turn.Write(sts.Goal, goals)
+	return m.tx.Write(sts.Goal, goals)
 }
 
 // have reports whether the servos' goals were read back as those of a setpoint.

@@ -73,10 +73,10 @@ func (s *servo) holdsPosition() bool { return s.held && s.goal() == s.heldAt }
 
 func (s *servo) farOutside() bool { return s.angle().Abs() > s.limits().Reach()+limitSlack }
 
-// stranded reports whether the joint is so far outside its limits that any goal,
+// outOfRange reports whether the joint is so far outside its limits that any goal,
 // which the servo clamps, would make it jump. One that has merely sagged past a
-// limit from a goal inside is not stranded: it can go on from that goal.
-func (s *servo) stranded() bool {
+// limit from a goal inside is in range: it can go on from that goal.
+func (s *servo) outOfRange() bool {
 	sagged := !s.limp() && s.limits().Contains(s.goal()) && s.nearGoal()
 	return s.farOutside() && !sagged
 }

@@ -26,74 +26,74 @@ const (
 	blindHoldAge = 2 * time.Second
 )
 
-// confirmPatience has a try for each of two silent servos and one to spare, and
+// confirmTimeouts has a try for each of two silent servos and one to spare, and
 // is short enough to fit after confirmTime.
-var confirmPatience = []time.Duration{30 * time.Millisecond, 30 * time.Millisecond, 80 * time.Millisecond}
+var confirmTimeouts = []time.Duration{30 * time.Millisecond, 30 * time.Millisecond, 80 * time.Millisecond}
 
 // Stop brakes each joint and holds it, and waits to see the arm at rest.
 // It trusts the servos' own registers alone, so it needs no Connect.
 func (a *arm) Stop(ctx context.Context) error {
-	return a.bus.Seize(ctx, func(turn *bus.Turn) error {
+	return a.bus.Preempt(ctx, func(tx *bus.Transaction) error {
 		deadline := time.Now().Add(confirmTime)
 		// A single try at first: a silent servo must not delay the others' hold.
-		doubt, err := a.holdRound(turn, patience[:1])
+		unconfirmed, err := a.holdRound(tx, timeouts[:1])
 		var restCountsFrom time.Time
 		for err == nil {
-			before := doubt
+			before := unconfirmed
 			_ = poll.Sleep(ctx, confirmGap) // if ctx is done, the next round says so
-			doubt, err = a.holdRound(turn, confirmPatience)
+			unconfirmed, err = a.holdRound(tx, confirmTimeouts)
 			if before != nil {
 				restCountsFrom = time.Now().Add(reversalTime)
 			}
 			switch {
-			case turn.Interrupted() && before != nil:
+			case tx.Interrupted() && before != nil:
 				return before
-			case err == nil && before == nil && doubt == nil && !time.Now().Before(restCountsFrom):
+			case err == nil && before == nil && unconfirmed == nil && !time.Now().Before(restCountsFrom):
 				return nil
-			case doubt != nil && time.Now().After(deadline):
-				return doubt
+			case unconfirmed != nil && time.Now().After(deadline):
+				return unconfirmed
 			}
 		}
 		return err
 	})
 }
 
-// holdRound reads the servos and holds those that need it. doubt says why the
+// holdRound reads the servos and holds those that need it. unconfirmed says why the
 // arm is not yet known to be at rest; err, why there is no use in going on.
-func (a *arm) holdRound(turn *bus.Turn, patience []time.Duration) (doubt, err error) {
+func (a *arm) holdRound(tx *bus.Transaction, timeouts []time.Duration) (unconfirmed, err error) {
 	span := sts.State
 	if slices.ContainsFunc(a.servos, func(s *servo) bool { return !s.identified }) {
 		span = sts.Everything
 	}
-	silent, err := a.read(turn, span, patience...)
+	silent, err := a.read(tx, span, timeouts...)
 	if err != nil {
 		return nil, err
 	}
-	loose := a.those(func(s *servo) bool {
+	toHold := a.where(func(s *servo) bool {
 		if slices.Contains(silent, s) && (!s.identified || s.held || time.Since(s.measuredAt) > blindHoldAge) {
 			return false
 		}
 		return a.needsHold(s)
 	})
-	if err := hold(turn, loose); err != nil {
+	if err := hold(tx, toHold); err != nil {
 		return nil, err
 	}
-	for _, s := range loose {
+	for _, s := range toHold {
 		s.stopped = true
 	}
 	if len(silent) > 0 {
-		return a.silence(silent), nil
+		return a.errSilent(silent), nil
 	}
-	if others := a.those(func(s *servo) bool { return !s.knownModel() }); len(others) > 0 {
+	if others := a.where(func(s *servo) bool { return !s.knownModel() }); len(others) > 0 {
 		return fmt.Errorf("%s is no STS3215 or STS3250, so no stop was written to it; cut its power if it is moving", list(others)), nil
 	}
 	if a.connected {
 		a.report()
 	}
-	restless := a.those(func(s *servo) bool { return slices.Contains(loose, s) || (!s.limp() && !s.still()) })
-	if len(restless) > 0 {
+	moving := a.where(func(s *servo) bool { return slices.Contains(toHold, s) || (!s.limp() && !s.still()) })
+	if len(moving) > 0 {
 		return fmt.Errorf("%s did not come to rest; something pushes the arm or another program drives it, so cut its power if it is still moving",
-			list(restless)), nil
+			list(moving)), nil
 	}
 	return nil, nil
 }
@@ -116,12 +116,12 @@ func (a *arm) needsHold(s *servo) bool {
 }
 
 // hold sets the servos' goals to where they can stop, as last measured.
-func hold(turn *bus.Turn, servos []*servo) error {
+func hold(tx *bus.Transaction, servos []*servo) error {
 	var goals []sts.Setting
 	for _, s := range servos {
 		goals = append(goals, s.setting(int(s.restingPlace())))
 	}
-	if err := turn.Write(sts.Goal, goals); err != nil {
+	if err := tx.Write(sts.Goal, goals); err != nil {
 		return err
 	}
 	for _, s := range servos {

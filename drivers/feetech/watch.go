@@ -19,7 +19,7 @@ const idlePeriod = 100 * time.Millisecond
 // Watch polls whenever the readings are not already being kept fresh by a move.
 func (a *arm) Watch(ctx context.Context) error {
 	err := poll.Every(ctx, idlePeriod, func(ctx context.Context) error {
-		if err := a.bus.Use(ctx, a.patrol); lost(err) {
+		if err := a.bus.Use(ctx, a.pollIdle); lost(err) {
 			return err
 		}
 		return nil
@@ -30,19 +30,19 @@ func (a *arm) Watch(ctx context.Context) error {
 	return err
 }
 
-// patrol is one round of Watch. What it finds wrong with the arm goes to the host.
-func (a *arm) patrol(turn *bus.Turn) error {
+// pollIdle is one round of Watch. What it finds wrong with the arm goes to the host.
+func (a *arm) pollIdle(tx *bus.Transaction) error {
 	var err error
 	if time.Since(a.polledAt) >= idlePeriod/2 {
-		err = a.poll(turn)
+		err = a.poll(tx)
 	}
 	switch {
-	case turn.Interrupted() || lost(err):
+	case tx.Interrupted() || lost(err):
 		return err
 	case err != nil:
-		a.announce(err)
+		a.reportFault(err)
 	default:
-		a.announce(a.diagnose())
+		a.reportFault(a.diagnose())
 	}
 	return nil
 }
@@ -52,25 +52,25 @@ func lost(err error) bool { return errors.Is(err, port.ErrGone) || errors.Is(err
 // Refresh fails only if it cannot read. An ailing servo goes to the host as a
 // fault, so that a stopped arm can still be observed.
 func (a *arm) Refresh(ctx context.Context) error {
-	return a.bus.Use(ctx, func(turn *bus.Turn) error {
-		if err := a.poll(turn); err != nil {
+	return a.bus.Use(ctx, func(tx *bus.Transaction) error {
+		if err := a.poll(tx); err != nil {
 			return err
 		}
-		a.announce(a.diagnose())
+		a.reportFault(a.diagnose())
 		return nil
 	})
 }
 
-func (a *arm) poll(turn *bus.Turn) error {
-	if err := a.readAll(turn, sts.State); err != nil {
+func (a *arm) poll(tx *bus.Transaction) error {
+	if err := a.readAll(tx, sts.State); err != nil {
 		return err
 	}
 	a.report()
 	return nil
 }
 
-// announce tells the host of a fault once, not at every poll while it lasts.
-func (a *arm) announce(fault error) {
+// reportFault tells the host of a fault once, not at every poll while it lasts.
+func (a *arm) reportFault(fault error) {
 	switch {
 	case fault == nil:
 		a.lastFault = ""

@@ -85,7 +85,7 @@ func TestSafeOnBoundsTheTimeOff(t *testing.T) {
 		r.must(d.Stop(r.Context()))
 		r.must(d.Do(r.Context(), "off", nil))
 		time.Sleep(2 * time.Second)
-		if _, fault := r.heard(); !brake.On() || !strings.Contains(fmt.Sprint(fault), "raise max_off") {
+		if _, fault := r.reports(); !brake.On() || !strings.Contains(fmt.Sprint(fault), "raise max_off") {
 			r.Errorf("it is %s, with the fault %v", brake.World(), fault)
 		}
 		r.wantLevels(1, 0, 1, 0, 1)
@@ -115,7 +115,7 @@ func TestTheLongestOnTime(t *testing.T) {
 					time.Sleep(time.Second)
 				}
 				time.Sleep(time.Minute)
-				if _, fault := r.heard(); output.LongestOn() != c.longest || (fault != nil) != c.wantFault {
+				if _, fault := r.reports(); output.LongestOn() != c.longest || (fault != nil) != c.wantFault {
 					r.Errorf("it is %s, with the fault %v", output.World(), fault)
 				}
 			})

@@ -78,7 +78,7 @@ func (r *rig) start() (d driver.Device, crash func()) {
 	return d, func() { process.Kill(); cancel() }
 }
 
-func (r *rig) heard() (readings []bool, fault error) {
+func (r *rig) reports() (readings []bool, fault error) {
 	synctest.Wait()
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -87,7 +87,7 @@ func (r *rig) heard() (readings []bool, fault error) {
 
 func (r *rig) wantReading(want bool, when string) {
 	r.Helper()
-	if readings, _ := r.heard(); readings[len(readings)-1] != want {
+	if readings, _ := r.reports(); readings[len(readings)-1] != want {
 		r.Errorf("it reads %t %s", !want, when)
 	}
 }

@@ -52,7 +52,7 @@ func TestABouncingTripCountsAtOnceAndOnlyOnce(t *testing.T) {
 		}
 		r.wantReading(true, "before it has been clear for its debounce")
 		time.Sleep(sample)
-		if readings, _ := r.heard(); !slices.Equal(slices.Compact(slices.Clone(readings)), []bool{false, true, false}) {
+		if readings, _ := r.reports(); !slices.Equal(slices.Compact(slices.Clone(readings)), []bool{false, true, false}) {
 			r.Errorf("it read %v", readings)
 		}
 	})
@@ -62,7 +62,7 @@ func TestASwitchThatStartsTrippedNeverReadsClear(t *testing.T) {
 	for _, sim := range []string{"{tripped: true}", "{position: 7, trips_at: 7}"} {
 		withSwitch(t, "device: {pin: 13}\nsim: "+sim, func(r *rig, _ *gpiosim.Switch) {
 			time.Sleep(time.Second)
-			if readings, _ := r.heard(); slices.Contains(readings, false) || len(readings) != 21 {
+			if readings, _ := r.reports(); slices.Contains(readings, false) || len(readings) != 21 {
 				r.Errorf("with %s, in a second it read %v; want true, every 50 ms", sim, readings)
 			}
 		})

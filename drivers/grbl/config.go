@@ -127,7 +127,7 @@ func (c *config) outside(p, slack point) string {
 	return ""
 }
 
-func (c *config) spell(p point) (text string) {
+func (c *config) formatPoint(p point) (text string) {
 	for _, a := range c.axes {
 		text += fmt.Sprintf(", %s = %.3f", a.name, p[a.index])
 	}

@@ -28,7 +28,7 @@ func (m *machine) Connect(ctx context.Context) error {
 		case err == nil || ctx.Err() != nil || m.host.Port.Gone():
 		case m.other.name != "":
 			err = driver.WrongDeviceError{Err: m.other.explain(err)}
-		case otherWords.MatchString(m.remark) && m.status.state == "" && !m.started: // GRBL reports even in mid-move
+		case otherWords.MatchString(m.unrecognised) && m.status.state == "" && !m.started: // GRBL reports even in mid-move
 			err = driver.WrongDeviceError{Err: err}
 		}
 	})
@@ -37,7 +37,7 @@ func (m *machine) Connect(ctx context.Context) error {
 
 func (m *machine) connect(ctx context.Context) error {
 	m.host.Port.DiscardInput()
-	err := m.follow(ctx, nil, func() (string, bool, error) { return "", m.started || !time.Now().Before(m.host.Port.ReadyAt()), nil })
+	err := m.runSteps(ctx, nil, func() (string, bool, error) { return "", m.started || !time.Now().Before(m.host.Port.ReadyAt()), nil })
 	if err == nil {
 		err = m.Refresh(ctx)
 	}
@@ -84,13 +84,13 @@ func (m *machine) inspect(ctx context.Context) error {
 			}
 		}
 	}
-	learned, err := m.vet(said)
+	learned, err := m.checkSettings(said)
 	m.Locked(func() { m.settings = learned })
 	return err
 }
 
-// vet refuses a controller on which a stop or the position would not be what this driver promises.
-func (c *config) vet(said map[string]string) (s settings, err error) {
+// checkSettings refuses a controller on which a stop or the position would not be what this driver promises.
+func (c *config) checkSettings(said map[string]string) (s settings, err error) {
 	text := func(name string) string {
 		value, found := said[name]
 		if !found {
@@ -114,7 +114,7 @@ func (c *config) vet(said map[string]string) (s settings, err error) {
 	version, startup := text("VER"), []string{text("$N0"), text("$N1")}
 	options, _, _ := strings.Cut(text("OPT"), ",")
 	homes, topRPM, laser := setting(22) != 0, setting(30), setting(32) != 0
-	restless := slices.IndexFunc(startup, func(line string) bool { return !inertLine.MatchString(line) })
+	movesOnReset := slices.IndexFunc(startup, func(line string) bool { return !inertLine.MatchString(line) })
 	switch {
 	case err != nil:
 		return s, err
@@ -122,9 +122,9 @@ func (c *config) vet(said map[string]string) (s settings, err error) {
 		return s, driver.WrongDeviceError{Err: fmt.Errorf("its firmware is version %.20q, whose stop may differ; flash GRBL 1.1", version)}
 	case strings.Contains(options, "P"):
 		return s, driver.WrongDeviceError{Err: errors.New("its firmware parks, so a stop would move it; build GRBL without PARKING_ENABLE")}
-	case restless >= 0:
+	case movesOnReset >= 0:
 		return s, driver.WrongDeviceError{
-			Err: fmt.Errorf("its startup line %q runs after every stop, and could move it; clear it by sending $N%d=", startup[restless], restless),
+			Err: fmt.Errorf("its startup line %q runs after every stop, and could move it; clear it by sending $N%d=", startup[movesOnReset], movesOnReset),
 		}
 	case strings.Contains(options, "L"):
 		return s, errors.New("its firmware starts unlocked, so a restart could go unnoticed; build GRBL with HOMING_INIT_LOCK")

@@ -15,23 +15,25 @@ import (
 	"s1edge/runtime/loop"
 )
 
-// A cell is the example robot, with its emulator.
-type cell struct {
+// An example is the example robot with its emulator.
+type example struct {
 	t     *testing.T
 	file  *robot.File
 	robot *robot.Robot
 	sim   *grblsim.Machine
 }
 
-func inCell(t *testing.T, test func(*cell)) { inCellOf(t, "../../envs/examples/gantry.yaml", test) }
+func withExample(t *testing.T, test func(*example)) {
+	withExampleFile(t, "../../envs/examples/gantry.yaml", test)
+}
 
-func inCellOf(t *testing.T, path string, test func(*cell)) {
+func withExampleFile(t *testing.T, path string, test func(*example)) {
 	file, err := robot.Load(path)
 	if err != nil {
 		t.Fatal(err)
 	}
 	synctest.Test(t, func(t *testing.T) {
-		c, wire := &cell{t: t, file: file, sim: file.Emulators()["gantry"].(*grblsim.Machine)}, porttest.NewWire()
+		c, wire := &example{t: t, file: file, sim: file.Emulators()["gantry"].(*grblsim.Machine)}, porttest.NewWire()
 		go c.sim.Serve(wire.Device()) //nolint:errcheck // it ends with the unplug
 		defer wire.Unplug()
 		c.robot = robot.New(file, robot.Options{Dial: func(_ string, address port.Address) (*port.Port, error) {
@@ -42,7 +44,7 @@ func inCellOf(t *testing.T, path string, test func(*cell)) {
 	})
 }
 
-func (c *cell) newRun() *loop.Run {
+func (c *example) newRun() *loop.Run {
 	task, err := c.file.Task("")
 	if err != nil {
 		c.t.Fatal(err)
@@ -51,7 +53,7 @@ func (c *cell) newRun() *loop.Run {
 }
 
 func TestTheExampleDrillsBothHoles(t *testing.T) {
-	inCell(t, func(c *cell) {
+	withExample(t, func(c *example) {
 		began := time.Now()
 		outcome := c.newRun().Run(c.t.Context())
 		if outcome.End.Status != ending.Completed || !outcome.Stop.Confirmed || time.Since(began) > 15*time.Second {
@@ -65,7 +67,7 @@ func TestTheExampleDrillsBothHoles(t *testing.T) {
 }
 
 func TestTheExampleStoppedInAHoleLeavesTheBitWhole(t *testing.T) {
-	inCell(t, func(c *cell) {
+	withExample(t, func(c *example) {
 		run := c.newRun()
 		c.sim.Observe(func(grblsim.Input) {
 			if c.sim.Position()[2] < -15.5 {

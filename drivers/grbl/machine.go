@@ -30,16 +30,16 @@ type machine struct {
 	stopping *semaphore.Weighted // so that one stop's door byte cannot follow another's reset
 
 	*lines.Listener      // its mutex guards the rest
-	started         bool // a banner has been heard
+	started         bool // a banner has come
 	connected       bool
 	other           firmware // zero unless it has shown itself to be another than GRBL 1.1
-	remark          string   // the last line that made no sense
+	unrecognised    string   // the last line that made no sense
 	settings        settings
 	queries         queries
 	status          status
-	exchange        *exchange // the latest
-	halt            *halt     // nil unless a stop is unfinished
-	fault           error     // the first since Enable
+	exchange        *exchange  // the latest
+	stop            *stopState // nil unless a stop is unfinished
+	fault           error      // the first since Enable
 
 	homed        bool      // its position can be trusted
 	homing       bool      // so it answers no query
@@ -57,7 +57,7 @@ type exchange struct {
 
 func newMachine(c *config, host driver.Host) *machine {
 	m := &machine{config: c, host: host, exchange: &exchange{answered: true}, stopping: semaphore.NewWeighted(1)}
-	m.Listener = lines.NewListener(host.Port, func(line lines.Line) { m.interpret(line.Text) })
+	m.Listener = lines.NewListener(host.Port, func(line lines.Line) { m.handleLine(line.Text) })
 	return m
 }
 
@@ -73,9 +73,9 @@ func (m *machine) fail(err error) {
 // A step looks at the machine, under the mutex, and says what to send or that it is done.
 type step func() (send string, done bool, err error)
 
-// follow takes a step whenever something has been heard, and at every tick. While
+// runSteps takes a step whenever something has come, and at every tick. While
 // rest is on, which a nil one never is, it ticks only as often as it polls.
-func (m *machine) follow(ctx context.Context, rest *driver.Rest, next step) (err error) {
+func (m *machine) runSteps(ctx context.Context, rest *driver.Rest, next step) (err error) {
 	for ctx.Err() == nil {
 		var send string
 		var done bool
@@ -102,7 +102,7 @@ func (m *machine) follow(ctx context.Context, rest *driver.Rest, next step) (err
 
 // await polls the status until done holds, or there is a fault.
 func (m *machine) await(ctx context.Context, period time.Duration, done func() (bool, error)) error {
-	return m.follow(ctx, nil, func() (string, bool, error) {
+	return m.runSteps(ctx, nil, func() (string, bool, error) {
 		if m.fault != nil {
 			return "", false, m.fault
 		}
@@ -115,10 +115,10 @@ func (m *machine) await(ctx context.Context, period time.Duration, done func() (
 
 // poll returns a status query if one is due, and notes a silence that has lasted too long.
 func (m *machine) poll(period time.Duration) string {
-	if m.homing || m.halt != nil && m.halt.phase == resetting {
+	if m.homing || m.stop != nil && m.stop.phase == resetting {
 		return ""
 	}
-	if m.halt == nil && m.queries.silence() > m.timeout {
+	if m.stop == nil && m.queries.silence() > m.timeout {
 		m.homed = false
 		m.fail(m.silent())
 	}
@@ -129,9 +129,9 @@ func (m *machine) poll(period time.Duration) string {
 }
 
 func (m *machine) silent() error {
-	if m.remark != "" && m.status.state == "" {
+	if m.unrecognised != "" && m.status.state == "" {
 		return fmt.Errorf("no GRBL 1.1 answers on %s, though something there said %.80q; check `port`, `baud` and `boot`, and which firmware it runs "+
-			"(after a limit alarm GRBL is silent until `s1edge stop FILE` resets it)", m.host.Port.Path(), m.remark)
+			"(after a limit alarm GRBL is silent until `s1edge stop FILE` resets it)", m.host.Port.Path(), m.unrecognised)
 	}
 	return fmt.Errorf("no GRBL 1.1 answers on %s; check its power, the cable, `baud` and `boot` "+
 		"(after a limit alarm it is silent until `s1edge stop FILE` resets it)", m.host.Port.Path())

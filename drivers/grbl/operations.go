@@ -17,7 +17,7 @@ func (m *machine) Do(ctx context.Context, operation string, args driver.Args) er
 	err := m.Refresh(ctx)
 	if err == nil {
 		m.Locked(func() {
-			if err = m.requireRest(); m.halt != nil {
+			if err = m.requireRest(); m.stop != nil {
 				err = errors.New("its last stop was never confirmed; check the cable, and run `s1edge stop FILE`")
 			}
 		})
@@ -52,7 +52,7 @@ func (m *machine) Do(ctx context.Context, operation string, args driver.Args) er
 // send sends a line and waits for its `ok`. sending, if set, is called under the mutex just before.
 func (m *machine) send(ctx context.Context, line string, within time.Duration, sending func()) (exchange, error) {
 	e, limit := &exchange{line: line}, time.Now().Add(within)
-	err := m.follow(ctx, nil, func() (string, bool, error) {
+	err := m.runSteps(ctx, nil, func() (string, bool, error) {
 		switch {
 		case m.fault != nil:
 			return "", false, m.fault
@@ -137,7 +137,7 @@ func (m *machine) travel(ctx context.Context, feed float64, axes []axis, aim fun
 	m.Locked(func() {
 		if m.sentMoving = err != nil; err == nil && !m.isAt(target) {
 			err = fmt.Errorf("it came to rest at %s, and not at %s; its hold button was probably pressed, so start the task again",
-				m.spell(m.status.position), m.spell(target))
+				m.formatPoint(m.status.position), m.formatPoint(target))
 		}
 	})
 	return err

@@ -38,12 +38,12 @@ func (c *config) readings() []driver.Reading {
 func (m *machine) Watch(ctx context.Context) error {
 	var homingReported time.Time
 	for {
-		err := m.follow(ctx, m.host.Rest, func() (string, bool, error) {
+		err := m.runSteps(ctx, m.host.Rest, func() (string, bool, error) {
 			if m.homing && time.Since(homingReported) >= pollPeriod {
 				homingReported = time.Now()
 				m.publish(0)
 			}
-			if !m.spindleUntil.IsZero() && m.halt == nil && time.Now().After(m.spindleUntil) {
+			if !m.spindleUntil.IsZero() && m.stop == nil && time.Now().After(m.spindleUntil) {
 				m.spindleUntil = time.Time{}
 				m.fail(fmt.Errorf("the spindle has been on for its max_on of %s; end the action with spindle_off, or raise max_on", m.maxOn))
 				return doorStop, false, nil

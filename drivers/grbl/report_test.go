@@ -56,13 +56,13 @@ func TestALateAnswerDoesNotPassForTheNextOne(t *testing.T) {
 	})
 }
 
-// Whatever is heard, the readings are of their kinds, memory is bounded, and trust is never earned.
-func FuzzHear(f *testing.F) {
+// Whatever is received, the readings are of their kinds, memory is bounded, and trust is never earned.
+func FuzzHandleLine(f *testing.F) {
 	for line := range reports {
 		f.Add(line+"\r\n", false)
 	}
 	f.Add("ok\r\nerror:9\r\nALARM:1\r\n\r\nGrbl 1.1h ['$' for help]\r\n>G0X1:ok\r\n[VER:1.1h:]\r\n", true)
-	f.Fuzz(func(t *testing.T, heard string, stopping bool) {
+	f.Fuzz(func(t *testing.T, received string, stopping bool) {
 		c := &config{axes: []axis{{"x", 0, -10, 10}}, positions: map[string]point{"origin": {}}}
 		m := newMachine(c, driver.Host{Fault: func(error) {}, Report: func(samples ...driver.Sample) {
 			for _, s := range samples {
@@ -72,17 +72,17 @@ func FuzzHear(f *testing.F) {
 			}
 		}})
 		if m.connected, m.settings.mmPerUnit, m.exchange = true, 25.4, new(exchange); stopping {
-			m.halt = new(halt)
+			m.stop = new(stopState)
 		}
 		longest := 0
-		for _, line := range new(lines.Splitter).Split([]byte(heard)) {
+		for _, line := range new(lines.Splitter).Split([]byte(received)) {
 			longest = max(longest, len(line.Text))
-			m.interpret(line.Text)
+			m.handleLine(line.Text)
 		}
 		if m.homed || longest > lines.MaxLength || len(m.exchange.replies) > mostReplies {
 			t.Errorf("homed is %t, and it holds %d bytes and %d lines", m.homed, longest, len(m.exchange.replies))
 		}
-		if m.exchange.answered && m.exchange.refusal == nil && !strings.Contains(heard, "ok") {
+		if m.exchange.answered && m.exchange.refusal == nil && !strings.Contains(received, "ok") {
 			t.Error("a line was accepted with no ok")
 		}
 	})

@@ -30,28 +30,28 @@ const (
 	checking               // awaiting a status that shows nothing at work
 )
 
-// A halt is a stop's progress, which outlives one attempt.
-type halt struct {
-	phase    phase
-	since    time.Time
-	after    int       // only the answers to later queries count
-	sentAt   time.Time // zero if the phase's byte is due
-	restless bool      // a reset sets it to work, by a startup line
+// A stopState is a stop's progress, which outlives one attempt.
+type stopState struct {
+	phase        phase
+	since        time.Time
+	after        int       // only the answers to later queries count
+	sentAt       time.Time // zero if the phase's byte is due
+	movesOnReset bool      // a reset sets it to work, by a startup line
 }
 
-func (h *halt) enter(next phase) { h.phase, h.since, h.sentAt = next, time.Now(), time.Time{} }
+func (s *stopState) enter(next phase) { s.phase, s.since, s.sentAt = next, time.Now(), time.Time{} }
 
 // restarted notes a banner. One that comes while braking is not the reset's.
-func (h *halt) restarted(asked int) {
-	if h.after = asked; h.phase != braking {
-		h.enter(checking)
+func (s *stopState) restarted(asked int) {
+	if s.after = asked; s.phase != braking {
+		s.enter(checking)
 	}
 }
 
 // keepHeld makes the stop end at the door stop, with no second reset.
-func (h *halt) keepHeld() {
-	h.restless = true
-	h.enter(braking)
+func (s *stopState) keepHeld() {
+	s.movesOnReset = true
+	s.enter(braking)
 }
 
 // Stop brakes, and then resets the controller. It needs no Connect, and takes up where the last attempt ended.
@@ -61,53 +61,53 @@ func (m *machine) Stop(ctx context.Context) error {
 	}
 	defer m.stopping.Release(1)
 	m.Locked(func() {
-		if m.halt == nil {
+		if m.stop == nil {
 			if !m.connected { // what has come was meant for another process
 				m.host.Port.DiscardInput()
 			}
-			m.halt = &halt{since: time.Now(), after: m.queries.asked}
+			m.stop = &stopState{since: time.Now(), after: m.queries.asked}
 		}
 		// Every attempt sends something at once, and is confirmed only by what follows that.
-		if m.halt.sentAt = (time.Time{}); m.halt.phase == checking {
-			m.halt.enter(resetting)
+		if m.stop.sentAt = (time.Time{}); m.stop.phase == checking {
+			m.stop.enter(resetting)
 		}
 	})
-	return m.unconfirmed(m.follow(ctx, nil, func() (string, bool, error) {
-		send, stopped := m.advance(m.halt)
+	return m.unconfirmed(m.runSteps(ctx, nil, func() (string, bool, error) {
+		send, stopped := m.advance(m.stop)
 		if stopped {
-			m.halt, m.sentMoving, m.spindleUntil = nil, false, time.Time{}
+			m.stop, m.sentMoving, m.spindleUntil = nil, false, time.Time{}
 			return "", true, nil
 		}
 		return send + m.poll(stopPoll), false, nil
 	}))
 }
 
-func (m *machine) advance(h *halt) (send string, stopped bool) {
-	fresh := m.status.query > h.after
-	since := later(h.since, m.host.Port.ReadyAt()) // a bootloader eats what is sent
-	silent := time.Since(later(since, m.queries.heardAt)) >= stopSilence
+func (m *machine) advance(s *stopState) (send string, stopped bool) {
+	fresh := m.status.query > s.after
+	since := later(s.since, m.host.Port.ReadyAt()) // a bootloader eats what is sent
+	silent := time.Since(later(since, m.queries.answeredAt)) >= stopSilence
 	inDoor := strings.HasPrefix(m.status.state, "Door") && states[m.status.state] == "held"
 	locked := states[m.status.state] == "locked"
 	switch {
-	case h.phase == checking && fresh && (m.status.state == idle || locked || inDoor) && !m.status.spinning:
+	case s.phase == checking && fresh && (m.status.state == idle || locked || inDoor) && !m.status.spinning:
 		return "", true
-	case h.phase == checking && fresh:
-		h.keepHeld()
-	case h.phase == checking && silent:
-		h.enter(resetting)
-	case h.phase != braking || h.sentAt.IsZero(): // the door stop always goes first
-	case fresh && inDoor && h.restless:
+	case s.phase == checking && fresh:
+		s.keepHeld()
+	case s.phase == checking && silent:
+		s.enter(resetting)
+	case s.phase != braking || s.sentAt.IsZero(): // the door stop always goes first
+	case fresh && inDoor && s.movesOnReset:
 		return "", !m.status.spinning
 	case fresh && inDoor, locked, m.homing: // it ignores the door stop when locked, and cannot brake while homing
-		h.enter(resetting)
+		s.enter(resetting)
 	case silent || time.Since(since) >= brakingDeadline:
 		m.loseHome()
-		h.enter(resetting)
+		s.enter(resetting)
 	}
-	if h.phase == checking || time.Since(h.sentAt) < stopRepeat {
+	if s.phase == checking || time.Since(s.sentAt) < stopRepeat {
 		return "", false
 	}
-	if h.sentAt = time.Now(); h.phase == braking {
+	if s.sentAt = time.Now(); s.phase == braking {
 		return doorStop, false
 	}
 	return softReset, false
@@ -119,7 +119,7 @@ func (m *machine) unconfirmed(err error) error {
 		return err
 	}
 	m.Locked(func() {
-		if time.Since(m.queries.heardAt) < stopSilence {
+		if time.Since(m.queries.answeredAt) < stopSilence {
 			err = fmt.Errorf("it last reported %s, and is still stopping; cut its power if that goes on", m.status.state)
 		} else {
 			err = fmt.Errorf("the controller on %s does not answer the stop; cut its power if it is moving, then check the cable, `baud` and `boot`",

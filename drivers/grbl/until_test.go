@@ -10,11 +10,11 @@ import (
 
 // At this feed the machine brakes for longer than one attempt at a stop.
 func TestAnUntilWaitsForTheMachineToBrake(t *testing.T) {
-	example, err := os.ReadFile("../../envs/examples/gantry.yaml")
+	file, err := os.ReadFile("../../envs/examples/gantry.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}
-	devices, _, _ := strings.Cut(string(example), "\nmemory:")
+	devices, _, _ := strings.Cut(string(file), "\nmemory:")
 	path := t.TempDir() + "/slow.yaml"
 	if err := os.WriteFile(path, []byte(devices+`
 sim: {gantry: {acceleration: 40}}
@@ -25,7 +25,7 @@ tasks:
 `), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	inCellOf(t, path, func(c *cell) {
+	withExampleFile(t, path, func(c *example) {
 		if end := c.newRun().Run(c.t.Context()).End; end.Reason != ending.EnvironmentTerminal || !strings.Contains(c.sim.World(), "the tool is at (-") {
 			c.t.Errorf("%+v: %s", end, c.sim.World())
 		}

@@ -175,34 +175,34 @@ func TestALeftoverDutyNeverResumes(t *testing.T) {
 	})
 }
 
-// deaf is a board on which one pin cannot be changed, and need not say so.
-type deaf struct {
+// failingHardware is a board on which one pin cannot be changed, and need not say so.
+type failingHardware struct {
 	*boardsim.Process
 	pin int
 	err error
 }
 
-type deafPin struct {
+type failingPin struct {
 	boards.Line
 	boards.PWM
 	err error
 }
 
-func (p deafPin) Write(int) error                   { return p.err }
-func (p deafPin) SetPulse(_, _ time.Duration) error { return p.err }
+func (p failingPin) Write(int) error                   { return p.err }
+func (p failingPin) SetPulse(_, _ time.Duration) error { return p.err }
 
-func (d deaf) Line(pin boards.Pin, mode boards.Mode) (boards.Line, error) {
+func (d failingHardware) Line(pin boards.Pin, mode boards.Mode) (boards.Line, error) {
 	if pin.Number != d.pin {
 		return d.Process.Line(pin, mode)
 	}
 	line, err := d.Process.Line(pin, boards.AsItIs)
-	return deafPin{Line: line, err: d.err}, err
+	return failingPin{Line: line, err: d.err}, err
 }
 
-func (d deaf) PWM(pin boards.Pin) (boards.PWM, error) {
+func (d failingHardware) PWM(pin boards.Pin) (boards.PWM, error) {
 	pwm, err := d.Process.PWM(pin)
 	if pin.Number == d.pin {
-		pwm = deafPin{PWM: pwm, err: d.err}
+		pwm = failingPin{PWM: pwm, err: d.err}
 	}
 	return pwm, err
 }
@@ -216,7 +216,7 @@ func TestAStopTriesEveryPinAndOwnsUpToOneThatFails(t *testing.T) {
 				crashed := r.board.NewProcess()
 				r.move(r.open(crashed), "drive", 80, time.Second)
 				crashed.Kill()
-				if err := r.open(deaf{r.board.NewProcess(), pin, failure}).Stop(r.Context()); err == nil || r.pins() != want || r.wheels.Powered() {
+				if err := r.open(failingHardware{r.board.NewProcess(), pin, failure}).Stop(r.Context()); err == nil || r.pins() != want || r.wheels.Powered() {
 					r.Errorf("with pin %d deaf (%v), Stop returned %v and left %s", pin, failure, err, r.pins())
 				}
 			})
@@ -226,7 +226,7 @@ func TestAStopTriesEveryPinAndOwnsUpToOneThatFails(t *testing.T) {
 
 func TestADirectionPinThatStaysLowGetsNoPower(t *testing.T) {
 	withRig(t, func(r *rig) {
-		err := r.open(deaf{r.board.NewProcess(), 31, nil}).Do(r.Context(), "drive", driver.Args{"speed": driver.Number(80)})
+		err := r.open(failingHardware{r.board.NewProcess(), 31, nil}).Do(r.Context(), "drive", driver.Args{"speed": driver.Number(80)})
 		if time.Sleep(time.Second); !strings.Contains(fmt.Sprint(err), "pin 31 was set to 1") || r.wheels.ForwardCM() != 0 {
 			r.Errorf("Do returned %v, and it is %s", err, r.wheels.World())
 		}

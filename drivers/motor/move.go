@@ -27,7 +27,7 @@ func (b *bridge) Do(ctx context.Context, operation string, args driver.Args) err
 		return err
 	}
 	steps := b.rampSteps(speeds)
-	err := b.aim(speeds)
+	err := b.setDirections(speeds)
 	if err == nil {
 		err = ctx.Err() // that was many writes, and a stop may be waiting by now
 	}
@@ -42,8 +42,8 @@ func (b *bridge) Do(ctx context.Context, operation string, args driver.Args) err
 	return err
 }
 
-// aim sets the directions and wakes the bridge, while there is no duty.
-func (b *bridge) aim(speeds []float64) error {
+// setDirections sets the directions and wakes the bridge, while there is no duty.
+func (b *bridge) setDirections(speeds []float64) error {
 	for i, speed := range speeds {
 		direction, high := "forward", b.channels[i].forward
 		if speed == 0 {

@@ -17,7 +17,7 @@ func TestEachMistakeIsNotedOnceWithAFix(t *testing.T) {
 		{"x: {max_age: 1s}", "", "add `topic: "},
 		{"x: {topic: a/+/b, max_age: 1s}", "", "has a wildcard"},
 		{"x: {topic: 'a/#', max_age: 1s}", "", "has a wildcard"},
-		{"x: {topic: $share/g/t, max_age: 1s}", "", "remove $share/"},
+		{"x: {topic: $share/r/t, max_age: 1s}", "", "remove $share/"},
 		{"x: {topic: '', max_age: 1s}", "", "is no topic"},
 		{`x: {topic: "a\nb", max_age: 1s}`, "", "is no topic"},
 		{"x: {topic: t, max_age: 1s, type: lst}", "", `did you mean "list"?`},

@@ -65,7 +65,7 @@ func readReading(entry conf.Entry) reading {
 	r := reading{
 		Reading: driver.Reading{
 			Name: entry.Key.Identifier("a reading"), Kind: kinds[node.Get("type").OneOf("number", "text", "flag", "list")],
-			Unit: node.Get("unit").Text(), MaxAge: maxAge.Duration(patience),
+			Unit: node.Get("unit").Text(), MaxAge: maxAge.Duration(connectTimeout),
 		},
 		topic: readTopic(node.Need("topic", "sensors/cart/range")),
 		field: readField(node.Get("field")),
@@ -93,7 +93,7 @@ func readReading(entry conf.Entry) reading {
 }
 
 // slow reports whether a sensor that works may still be silent all through Connect.
-func (r reading) slow() bool { return r.MaxAge > patience }
+func (r reading) slow() bool { return r.MaxAge > connectTimeout }
 
 // readTopics reads one topic, or a list of them.
 func readTopics(node conf.Node) (topics []string) {

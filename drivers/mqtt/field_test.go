@@ -16,7 +16,7 @@ func (r *rig) retain(topic, payload string) {
 	r.deliver(ms, driver.Message{Topic: topic, Payload: []byte(payload), Retained: true})
 }
 
-// say delivers a message, and returns once it has been heard.
+// say delivers a message, and returns once it has been received.
 func (r *rig) say(topic, payload string) {
 	r.send(0, topic, payload)
 	synctest.Wait()

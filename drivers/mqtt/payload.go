@@ -103,8 +103,8 @@ func (p path) find(raw json.RawMessage) (json.RawMessage, error) {
 	return nil, failure
 }
 
-// absence says why a message on an availability topic does not mean online, or is "" if it does.
-func absence(message driver.Message) string {
+// whyOffline says why a message on an availability topic does not mean online, or is "" if it does.
+func whyOffline(message driver.Message) string {
 	said := reading{Reading: driver.Reading{Kind: driver.KindText}}
 	if bytes.HasPrefix(bytes.TrimSpace(message.Payload), []byte("{")) {
 		said.field = path{"state"} // as Zigbee2MQTT has it

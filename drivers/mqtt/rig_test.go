@@ -40,7 +40,7 @@ type rig struct {
 	t *testing.T
 
 	mu      sync.Mutex
-	hear    func(driver.Message)
+	receive func(driver.Message)
 	reports [][]driver.Sample
 }
 
@@ -55,10 +55,10 @@ func withRig(t *testing.T, readings string, test func(*testing.T, *rig)) {
 		r.Device = spec.New(driver.Host{
 			Report: func(samples ...driver.Sample) { r.reports = append(r.reports, samples) }, // under deliver's lock
 			Fault:  func(err error) { t.Errorf("a fault: %v", err) },
-			Subscribe: func(_ context.Context, hear func(driver.Message)) error {
+			Subscribe: func(_ context.Context, receive func(driver.Message)) error {
 				r.mu.Lock()
 				defer r.mu.Unlock()
-				r.hear = hear
+				r.receive = receive
 				return nil
 			},
 		})
@@ -70,7 +70,7 @@ func (r *rig) deliver(after time.Duration, message driver.Message) {
 	time.AfterFunc(after, func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.hear(message)
+		r.receive(message)
 	})
 }
 

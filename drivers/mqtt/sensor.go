@@ -10,71 +10,71 @@ import (
 	"s1edge/drivers/internal/poll"
 )
 
-// patience is how long Connect waits for the first messages.
-const patience = 5 * time.Second
+// connectTimeout is how long Connect waits for the first messages.
+const connectTimeout = 5 * time.Second
 
 // A sensor turns messages into readings.
 type sensor struct {
 	host   driver.Host
-	gauges []*gauge
+	states []*readingState
 
 	mu        sync.Mutex // held while reporting too, so that older news never follows newer
 	connected bool
 	lost      error             // why the broker is away, if it is
-	absences  map[string]string // by availability topic: why the sensor is not online, or "" if it is
-	heard     chan struct{}     // closed and replaced at each change
+	offline   map[string]string // by availability topic: why the sensor is not online, or "" if it is
+	changed   chan struct{}     // closed and replaced at each change
 }
 
-// A gauge is how one reading stands.
-type gauge struct {
+// A readingState is how one reading stands.
+type readingState struct {
 	reading
 	last    driver.Sample
 	arrived time.Time // zero if there is no last
-	passed  string    // what has come in place of a message that counts
+	ignored string    // what has come in place of a message that counts
 }
 
 func newSensor(readings []reading, host driver.Host) *sensor {
-	s := &sensor{host: host, absences: map[string]string{}, heard: make(chan struct{})}
+	s := &sensor{host: host, offline: map[string]string{}, changed: make(chan struct{})}
 	for _, r := range readings {
-		s.gauges = append(s.gauges, &gauge{reading: r})
+		s.states = append(s.states, &readingState{reading: r})
 	}
 	return s
 }
 
 // Connect subscribes, and waits for the first news of each reading.
 func (s *sensor) Connect(ctx context.Context) error {
-	if err := s.host.Subscribe(ctx, s.hear); err != nil {
+	if err := s.host.Subscribe(ctx, s.receive); err != nil {
 		return err
 	}
-	deadline := time.Now().Add(patience)
-	for _, g := range s.gauges {
+	deadline := time.Now().Add(connectTimeout)
+	for _, r := range s.states {
 		var missing error
-		if err := s.await(ctx, deadline, func() bool { missing = s.missing(g); return missing == nil }); err != nil {
+		if err := s.await(ctx, deadline, func() bool { missing = s.missing(r); return missing == nil }); err != nil {
 			return err
 		}
-		if missing != nil && !g.slow() {
+		if missing != nil && !r.slow() {
 			return missing
 		}
 	}
-	s.update(func(g *gauge) bool {
+	s.update(func(r *readingState) bool {
 		s.connected = true
-		return s.missing(g) != nil
+		return s.missing(r) != nil
 	})
 	return nil
 }
 
 // missing says why a reading has had no news at the end of Connect, if it has had none.
-func (s *sensor) missing(g *gauge) error {
-	switch topic, passed := s.awaited(g); {
+func (s *sensor) missing(r *readingState) error {
+	switch topic, ignored := s.awaited(r); {
 	case s.lost != nil:
 		return s.lost
 	case topic == "":
 		return nil
-	case passed != "":
-		return fmt.Errorf("nothing came on %s within %s%s", topic, patience, passed)
+	case ignored != "":
+		return fmt.Errorf("nothing came on %s within %s%s", topic, connectTimeout, ignored)
 	default:
 		return fmt.Errorf("nothing came on %s within %s; check that the sensor publishes there "+
-			"and that the broker's ACL lets this robot read it, or for --sim, list the topic under `sim:`", topic, patience)
+			"and that the broker's ACL lets this robot read it, or for --sim, list the topic under `sim:`", topic, connectTimeout)
 	}
 }
 
@@ -82,11 +82,11 @@ func (s *sensor) missing(g *gauge) error {
 // comes within max_age, whatever came before is stale by then.
 func (s *sensor) Refresh(ctx context.Context) error {
 	began := time.Now()
-	for _, g := range s.gauges {
-		if !g.waits {
+	for _, r := range s.states {
+		if !r.waits {
 			continue
 		}
-		if err := s.await(ctx, began.Add(g.MaxAge), func() bool { return g.arrived.After(began.Add(g.lag)) }); err != nil {
+		if err := s.await(ctx, began.Add(r.MaxAge), func() bool { return r.arrived.After(began.Add(r.lag)) }); err != nil {
 			return err
 		}
 	}
@@ -98,13 +98,13 @@ func (s *sensor) await(ctx context.Context, deadline time.Time, holds func() boo
 	timeUp := time.After(time.Until(deadline))
 	for {
 		s.mu.Lock()
-		held, heard := holds(), s.heard
+		held, changed := holds(), s.changed
 		s.mu.Unlock()
 		if held {
 			return nil
 		}
 		select {
-		case <-heard:
+		case <-changed:
 		case <-timeUp:
 			return nil
 		case <-ctx.Done():
@@ -117,13 +117,13 @@ func (s *sensor) await(ctx context.Context, deadline time.Time, holds func() boo
 // It never finds the device lost: silence only lets its readings go stale.
 func (s *sensor) Watch(ctx context.Context) error {
 	every := time.Hour
-	for _, g := range s.gauges {
-		if g.retained {
-			every = min(every, time.Second, max((g.MaxAge-g.lag)/4, time.Millisecond))
+	for _, r := range s.states {
+		if r.retained {
+			every = min(every, time.Second, max((r.MaxAge-r.lag)/4, time.Millisecond))
 		}
 	}
 	for poll.Sleep(ctx, every) == nil {
-		s.update(func(g *gauge) bool { return g.retained })
+		s.update(func(r *readingState) bool { return r.retained })
 	}
 	return nil
 }

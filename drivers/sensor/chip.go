@@ -64,7 +64,7 @@ func (c Chip) spec(section conf.Node) driver.Spec {
 	for _, reading := range c.Readings {
 		spec.Readings = append(spec.Readings, driver.Reading{Name: reading.Name, Unit: reading.Unit, MaxAge: c.Every + slack})
 	}
-	spec.New = func(host driver.Host) driver.Device { return newPolled(c, address, host) }
+	spec.New = func(host driver.Host) driver.Device { return newDevice(c, address, host) }
 	spec.Attach = func(sim conf.Node, board *boardsim.Board, _ string) driver.Attachment {
 		return sensorsim.Attach(sim, board, address, c.Readings, c.Emulate)
 	}

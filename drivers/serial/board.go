@@ -20,43 +20,43 @@ const longestFirstWait = 5 * time.Second
 // A board is the driver.Device.
 type board struct {
 	*protocol.Protocol
-	host    driver.Host
-	unasked []*protocol.Reading // those that are not polled
+	host        driver.Host
+	unsolicited []*protocol.Reading // those that are not polled
 
 	writing *semaphore.Weighted
 
 	*lines.Listener // its mutex guards the rest
 	connected       bool
-	ledger          ledger
+	pending         requestQueue
 
-	tunedIn    time.Time     // when input was discarded; zero once a line has come
-	lastRemark protocol.Line // the last line that answered nothing, for error messages
-	journal    journal
-	met        acquaintance
-	gauges     map[*protocol.Reading]*gauge
-	askedAt    map[*protocol.Poll]time.Time
+	discardedAt   time.Time     // when input was discarded; zero once a line has come
+	lastUnmatched protocol.Line // the last line that answered nothing, for error messages
+	log           consoleLog
+	identity      identification
+	states        map[*protocol.Reading]*readingState
+	askedAt       map[*protocol.Poll]time.Time
 
-	torn         bool               // the board may hold half a line
+	partialLine  bool               // the board may hold half a line
 	interrupt    context.CancelFunc // ends the ordinary write in progress
-	stopsWaiting int                // for their turn to write
-	queued       *request           // an operation that waits for its turn
+	stopsWaiting int                // for the write lock
+	queued       *request           // an operation that waits to be sent
 	operations   int                // how many have been sent
-	stopsHeard   int                // replies to stops that no operation has followed
+	stopReplies  int                // replies to stops that no operation has followed
 }
 
 func newBoard(p *protocol.Protocol, logSize int, host driver.Host) *board {
 	b := &board{
 		Protocol: p, host: host,
 		writing: semaphore.NewWeighted(1),
-		ledger:  ledger{timeout: p.Timeout}, journal: journal{size: logSize},
-		gauges: map[*protocol.Reading]*gauge{}, askedAt: map[*protocol.Poll]time.Time{},
-		torn:      true, // another process may have died in mid-line
-		interrupt: func() {},
+		pending: requestQueue{timeout: p.Timeout}, log: consoleLog{size: logSize},
+		states: map[*protocol.Reading]*readingState{}, askedAt: map[*protocol.Poll]time.Time{},
+		partialLine: true, // another process may have died in mid-line
+		interrupt:   func() {},
 	}
-	b.Listener = lines.NewListener(host.Port, func(line lines.Line) { b.hear(protocol.Line(line)) })
+	b.Listener = lines.NewListener(host.Port, func(line lines.Line) { b.handleLine(protocol.Line(line)) })
 	for _, r := range p.Readings {
-		if b.gauges[r] = new(gauge); !r.Polled {
-			b.unasked = append(b.unasked, r)
+		if b.states[r] = new(readingState); !r.Polled {
+			b.unsolicited = append(b.unsolicited, r)
 		}
 	}
 	return b
@@ -66,22 +66,22 @@ func newBoard(p *protocol.Protocol, logSize int, host driver.Host) *board {
 // nothing but their queries.
 func (b *board) Connect(ctx context.Context) error {
 	b.Locked(func() {
-		b.tuneIn()
-		b.torn = false // if it is, the first line spoils it, and is sent again
+		b.discardInput()
+		b.partialLine = false // if it is, the first line cancels it, and is sent again
 	})
 	if _, err := b.await(ctx, b.host.Port.ReadyAt(), func() bool { return false }); err != nil {
 		return err
 	}
 	started := time.Now()
-	for _, r := range b.unasked {
+	for _, r := range b.unsolicited {
 		deadline := started.Add(min(2*r.MaxAge, longestFirstWait))
-		if _, err := b.await(ctx, deadline, func() bool { return b.gauges[r].heard }); err != nil {
+		if _, err := b.await(ctx, deadline, func() bool { return b.states[r].received }); err != nil {
 			return err
 		}
 	}
 	if err := b.Refresh(ctx); err != nil {
 		b.Locked(func() {
-			if ctx.Err() == nil && b.isStranger() {
+			if ctx.Err() == nil && b.isWrongDevice() {
 				err = driver.WrongDeviceError{Err: err}
 			}
 		})
@@ -89,8 +89,8 @@ func (b *board) Connect(ctx context.Context) error {
 	}
 	b.Locked(func() {
 		b.connected = true
-		for _, r := range b.unasked {
-			if !b.gauges[r].heard && 2*r.MaxAge > longestFirstWait {
+		for _, r := range b.unsolicited {
+			if !b.states[r].received && 2*r.MaxAge > longestFirstWait {
 				b.host.Report(driver.Sample{Name: r.Name, Unknown: fmt.Sprintf("no line that matches %#q has come yet", r.Match), Awaited: true})
 			}
 		}
@@ -118,9 +118,9 @@ func (b *board) Do(ctx context.Context, name string, args driver.Args) error {
 	if o.Scales() && o.Lasts == 0 { // its reply marks the end of a move that now takes longer
 		timeout = time.Duration(float64(timeout) / b.host.Pace.Of(1))
 	}
-	r := &request{kind: operationRequest, line: line, expect: o.Expect, patience: timeout + b.Timeout}
-	defer b.Locked(func() { b.ledger.abandon(r) })
-	if err := b.sendInTurn(ctx, r); err != nil || o.Expect == nil {
+	r := &request{kind: operationRequest, line: line, expect: o.Expect, grace: timeout + b.Timeout}
+	defer b.Locked(func() { b.pending.abandon(r) })
+	if err := b.sendOperation(ctx, r); err != nil || o.Expect == nil {
 		return err
 	}
 	answered, err := b.await(ctx, time.Now().Add(timeout), func() bool { return r.answered })
@@ -135,11 +135,11 @@ func (b *board) Do(ctx context.Context, name string, args driver.Args) error {
 
 // unanswered words the error for a line that got no reply.
 func (b *board) unanswered(line string, expect *protocol.Pattern, fix string) error {
-	var remark string
+	var last string
 	b.Locked(func() {
-		if b.lastRemark.Text != "" {
-			remark = fmt.Sprintf(" (its last other line was %s)", b.lastRemark)
+		if b.lastUnmatched.Text != "" {
+			last = fmt.Sprintf(" (its last other line was %s)", b.lastUnmatched)
 		}
 	})
-	return fmt.Errorf("the board on %s does not answer %q with %#q%s; %s", b.host.Port.Path(), line, expect, remark, fix)
+	return fmt.Errorf("the board on %s does not answer %q with %#q%s; %s", b.host.Port.Path(), line, expect, last, fix)
 }

@@ -27,13 +27,13 @@ func configure(section conf.Node) driver.Spec {
 	}
 	for _, o := range p.Operations {
 		operation := describe(o)
-		operation.Timeout = o.Timeout + 6*p.Timeout + time.Second // it may first wait for its turn, and for its write
+		operation.Timeout = o.Timeout + 6*p.Timeout + time.Second // it may first wait for earlier replies, and for its write
 		spec.Operations = append(spec.Operations, operation)
 	}
 	for _, r := range p.Readings {
 		spec.Readings = append(spec.Readings, r.Reading)
 	}
-	logSize := readJournal(section.Get("log_kb"), &spec)
+	logSize := readLogSize(section.Get("log_kb"), &spec)
 	spec.New = func(host driver.Host) driver.Device { return newBoard(p, logSize, host) }
 	return spec
 }

@@ -12,9 +12,9 @@ import (
 	"s1edge/drivers/serial/internal/protocol"
 )
 
-// A gauge is how one reading stands.
-type gauge struct {
-	heard       bool      // it has come unasked
+// A readingState is how one reading stands.
+type readingState struct {
+	received    bool      // it has come unasked
 	request     int       // the number of the poll that last brought it
 	wantedSince time.Time // its first poll since then; zero if there was none
 	missed      bool      // the host has been told that it does not come
@@ -23,7 +23,7 @@ type gauge struct {
 // Watch polls each reading when it is due, and listens in between.
 func (b *board) Watch(ctx context.Context) error {
 	for {
-		switch err := b.patrol(ctx); {
+		switch err := b.pollAndListen(ctx); {
 		case ctx.Err() != nil:
 			return nil
 		case lost(err):
@@ -34,15 +34,15 @@ func (b *board) Watch(ctx context.Context) error {
 		if r := b.newlyMissed(); r != nil {
 			b.host.Fault(b.missing(r))
 		}
-		b.reportJournal(journalPeriod)
+		b.reportLog(logPeriod)
 	}
 }
 
 // Refresh waits for the reply to a query that was sent after the call began.
 func (b *board) Refresh(ctx context.Context) error {
 	var before int
-	b.Locked(func() { before = b.ledger.sent })
-	isOld := func(r *protocol.Reading) bool { return r.Polled && b.gauges[r].request <= before }
+	b.Locked(func() { before = b.pending.sent })
+	isOld := func(r *protocol.Reading) bool { return r.Polled && b.states[r].request <= before }
 	isDue := func(poll *protocol.Poll) bool { return slices.ContainsFunc(poll.Readings, isOld) }
 	for deadline := time.Now().Add(b.recoveryTime()); ; {
 		if err := b.poll(ctx, isDue); err != nil {
@@ -57,7 +57,7 @@ func (b *board) Refresh(ctx context.Context) error {
 		case err != nil:
 			return err
 		case old < 0:
-			b.reportJournal(0)
+			b.reportLog(0)
 			return nil
 		case !time.Now().Before(deadline):
 			return b.missing(b.Readings[old])
@@ -65,9 +65,9 @@ func (b *board) Refresh(ctx context.Context) error {
 	}
 }
 
-// patrol sends the polls that are due, and listens until another is.
-func (b *board) patrol(ctx context.Context) error {
-	resting, next := b.host.Rest.On(), time.Now().Add(restingGlance)
+// pollAndListen sends the polls that are due, and listens until another is.
+func (b *board) pollAndListen(ctx context.Context) error {
+	resting, next := b.host.Rest.On(), time.Now().Add(idleRecheckPeriod)
 	dueAt := func(poll *protocol.Poll) time.Time {
 		if resting {
 			return b.askedAt[poll].Add(max(poll.Every, poll.MaxAge/2))
@@ -91,7 +91,7 @@ func (b *board) patrol(ctx context.Context) error {
 	if resting && !heldUp { // a run begins with a Refresh, whose replies end this wait
 		return b.Listen(ctx, changed, next)
 	}
-	next = earlier(next, time.Now().Add(glance))
+	next = earlier(next, time.Now().Add(recheckPeriod))
 	_, err := b.await(ctx, next, func() bool { return b.nextPoll(isDue) != nil })
 	return err
 }
@@ -122,31 +122,31 @@ func (b *board) nextPoll(isDue func(*protocol.Poll) bool) (next *protocol.Poll) 
 	return next
 }
 
-// query makes a poll's request. Its patience leaves time to ask again for a lost
+// query makes a poll's request. Its grace leaves time to ask again for a lost
 // reply, before the reading is stale or the board counts as silent.
 func (b *board) query(poll *protocol.Poll) *request {
-	return &request{kind: pollRequest, line: poll.Send, poll: poll, unread: slices.Clone(poll.Readings), patience: min(poll.MaxAge, b.Timeout) / 2}
+	return &request{kind: pollRequest, line: poll.Send, poll: poll, unread: slices.Clone(poll.Readings), grace: min(poll.MaxAge, b.Timeout) / 2}
 }
 
 // asked notes that a poll is being sent.
 func (b *board) asked(poll *protocol.Poll) {
 	b.askedAt[poll] = time.Now()
 	for _, r := range poll.Readings {
-		if g := b.gauges[r]; g.wantedSince.IsZero() {
-			g.wantedSince = time.Now()
+		if state := b.states[r]; state.wantedSince.IsZero() {
+			state.wantedSince = time.Now()
 		}
 	}
 }
 
-// hearPolled reports the readings in a line of a poll's reply. A value may be as
+// handlePolled reports the readings in a line of a poll's reply. A value may be as
 // old as its query, so it is aged from then, and dropped if that is past max_age.
-func (b *board) hearPolled(asked *request, line protocol.Line) {
+func (b *board) handlePolled(asked *request, line protocol.Line) {
 	var samples []driver.Sample
-	blanks := b.Blanks(asked.unread, line.Text)
+	valueless := b.WithoutValue(asked.unread, line.Text)
 	asked.unread = slices.DeleteFunc(asked.unread, func(r *protocol.Reading) bool {
-		sample, found := sampleOf(r, line, blanks)
+		sample, found := sampleOf(r, line, valueless)
 		if sample.Age = time.Since(asked.sentAt); found && sample.Age <= r.MaxAge {
-			*b.gauges[r] = gauge{request: asked.number}
+			*b.states[r] = readingState{request: asked.number}
 			samples = append(samples, sample)
 		}
 		return found
@@ -154,16 +154,16 @@ func (b *board) hearPolled(asked *request, line protocol.Line) {
 	b.report(samples)
 }
 
-// hearUnasked reports the unsolicited readings in a line, and says if it had any.
-func (b *board) hearUnasked(line protocol.Line, mayBeBlank bool) bool {
+// handleUnsolicited reports the unsolicited readings in a line, and says if it had any.
+func (b *board) handleUnsolicited(line protocol.Line, mayLackValue bool) bool {
 	var samples []driver.Sample
-	var blanks []*protocol.Reading
-	if mayBeBlank {
-		blanks = b.Blanks(b.unasked, line.Text)
+	var valueless []*protocol.Reading
+	if mayLackValue {
+		valueless = b.WithoutValue(b.unsolicited, line.Text)
 	}
-	for _, r := range b.unasked {
-		if sample, found := sampleOf(r, line, blanks); found {
-			b.gauges[r].heard = true
+	for _, r := range b.unsolicited {
+		if sample, found := sampleOf(r, line, valueless); found {
+			b.states[r].received = true
 			samples = append(samples, sample)
 		}
 	}
@@ -172,8 +172,8 @@ func (b *board) hearUnasked(line protocol.Line, mayBeBlank bool) bool {
 }
 
 // sampleOf returns what a line says of a reading, if anything.
-func sampleOf(r *protocol.Reading, line protocol.Line, blanks []*protocol.Reading) (driver.Sample, bool) {
-	if slices.Contains(blanks, r) {
+func sampleOf(r *protocol.Reading, line protocol.Line, valueless []*protocol.Reading) (driver.Sample, bool) {
+	if slices.Contains(valueless, r) {
 		return driver.Sample{Name: r.Name, Unknown: fmt.Sprintf("the board said %s, in which %#q does not find %s", line, r.Match, r.Kind)}, true
 	}
 	value, found := r.Parse(line.Text)
@@ -190,8 +190,8 @@ func (b *board) report(samples []driver.Sample) {
 func (b *board) newlyMissed() (missed *protocol.Reading) {
 	b.Locked(func() {
 		for _, r := range b.Readings {
-			if g := b.gauges[r]; !g.missed && !g.wantedSince.IsZero() && time.Since(g.wantedSince) >= b.Timeout {
-				g.missed, missed = true, r
+			if state := b.states[r]; !state.missed && !state.wantedSince.IsZero() && time.Since(state.wantedSince) >= b.Timeout {
+				state.missed, missed = true, r
 				return
 			}
 		}

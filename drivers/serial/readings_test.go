@@ -167,7 +167,7 @@ func TestSilenceIsAFaultAndTheBoardCanComeBack(t *testing.T) {
 		for range 10 {
 			wantError(t, r.stop(), "cut its power")
 		}
-		r.pass(70 * time.Second) // enough to fill the ledger
+		r.pass(70 * time.Second) // enough to fill the queue of pending requests
 		if r.fault() != told {
 			t.Error("the fault was told again while it lasted")
 		}

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// sendInTurn sends an operation as soon as its reply cannot be mistaken.
-func (b *board) sendInTurn(ctx context.Context, r *request) error {
+// sendOperation sends an operation as soon as its reply cannot be mistaken.
+func (b *board) sendOperation(ctx context.Context, r *request) error {
 	b.Locked(func() { b.queued = r })
 	defer b.Locked(func() {
 		if b.queued == r {
@@ -27,13 +27,13 @@ func (b *board) sendInTurn(ctx context.Context, r *request) error {
 		r.line, b.host.Port.Path())
 }
 
-// recoveryTime is enough for the ledger to get over a lost reply, and ask again.
+// recoveryTime is enough to give up on a lost reply, and ask again.
 func (b *board) recoveryTime() time.Duration { return 4 * b.Timeout }
 
 // mayWrite puts a stop ahead of everything, and an operation ahead of the polls that it clashes with.
 func (b *board) mayWrite(r *request) bool {
 	yields := r.kind == pollRequest && b.queued != nil && b.queued.clashes(r)
-	return b.stopsWaiting == 0 && !yields && !b.ledger.blocks(r)
+	return b.stopsWaiting == 0 && !yields && !b.pending.blocks(r)
 }
 
 // trySend sends a poll or an operation, unless it has to wait.
@@ -64,8 +64,8 @@ func (b *board) trySend(ctx context.Context, r *request) (sent bool, err error) 
 	}
 }
 
-// seize sends a stop. It waits for no reply, and cuts short a write in progress.
-func (b *board) seize(ctx context.Context, r *request) error {
+// sendStop sends a stop. It waits for no reply, and cuts short a write in progress.
+func (b *board) sendStop(ctx context.Context, r *request) error {
 	b.Locked(func() {
 		b.stopsWaiting++
 		b.interrupt()
@@ -81,24 +81,24 @@ func (b *board) seize(ctx context.Context, r *request) error {
 	return b.write(ctx, r)
 }
 
-// write puts a request in the ledger and on the wire. The caller holds the write lock.
+// write puts a request in the queue and on the wire. The caller holds the write lock.
 func (b *board) write(ctx context.Context, r *request) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	var torn bool
+	var partialLine bool
 	b.Locked(func() {
-		torn, r.follows, r.spoils = b.torn, b.operations, b.torn || b.ledger.sent == 0
+		partialLine, r.follows, r.cancelsPartial = b.partialLine, b.operations, b.partialLine || b.pending.sent == 0
 		switch r.kind {
 		case operationRequest:
 			b.operations++
 		case pollRequest:
 			b.asked(r.poll)
 		}
-		b.ledger.add(r)
+		b.pending.add(r)
 	})
 	data := r.line + b.LineEnding
-	if torn {
+	if partialLine {
 		// A bare line ending would turn half of "DRIVE 100" into "DRIVE 1".
 		b.host.Port.DiscardOutput()
 		data = b.Cancel + b.LineEnding + data
@@ -106,10 +106,10 @@ func (b *board) write(ctx context.Context, r *request) error {
 	n, err := b.host.Port.Write(ctx, []byte(data))
 	b.Locked(func() {
 		if n == 0 {
-			b.ledger.remove(r)
+			b.pending.remove(r)
 		}
 		// After a write that hung, the next line should not queue behind what is stuck.
-		b.torn = err != nil && (torn || n > 0 || errors.Is(err, context.DeadlineExceeded))
+		b.partialLine = err != nil && (partialLine || n > 0 || errors.Is(err, context.DeadlineExceeded))
 	})
 	return err
 }

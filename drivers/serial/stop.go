@@ -30,10 +30,10 @@ func (b *board) Stop(ctx context.Context) error {
 // takeOver sets aside the replies that are another process's: those that have
 // come, and that of its last operation, if it could pass for the stop's.
 func (b *board) takeOver() {
-	b.tuneIn()
+	b.discardInput()
 	stopped := b.Protocol.Stop.Expect
-	if b.ledger.sent == 0 && slices.ContainsFunc(b.Operations, func(o *protocol.Operation) bool { return o.Expect.Overlaps(stopped) }) {
-		b.ledger.add(&request{kind: operationRequest, expect: stopped, patience: b.Timeout})
+	if b.pending.sent == 0 && slices.ContainsFunc(b.Operations, func(o *protocol.Operation) bool { return o.Expect.Overlaps(stopped) }) {
+		b.pending.add(&request{kind: operationRequest, expect: stopped, grace: b.Timeout})
 	}
 }
 
@@ -47,12 +47,12 @@ func (b *board) stopWithin(ctx context.Context, limit time.Duration) error {
 // between them are one stop, and the reply to any of them confirms it.
 func (b *board) stop(ctx context.Context) error {
 	var before int
-	b.Locked(func() { before = b.stopsHeard })
+	b.Locked(func() { before = b.stopReplies })
 	readyAt := b.host.Port.ReadyAt()
 	for written := false; ; written = true {
-		r := &request{kind: stopRequest, line: b.Protocol.Stop.Send, expect: b.Protocol.Stop.Expect, patience: b.Timeout}
+		r := &request{kind: stopRequest, line: b.Protocol.Stop.Send, expect: b.Protocol.Stop.Expect, grace: b.Timeout}
 		booting := time.Now().Before(readyAt)
-		if err := b.seize(ctx, r); err != nil {
+		if err := b.sendStop(ctx, r); err != nil {
 			return b.unconfirmed(r, written, err)
 		}
 		if r.expect == nil && !booting {
@@ -62,7 +62,7 @@ func (b *board) stop(ctx context.Context) error {
 		if booting {
 			again = earlier(again, readyAt)
 		}
-		confirmed, err := b.await(ctx, again, func() bool { return b.stopsHeard > before })
+		confirmed, err := b.await(ctx, again, func() bool { return b.stopReplies > before })
 		if confirmed || err != nil {
 			return b.unconfirmed(r, true, err)
 		}

@@ -14,7 +14,7 @@ import (
 	"s1edge/drivers/serial/serialsim"
 )
 
-const spoiler = "@\x15"
+const cancelLine = "@\x15"
 
 func TestStopOnARealPort(t *testing.T) {
 	r := newRig(t, "max_age: 200ms", "max_age: 1m", "max_age: 300ms", "max_age: 1m", "  banner:", "  timeout: 1m\n  banner:")
@@ -92,7 +92,7 @@ func TestAFreshStopSpoilsHalfACommand(t *testing.T) {
 		r.must(r.stop())
 		wantElapsed(t, asked, 0)
 		r.must(r.stop())
-		r.wantCommands("DRIVE 20", "DRIVE 10"+spoiler, "STOP", "STOP")
+		r.wantCommands("DRIVE 20", "DRIVE 10"+cancelLine, "STOP", "STOP")
 		if r.sim.Moving() || r.commands()[1].Kind != serialsim.Unknown {
 			t.Errorf("half a command was obeyed: %s", r.sim.World())
 		}
@@ -100,13 +100,13 @@ func TestAFreshStopSpoilsHalfACommand(t *testing.T) {
 	})
 }
 
-// A tearingConn interrupts one write part of the way through.
-type tearingConn struct {
+// A partialWriteConn interrupts one write part of the way through.
+type partialWriteConn struct {
 	port.Conn
 	tear atomic.Pointer[func()]
 }
 
-func (c *tearingConn) Write(data []byte) (int, error) {
+func (c *partialWriteConn) Write(data []byte) (int, error) {
 	if tear := c.tear.Swap(nil); tear != nil {
 		n, _ := c.Conn.Write(data[:len(data)-2])
 		(*tear)()
@@ -123,7 +123,7 @@ func TestStopSpoilsAnInterruptedWrite(t *testing.T) {
 		near, far := net.Pipe()
 		defer near.Close()
 		go r.sim.Serve(far) //nolint:errcheck // it ends with the close
-		conn := &tearingConn{Conn: near}
+		conn := &partialWriteConn{Conn: near}
 		r.open(port.New("/dev/cart", conn))
 		r.start()
 		ctx, cancel := context.WithCancel(t.Context())
@@ -131,7 +131,7 @@ func TestStopSpoilsAnInterruptedWrite(t *testing.T) {
 		conn.tear.Store(new(func() { cancel() }))
 		wantError(t, r.Do(ctx, "drive", speed(100)), "canceled")
 		r.must(r.stop())
-		r.wantCommands("STOP", "DRIVE 10"+spoiler, "STOP")
+		r.wantCommands("STOP", "DRIVE 10"+cancelLine, "STOP")
 		r.wantNoFault()
 	})
 }
@@ -220,7 +220,7 @@ func TestAStopIsSentEvenDuringBoot(t *testing.T) {
 	withRig(t, func(_ *testing.T, r *rig) {
 		r.open(r.wire.Port("/dev/cart").Booting(time.Minute)) // but this board was not reset
 		r.must(r.stop())
-		r.wantCommands(spoiler, "STOP")
+		r.wantCommands(cancelLine, "STOP")
 	})
 }
 

@@ -19,8 +19,8 @@ import (
 const (
 	pollPeriod = 100 * time.Millisecond
 	// atPose is how near to a pose the pulses must be for the readings to name it.
-	atPose      motion.Degrees = 1.5
-	startAfresh                = "end that program, support the arm, and switch the servos and the board off and on"
+	atPose        motion.Degrees = 1.5
+	restartAdvice                = "end that program, support the arm, and switch the servos and the board off and on"
 )
 
 // An arm is a driver.Device. What changes in it is guarded by lock.
@@ -72,7 +72,7 @@ func (a *arm) Enable(ctx context.Context) error {
 	}
 	defer a.lock.Release(1)
 	pose, unconfirmed := a.host.StartPose() // even if it is not needed, so that it is not left for later
-	if err := cmp.Or(a.misfit(), a.poll()); err != nil {
+	if err := cmp.Or(a.checkResolution(), a.poll()); err != nil {
 		return err
 	}
 	first, err := a.firstPulses(pose, unconfirmed)

@@ -17,8 +17,8 @@ import (
 	"s1edge/runtime/loop"
 )
 
-// A cell is the example's emulated world, and the process that last opened it.
-type cell struct {
+// An example is the example's emulated world, and the process that last opened it.
+type example struct {
 	*testing.T
 	file  *robot.File
 	board *boardsim.Board
@@ -27,14 +27,14 @@ type cell struct {
 	robot *robot.Robot
 }
 
-func withCell(t *testing.T, test func(*cell)) {
+func withExample(t *testing.T, test func(*example)) {
 	file, err := robot.Load("../../envs/examples/servo-arm.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}
 	synctest.Test(t, func(t *testing.T) {
 		board, attached := file.EmulatedBoard()
-		c := &cell{T: t, file: file, board: board, arm: attached["arm"].(*servosim.Arm), state: t.TempDir()}
+		c := &example{T: t, file: file, board: board, arm: attached["arm"].(*servosim.Arm), state: t.TempDir()}
 		c.restart(false)
 		defer func() { c.robot.Close() }()
 		test(c)
@@ -42,14 +42,14 @@ func withCell(t *testing.T, test func(*cell)) {
 }
 
 // restart is a new process. Unless it is simulated, it takes the emulator for hardware.
-func (c *cell) restart(simulated bool) {
+func (c *example) restart(simulated bool) {
 	if c.robot != nil {
 		c.robot.Close()
 	}
 	c.robot = robot.New(c.file, robot.Options{Hardware: c.board.NewProcess(), Simulated: simulated, StateDir: c.state})
 }
 
-func (c *cell) wantEnding(reason ending.Reason, detail string) {
+func (c *example) wantEnding(reason ending.Reason, detail string) {
 	c.Helper()
 	task, _ := c.file.Task("")
 	end := loop.New(loop.Config{Env: c.robot, Task: task, Model: c.file.Rules(task)}).Run(c.Context()).End
@@ -58,7 +58,7 @@ func (c *cell) wantEnding(reason ending.Reason, detail string) {
 	}
 }
 
-func (c *cell) wantQuestion(detail string) {
+func (c *example) wantQuestion(detail string) {
 	c.Helper()
 	before := len(c.board.Events())
 	if c.wantEnding(ending.MemoryUnsure, detail); len(c.board.Events()) != before {
@@ -70,14 +70,14 @@ func field(name, value string) action.Field {
 	return action.Field{Name: name, Value: action.Text(value)}
 }
 
-func (c *cell) remember(fields ...action.Field) {
+func (c *example) remember(fields ...action.Field) {
 	c.Helper()
 	if err := c.robot.Remember(fields); err != nil {
 		c.Fatal(err)
 	}
 }
 
-func (c *cell) wantGoalReached() {
+func (c *example) wantGoalReached() {
 	c.Helper()
 	c.wantEnding(ending.EnvironmentTerminal, "")
 	if world, record := c.arm.World(), c.arm.Record(); world != "arm at rest, bolt at tray" || record.Drops > 0 || record.LargestJump > 3 {
@@ -86,7 +86,7 @@ func (c *cell) wantGoalReached() {
 }
 
 func TestTheExampleReachesItsGoalAndASimulationAsksNothing(t *testing.T) {
-	withCell(t, func(c *cell) {
+	withExample(t, func(c *example) {
 		c.restart(true)
 		time.Sleep(time.Hour)
 		began := time.Now()
@@ -97,7 +97,7 @@ func TestTheExampleReachesItsGoalAndASimulationAsksNothing(t *testing.T) {
 }
 
 func TestNoPulseGoesOutUntilAPersonGivesTheStartingPose(t *testing.T) {
-	withCell(t, func(c *cell) {
+	withExample(t, func(c *example) {
 		c.wantQuestion("with the gripper open and empty, and say which: run with `--remember arm.pose=rest`")
 		c.arm.PlaceByHand("above_tray")
 		c.remember(field("arm.pose", "above_tray"))
@@ -106,7 +106,7 @@ func TestNoPulseGoesOutUntilAPersonGivesTheStartingPose(t *testing.T) {
 }
 
 func TestTheStartingPoseExpiresAndIsNeverSaved(t *testing.T) {
-	withCell(t, func(c *cell) {
+	withExample(t, func(c *example) {
 		c.remember(field("arm.pose", "rest"))
 		time.Sleep(3 * time.Minute)
 		c.wantQuestion("counts for only 3 minutes")
@@ -122,7 +122,7 @@ func TestTheStartingPoseExpiresAndIsNeverSaved(t *testing.T) {
 }
 
 func TestAFaultVoidsTheStartingPose(t *testing.T) {
-	withCell(t, func(c *cell) {
+	withExample(t, func(c *example) {
 		c.remember(field("arm.pose", "rest"))
 		c.wantGoalReached()
 		c.remember(field("arm.pose", "rest"))
@@ -133,7 +133,7 @@ func TestAFaultVoidsTheStartingPose(t *testing.T) {
 }
 
 func TestAWrongWordChangesNothing(t *testing.T) {
-	withCell(t, func(c *cell) {
+	withExample(t, func(c *example) {
 		for want, fields := range map[string]action.Fields{
 			`did you mean "rest"?`:     {field("arm.pose", "rst"), field("feeder", "a nut")},
 			`did you mean "arm.pose"?`: {field("arm.pos", "rest")},
@@ -151,7 +151,7 @@ func TestAWrongWordChangesNothing(t *testing.T) {
 }
 
 func TestTheDoorStopsTheArmAndANewProcessCarriesOnFromItsPulses(t *testing.T) {
-	withCell(t, func(c *cell) {
+	withExample(t, func(c *example) {
 		c.remember(field("arm.pose", "rest"))
 		opens := time.Now().Add(time.Second)
 		c.board.Wire("GPIO17", func() (int, bool) { return 0, time.Since(opens) < 0 || time.Since(opens) > time.Second })
@@ -172,7 +172,7 @@ func TestTheDoorStopsTheArmAndANewProcessCarriesOnFromItsPulses(t *testing.T) {
 }
 
 func TestAResultSaysThatNothingWasMeasured(t *testing.T) {
-	withCell(t, func(c *cell) {
+	withExample(t, func(c *example) {
 		c.restart(true)
 		c.arm.SetJammed("base", true)
 		must(c.T, c.robot.Begin(c.Context(), env.Task{}))

@@ -39,8 +39,8 @@ func (c *config) fit(written motion.Poses) motion.Poses {
 	return poses
 }
 
-// misfit says why the board's steps are too coarse for the file, if they are.
-func (a *arm) misfit() error {
+// checkResolution says why the board's steps are too coarse for the file, if they are.
+func (a *arm) checkResolution() error {
 	const fix = "or put the joint on a PCA9685, whose steps are 16 times finer"
 	for _, j := range a.joints {
 		if j.step() > 0 && !j.allows(j.nearest(j.least)) {
@@ -74,7 +74,7 @@ func (a *arm) Examine(context.Context) (parts []driver.Part) {
 		}
 		parts = append(parts, driver.Part{Detail: fmt.Sprintf("%s moves in steps of %.1f degrees on this board, and ends up to %.1f from the file's angles; a PCA9685 is finer", j, j.step(), off)})
 	}
-	if err := a.misfit(); err != nil {
+	if err := a.checkResolution(); err != nil {
 		parts = append(parts, driver.Part{Err: err})
 	}
 	return parts

@@ -149,5 +149,5 @@ func (p *pca9685) setUp() error {
 }
 
 func (p *pca9685) errForeign() error {
-	return fmt.Errorf("%s is running in a way that another program set up, and setting it up anew would drop what it holds; %s", p, startAfresh)
+	return fmt.Errorf("%s is running in a way that another program set up, and setting it up anew would drop what it holds; %s", p, restartAdvice)
 }

@@ -41,7 +41,7 @@ func (a *arm) check(index int, s signal) error {
 	case j.pin == "" && !chip.plain():
 		return chip.errForeign()
 	case !j.follows(s):
-		return fmt.Errorf("%s gets %s, so there is no telling where it is; check its `pulse_us:`, or if another program set that, %s", j, s, startAfresh)
+		return fmt.Errorf("%s gets %s, so there is no telling where it is; check its `pulse_us:`, or if another program set that, %s", j, s, restartAdvice)
 	}
 	return nil
 }

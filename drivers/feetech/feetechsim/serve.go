@@ -15,8 +15,8 @@ const frameGap = 10 * time.Millisecond
 // Serve answers requests until the wire fails, and returns that failure.
 func (a *Arm) Serve(wire io.ReadWriter) error {
 	var (
-		scanner sts.Scanner
-		heardAt time.Time
+		scanner    sts.Scanner
+		receivedAt time.Time
 	)
 	buffer := make([]byte, 4096)
 	for {
@@ -24,10 +24,10 @@ func (a *Arm) Serve(wire io.ReadWriter) error {
 		if err != nil {
 			return err
 		}
-		if time.Since(heardAt) > frameGap {
+		if time.Since(receivedAt) > frameGap {
 			scanner = sts.Scanner{}
 		}
-		heardAt = time.Now()
+		receivedAt = time.Now()
 		out := a.echoOf(buffer[:n])
 		for _, request := range scanner.Scan(buffer[:n]) {
 			replies, notify := a.receive(request)

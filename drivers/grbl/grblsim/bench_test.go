@@ -14,21 +14,21 @@ type bench struct {
 	*Machine
 	t     *testing.T
 	wire  net.Conn
-	lines chan heard
+	lines chan reply
 }
 
-type heard struct {
+type reply struct {
 	at   time.Time
 	text string
 }
 
-func (h heard) String() string { return strings.TrimSpace(h.text) }
+func (h reply) String() string { return strings.TrimSpace(h.text) }
 
 func onBench(t *testing.T, config Config, test func(*bench)) {
 	synctest.Test(t, func(t *testing.T) {
 		near, far := net.Pipe()
 		defer near.Close()
-		b := &bench{New(config), t, near, make(chan heard, 1000)}
+		b := &bench{New(config), t, near, make(chan reply, 1000)}
 		go b.Serve(far) //nolint:errcheck // it ends with the pipe
 		go func() {
 			for reader := bufio.NewReader(near); ; {
@@ -36,7 +36,7 @@ func onBench(t *testing.T, config Config, test func(*bench)) {
 				if err != nil {
 					return
 				}
-				b.lines <- heard{time.Now(), line}
+				b.lines <- reply{time.Now(), line}
 			}
 		}()
 		test(b)
@@ -50,7 +50,7 @@ func (b *bench) write(text string) {
 	synctest.Wait()
 }
 
-func (b *bench) take() (lines []heard) {
+func (b *bench) receive() (lines []reply) {
 	for synctest.Wait(); len(b.lines) > 0; {
 		lines = append(lines, <-b.lines)
 	}
@@ -62,7 +62,7 @@ func (b *bench) send(text string, wait time.Duration) string {
 	b.write(text)
 	time.Sleep(wait)
 	var said []string
-	for _, line := range b.take() {
+	for _, line := range b.receive() {
 		said = append(said, line.String())
 	}
 	return strings.TrimSpace(strings.Join(said, " "))

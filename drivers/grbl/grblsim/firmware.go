@@ -41,8 +41,8 @@ type firmware struct {
 
 	stalledUntil time.Time
 	afterStall   func()
-	resetting    bool // until the banner, nothing is heard
-	critical     bool // only a reset is heard
+	resetting    bool // until the banner, nothing is received
+	critical     bool // only a reset is received
 	statusAsked  bool
 	doorOpened   bool
 	spinning     bool
@@ -60,8 +60,8 @@ func (m *Machine) stall(d time.Duration, then func()) {
 
 func (m *Machine) suspended() bool { return m.state == held || m.state == door || m.braking() }
 
-// attentive reports whether the main loop is turning.
-func (m *Machine) attentive() bool { return m.afterStall == nil && !m.critical && m.state != homing }
+// mainLoopRuns reports whether the main loop is turning.
+func (m *Machine) mainLoopRuns() bool { return m.afterStall == nil && !m.critical && m.state != homing }
 
 // work does whatever can be done at this instant.
 func (m *Machine) work() {
@@ -69,13 +69,13 @@ func (m *Machine) work() {
 		m.afterStall = nil
 		then()
 	}
-	for m.attentive() {
+	for m.mainLoopRuns() {
 		if m.readLine(); m.pending == nil || m.suspended() || !m.pending() {
 			break
 		}
 		m.pending = nil
 	}
-	if m.statusAsked && m.attentive() {
+	if m.statusAsked && m.mainLoopRuns() {
 		m.report()
 	}
 }
@@ -86,7 +86,7 @@ func (m *Machine) realtime(b byte) {
 	case b == softReset:
 		m.reset()
 	case b == statusQuery:
-		if m.statusAsked = true; m.attentive() {
+		if m.statusAsked = true; m.mainLoopRuns() {
 			m.report()
 		}
 	case m.state == homing && b == doorOpen:

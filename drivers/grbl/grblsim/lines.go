@@ -18,7 +18,7 @@ type modes struct {
 
 // readLine parses the next line, unless the main loop is kept from it.
 func (m *Machine) readLine() {
-	for len(m.received) > 0 && m.pending == nil && m.attentive() && !m.suspended() {
+	for len(m.received) > 0 && m.pending == nil && m.mainLoopRuns() && !m.suspended() {
 		b := m.received[0]
 		m.received = m.received[1:]
 		if b != '\n' && b != '\r' {
@@ -119,7 +119,7 @@ func (m *Machine) parse(line string, jog bool) (run func() bool, code int) {
 	if code := g.read(line); code != 0 {
 		return nil, code
 	}
-	target, feed := m.aim(g, jog)
+	target, feed := m.targetOf(g, jog)
 	beyond := len(g.axes) > 0 && m.beyondTravel(target)
 	switch {
 	case jog && g.notJog:
@@ -150,8 +150,8 @@ func (m *Machine) parse(line string, jog bool) (run func() bool, code int) {
 	}, 0
 }
 
-// aim returns a line's target in machine coordinates, and its feed in mm/min.
-func (m *Machine) aim(g gcode, jog bool) (target Point, feed float64) {
+// targetOf returns a line's target in machine coordinates, and its feed in mm/min.
+func (m *Machine) targetOf(g gcode, jog bool) (target Point, feed float64) {
 	unit := 1.0
 	if g.inches {
 		unit = mmPerInch

@@ -75,8 +75,8 @@ func (m *Machine) catchUp(now time.Time) {
 	}
 }
 
-// runway is the distance to the next corner, where the tool must be at rest.
-func (m *Machine) runway() (distance float64) {
+// distanceToCorner is the distance to the next corner, where the tool must be at rest.
+func (m *Machine) distanceToCorner() (distance float64) {
 	for _, b := range m.blocks {
 		if b.heading.plus(-1, m.blocks[0].heading).length() > 1e-6 {
 			break
@@ -94,7 +94,7 @@ func (m *Machine) step() {
 			return
 		}
 	} else {
-		m.speed = min(m.speed+b.acceleration*dt, b.top, math.Sqrt(2*b.acceleration*m.runway()))
+		m.speed = min(m.speed+b.acceleration*dt, b.top, math.Sqrt(2*b.acceleration*m.distanceToCorner()))
 	}
 	from := m.actual()
 	b.left = max(0, b.left-m.speed*dt)

@@ -63,7 +63,7 @@ func (b *bench) replay(events []event, fromPowerUp bool) {
 		b.send("", time.Second)
 	}
 	began := time.Now()
-	var want []heard
+	var want []reply
 	for _, e := range events {
 		at := began.Add(time.Duration(e.MS) * time.Millisecond)
 		data, err := hex.DecodeString(e.Hex)
@@ -74,7 +74,7 @@ func (b *bench) replay(events []event, fromPowerUp bool) {
 		case e.Dir == "tx":
 			b.write(string(data))
 		case e.Dir == "rx":
-			want = append(want, heard{at, string(data)})
+			want = append(want, reply{at, string(data)})
 		case e.Dir == "pin" && e.Level == 0:
 			b.HitLimit()
 		case e.X != nil && math.Abs(b.Position()[0]-*e.X) > positionSlack:
@@ -82,7 +82,7 @@ func (b *bench) replay(events []event, fromPowerUp bool) {
 		}
 	}
 	time.Sleep(timeSlack)
-	got := b.take()
+	got := b.receive()
 	if len(got) != len(want) {
 		b.t.Fatalf("it said %d lines, and the firmware %d:\n%v\n%v", len(got), len(want), got, want)
 	}

@@ -9,17 +9,17 @@ import (
 )
 
 const (
-	bootTime    = 50 * time.Millisecond // with no bootloader
-	speakPeriod = 5 * time.Millisecond  // while something is under way
-	bufferSize  = 128                   // what does not fit is dropped without a word
-	logSize     = 1000
+	bootTime     = 50 * time.Millisecond // with no bootloader
+	outputPeriod = 5 * time.Millisecond  // while something is under way
+	bufferSize   = 128                   // what does not fit is dropped without a word
+	logSize      = 1000
 )
 
 // Serve obeys what comes until the wire fails, and returns that failure.
 func (m *Machine) Serve(wire io.ReadWriter) error {
 	m.plugIn()
 	return emulation.Serve(wire, m.wake, func(data []byte) {
-		if inputs, observer := m.take(data); observer != nil {
+		if inputs, observer := m.receive(data); observer != nil {
 			for _, input := range inputs {
 				observer(input)
 			}
@@ -35,8 +35,8 @@ func (m *Machine) plugIn() {
 	}
 }
 
-// take acts on real-time bytes at once, so they overtake a line in the same write.
-func (m *Machine) take(data []byte) (inputs []Input, observer func(Input)) {
+// receive acts on real-time bytes at once, so they overtake a line in the same write.
+func (m *Machine) receive(data []byte) (inputs []Input, observer func(Input)) {
 	defer m.change()()
 	for _, b := range data {
 		if isRealtime(b) {
@@ -74,7 +74,7 @@ func (m *Machine) say(format string, args ...any) {
 func (m *Machine) due() (data []byte, next time.Time) {
 	defer m.lock()()
 	if data, m.output = m.output, nil; m.active() {
-		next = time.Now().Add(speakPeriod)
+		next = time.Now().Add(outputPeriod)
 	}
 	return data, next
 }

@@ -74,7 +74,7 @@ func (m *Machine) system(command string) (run func() bool, code int) {
 				begun = true
 				m.startHoming()
 			}
-			return m.attentive()
+			return m.mainLoopRuns()
 		}, 0
 	}
 	return m.set(command)
@@ -104,7 +104,7 @@ func (m *Machine) listModes() {
 // report answers a status query. The offset and the overrides come only now and then.
 func (m *Machine) report() {
 	m.statusAsked = false
-	name, position, rpm := string(m.state), "MPos:"+m.spell(m.counted), 0.0
+	name, position, rpm := string(m.state), "MPos:"+m.formatPoint(m.counted), 0.0
 	switch {
 	case m.state == held && m.braking():
 		name += ":1"
@@ -114,7 +114,7 @@ func (m *Machine) report() {
 		name += ":0"
 	}
 	if int(m.settings[reportMask])&1 == 0 {
-		position = "WPos:" + m.spell(m.counted.plus(-1, m.config.WorkOffset))
+		position = "WPos:" + m.formatPoint(m.counted.plus(-1, m.config.WorkOffset))
 	}
 	if m.spinning {
 		rpm = m.rpm
@@ -129,7 +129,7 @@ func (m *Machine) report() {
 	}
 	if m.untilOffset--; m.untilOffset < 0 {
 		m.untilOffset, m.untilOverrides = offsetEvery-1, max(m.untilOverrides, 1)
-		fields += "|WCO:" + m.spell(m.config.WorkOffset)
+		fields += "|WCO:" + m.formatPoint(m.config.WorkOffset)
 	}
 	if m.untilOverrides--; m.untilOverrides < 0 {
 		m.untilOverrides = overridesEvery - 1
@@ -140,7 +140,7 @@ func (m *Machine) report() {
 	m.say("<%s>", fields)
 }
 
-func (m *Machine) spell(p Point) string {
+func (m *Machine) formatPoint(p Point) string {
 	if m.settings[reportInches] != 0 {
 		return fmt.Sprintf("%.4f,%.4f,%.4f", p[0]/mmPerInch, p[1]/mmPerInch, p[2]/mmPerInch)
 	}

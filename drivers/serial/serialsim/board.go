@@ -64,7 +64,7 @@ type Board struct {
 	powered  bool
 	startsAt time.Time // zero unless it is starting
 	splitter lines.Splitter
-	outbox   []utterance
+	outbox   []output
 	streamAt map[string]time.Time // when each unsolicited reading is next sent
 
 	faults faults
@@ -136,13 +136,13 @@ func (b *Board) World() string {
 		measured = append(measured, r.Name+" "+rounded(value, 1).String())
 	}
 	world := strings.Join(append(doing, measured...), ", ")
-	if len(measured) > 0 && b.inert() {
+	if len(measured) > 0 && b.changesNothing() {
 		world += " (no operation changes a reading; say how they do under `sim:`)"
 	}
 	return world
 }
 
-func (b *Board) inert() bool {
+func (b *Board) changesNothing() bool {
 	for _, behaviour := range b.config.Operations {
 		if len(behaviour.Sets)+len(behaviour.Rates) > 0 {
 			return false
@@ -166,7 +166,7 @@ func (b *Board) lock() func() {
 	now := time.Now()
 	for a := b.nextToReply(); a != nil && !a.replyAt.After(now); a = b.nextToReply() {
 		b.drift(a.replyAt)
-		b.reply(b.conclude(a))
+		b.reply(b.finish(a))
 	}
 	b.drift(now)
 	if !b.startsAt.IsZero() && !b.startsAt.After(now) {
@@ -200,8 +200,8 @@ func (b *Board) drift(to time.Time) {
 	b.now = to
 }
 
-// conclude brings an operation to its reply. One that lasts goes on afterwards.
-func (b *Board) conclude(a *activity) (reply string) {
+// finish brings an operation to its reply. One that lasts goes on afterwards.
+func (b *Board) finish(a *activity) (reply string) {
 	if a.replyAt = (time.Time{}); a.Lasts == 0 {
 		delete(b.running, a.Name)
 	}

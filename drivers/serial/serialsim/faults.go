@@ -34,11 +34,11 @@ func (b *Board) DelayNextReply(delay time.Duration) {
 // Noise sends bytes to the host as they are, with no line ending added.
 func (b *Board) Noise(data []byte) {
 	defer b.lock()()
-	b.queue(utterance{b.now, slices.Clone(data)})
+	b.queue(output{b.now, slices.Clone(data)})
 }
 
 // Reboot restarts the board, as a brown-out does. What it was doing ends, and
-// what it was hearing or saying is lost. It eats its input for as long as the
+// what it was receiving or sending is lost. It eats its input for as long as the
 // start takes, and then says its banner. The readings keep their values.
 func (b *Board) Reboot(takes time.Duration) {
 	defer b.lock()()

@@ -36,7 +36,7 @@ func insert(r *protocol.Reading, line string, value driver.Value) (string, bool)
 // firstFit tries the ways that firmware prints a value, until the pattern takes
 // one whole. If none fits, the board prints it plainly, as a real one would.
 func firstFit(r *protocol.Reading, value driver.Value, lineWith func(text string) string) (string, bool) {
-	for _, text := range spellings(value) {
+	for _, text := range formats(value) {
 		line := lineWith(text)
 		if captured, found := r.Match.Capture(line); found && captured == text {
 			return line, true
@@ -45,7 +45,7 @@ func firstFit(r *protocol.Reading, value driver.Value, lineWith func(text string
 	return lineWith(rounded(value, 0).String()), false
 }
 
-func spellings(value driver.Value) []string {
+func formats(value driver.Value) []string {
 	switch {
 	case value.Kind == driver.KindNumber:
 		texts := []string{rounded(value, 3).String()}
@@ -73,9 +73,9 @@ func rounded(value driver.Value, decimals int) driver.Value {
 	return value
 }
 
-// tell returns the lines that give these readings. Readings whose patterns
+// readingLines returns the lines that give these readings. Readings whose patterns
 // describe one line share it.
-func (b *Board) tell(readings []*protocol.Reading) []string {
+func (b *Board) readingLines(readings []*protocol.Reading) []string {
 	var lines []string
 	for _, r := range readings {
 		if at := slices.IndexFunc(lines, r.Match.Match); at >= 0 {

@@ -13,8 +13,8 @@ import (
 // outboxSize bounds what waits to be said. Beyond it, output is lost.
 const outboxSize = 1000
 
-// An utterance is output that waits for its time. Those behind it wait too.
-type utterance struct {
+// An output is output that waits for its time. Those behind it wait too.
+type output struct {
 	at   time.Time
 	data []byte
 }
@@ -23,8 +23,8 @@ type utterance struct {
 func (b *Board) Serve(wire io.ReadWriter) error {
 	b.plugIn()
 	return emulation.Serve(wire, b.wake, func(data []byte) {
-		for _, line := range b.take(data) {
-			replies, notify := b.obey(line)
+		for _, line := range b.split(data) {
+			replies, notify := b.execute(line)
 			notify()
 			unlock := b.lock()
 			b.reply(replies...)
@@ -44,7 +44,7 @@ func (b *Board) plugIn() {
 	b.powered = true
 }
 
-func (b *Board) take(data []byte) []lines.Line {
+func (b *Board) split(data []byte) []lines.Line {
 	defer b.lock()()
 	if !b.startsAt.IsZero() {
 		return nil
@@ -52,13 +52,13 @@ func (b *Board) take(data []byte) []lines.Line {
 	return b.splitter.Split(data)
 }
 
-// obey acts on a line. notify tells the observers, once the lock is free.
-func (b *Board) obey(heard lines.Line) (replies []string, notify func()) {
+// execute acts on a line. notify tells the observers, once the lock is free.
+func (b *Board) execute(received lines.Line) (replies []string, notify func()) {
 	defer b.lock()()
 	if !b.startsAt.IsZero() {
 		return nil, func() {} // an observer has rebooted it
 	}
-	p, line := b.config.Protocol, Line{At: b.now, Text: heard.Text}
+	p, line := b.config.Protocol, Line{At: b.now, Text: received.Text}
 	if line.Text == p.Stop.Send {
 		line.Kind = Stop
 		clear(b.running)
@@ -66,7 +66,7 @@ func (b *Board) obey(heard lines.Line) (replies []string, notify func()) {
 	}
 	if at := slices.IndexFunc(p.Polls, func(poll *protocol.Poll) bool { return poll.Send == line.Text }); at >= 0 {
 		line.Kind = Poll
-		return b.tell(p.Polls[at].Readings), b.log.Add(line)
+		return b.readingLines(p.Polls[at].Readings), b.log.Add(line)
 	}
 	for _, o := range p.Operations {
 		args, found := o.Parse(line.Text)
@@ -77,7 +77,7 @@ func (b *Board) obey(heard lines.Line) (replies []string, notify func()) {
 		a := &activity{Operation: o, Behaviour: b.config.Operations[o.Name], args: args, line: line.Text}
 		b.running[o.Name], a.replyAt = a, b.now.Add(a.Takes)
 		if a.Takes == 0 {
-			replies = []string{b.conclude(a)}
+			replies = []string{b.finish(a)}
 		}
 		return replies, b.log.Add(line)
 	}
@@ -95,7 +95,7 @@ func (b *Board) reply(lines ...string) {
 		return
 	}
 	if b.faults.delay > 0 {
-		b.queue(utterance{at: b.now.Add(b.faults.delay)})
+		b.queue(output{at: b.now.Add(b.faults.delay)})
 		b.faults.delay = 0
 	}
 	b.say(lines...)
@@ -105,12 +105,12 @@ func (b *Board) reply(lines ...string) {
 func (b *Board) say(lines ...string) {
 	for _, line := range lines {
 		if line != "" {
-			b.queue(utterance{b.now, []byte(line + "\r\n")})
+			b.queue(output{b.now, []byte(line + "\r\n")})
 		}
 	}
 }
 
-func (b *Board) queue(u utterance) {
+func (b *Board) queue(u output) {
 	if !b.faults.silent && len(b.outbox) < outboxSize {
 		b.outbox = append(b.outbox, u)
 		b.wake.Send()
@@ -142,12 +142,12 @@ func (b *Board) stream() (times []time.Time) {
 	if !b.startsAt.IsZero() {
 		return nil
 	}
-	unasked := slices.DeleteFunc(slices.Clone(b.config.Protocol.Readings), func(r *protocol.Reading) bool { return r.Polled })
-	due := slices.ContainsFunc(unasked, func(r *protocol.Reading) bool { return !b.streamAt[r.Name].After(b.now) })
+	unsolicited := slices.DeleteFunc(slices.Clone(b.config.Protocol.Readings), func(r *protocol.Reading) bool { return r.Polled })
+	due := slices.ContainsFunc(unsolicited, func(r *protocol.Reading) bool { return !b.streamAt[r.Name].After(b.now) })
 	if due {
-		b.say(b.tell(unasked)...)
+		b.say(b.readingLines(unsolicited)...)
 	}
-	for _, r := range unasked {
+	for _, r := range unsolicited {
 		if due {
 			b.streamAt[r.Name] = b.now.Add(min(r.MaxAge/4, longestGap))
 		}

@@ -40,8 +40,8 @@ func serve(t *testing.T, delays ...time.Duration) *Bus {
 
 func TestALateReplyIsNotTakenForAFreshOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		err := serve(t, 50*time.Millisecond, 10*time.Millisecond).Use(t.Context(), func(turn *Turn) error {
-			replies, err := turn.Read(sts.State, []sts.ID{1}, 30*time.Millisecond, time.Second)
+		err := serve(t, 50*time.Millisecond, 10*time.Millisecond).Use(t.Context(), func(tx *Transaction) error {
+			replies, err := tx.Read(sts.State, []sts.ID{1}, 30*time.Millisecond, time.Second)
 			if data := replies[1].Data; len(data) != int(sts.State.Count) || data[0] != 2 {
 				t.Errorf("got %v, want the second reply", data)
 			}
@@ -53,7 +53,7 @@ func TestALateReplyIsNotTakenForAFreshOne(t *testing.T) {
 	})
 }
 
-func TestAnUrgentTurnLetsRepliesFinishThenGoesFirst(t *testing.T) {
+func TestAnUrgentTransactionLetsRepliesFinishThenGoesFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const replyTime = time.Millisecond
 		bus, start := serve(t, replyTime, 0), time.Now()
@@ -61,20 +61,20 @@ func TestAnUrgentTurnLetsRepliesFinishThenGoesFirst(t *testing.T) {
 			order []string
 			users sync.WaitGroup
 		)
-		queue := func(take func(context.Context, func(*Turn) error) error, name string, work func(*Turn) error) {
+		queue := func(take func(context.Context, func(*Transaction) error) error, name string, work func(*Transaction) error) {
 			users.Go(func() {
-				if err := take(t.Context(), func(turn *Turn) error { order = append(order, name); return work(turn) }); err != nil {
+				if err := take(t.Context(), func(tx *Transaction) error { order = append(order, name); return work(tx) }); err != nil {
 					t.Errorf("%s: %v", name, err)
 				}
 			})
 			synctest.Wait()
 		}
-		queue(bus.Use, "reader", func(turn *Turn) error {
-			_, err := turn.Read(sts.State, []sts.ID{1}, time.Second)
+		queue(bus.Use, "reader", func(tx *Transaction) error {
+			_, err := tx.Read(sts.State, []sts.ID{1}, time.Second)
 			return err
 		})
-		queue(bus.Use, "waiter", func(*Turn) error { return nil })
-		queue(bus.Seize, "stop", func(*Turn) error {
+		queue(bus.Use, "waiter", func(*Transaction) error { return nil })
+		queue(bus.Preempt, "stop", func(*Transaction) error {
 			if waited := time.Since(start); waited != replyTime {
 				t.Errorf("the stop began after %v, want %v", waited, replyTime)
 			}
@@ -90,10 +90,10 @@ func TestAnUrgentTurnLetsRepliesFinishThenGoesFirst(t *testing.T) {
 func TestAWaiterCanGiveUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		bus := serve(t)
-		err := bus.Seize(t.Context(), func(holder *Turn) error {
+		err := bus.Preempt(t.Context(), func(holder *Transaction) error {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 			defer cancel()
-			err := bus.Seize(ctx, func(*Turn) error { return errors.New("two turns at once") })
+			err := bus.Preempt(ctx, func(*Transaction) error { return errors.New("two turns at once") })
 			if holder.Interrupted() {
 				t.Error("one stop cut another short")
 			}

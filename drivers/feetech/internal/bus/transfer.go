@@ -29,35 +29,35 @@ type Reply struct {
 
 // Write sets one register in several servos. Nothing acknowledges it, so
 // whatever matters must be read back.
-func (t *Turn) Write(register sts.Register, settings []sts.Setting) error {
+func (t *Transaction) Write(register sts.Register, settings []sts.Setting) error {
 	if len(settings) == 0 {
 		return nil
 	}
 	return t.send(sts.WriteAll(register, settings))
 }
 
-// Read asks servos for a span, once for each patience given, until all have
+// Read asks servos for a span, once for each timeout given, until all have
 // answered. Silence is no error: the silent are missing from the result.
-func (t *Turn) Read(span sts.Span, ids []sts.ID, patience ...time.Duration) (map[sts.ID]Reply, error) {
+func (t *Transaction) Read(span sts.Span, ids []sts.ID, timeouts ...time.Duration) (map[sts.ID]Reply, error) {
 	replies := make(map[sts.ID]Reply, len(ids))
-	owed := slices.Clone(ids)
-	for _, wait := range patience {
-		err := t.ask(span, owed, wait, replies)
-		owed = slices.DeleteFunc(owed, func(id sts.ID) bool { _, answered := replies[id]; return answered })
-		if len(owed) > 0 {
+	pending := slices.Clone(ids)
+	for _, wait := range timeouts {
+		err := t.ask(span, pending, wait, replies)
+		pending = slices.DeleteFunc(pending, func(id sts.ID) bool { _, answered := replies[id]; return answered })
+		if len(pending) > 0 {
 			t.bus.padding = (t.bus.padding + 1) % paddings
 		}
-		if err != nil || len(owed) == 0 {
+		if err != nil || len(pending) == 0 {
 			return replies, err
 		}
 		// Each servo waits for the one listed before it, so the first that is
 		// silent may have silenced the rest. It goes last.
-		owed = append(owed[1:], owed[0])
+		pending = append(pending[1:], pending[0])
 	}
 	return replies, nil
 }
 
-func (t *Turn) ask(span sts.Span, ids []sts.ID, patience time.Duration, replies map[sts.ID]Reply) error {
+func (t *Transaction) ask(span sts.Span, ids []sts.ID, timeout time.Duration, replies map[sts.ID]Reply) error {
 	padded := sts.Span{Start: span.Start, Count: span.Count + t.bus.padding}
 	t.bus.port.DiscardInput()
 	if err := t.send(sts.ReadAll(padded, ids)); err != nil {
@@ -75,7 +75,7 @@ func (t *Turn) ask(span sts.Span, ids []sts.ID, patience time.Duration, replies 
 		return last
 	}
 	onWire := t.bus.wireTime(len(ids) * (sts.Overhead + int(padded.Count)))
-	err := t.listen(t.ctx, onWire+patience, collect)
+	err := t.listen(t.ctx, onWire+timeout, collect)
 	if err == nil && t.Interrupted() && !collect(nil) {
 		err = t.listen(context.WithoutCancel(t.ctx), onWire+drainTime, collect)
 	}
@@ -86,7 +86,7 @@ func (t *Turn) ask(span sts.Span, ids []sts.ID, patience time.Duration, replies 
 }
 
 // listen hands what arrives to collect, until that has enough or time is up.
-func (t *Turn) listen(ctx context.Context, limit time.Duration, collect func([]byte) bool) error {
+func (t *Transaction) listen(ctx context.Context, limit time.Duration, collect func([]byte) bool) error {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	var buffer [512]byte
@@ -101,7 +101,7 @@ func (t *Turn) listen(ctx context.Context, limit time.Duration, collect func([]b
 	}
 }
 
-func (t *Turn) send(frame sts.Frame) error {
+func (t *Transaction) send(frame sts.Frame) error {
 	ctx, cancel := context.WithTimeout(t.ctx, writeTimeout)
 	defer cancel()
 	_, err := t.bus.port.Write(ctx, frame.Bytes())

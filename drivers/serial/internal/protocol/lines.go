@@ -27,9 +27,9 @@ func (l Line) Plain() Line {
 	return l
 }
 
-// Raises reports whether the line holds bad news of this kind. That counts even
+// MatchesDespiteNoise reports whether the line is an alarm of this kind. That counts even
 // if the line is garbled, so each stretch between its noise is tried as a line.
-func (l Line) Raises(alarm *Pattern) bool {
+func (l Line) MatchesDespiteNoise(alarm *Pattern) bool {
 	if whole := alarm.Match(l.Text); whole || !l.Garbled() {
 		return whole
 	}

@@ -25,7 +25,7 @@ func Compile(expression string) (*Pattern, error) {
 		return nil, err
 	}
 	p := &Pattern{regexp: compiled}
-	for _, example := range spell(tree) {
+	for _, example := range examplesOf(tree) {
 		if example == "" {
 			example = "OK" // an empty line is no line
 		}
@@ -82,39 +82,39 @@ func (p *Pattern) Overlaps(other *Pattern) bool {
 // mostExamples bounds the work, since alternatives multiply.
 const mostExamples = 32
 
-// spell returns short texts that an expression matches, anchors aside.
-func spell(tree *syntax.Regexp) []string {
+// examplesOf returns short texts that an expression matches, anchors aside.
+func examplesOf(tree *syntax.Regexp) []string {
 	switch tree.Op {
 	case syntax.OpLiteral:
 		return []string{string(tree.Rune)}
 	case syntax.OpCharClass:
-		return spellClass(tree.Rune)
+		return classExamples(tree.Rune)
 	case syntax.OpAnyChar, syntax.OpAnyCharNotNL:
 		return []string{"0"}
 	case syntax.OpCapture, syntax.OpPlus:
-		return spell(tree.Sub[0])
+		return examplesOf(tree.Sub[0])
 	case syntax.OpQuest, syntax.OpStar:
-		return append([]string{""}, spell(tree.Sub[0])...)
+		return append([]string{""}, examplesOf(tree.Sub[0])...)
 	case syntax.OpAlternate:
 		var texts []string
 		for _, sub := range tree.Sub {
-			texts = append(texts, spell(sub)...)
+			texts = append(texts, examplesOf(sub)...)
 		}
 		return texts
 	case syntax.OpRepeat:
-		return spellSequence(slices.Repeat(tree.Sub, tree.Min))
+		return sequenceExamples(slices.Repeat(tree.Sub, tree.Min))
 	case syntax.OpConcat:
-		return spellSequence(tree.Sub)
+		return sequenceExamples(tree.Sub)
 	default:
 		return []string{""}
 	}
 }
 
-func spellSequence(parts []*syntax.Regexp) []string {
+func sequenceExamples(parts []*syntax.Regexp) []string {
 	texts := []string{""}
 	for _, part := range parts {
 		var longer []string
-		for _, tail := range spell(part) {
+		for _, tail := range examplesOf(part) {
 			for _, head := range texts {
 				if len(longer) < mostExamples && len(head)+len(tail) <= lines.MaxLength {
 					longer = append(longer, head+tail)
@@ -126,8 +126,8 @@ func spellSequence(parts []*syntax.Regexp) []string {
 	return texts
 }
 
-// spellClass picks a printable character from each range of a class, a digit first.
-func spellClass(ranges []rune) []string {
+// classExamples picks a printable character from each range of a class, a digit first.
+func classExamples(ranges []rune) []string {
 	var texts []string
 	for bounds := range slices.Chunk(ranges, 2) {
 		low, high := max(bounds[0], ' '), bounds[1]

@@ -44,7 +44,7 @@ type Reading struct {
 	Match  *Pattern // its first group is the value
 	Polled bool     // if not, the board sends it unasked
 
-	outline outline
+	shape lineShape
 }
 
 // Parse returns the reading's value, if the line holds one.

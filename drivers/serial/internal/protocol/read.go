@@ -82,7 +82,7 @@ func (p *Protocol) readReading(entry conf.Entry) *Reading {
 	case p.Stop.Expect.Match(r.Match.Example()):
 		match.Errorf("a line such as %q would confirm a stop too; narrow the stop's `expect`, with ^ and $", r.Match.Example())
 	default:
-		r.outline = outlineOf(r.Match)
+		r.shape = shapeOf(r.Match)
 	}
 	switch every := node.Get("every"); {
 	case r.Polled:

@@ -12,8 +12,8 @@ import (
 
 const mostReplies = 500 // to one line
 
-// badNews counts even with noise around it, which a switch or a restart puts on the line.
-var badNews = regexp.MustCompile(`ALARM:\d+|Grbl \d\.\d`)
+// alarmOrBanner counts even with noise around it, which a switch or a restart puts on the line.
+var alarmOrBanner = regexp.MustCompile(`ALARM:\d+|Grbl \d\.\d`)
 
 // A status is the latest report, with what earlier ones add to it.
 type status struct {
@@ -27,33 +27,33 @@ type status struct {
 	probe    bool
 }
 
-func (m *machine) interpret(line string) {
+func (m *machine) handleLine(line string) {
 	if !m.connected {
 		m.other.recognise(line)
 	}
-	if news := badNews.FindString(line); news != "" {
-		line = news
+	if found := alarmOrBanner.FindString(line); found != "" {
+		line = found
 	}
 	kind, code, _ := strings.Cut(line, ":")
 	switch r, isReport := parseReport(line); {
 	case isReport:
-		m.hearReport(r)
+		m.handleReport(r)
 	case line == "ok":
 		m.acknowledge(nil)
 	case kind == "error":
 		m.acknowledge(explainRefusal(m.exchange.line, code))
 	case kind == "ALARM":
-		m.hearAlarm(code)
+		m.handleAlarm(code)
 	case strings.HasPrefix(line, "Grbl"):
-		m.hearBanner()
+		m.handleBanner()
 	case strings.HasPrefix(line, ">"): // a startup line has run
-		if m.halt != nil && code == "ok" && !inertLine.MatchString(kind[1:]) {
-			m.halt.keepHeld()
+		if m.stop != nil && code == "ok" && !inertLine.MatchString(kind[1:]) {
+			m.stop.keepHeld()
 		}
 	case !m.exchange.answered && len(m.exchange.replies) < mostReplies:
 		m.exchange.replies = append(m.exchange.replies, line)
 	case !m.connected:
-		m.remark = line
+		m.unrecognised = line
 	}
 }
 
@@ -71,11 +71,11 @@ func (m *machine) endHoming() {
 	}
 }
 
-func (m *machine) hearAlarm(code string) {
+func (m *machine) handleAlarm(code string) {
 	m.endHoming()
 	m.status.state = alarm
 	m.loseHome()
-	if byTheStop := code == "3" || code == "6" || code == "7"; m.halt == nil || !byTheStop {
+	if byTheStop := code == "3" || code == "6" || code == "7"; m.stop == nil || !byTheStop {
 		m.fail(explainAlarm(code))
 	}
 	if m.connected { // after a limit alarm no report follows
@@ -83,20 +83,20 @@ func (m *machine) hearAlarm(code string) {
 	}
 }
 
-func (m *machine) hearBanner() {
+func (m *machine) handleBanner() {
 	m.endHoming()
 	m.queries.forget()
 	m.started, m.status.offset, m.status.enabled = true, nil, false
 	switch {
-	case m.halt != nil:
-		m.halt.restarted(m.queries.asked)
+	case m.stop != nil:
+		m.stop.restarted(m.queries.asked)
 	case m.connected:
 		m.loseHome()
 		m.fail(errors.New("it has restarted, so its queue and its position are gone; check its power and the USB cable, and home it"))
 	}
 }
 
-func (m *machine) hearReport(r report) {
+func (m *machine) handleReport(r report) {
 	s, before := &m.status, m.status.state
 	var age time.Duration
 	if s.query, age = m.queries.answer(); m.homing { // so it dates from before
@@ -122,16 +122,16 @@ func (m *machine) hearReport(r report) {
 	if !m.connected {
 		return
 	}
-	if m.halt == nil {
-		if err := m.surprise(before); err != nil {
+	if m.stop == nil {
+		if err := m.checkStatus(before); err != nil {
 			m.fail(err)
 		}
 	}
 	m.publish(age)
 }
 
-// surprise says what is wrong with a status that no stop accounts for.
-func (m *machine) surprise(before string) error {
+// checkStatus says what is wrong with a status that no stop accounts for.
+func (m *machine) checkStatus(before string) error {
 	switch s := m.status; {
 	case s.state == alarm && before != alarm:
 		return errors.New("it has locked itself with an alarm; check its limit switches and its power, and home it")

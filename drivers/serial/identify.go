@@ -7,27 +7,27 @@ import (
 // answerTime is how soon after a query a line counts as its answer.
 const answerTime = 100 * time.Millisecond
 
-// An acquaintance is what a board's first lines say about whether it is the file's.
+// An identification is what a board's first lines say about whether it is the file's.
 // It errs towards yes, since a board that is taken for another gets no stop.
-type acquaintance struct {
-	odd       int  // answers that the file does not know
+type identification struct {
+	unknown   int  // answers that the file does not know
 	plausible bool // it has said something that the file knows, or has spoken unasked, as a log does
 }
 
-// noteLine and isStranger run under the mutex.
+// noteLine and isWrongDevice run under the mutex.
 func (b *board) noteLine(known bool) {
 	answers := false
 	for _, asked := range b.askedAt {
 		answers = answers || time.Since(asked) < answerTime
 	}
 	if answers && !known {
-		b.met.odd++
+		b.identity.unknown++
 	} else if known || len(b.askedAt) > 0 {
-		b.met.plausible = true
+		b.identity.plausible = true
 	}
 }
 
-// isStranger reports whether it has answered every query, and none as the file says.
-func (b *board) isStranger() bool {
-	return !b.met.plausible && len(b.askedAt) == len(b.Polls) && b.met.odd >= max(b.ledger.sent, 1)
+// isWrongDevice reports whether it has answered every query, and none as the file says.
+func (b *board) isWrongDevice() bool {
+	return !b.identity.plausible && len(b.askedAt) == len(b.Polls) && b.identity.unknown >= max(b.pending.sent, 1)
 }

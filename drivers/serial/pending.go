@@ -7,8 +7,8 @@ import (
 	"s1edge/drivers/serial/internal/protocol"
 )
 
-// mostOwed bounds the ledger of a board that stays silent.
-const mostOwed = 128
+// maxPending bounds the queue of a board that stays silent.
+const maxPending = 128
 
 type requestKind int
 
@@ -18,21 +18,21 @@ const (
 	stopRequest
 )
 
-// A request is a line for the board, and the reply that it is owed.
+// A request is a line for the board, and the reply that it awaits.
 type request struct {
-	kind     requestKind
-	line     string
-	expect   *protocol.Pattern   // of an operation or a stop
-	poll     *protocol.Poll      // of a poll
-	unread   []*protocol.Reading // of a poll: those still to come
-	patience time.Duration       // how long its reply may take once a later one has come
-	follows  int                 // of a stop: how many operations went before it
-	spoils   bool                // the board may have held half a line when it was sent
+	kind           requestKind
+	line           string
+	expect         *protocol.Pattern   // of an operation or a stop
+	poll           *protocol.Poll      // of a poll
+	unread         []*protocol.Reading // of a poll: those still to come
+	grace          time.Duration       // how long its reply may take once a later one has come
+	follows        int                 // of a stop: how many operations went before it
+	cancelsPartial bool                // the board may have held half a line when it was sent
 
 	number   int // in the order of sending, from 1
 	sentAt   time.Time
 	passedBy int       // a reply to any request after this number has passed it
-	keepTill time.Time // until then it is owed, even if passed
+	keepTill time.Time // until then it is pending, even if passed
 	overdue  time.Time // from then it holds nothing up
 	lostAt   time.Time // if set, from then it is lost, even if not passed
 
@@ -70,81 +70,81 @@ func (r *request) clashes(other *request) bool {
 	})
 }
 
-// A ledger lists the replies that the board owes. A line goes to the oldest
+// A requestQueue holds the requests that await a reply. A line goes to the oldest
 // request that it fits, so a reply may be taken for older than it is, but not
 // for newer. Time alone never strikes a request off, because a board that has
 // stalled will answer it yet. That takes a sign of life too.
-type ledger struct {
+type requestQueue struct {
 	timeout  time.Duration
-	owed     []*request // oldest first
+	requests []*request // oldest first
 	sent     int        // the number of the last request
 	answered int        // the highest number that has had a reply
 }
 
 // add notes that r is being sent.
-func (l *ledger) add(r *request) {
-	l.sent++
-	r.number, r.passedBy, r.sentAt = l.sent, l.sent, time.Now()
-	r.keepTill, r.overdue = r.sentAt.Add(r.patience), r.sentAt.Add(max(r.patience, l.timeout))
+func (q *requestQueue) add(r *request) {
+	q.sent++
+	r.number, r.passedBy, r.sentAt = q.sent, q.sent, time.Now()
+	r.keepTill, r.overdue = r.sentAt.Add(r.grace), r.sentAt.Add(max(r.grace, q.timeout))
 	if len(r.patterns()) > 0 {
-		l.owed = append(l.owed[max(0, len(l.owed)+1-mostOwed):], r)
+		q.requests = append(q.requests[max(0, len(q.requests)+1-maxPending):], r)
 	}
 }
 
-func (l *ledger) remove(r *request) {
-	l.owed = slices.DeleteFunc(l.owed, func(other *request) bool { return other == r })
+func (q *requestQueue) remove(r *request) {
+	q.requests = slices.DeleteFunc(q.requests, func(other *request) bool { return other == r })
 }
 
 // abandon notes that nobody waits for an operation any more. The stop that
 // follows may end it without a reply, so it is not held to its own long timeout.
-func (l *ledger) abandon(r *request) {
-	r.passedBy = l.sent
-	r.keepTill = time.Now().Add(l.timeout)
+func (q *requestQueue) abandon(r *request) {
+	r.passedBy = q.sent
+	r.keepTill = time.Now().Add(q.timeout)
 	r.overdue = r.keepTill
 }
 
 // blocks reports whether r must wait for a reply that could be taken for its own.
-func (l *ledger) blocks(r *request) bool {
-	return l.oldest(func(owed *request) bool {
-		return (time.Now().Before(owed.overdue) || !owed.lostAt.IsZero()) && owed.clashes(r)
+func (q *requestQueue) blocks(r *request) bool {
+	return q.oldest(func(other *request) bool {
+		return (time.Now().Before(other.overdue) || !other.lostAt.IsZero()) && other.clashes(r)
 	}) != nil
 }
 
-// oldest returns the first request still owed that passes a test, or nil.
-func (l *ledger) oldest(test func(*request) bool) *request {
+// oldest returns the first request still pending that passes a test, or nil.
+func (q *requestQueue) oldest(test func(*request) bool) *request {
 	now := time.Now()
-	l.owed = slices.DeleteFunc(l.owed, func(r *request) bool {
-		lost := l.answered > r.passedBy || (!r.lostAt.IsZero() && !now.Before(r.lostAt))
+	q.requests = slices.DeleteFunc(q.requests, func(r *request) bool {
+		lost := q.answered > r.passedBy || (!r.lostAt.IsZero() && !now.Before(r.lostAt))
 		return lost && !now.Before(r.keepTill)
 	})
-	if at := slices.IndexFunc(l.owed, test); at >= 0 {
-		return l.owed[at]
+	if at := slices.IndexFunc(q.requests, test); at >= 0 {
+		return q.requests[at]
 	}
 	return nil
 }
 
-// credit notes a line of r's reply.
+// noteReply notes a line of r's reply.
 //
 // If r is overdue, either the board is working off a backlog, or r was lost and
 // this reply is a later request's. Waiting tells which: what has not come after
 // a spell of quiet is lost. The spell outlasts the gap between two requests.
-func (l *ledger) credit(r *request) {
-	l.answered = max(l.answered, r.number)
+func (q *requestQueue) noteReply(r *request) {
+	q.answered = max(q.answered, r.number)
 	if len(r.unread) == 0 {
 		r.answered = true
-		l.remove(r)
+		q.remove(r)
 	}
 	if now := time.Now(); !now.Before(r.overdue) {
-		for _, owed := range l.owed {
-			owed.lostAt = now.Add(l.timeout * 3 / 2)
+		for _, other := range q.requests {
+			other.lostAt = now.Add(q.timeout * 3 / 2)
 		}
 	}
 }
 
-// void fails every request, for a board that has forgotten them.
-func (l *ledger) void(cause error) {
-	for _, r := range l.owed {
+// failAll fails every request, for a board that has forgotten them.
+func (q *requestQueue) failAll(cause error) {
+	for _, r := range q.requests {
 		r.answered, r.failure = true, cause
 	}
-	l.owed = nil
+	q.requests = nil
 }

@@ -12,25 +12,25 @@ import (
 // noValue is what firmware prints in place of a measurement. Arduino's print says ovf.
 const noValue = `[-+]?(?i:nan|inf(?:inity)?|ovf|null|none|n/a)|-\d+(?:\.\d+)?`
 
-// An outline knows a reading's line when the value is not in it.
-type outline struct {
-	hollow *regexp.Regexp // the pattern, with noValue in its first group
-	label  *regexp.Regexp // what comes before that group; nil if it spells out no letter
+// A lineShape knows a reading's line when the value is not in it.
+type lineShape struct {
+	withoutValue *regexp.Regexp // the pattern, with noValue in its first group
+	label        *regexp.Regexp // what comes before that group; nil if it spells out no letter
 }
 
-// outlineOf takes a pattern that has a group. An outline that cannot be compiled knows no line.
-func outlineOf(p *Pattern) (o outline) {
+// shapeOf takes a pattern that has a group. A shape that cannot be compiled knows no line.
+func shapeOf(p *Pattern) (shape lineShape) {
 	tree, _ := syntax.Parse(p.String(), syntax.Perl) // it has been parsed before
 	before, group := splitAtGroup(tree)
 	if group == nil {
-		return o
+		return shape
 	}
 	if label := (&syntax.Regexp{Op: syntax.OpConcat, Sub: before}); hasLetter(label) {
-		o.label, _ = regexp.Compile(label.String())
+		shape.label, _ = regexp.Compile(label.String())
 	}
 	group.Sub[0], _ = syntax.Parse(noValue, syntax.Perl)
-	o.hollow, _ = regexp.Compile(tree.String())
-	return o
+	shape.withoutValue, _ = regexp.Compile(tree.String())
+	return shape
 }
 
 // splitAtGroup finds the first group, and the parts that lead up to it.
@@ -54,8 +54,8 @@ func hasLetter(tree *syntax.Regexp) bool {
 	return tree.Op == syntax.OpLiteral && slices.ContainsFunc(tree.Rune, unicode.IsLetter) || slices.ContainsFunc(tree.Sub, hasLetter)
 }
 
-// Blanks returns those of some readings whose line this is, with no usable value in it.
-func (p *Protocol) Blanks(among []*Reading, line string) (blanks []*Reading) {
+// WithoutValue returns those of some readings whose line this is, with no usable value in it.
+func (p *Protocol) WithoutValue(among []*Reading, line string) (valueless []*Reading) {
 	if slices.ContainsFunc(p.Polls, func(poll *Poll) bool { return poll.Send == line }) {
 		return nil // an echo
 	}
@@ -65,36 +65,36 @@ func (p *Protocol) Blanks(among []*Reading, line string) (blanks []*Reading) {
 			continue
 		}
 		if p.isLineOf(r, line) {
-			blanks = append(blanks, r)
+			valueless = append(valueless, r)
 		} else {
 			unread = append(unread, r)
 		}
 	}
 	// One value that is missing spoils the patterns of those that share its line.
 	for _, r := range unread {
-		if slices.ContainsFunc(blanks, func(blank *Reading) bool { return r.Match.Overlaps(blank.Match) }) {
-			blanks = append(blanks, r)
+		if slices.ContainsFunc(valueless, func(other *Reading) bool { return r.Match.Overlaps(other.Match) }) {
+			valueless = append(valueless, r)
 		}
 	}
-	return blanks
+	return valueless
 }
 
 func (p *Protocol) isLineOf(r *Reading, line string) bool {
 	if _, found := r.Match.Capture(line); found {
 		return true
 	}
-	if r.outline.hollow != nil {
-		if at := r.outline.hollow.FindStringSubmatchIndex(line); len(at) > 2 && at[2] >= 0 {
+	if r.shape.withoutValue != nil {
+		if at := r.shape.withoutValue.FindStringSubmatchIndex(line); len(at) > 2 && at[2] >= 0 {
 			if next, _ := utf8.DecodeRuneInString(line[at[3]:]); at[1] > at[3] || !unicode.IsLetter(next) { // INFO is no inf
 				return true
 			}
 		}
 	}
-	if r.outline.label == nil {
+	if r.shape.label == nil {
 		return false
 	}
 	line += " " // so that a bare RANGE has the label "RANGE "
-	at := r.outline.label.FindStringIndex(line)
+	at := r.shape.label.FindStringIndex(line)
 	if at == nil || strings.TrimRightFunc(line[:at[1]], isAlphanumeric) != line[:at[1]] { // the label T does not make Task a reading
 		return false
 	}

@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestBlanks(t *testing.T) {
+func TestWithoutValue(t *testing.T) {
 	const climate = `^T=(\d+\.\d+) | ^T=\d+\.\d+ H=(\d+\.\d+)`
 	for _, c := range []struct{ patterns, line, want string }{ // the readings are a and b
 		{`^RANGE (\d+)`, "RANGE 20", ""},
@@ -34,11 +34,11 @@ func TestBlanks(t *testing.T) {
 		p := &Protocol{Polls: []*Poll{{Send: "RANGE ?"}}}
 		for i, expression := range strings.Split(c.patterns, " | ") {
 			r := &Reading{Match: compile(t, expression)}
-			r.Name, r.outline = "ab"[i:i+1], outlineOf(r.Match)
+			r.Name, r.shape = "ab"[i:i+1], shapeOf(r.Match)
 			p.Readings = append(p.Readings, r)
 		}
 		got := ""
-		for _, r := range p.Blanks(p.Readings, c.line) {
+		for _, r := range p.WithoutValue(p.Readings, c.line) {
 			got += r.Name
 		}
 		if got != c.want {
