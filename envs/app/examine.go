@@ -37,13 +37,14 @@ func (r *Robot) examineDevices(ctx context.Context, state string) []checkup.Find
 func (r *Robot) examineModel(ctx context.Context, needed bool, waiting func(string)) []checkup.Finding {
 	limits := r.File.Limits
 	m, err := OpenModel(r.Settings(), r.Simulated, needed)
-	defer m.Close()
-	if err == nil && m.remote == nil {
-		return []checkup.Finding{checkup.Warn("model", "none is asked, since "+rules.Name+" is a fixed policy; for goals in words, set a key or --model-url")}
-	} else if err == nil {
-		err = m.Await(ctx, limits, waiting)
-	}
 	if err != nil {
+		return []checkup.Finding{checkup.Of("model", "", err)}
+	}
+	defer m.Close()
+	if m.remote == nil {
+		return []checkup.Finding{checkup.Warn("model", "none is asked, since "+rules.Name+" is a fixed policy; for goals in words, set a key or --model-url")}
+	}
+	if err := m.Await(ctx, limits, waiting); err != nil {
 		return []checkup.Finding{checkup.Of("model", "", err)}
 	}
 	answers := checkup.Model(ctx, m.remote, r.File.Actions(), limits.Deadline)

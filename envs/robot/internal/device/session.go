@@ -99,7 +99,10 @@ func (s *session) awaitReturn(returned <-chan error) error {
 		return err
 	case <-time.After(windDown):
 		s.broken.Store(true)
-		go func() { <-returned; s.conn.lateCall() }()
+		go func() {
+			<-returned //nolint:errcheck // whatever it says, it is too late
+			s.conn.lateCall()
+		}()
 		return errHung
 	}
 }

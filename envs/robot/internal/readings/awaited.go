@@ -11,19 +11,19 @@ import (
 // Awaited describes the readings that may still come, and whose absence would end
 // the run: at an interlock, at an `until`, or with no action to offer.
 func (v *View) Awaited(done *formula.Expr, waited time.Duration) (awaited []string) {
-	var due []gauge
+	var due []entry
 	for _, d := range v.file.Devices {
 		for _, reading := range d.Readings {
-			if g := v.Readings.gauges[formula.Ref{Group: d.Name, Name: reading.Name}]; g.awaited && waited < g.maxAge {
-				due = append(due, g)
+			if r := v.Readings.latest[formula.Ref{Group: d.Name, Name: reading.Name}]; r.awaited && waited < r.maxAge {
+				due = append(due, r)
 			}
 		}
 	}
 	if len(due) == 0 {
 		return nil
 	}
-	var needed []gauge
-	need := func(e *formula.Expr) { needed = append(needed, v.gaugesUnder(e, map[string]bool{})...) }
+	var needed []entry
+	need := func(e *formula.Expr) { needed = append(needed, v.readingsUnder(e, map[string]bool{})...) }
 	for _, interlock := range v.file.Interlocks {
 		need(interlock.Expr)
 	}
@@ -36,9 +36,9 @@ func (v *View) Awaited(done *formula.Expr, waited time.Duration) (awaited []stri
 			}
 		}
 	}
-	for _, g := range due {
-		if stuck || slices.Contains(needed, g) {
-			awaited = append(awaited, fmt.Sprintf("%s, %s at most: %s", g.ref, g.maxAge, g.unknown))
+	for _, r := range due {
+		if stuck || slices.Contains(needed, r) {
+			awaited = append(awaited, fmt.Sprintf("%s, %s at most: %s", r.ref, r.maxAge, r.unknown))
 		}
 	}
 	return awaited

@@ -47,7 +47,7 @@ func (v *View) readingGauge(device string, reading driver.Reading) env.Gauge {
 	} else if text := shown.Value.String(); len(text) > longestShown { // a log, whose news is at its end
 		shown.Value = action.Text("… " + strings.ToValidUTF8(text[len(text)-longestShown:], ""))
 	}
-	if at := v.Readings.gauges[ref].at; !at.IsZero() {
+	if at := v.Readings.latest[ref].at; !at.IsZero() {
 		shown.AgeMS = trace.Milliseconds(v.Readings.at.Sub(at))
 	}
 	return shown
@@ -58,9 +58,9 @@ func (v *View) gauge(of robotfile.Named, value action.Value, err error) env.Gaug
 	if err != nil {
 		shown.Why = err.Error()
 	}
-	expiry := func(g gauge) time.Time { return g.at.Add(g.maxAge) }
-	if under := v.gaugesUnder(of.Expr, map[string]bool{}); len(under) > 0 {
-		first := slices.MinFunc(under, func(a, b gauge) int { return expiry(a).Compare(expiry(b)) })
+	expiry := func(r entry) time.Time { return r.at.Add(r.maxAge) }
+	if under := v.readingsUnder(of.Expr, map[string]bool{}); len(under) > 0 {
+		first := slices.MinFunc(under, func(a, b entry) int { return expiry(a).Compare(expiry(b)) })
 		if first.at.IsZero() {
 			return shown
 		}

@@ -24,11 +24,11 @@ type Store struct {
 	listeners map[*func()]bool
 
 	mu     sync.Mutex
-	gauges map[formula.Ref]gauge // replaced, never changed, so that a snapshot can keep it
+	latest map[formula.Ref]entry // replaced, never changed, so that a snapshot can keep it
 	fault  error
 }
 
-type gauge struct {
+type entry struct {
 	ref     formula.Ref
 	kind    driver.Kind
 	maxAge  time.Duration
@@ -39,16 +39,16 @@ type gauge struct {
 	at      time.Time    // carries the monotonic clock; zero until it has been read
 }
 
-// NotRead takes a gauge back to how it began.
+// NotRead takes a reading back to how it began.
 var NotRead = driver.Sample{Awaited: true}
 
 // NewStore returns a store in which nothing has been read.
 func NewStore(devices []*robotfile.Device) *Store {
-	s := &Store{gauges: map[formula.Ref]gauge{}, notify: func() {}, listeners: map[*func()]bool{}}
+	s := &Store{latest: map[formula.Ref]entry{}, notify: func() {}, listeners: map[*func()]bool{}}
 	for _, d := range devices {
 		for _, reading := range d.Readings {
 			ref := formula.Ref{Group: d.Name, Name: reading.Name}
-			s.gauges[ref] = gauge{ref: ref, kind: reading.Kind, maxAge: reading.MaxAge, advice: reading.Advice}
+			s.latest[ref] = entry{ref: ref, kind: reading.Kind, maxAge: reading.MaxAge, advice: reading.Advice}
 		}
 	}
 	return s
@@ -57,18 +57,18 @@ func NewStore(devices []*robotfile.Device) *Store {
 // Report stores a device's samples.
 func (s *Store) Report(device string, samples []driver.Sample) {
 	s.change(func() {
-		s.gauges = maps.Clone(s.gauges)
+		s.latest = maps.Clone(s.latest)
 		now := time.Now()
 		for _, sample := range samples {
 			ref := formula.Ref{Group: device, Name: sample.Name}
-			g := s.gauges[ref]
-			if g.at, g.value = now.Add(-sample.Age), formula.FromDriver(sample.Value); sample.Value.Kind != g.kind {
-				g.value = action.Value{}
+			r := s.latest[ref]
+			if r.at, r.value = now.Add(-sample.Age), formula.FromDriver(sample.Value); sample.Value.Kind != r.kind {
+				r.value = action.Value{}
 			}
-			if g.unknown, g.awaited = sample.Unknown, sample.Awaited && sample.Unknown != ""; sample.Awaited {
-				g.at, g.value = time.Time{}, action.Value{}
+			if r.unknown, r.awaited = sample.Unknown, sample.Awaited && sample.Unknown != ""; sample.Awaited {
+				r.at, r.value = time.Time{}, action.Value{}
 			}
-			s.gauges[ref] = g
+			s.latest[ref] = r
 		}
 	})
 }
@@ -108,7 +108,7 @@ func (s *Store) change(apply func()) {
 
 // A Snapshot is the store as it stood.
 type Snapshot struct {
-	gauges map[formula.Ref]gauge
+	latest map[formula.Ref]entry
 	Fault  error
 	at     time.Time
 }
@@ -117,23 +117,23 @@ type Snapshot struct {
 func (s *Store) Snapshot() Snapshot {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return Snapshot{s.gauges, s.fault, time.Now()}
+	return Snapshot{s.latest, s.fault, time.Now()}
 }
 
 // Value is a formula.Source. A reading that is missing or stale is an error.
 func (s Snapshot) Value(ref formula.Ref) (action.Value, error) {
-	g := s.gauges[ref]
-	if g.unknown != "" {
-		return action.Value{}, fmt.Errorf("%s is unknown: %s", ref, g.unknown)
+	r := s.latest[ref]
+	if r.unknown != "" {
+		return action.Value{}, fmt.Errorf("%s is unknown: %s", ref, r.unknown)
 	}
-	if g.at.IsZero() {
-		return g.value, fmt.Errorf("%s has not been read", ref)
+	if r.at.IsZero() {
+		return r.value, fmt.Errorf("%s has not been read", ref)
 	}
-	if g.value.IsNull() {
-		return g.value, fmt.Errorf("%s was last read as something other than %s", ref, g.kind)
+	if r.value.IsNull() {
+		return r.value, fmt.Errorf("%s was last read as something other than %s", ref, r.kind)
 	}
-	if age := s.at.Sub(g.at); age > g.maxAge {
-		return action.Value{}, fmt.Errorf("%s is stale: it was read %s ago, and lasts %s", ref, age.Round(time.Millisecond), g.maxAge)
+	if age := s.at.Sub(r.at); age > r.maxAge {
+		return action.Value{}, fmt.Errorf("%s is stale: it was read %s ago, and lasts %s", ref, age.Round(time.Millisecond), r.maxAge)
 	}
-	return g.value, nil
+	return r.value, nil
 }

@@ -99,16 +99,16 @@ func (v *View) PastLimit(done *formula.Expr) (fault error) {
 	return fault
 }
 
-// gaugesUnder returns the readings that an expression rests on, through its facts too.
-func (v *View) gaugesUnder(e *formula.Expr, visited map[string]bool) (under []gauge) {
+// readingsUnder returns the readings that an expression rests on, through its facts too.
+func (v *View) readingsUnder(e *formula.Expr, visited map[string]bool) (under []entry) {
 	for _, ref := range e.Refs() {
-		if g, isReading := v.Readings.gauges[ref]; isReading {
-			under = append(under, g)
+		if r, isReading := v.Readings.latest[ref]; isReading {
+			under = append(under, r)
 		}
 		for _, fact := range v.file.Facts {
 			if ref == (formula.Ref{Name: fact.Name}) && !visited[fact.Name] {
 				visited[fact.Name] = true
-				under = append(under, v.gaugesUnder(fact.Expr, visited)...)
+				under = append(under, v.readingsUnder(fact.Expr, visited)...)
 			}
 		}
 	}
@@ -136,9 +136,9 @@ func (v *View) Advice(condition *formula.Expr) string {
 	if _, err := condition.Holds(v.Value); err != nil {
 		return ""
 	}
-	for _, g := range v.gaugesUnder(condition, map[string]bool{}) {
-		if g.advice != "" {
-			return "; " + g.advice
+	for _, r := range v.readingsUnder(condition, map[string]bool{}) {
+		if r.advice != "" {
+			return "; " + r.advice
 		}
 	}
 	return ""
