@@ -64,28 +64,24 @@ func wantRun(t *testing.T, w *world, reason ending.Reason, part string) {
 	}
 }
 
-func TestAColdModelLoadsBeforeAnythingIsLive(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		w := newWorld(sure("step")...)
-		cold(w, 90*time.Second)
-		wantRun(t, w, ending.EnvironmentTerminal, "header begin waiting loaded enable observe ask")
-	})
-}
-
-func TestAModelThatLoadsQuicklyGoesUnmentioned(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		w := newWorld(sure("step")...)
-		cold(w, 900*time.Millisecond)
-		wantRun(t, w, ending.EnvironmentTerminal, "header begin loaded enable")
-	})
-}
-
-func TestAModelThatDoesNotLoadInTimeMakesNothingLive(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		w := newWorld(sure("step")...)
-		cold(w, 121*time.Second)
-		wantRun(t, w, ending.ModelTimeout, "header begin waiting halt")
-	})
+func TestNothingIsLiveUntilAColdModelHasLoaded(t *testing.T) {
+	for name, c := range map[string]struct {
+		load   time.Duration
+		reason ending.Reason
+		log    string
+	}{
+		"a slow load is announced":      {90 * time.Second, ending.EnvironmentTerminal, "header begin waiting loaded enable observe ask"},
+		"a quick load goes unmentioned": {900 * time.Millisecond, ending.EnvironmentTerminal, "header begin loaded enable"},
+		"a late load ends the run":      {121 * time.Second, ending.ModelTimeout, "header begin waiting halt"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				w := newWorld(sure("step")...)
+				cold(w, c.load)
+				wantRun(t, w, c.reason, c.log)
+			})
+		})
+	}
 }
 
 func TestAnInterlockEndsTheWaitForALoad(t *testing.T) {
@@ -105,7 +101,11 @@ func TestADecisionNeverWaitsForALoad(t *testing.T) {
 		w := newWorld(sure("step")...)
 		c := cold(w, 3*time.Second)
 		w.hooks["move"] = func(context.Context) error { c.keepFor(0); return nil }
-		wantRun(t, w, ending.ModelTimeout, "result observe halt")
+		end := w.run(t).End
+		// The stop and the record of its cause run side by side, so either may come first.
+		if log := strings.Replace(w.log(), " unanswered", "", 1); end.Reason != ending.ModelTimeout || !strings.Contains(log, "result observe halt") {
+			t.Errorf("%+v after %s", end, w.log())
+		}
 	})
 }
 
