@@ -25,8 +25,8 @@ const (
 	stopTool    = "stop"
 )
 
-// mostTools ends a list whose pages never do.
-const mostTools = 1000
+// maxTools ends a list whose pages never do.
+const maxTools = 1000
 
 // A Server is a session with an MCP server. It is an outside.Backend.
 type Server struct {
@@ -36,16 +36,16 @@ type Server struct {
 	tools    []*sdk.Tool
 	last     atomic.Pointer[outside.Observation] // for a server with no observe
 	stopping pendingStop
-	// stopAfresh stops the server without our session, which the SDK ends at the first rubbish.
-	stopAfresh func() func(context.Context) error
-	excess     atomic.Pointer[error] // the limit that a response has passed
+	// fallbackStop stops the server without our session, which the SDK ends at the first rubbish.
+	fallbackStop func() func(context.Context) error
+	limitErr     atomic.Pointer[error] // the limit that a response has passed
 }
 
 // Connect opens a session, and lists the tools.
 func Connect(ctx context.Context, target Target) (*Server, error) {
 	s := &Server{target: target}
 	s.forget()
-	s.stopAfresh = sync.OnceValue(func() func(context.Context) error { return TakeOver(s.Handover().Plan, s.child) })
+	s.fallbackStop = sync.OnceValue(func() func(context.Context) error { return TakeOver(s.Handover().Plan, s.child) })
 	err := s.open(ctx)
 	if err == nil {
 		err = s.list(ctx)
@@ -60,18 +60,18 @@ func Connect(ctx context.Context, target Target) (*Server, error) {
 
 func (s *Server) list(ctx context.Context) error {
 	cursor := ""
-	for range mostTools {
+	for range maxTools {
 		page, err := s.session.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
 		if err != nil {
 			return err
 		}
-		if s.tools, cursor = append(s.tools, page.Tools...), page.NextCursor; len(s.tools) > mostTools {
+		if s.tools, cursor = append(s.tools, page.Tools...), page.NextCursor; len(s.tools) > maxTools {
 			break
 		} else if cursor == "" {
 			return nil
 		}
 	}
-	return fmt.Errorf("it lists over %d tools, or pages of them", mostTools)
+	return fmt.Errorf("it lists over %d tools, or pages of them", maxTools)
 }
 
 func (s *Server) forget() { s.last.Store(&outside.Observation{Text: "No action has been taken yet."}) }
@@ -112,7 +112,7 @@ func (s *Server) call(ctx context.Context, tool string, arguments action.Fields)
 		return reply{}, err
 	}
 	if tool != stopTool && tool != observeTool {
-		s.stopping.outdate()
+		s.stopping.invalidate()
 	}
 	result, err := s.session.CallTool(ctx, &sdk.CallToolParams{Name: tool, Arguments: append(action.Fields{}, arguments...)})
 	if err != nil {
@@ -125,8 +125,8 @@ func (s *Server) call(ctx context.Context, tool string, arguments action.Fields)
 	return r, err
 }
 
-// demand calls a tool whose failure is the environment's.
-func (s *Server) demand(ctx context.Context, tool string, arguments action.Fields) (reply, error) {
+// callOrFail calls a tool whose failure is the environment's.
+func (s *Server) callOrFail(ctx context.Context, tool string, arguments action.Fields) (reply, error) {
 	r, err := s.call(ctx, tool, arguments)
 	if err == nil {
 		err = r.failure(tool)
@@ -137,7 +137,7 @@ func (s *Server) demand(ctx context.Context, tool string, arguments action.Field
 // Reset implements outside.Backend.
 func (s *Server) Reset(ctx context.Context, goal string) (err error) {
 	if s.forget(); s.has(resetTool) {
-		_, err = s.demand(ctx, resetTool, action.Fields{{Name: "goal", Value: action.Text(goal)}})
+		_, err = s.callOrFail(ctx, resetTool, action.Fields{{Name: "goal", Value: action.Text(goal)}})
 	}
 	return err
 }
@@ -147,7 +147,7 @@ func (s *Server) Observe(ctx context.Context) (seen outside.Observation, err err
 	if !s.has(observeTool) {
 		return *s.last.Load(), nil
 	}
-	r, err := s.demand(ctx, observeTool, nil)
+	r, err := s.callOrFail(ctx, observeTool, nil)
 	if err != nil || r.object == nil {
 		return outside.Observation{Text: r.text}, err
 	}

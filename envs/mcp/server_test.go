@@ -167,12 +167,12 @@ func TestTheRuntimeAndTheSentinelJudgeAStopAlike(t *testing.T) {
 	} {
 		server, _ := newFake(t).with("stop", result).connect()
 		ours := server.Stop(t.Context())
-		isReply, theirs := judgeStop(fmt.Appendf(nil, `{"id":%q,"result":%s}`, stopCallID, result))
+		isReply, theirs := parseStopReply(fmt.Appendf(nil, `{"id":%q,"result":%s}`, stopCallID, result))
 		if !isReply || (ours == nil) != want || (theirs == nil) != want {
 			t.Errorf("%s: the runtime says %v, and the sentinel %v", result, ours, theirs)
 		}
 	}
-	if isReply, _ := judgeStop([]byte(`{"id":7,"result":{}}`)); isReply {
+	if isReply, _ := parseStopReply([]byte(`{"id":7,"result":{}}`)); isReply {
 		t.Error("the reply to another call was taken for the stop's")
 	}
 }

@@ -35,7 +35,7 @@ func (s *Server) sendStop(ctx context.Context) error {
 	case isRefusal(err):
 		return err
 	}
-	return s.stopAfresh()(ctx)
+	return s.fallbackStop()(ctx)
 }
 
 // A handover is the server's address, or else the very line that calls its stop.
@@ -70,7 +70,7 @@ func TakeOver(plan json.RawMessage, child *outside.Child) func(context.Context) 
 		return func(context.Context) error { return err }
 	}
 	if child != nil {
-		return child.StopByLine(given.Request, judgeStop)
+		return child.StopByLine(given.Request, parseStopReply)
 	}
 	var stopping pendingStop
 	return func(ctx context.Context) error { return stopping.await(ctx, given.stopInNewSession) }
@@ -81,8 +81,8 @@ func (t Target) stopInNewSession(ctx context.Context) error {
 	if err := s.open(ctx); err != nil {
 		return s.explain(ctx, err)
 	}
-	_, err := s.demand(ctx, stopTool, nil)
-	go s.Close() // the stop's report does not wait for farewells
+	_, err := s.callOrFail(ctx, stopTool, nil)
+	go s.Close() // the stop's report does not wait for the session to close
 	return err
 }
 
@@ -110,10 +110,10 @@ func (p *pendingStop) await(ctx context.Context, send func(context.Context) erro
 	}
 }
 
-// outdate keeps an old stop's answer from vouching for what is done after it.
-func (p *pendingStop) outdate() { p.answer.Store(nil) }
+// invalidate keeps an old stop's answer from vouching for what is done after it.
+func (p *pendingStop) invalidate() { p.answer.Store(nil) }
 
-func judgeStop(line []byte) (isReply bool, failure error) {
+func parseStopReply(line []byte) (isReply bool, failure error) {
 	var response struct {
 		ID     any
 		Result json.RawMessage

@@ -38,7 +38,7 @@ func (s *Server) open(ctx context.Context) (err error) {
 	var transport sdk.Transport = &sdk.StreamableClientTransport{
 		Endpoint: s.target.URL, MaxRetries: -1, DisableStandaloneSSE: true, MaxEventSize: outside.MaxMessage,
 		HTTPClient: &http.Client{
-			Transport:     bounded{s.target.Headers, &s.excess},
+			Transport:     limitedTransport{s.target.Headers, &s.limitErr},
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
 	}
@@ -63,29 +63,29 @@ func (i input) Write(line []byte) (int, error) {
 
 func (input) Close() error { return nil }
 
-// bounded adds our headers, and caps each response.
-type bounded struct {
-	headers http.Header
-	excess  *atomic.Pointer[error]
+// limitedTransport adds our headers, and caps each response.
+type limitedTransport struct {
+	headers  http.Header
+	limitErr *atomic.Pointer[error]
 }
 
 // A watchedBody keeps the error of a limit, which the SDK drops from a stream of events.
 type watchedBody struct {
 	io.ReadCloser
-	excess *atomic.Pointer[error]
+	limitErr *atomic.Pointer[error]
 }
 
 func (b watchedBody) Read(into []byte) (int, error) {
 	n, err := b.ReadCloser.Read(into)
 	if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
-		b.excess.Store(new(fmt.Errorf("its message is over the limit of %d MiB", outside.MaxMessage>>20)))
+		b.limitErr.Store(new(fmt.Errorf("its message is over the limit of %d MiB", outside.MaxMessage>>20)))
 	} else if errors.Is(err, jsonlimit.ErrExceeded) {
-		b.excess.Store(&err)
+		b.limitErr.Store(&err)
 	}
 	return n, err
 }
 
-func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
+func (b limitedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	request.Header.Set("User-Agent", "s1edge")
 	for name, values := range b.headers {
@@ -93,7 +93,7 @@ func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	response, err := http.DefaultTransport.RoundTrip(request)
 	if err == nil {
-		response.Body = watchedBody{jsonlimit.Reader(http.MaxBytesReader(nil, response.Body, outside.MaxMessage)), b.excess}
+		response.Body = watchedBody{jsonlimit.Reader(http.MaxBytesReader(nil, response.Body, outside.MaxMessage)), b.limitErr}
 	}
 	return response, err
 }
@@ -102,8 +102,8 @@ func (s *Server) explain(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return fmt.Errorf("it does not answer: %w", ctx.Err())
 	}
-	if excess := s.excess.Swap(nil); excess != nil {
-		return fmt.Errorf("%w; have it say less", *excess)
+	if limitErr := s.limitErr.Swap(nil); limitErr != nil {
+		return fmt.Errorf("%w; have it say less", *limitErr)
 	}
 	if s.child == nil {
 		return errors.New(s.target.redact(err.Error()))

@@ -30,13 +30,13 @@ type Child struct {
 	output    *bufio.Reader // over Out, for Lines
 	inRefused bool          // the rest of a refused line is yet to be skipped
 
-	errors   *os.File
-	group    int
-	exited   chan struct{}
-	drained  chan struct{}
-	exit     error
-	gone     atomic.Bool // its group was seen empty, so the number may be another's by now
-	lastWord atomic.Pointer[string]
+	errors     *os.File
+	group      int
+	exited     chan struct{}
+	drained    chan struct{}
+	exit       error
+	gone       atomic.Bool // its group was seen empty, so the number may be another's by now
+	lastStderr atomic.Pointer[string]
 }
 
 // Start starts the command.
@@ -92,7 +92,7 @@ func (c *Child) relay(log func(string)) {
 			return
 		}
 		if text := strings.TrimSpace(string(line)); text != "" {
-			if c.lastWord.Store(&text); log != nil {
+			if c.lastStderr.Store(&text); log != nil {
 				log(text)
 			}
 		}
@@ -114,7 +114,7 @@ func (c *Child) Explain(err error) error {
 	case <-time.After(grace / 5):
 	}
 	said := ""
-	if word := c.lastWord.Load(); word != nil {
+	if word := c.lastStderr.Load(); word != nil {
 		said = fmt.Sprintf(", and its last words were %q", *word)
 	}
 	if c.exit == nil {

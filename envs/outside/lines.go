@@ -36,14 +36,14 @@ var ErrLineTooLong = errors.New("it printed a line")
 
 // Lines calls hear with each line of the child's output that is not blank, and
 // returns why they ended.
-func (c *Child) Lines(hear func(line []byte) error) error {
+func (c *Child) Lines(handle func(line []byte) error) error {
 	for {
 		line, readErr := c.nextLine()
 		if errors.Is(readErr, ErrLineTooLong) {
 			return readErr
 		}
 		if line = bytes.TrimSpace(line); len(line) > 0 {
-			if err := hear(line); err != nil {
+			if err := handle(line); err != nil {
 				return err
 			}
 		}
@@ -83,7 +83,7 @@ func (c *Child) nextLine() ([]byte, error) {
 }
 
 // StopByLine is a stop for a sentinel, which does not know what replies are
-// still owed. It sends request until judge recognises the reply to it.
+// still to come. It sends request until judge recognises the reply to it.
 func (c *Child) StopByLine(request []byte, judge func(line []byte) (isReply bool, failure error)) func(context.Context) error {
 	answers := make(chan error, 1)
 	answer := func(err error) {

@@ -61,10 +61,10 @@ type Environment struct {
 	goal     string
 	isReset  atomic.Bool
 	terminal atomic.Bool // the last result said so
-	seen     atomic.Pointer[sighting]
+	seen     atomic.Pointer[timedFacts]
 }
 
-type sighting struct {
+type timedFacts struct {
 	facts action.Fields
 	at    time.Time
 }
@@ -160,7 +160,7 @@ func (e *Environment) Observe(ctx context.Context) (env.Observation, error) {
 	for _, text := range seen.Texts {
 		shown = append(shown, action.Field{Name: text.Name, Value: action.Text(Brief(text.Body))})
 	}
-	e.seen.Store(&sighting{shown, time.Now()})
+	e.seen.Store(&timedFacts{shown, time.Now()})
 	return seen, nil
 }
 

@@ -18,8 +18,8 @@ import (
 	"s1edge/runtime/trace"
 )
 
-// A house is a backend and a model, for a run of one step.
-type house struct {
+// A fakeBackend is a backend and a model, for a run of one step.
+type fakeBackend struct {
 	observations []string // the last stands from then on
 	picks        map[string]string
 
@@ -27,11 +27,11 @@ type house struct {
 	decision trace.Decision
 }
 
-func (*house) Reset(context.Context, string) error { return nil }
-func (*house) Stop(context.Context) error          { return nil }
-func (*house) Name() string                        { return "the script" }
+func (*fakeBackend) Reset(context.Context, string) error { return nil }
+func (*fakeBackend) Stop(context.Context) error          { return nil }
+func (*fakeBackend) Name() string                        { return "the script" }
 
-func (h *house) Observe(context.Context) (seen outside.Observation, err error) {
+func (h *fakeBackend) Observe(context.Context) (seen outside.Observation, err error) {
 	err = json.Unmarshal([]byte(h.observations[0]), &seen)
 	if len(h.observations) > 1 {
 		h.observations = h.observations[1:]
@@ -39,17 +39,17 @@ func (h *house) Observe(context.Context) (seen outside.Observation, err error) {
 	return seen, err
 }
 
-func (h *house) Execute(_ context.Context, call action.Call) (outside.Result, error) {
+func (h *fakeBackend) Execute(_ context.Context, call action.Call) (outside.Result, error) {
 	params, err := call.Params.MarshalJSON()
 	h.executed = append(h.executed, string(params))
 	return outside.Result{OK: true}, err
 }
 
-func (h *house) Ask(_ context.Context, request model.Request) (model.Reply, error) {
+func (h *fakeBackend) Ask(_ context.Context, request model.Request) (model.Reply, error) {
 	return model.Reply{Answers: modeltest.Answers(request.Questions, h.picks, 1)}, nil
 }
 
-func (h *house) run(t *testing.T, file string) trace.End {
+func (h *fakeBackend) run(t *testing.T, file string) trace.End {
 	t.Helper()
 	space, err := declare(file)
 	if err != nil {
@@ -69,7 +69,7 @@ func (h *house) run(t *testing.T, file string) trace.End {
 	}).Run(t.Context()).End
 }
 
-func (h *house) criteria(id string) (criteria []model.Criterion) {
+func (h *fakeBackend) criteria(id string) (criteria []model.Criterion) {
 	for _, question := range h.decision.Questions {
 		if question.ID == id {
 			criteria = question.Criteria
@@ -84,7 +84,7 @@ func rooms(candidates string) string {
 
 func TestEachKindOfParameterArrivesInItsType(t *testing.T) {
 	for stated, optionals := range map[string]string{"true": `"hours":"2","scent":"pine"`, "false": `"hours":8`} {
-		h := house{observations: []string{rooms(`[101, 102]`)}, picks: map[string]string{
+		h := fakeBackend{observations: []string{rooms(`[101, 102]`)}, picks: map[string]string{
 			"next_action": "heat", "heat__room": "102", "heat__mode": "boost", "heat__fan": "false", "heat__power": "1",
 			"heat__hours": "2", "heat__hours__stated": stated, "heat__scent__stated": stated,
 		}}
@@ -100,7 +100,7 @@ func TestCandidatesAreAListOrAMap(t *testing.T) {
 		`["hall", "den", "hall", null, ""]`: "[{hall hall} {den den}]",
 		`{"hall": "is cold", "den": null}`:  "[{hall is cold} {den den}]",
 	} {
-		h := house{observations: []string{rooms(candidates)}}
+		h := fakeBackend{observations: []string{rooms(candidates)}}
 		if h.run(t, sound); fmt.Sprint(h.criteria("heat__room")) != want {
 			t.Errorf("%s: got %v, want %s", candidates, h.criteria("heat__room"), want)
 		}
@@ -108,7 +108,7 @@ func TestCandidatesAreAListOrAMap(t *testing.T) {
 }
 
 func TestAnActionWithNoCandidateIsWithheld(t *testing.T) {
-	h := house{observations: []string{rooms(`[]`)}}
+	h := fakeBackend{observations: []string{rooms(`[]`)}}
 	if h.run(t, sound); len(h.decision.Withheld) != 2 || len(h.criteria("next_action")) != 2 {
 		t.Errorf("%+v", h.decision)
 	}
@@ -119,7 +119,7 @@ func TestALongListIsCutAndTheCutRecorded(t *testing.T) {
 	for room := range action.MaxOptions + 4 {
 		many = append(many, fmt.Sprint(room))
 	}
-	h := house{observations: []string{rooms("[" + strings.Join(many, ",") + "]")}}
+	h := fakeBackend{observations: []string{rooms("[" + strings.Join(many, ",") + "]")}}
 	h.run(t, sound)
 	if len(h.criteria("heat__room")) != action.MaxOptions || !slices.Contains(h.decision.Cuts, trace.Cut{Of: "heat__room", Dropped: 4, Unit: "options"}) {
 		t.Errorf("%+v", h.decision)
@@ -137,7 +137,7 @@ func TestADestructiveActionIsCheckedAgainstASecondObservation(t *testing.T) {
 		{"demolish", rooms(`7`), 0},
 		{"heat", rooms(`["den"]`), 1},
 	} {
-		h := house{observations: []string{rooms(`["hall", "den"]`), test.second}, picks: map[string]string{"next_action": test.pick}}
+		h := fakeBackend{observations: []string{rooms(`["hall", "den"]`), test.second}, picks: map[string]string{"next_action": test.pick}}
 		if h.run(t, sound); len(h.executed) != test.executed || strings.Contains(h.decision.Why, "recheck") != (test.executed == 0) {
 			t.Errorf("%+v: executed %s, %q", test, h.executed, h.decision.Why)
 		}
@@ -146,12 +146,12 @@ func TestADestructiveActionIsCheckedAgainstASecondObservation(t *testing.T) {
 
 func TestEscalateFalseTakesThatOptionAway(t *testing.T) {
 	for setting, want := range map[string]ending.Reason{"escalate: true": ending.EscalationRequested, "escalate: false": ending.ModelError} {
-		h := house{observations: []string{rooms(`["hall"]`)}, picks: map[string]string{"next_action": "escalate"}}
+		h := fakeBackend{observations: []string{rooms(`["hall"]`)}, picks: map[string]string{"next_action": "escalate"}}
 		if end := h.run(t, sound+setting); end.Reason != want {
 			t.Errorf("%s: %+v", setting, end)
 		}
 	}
-	h := house{observations: []string{rooms(`["hall"]`)}}
+	h := fakeBackend{observations: []string{rooms(`["hall"]`)}}
 	if h.run(t, sound+"escalate: false"); len(h.executed) != 1 || len(h.criteria("next_action")) != 3 {
 		t.Errorf("%+v", h.decision)
 	}

@@ -22,44 +22,44 @@ type Handover struct {
 // nil if there was none.
 type Takeover func(plan json.RawMessage, child *Child) func(context.Context) error
 
-type orders struct {
+type sentinelPlan struct {
 	Handover
 	Name  string
 	Stops bool
 	Group int
 }
 
-// PostSentinel starts a sentinel that holds the child's pipes. args must make
-// this program call KeepWatch.
-func PostSentinel(space *Space, handover Handover, args []string) (*sentinel.Sentinel, error) {
-	given, child := orders{Handover: handover, Name: space.Name, Stops: space.Stops}, handover.Child
+// StartSentinel starts a sentinel that holds the child's pipes. args must make
+// this program call RunSentinel.
+func StartSentinel(space *Space, handover Handover, args []string) (*sentinel.Sentinel, error) {
+	given, child := sentinelPlan{Handover: handover, Name: space.Name, Stops: space.Stops}, handover.Child
 	if child != nil {
 		given.Group = child.group
 	}
 	plan, _ := json.Marshal(given) // its plan is JSON already
-	posted, err := sentinel.Start(sentinel.Config{Args: args, Plan: plan, Heartbeat: space.SentinelHeartbeat})
+	started, err := sentinel.Start(sentinel.Config{Args: args, Plan: plan, Heartbeat: space.SentinelHeartbeat})
 	if err != nil || child == nil {
-		return posted, err
+		return started, err
 	}
-	if err := errors.Join(posted.Hold("in", child.In), posted.Hold("out", child.Out), posted.Hold("errors", child.errors)); err != nil {
-		posted.Dismiss()
+	if err := errors.Join(started.Hold("in", child.In), started.Hold("out", child.Out), started.Hold("errors", child.errors)); err != nil {
+		started.Dismiss()
 		return nil, err
 	}
-	return posted, nil
+	return started, nil
 }
 
-// KeepWatch is the whole life of such a sentinel. If the runtime is lost, it
+// RunSentinel is the main function of such a sentinel. If the runtime is lost, it
 // stops the environment, ends its process, and ends the trace.
-func KeepWatch(takeovers map[string]Takeover, watch func(trace.Record)) error {
-	post, err := sentinel.Attach()
+func RunSentinel(takeovers map[string]Takeover, watch func(trace.Record)) error {
+	watchdog, err := sentinel.Attach()
 	if err != nil {
 		return err
 	}
-	var given orders
-	if err := json.Unmarshal(post.Plan, &given); err != nil {
+	var given sentinelPlan
+	if err := json.Unmarshal(watchdog.Plan, &given); err != nil {
 		return err
 	}
-	loss := post.Watch()
+	loss := watchdog.Watch()
 	if loss == nil {
 		return nil
 	}
@@ -75,4 +75,18 @@ func KeepWatch(takeovers map[string]Takeover, watch func(trace.Record)) error {
 		targets = []stop.Target{{Name: given.Name, Stop: takeovers[given.Kind](given.Plan, child)}}
 	}
 	return loss.Report(trace.StopOf(stop.All(loss.Cause, targets)), watch)
+}
+
+// PostSentinel is the old name of StartSentinel.
+//
+// Deprecated: use StartSentinel.
+func PostSentinel(space *Space, handover Handover, args []string) (*sentinel.Sentinel, error) {
+	return StartSentinel(space, handover, args)
+}
+
+// KeepWatch is the old name of RunSentinel.
+//
+// Deprecated: use RunSentinel.
+func KeepWatch(takeovers map[string]Takeover, watch func(trace.Record)) error {
+	return RunSentinel(takeovers, watch)
 }

@@ -24,19 +24,19 @@ const stopRequest = `{"op":"stop"}`
 
 // A Process is an outside.Backend.
 type Process struct {
-	child   *outside.Child
-	actions action.Offers
-	sending *semaphore.Weighted // keeps requests, and so their replies, in order
-	ended   chan struct{}       // closed once it is out of step, and takes nothing but a stop
-	failure error               // set before ended closes
-	silent  chan struct{}       // closed once its output has ended too
+	child       *outside.Child
+	actions     action.Offers
+	sending     *semaphore.Weighted // keeps requests, and so their replies, in order
+	ended       chan struct{}       // closed once it is out of step, and takes nothing but a stop
+	failure     error               // set before ended closes
+	outputEnded chan struct{}       // closed once its output has ended too
 
-	mu   sync.Mutex
-	owed []*request // oldest first
-	stop *request   // the last, while its reply has not been taken
+	mu      sync.Mutex
+	pending []*request // oldest first
+	stop    *request   // the last, while its reply has not been taken
 }
 
-// A request is owed one line, whether or not anybody still waits for it.
+// A request gets one line in reply, whether or not anybody still waits for it.
 type request struct {
 	op    string
 	reply chan []byte
@@ -48,7 +48,7 @@ func Start(command outside.Command, actions []action.Action) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Process{child: child, actions: actions, sending: semaphore.NewWeighted(1), ended: make(chan struct{}), silent: make(chan struct{})}
+	p := &Process{child: child, actions: actions, sending: semaphore.NewWeighted(1), ended: make(chan struct{}), outputEnded: make(chan struct{})}
 	go p.listen()
 	return p, nil
 }
@@ -56,7 +56,7 @@ func Start(command outside.Command, actions []action.Action) (*Process, error) {
 // listen reads on after a failure: a program that is stuck in a write would
 // never come to the stop, and one that has stopped can still say so.
 func (p *Process) listen() {
-	defer close(p.silent)
+	defer close(p.outputEnded)
 	note := func(err error) {
 		if err != nil && p.failure == nil {
 			p.failure = err
@@ -65,7 +65,7 @@ func (p *Process) listen() {
 	}
 	for {
 		err := p.child.Lines(func(line []byte) error {
-			stopAgain, err := p.hear(line)
+			stopAgain, err := p.handleLine(line)
 			if note(err); stopAgain {
 				_, _ = p.send(context.Background(), "stop", []byte(stopRequest)) // if it fails, the first stays unanswered
 			}
@@ -77,8 +77,8 @@ func (p *Process) listen() {
 	}
 }
 
-// A head is what tells one reply from another.
-type head struct {
+// A replyHead is what tells one reply from another.
+type replyHead struct {
 	Op       string           `json:"op"`
 	OK       *bool            `json:"ok"`
 	Error    action.Value     `json:"error"`
@@ -88,15 +88,15 @@ type head struct {
 }
 
 // mayAnswerStop reports whether a reply looks like a stop's.
-func (h head) mayAnswerStop() bool {
+func (h replyHead) mayAnswerStop() bool {
 	return h.Op == "stop" || h.Op == "" && h.OK != nil && h.Text == nil && h.Fields == nil && h.Terminal == nil
 }
 
-// isBareYes is true of {"ok":true}, which may answer a stop, a reset or an
-// execute. One proves nothing while another request may be owed; of two, one is a stop's.
-func (h head) isBareYes() bool { return h.Op == "" && h.mayAnswerStop() && h.failure() == nil }
+// isBareOK is true of {"ok":true}, which may answer a stop, a reset or an
+// execute. One proves nothing while another request may be unanswered; of two, one is a stop's.
+func (h replyHead) isBareOK() bool { return h.Op == "" && h.mayAnswerStop() && h.failure() == nil }
 
-func (h head) failure() error {
+func (h replyHead) failure() error {
 	if !h.Error.IsNull() || h.OK != nil && !*h.OK {
 		return fmt.Errorf("it answered that it could not (error: %s)", h.Error)
 	}
@@ -104,38 +104,38 @@ func (h head) failure() error {
 }
 
 // stopFailure takes nothing but a yes for a confirmation.
-func (h head) stopFailure() error {
+func (h replyHead) stopFailure() error {
 	if h.OK == nil && h.Error.IsNull() {
 		return errors.New(`its reply to the stop has no "ok": true`)
 	}
 	return h.failure()
 }
 
-// hear gives a line to the oldest request that it can answer. A stop may
+// handleLine gives a line to the oldest request that it can answer. A stop may
 // overtake an execute, or wait its turn. If the line may have been a stop's and
 // was not taken for it, another stop is due.
-func (p *Process) hear(line []byte) (stopAgain bool, err error) {
-	var reply head
+func (p *Process) handleLine(line []byte) (stopAgain bool, err error) {
+	var reply replyHead
 	if line[0] != '{' || json.Unmarshal(line, &reply) != nil {
 		return false, fmt.Errorf("it printed %.100q, which is no reply; it must keep all else to standard error", line)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.owed) == 0 {
+	if len(p.pending) == 0 {
 		return false, fmt.Errorf("it printed %.100q unasked; it must answer each request with one line", line)
 	}
 	at := 0
-	switch stop := slices.IndexFunc(p.owed, func(r *request) bool { return r.op == "stop" }); {
-	case stop > 0 && reply.isBareYes():
+	switch stop := slices.IndexFunc(p.pending, func(r *request) bool { return r.op == "stop" }); {
+	case stop > 0 && reply.isBareOK():
 		stopAgain = true
 	case stop > 0 && reply.mayAnswerStop():
 		at = stop
 	}
-	if p.failure != nil && p.owed[at].op == "stop" && !reply.mayAnswerStop() {
+	if p.failure != nil && p.pending[at].op == "stop" && !reply.mayAnswerStop() {
 		return false, nil // the order is lost, so a stop's reply must look like one
 	}
-	p.owed[at].reply <- line
-	p.owed = slices.Delete(p.owed, at, at+1)
+	p.pending[at].reply <- line
+	p.pending = slices.Delete(p.pending, at, at+1)
 	return stopAgain, nil
 }
 
@@ -146,7 +146,7 @@ func (p *Process) send(ctx context.Context, op string, line []byte) (*request, e
 	defer p.sending.Release(1)
 	sent := &request{op, make(chan []byte, 1)}
 	p.mu.Lock()
-	if p.owed = append(p.owed, sent); op != "stop" {
+	if p.pending = append(p.pending, sent); op != "stop" {
 		p.stop = nil // an earlier stop says nothing of what is asked now
 	}
 	p.mu.Unlock()
@@ -159,7 +159,7 @@ func (p *Process) send(ctx context.Context, op string, line []byte) (*request, e
 func (p *Process) await(ctx context.Context, sent *request) ([]byte, error) {
 	over := p.ended
 	if sent.op == "stop" {
-		over = p.silent
+		over = p.outputEnded
 	}
 	select {
 	case line := <-sent.reply:
@@ -194,7 +194,7 @@ func call[T any](ctx context.Context, p *Process, op string, fields action.Field
 
 // Reset implements outside.Backend.
 func (p *Process) Reset(ctx context.Context, goal string) error {
-	var reply head
+	var reply replyHead
 	err := call(ctx, p, "reset", action.Fields{{Name: "goal", Value: action.Text(goal)}}, &reply)
 	return cmp.Or(err, reply.failure())
 }
@@ -207,7 +207,7 @@ func (p *Process) Observe(ctx context.Context) (outside.Observation, error) {
 		Error action.Value `json:"error"`
 	}
 	err := call(ctx, p, "observe", nil, &reply)
-	return reply.Observation, cmp.Or(err, head{OK: reply.OK, Error: reply.Error}.failure())
+	return reply.Observation, cmp.Or(err, replyHead{OK: reply.OK, Error: reply.Error}.failure())
 }
 
 // Execute implements outside.Backend. An optional parameter with no value is null.
@@ -250,7 +250,7 @@ func (p *Process) Stop(ctx context.Context) (err error) {
 		}
 		return err
 	}
-	var reply head
+	var reply replyHead
 	return cmp.Or(json.Unmarshal(line, &reply), reply.stopFailure())
 }
 
@@ -259,14 +259,14 @@ func (p *Process) Handover() outside.Handover { return outside.Handover{Kind: Ki
 
 // TakeOver is an outside.Takeover.
 func TakeOver(_ json.RawMessage, child *outside.Child) func(context.Context) error {
-	heardYes := false
+	sawOK := false
 	return child.StopByLine([]byte(stopRequest), func(line []byte) (bool, error) {
-		var reply head
+		var reply replyHead
 		if json.Unmarshal(line, &reply) != nil || !reply.mayAnswerStop() {
 			return false, nil
 		}
-		if reply.isBareYes() && !heardYes {
-			heardYes = true
+		if reply.isBareOK() && !sawOK {
+			sawOK = true
 			return true, errors.New(`its "ok" may have been an action's; it should answer a stop with "op":"stop"`)
 		}
 		return true, reply.stopFailure()

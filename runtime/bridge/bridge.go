@@ -13,12 +13,12 @@ import (
 )
 
 const (
-	// share makes the broker give each request to just one of its bridges.
-	share = "$share/s1edge-bridge/"
+	// sharedSubscription makes the broker give each request to just one of its bridges.
+	sharedSubscription = "$share/s1edge-bridge/"
 	// refusalBacklog is how many refusals may wait to be sent. More are dropped.
 	refusalBacklog = 256
-	// sendTime bounds the wait for a broker that takes nothing.
-	sendTime = 2 * time.Second
+	// sendTimeout bounds the wait for a broker that takes nothing.
+	sendTimeout = 2 * time.Second
 )
 
 // Config is all that a bridge needs.
@@ -37,7 +37,7 @@ type Bridge struct {
 	broker   *broker.Client
 	upstream upstream
 	limiter  *limiter
-	log      *sparingLog
+	log      *throttledLog
 	refusals chan broker.Message
 
 	asking  context.Context // the parent of every request
@@ -59,14 +59,14 @@ func Start(config Config) (*Bridge, error) {
 		return nil, err
 	}
 	b := &Bridge{
-		upstream: upstream, limiter: newLimiter(config.Limits), log: newSparingLog(config.Log),
+		upstream: upstream, limiter: newLimiter(config.Limits), log: newThrottledLog(config.Log),
 		refusals: make(chan broker.Message, refusalBacklog),
 	}
 	b.mu.Lock() // the handlers wait until the bridge is whole
 	defer b.mu.Unlock()
 	b.broker, err = broker.Connect(config.Broker, broker.Session{
 		Role:          "bridge",
-		Subscriptions: map[string]func(broker.Message){share + broker.ModelRequest.Of(broker.AnyRobot): b.receive},
+		Subscriptions: map[string]func(broker.Message){sharedSubscription + broker.ModelRequest.Of(broker.AnyRobot): b.receive},
 		Changed:       b.announce,
 	})
 	if err != nil {
@@ -85,10 +85,10 @@ func (b *Bridge) announce(offline error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if offline != nil {
-		b.log.say("offline", offline.Error())
+		b.log.print("offline", offline.Error())
 		return
 	}
-	b.log.say("ready", fmt.Sprintf("answering robots on %s from %s", b.broker.Address(), b.upstream.Name()))
+	b.log.print("ready", fmt.Sprintf("answering robots on %s from %s", b.broker.Address(), b.upstream.Name()))
 }
 
 // Close leaves new requests to the other bridges, and finishes those in flight.

@@ -12,6 +12,7 @@ import (
 
 	"s1edge/runtime/broker"
 	"s1edge/runtime/broker/brokertest"
+	"s1edge/runtime/internal/testkit"
 	"s1edge/runtime/model"
 	"s1edge/runtime/model/httpmodel"
 	"s1edge/runtime/model/modeltest"
@@ -19,17 +20,6 @@ import (
 )
 
 const key = "sk-0123456789abcdef"
-
-func take[T any](t testing.TB, from <-chan T) T {
-	t.Helper()
-	select {
-	case value := <-from:
-		return value
-	case <-time.After(brokertest.Patience):
-		t.Fatal("what was awaited did not happen")
-		panic("unreachable")
-	}
-}
 
 // questionFor has goal as its first option, which is what firstOption picks.
 func questionFor(goal string) model.Request {
@@ -96,7 +86,7 @@ func (g *gateway) start(name string, limits Limits) (shut, abandon func(), ended
 func (g *gateway) logged(label string) string {
 	g.t.Helper()
 	for {
-		if line := take(g.t, g.log); strings.HasPrefix(line, label) {
+		if line := testkit.Await(g.t, g.log); strings.HasPrefix(line, label) {
 			return line
 		}
 	}
@@ -123,14 +113,14 @@ func (g *gateway) ask(robot, name, goal string) <-chan error {
 
 func (g *gateway) wantAnswer(outcome <-chan error) {
 	g.t.Helper()
-	if err := take(g.t, outcome); err != nil {
+	if err := testkit.Await(g.t, outcome); err != nil {
 		g.t.Fatal(err)
 	}
 }
 
 func (g *gateway) wantRefusal(outcome <-chan error, status int, text string) {
 	g.t.Helper()
-	err := take(g.t, outcome)
+	err := testkit.Await(g.t, outcome)
 	refusal, is := errors.AsType[*mqttmodel.BridgeError](err)
 	if !is || refusal.Status != status || !strings.Contains(refusal.Message, text) || strings.Contains(refusal.Message, key) {
 		g.t.Errorf("got %v, want %d with %q and no key", err, status, text)
@@ -174,7 +164,7 @@ func TestARobotPastItsLimitIsRefusedAndHoldsUpNoOther(t *testing.T) {
 	limits.RobotConcurrency = 1
 	g.start("", limits)
 	first := g.ask("arm", "", "hold")
-	take(t, g.held)
+	testkit.Await(t, g.held)
 	g.wantRefusal(g.ask("arm", "", "more"), 429, "--robot-concurrency")
 	g.wantAnswer(g.ask("rover", "", "drive"))
 	close(g.release)
@@ -244,12 +234,12 @@ func TestCloseFinishesWhatIsInFlight(t *testing.T) {
 	g := newGateway(t, firstOption)
 	shut, _, ended := g.start("", DefaultLimits())
 	held := g.ask("arm", "", "hold")
-	take(t, g.held)
+	testkit.Await(t, g.held)
 	shut()
 	g.start("", DefaultLimits())
 	close(g.release)
 	g.wantAnswer(held)
-	take(t, ended)
+	testkit.Await(t, ended)
 	g.wantAnswer(g.ask("arm", "", "sort"))
 }
 
@@ -257,7 +247,7 @@ func TestCloseRefusesWhatItCannotWaitFor(t *testing.T) {
 	g := newGateway(t, firstOption)
 	shut, abandon, _ := g.start("", DefaultLimits())
 	held := g.ask("arm", "", "hold")
-	take(t, g.held)
+	testkit.Await(t, g.held)
 	shut()
 	abandon()
 	g.wantRefusal(held, 503, "shut down")

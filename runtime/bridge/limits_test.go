@@ -62,14 +62,14 @@ func TestLimitsMustAllowSomething(t *testing.T) {
 
 func TestTheLogCountsRepeatsAndQuotesNames(t *testing.T) {
 	var lines []string
-	log, now := newSparingLog(func(label, text string) { lines = append(lines, label+" "+text) }), time.Now()
+	log, now := newThrottledLog(func(label, text string) { lines = append(lines, label+" "+text) }), time.Now()
 	for range 100 {
-		log.complain(now, "refused", "a\n", "too fast")
+		log.printThrottled(now, "refused", "a\n", "too fast")
 	}
-	log.complain(now, "late", "b", "too slow")
-	log.complain(now.Add(quietTime), "refused", "c", "too fast")
+	log.printThrottled(now, "late", "b", "too slow")
+	log.printThrottled(now.Add(quietTime), "refused", "c", "too fast")
 	log.close()
-	log.say("ready", "after the end")
+	log.print("ready", "after the end")
 	want := []string{`refused robot "a\n": too fast`, `late robot "b": too slow`, `refused robot "c": too fast (and 99 more since the last such line)`}
 	if !slices.Equal(lines, want) {
 		t.Errorf("got %q, want %q", lines, want)

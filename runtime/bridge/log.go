@@ -9,8 +9,8 @@ import (
 // quietTime is how long a label is kept out of the log after it appears.
 const quietTime = 10 * time.Second
 
-// A sparingLog keeps a fleet that fails all at once from filling a disk.
-type sparingLog struct {
+// A throttledLog keeps a fleet that fails all at once from filling a disk.
+type throttledLog struct {
 	mu     sync.Mutex
 	write  func(label, text string) // nil once closed
 	labels map[string]repeats
@@ -21,12 +21,12 @@ type repeats struct {
 	skipped int
 }
 
-func newSparingLog(write func(label, text string)) *sparingLog {
-	return &sparingLog{write: write, labels: map[string]repeats{}}
+func newThrottledLog(write func(label, text string)) *throttledLog {
+	return &throttledLog{write: write, labels: map[string]repeats{}}
 }
 
-// say is for what is rare by nature.
-func (l *sparingLog) say(label, text string) {
+// print is for what is rare by nature.
+func (l *throttledLog) print(label, text string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.write != nil {
@@ -34,8 +34,8 @@ func (l *sparingLog) say(label, text string) {
 	}
 }
 
-// complain is for what a robot can cause at will.
-func (l *sparingLog) complain(now time.Time, label, robot, problem string) {
+// printThrottled is for what a robot can cause at will.
+func (l *throttledLog) printThrottled(now time.Time, label, robot, problem string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	last := l.labels[label]
@@ -51,7 +51,7 @@ func (l *sparingLog) complain(now time.Time, label, robot, problem string) {
 	l.write(label, text)
 }
 
-func (l *sparingLog) close() {
+func (l *throttledLog) close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.write = nil

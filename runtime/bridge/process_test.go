@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"s1edge/runtime/broker"
+	"s1edge/runtime/internal/testkit"
 	"s1edge/runtime/model/httpmodel"
 )
 
@@ -64,7 +65,7 @@ func startProcess(t testing.TB, brokerURL, modelURL, key string) process {
 		line, _ := bufio.NewReader(output).ReadString('\n')
 		ready <- line
 	}()
-	if line := take(t, ready); !strings.HasPrefix(line, "ready") {
+	if line := testkit.Await(t, ready); !strings.HasPrefix(line, "ready") {
 		t.Fatalf("the bridge says %q", line)
 	}
 	return p

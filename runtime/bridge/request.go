@@ -53,11 +53,11 @@ func (b *Bridge) receive(message broker.Message) {
 	now := time.Now()
 	request, err := decode(message, now)
 	if err != nil {
-		b.log.complain(now, "dropped", broker.RobotOf(message.Topic), err.Error())
+		b.log.printThrottled(now, "dropped", broker.RobotOf(message.Topic), err.Error())
 		return
 	}
 	if err := b.limiter.admit(request.robot, now); err != nil {
-		b.log.complain(now, "refused", request.robot, err.Error())
+		b.log.printThrottled(now, "refused", request.robot, err.Error())
 		select {
 		case b.refusals <- request.reply(nil, failure(http.StatusTooManyRequests, err.Error())):
 		default:
@@ -78,12 +78,12 @@ func (b *Bridge) answer(request request) {
 
 	switch now := time.Now(); {
 	case !now.Before(request.deadline):
-		b.log.complain(now, "late", request.robot, "the model did not answer in time; check its server, or raise the robot's model.deadline")
+		b.log.printThrottled(now, "late", request.robot, "the model did not answer in time; check its server, or raise the robot's model.deadline")
 		return
 	case failed != nil && b.asking.Err() != nil:
 		failed = failure(http.StatusServiceUnavailable, "the bridge was shut down before the model answered; run again")
 	case failed != nil:
-		b.log.complain(now, "failed", request.robot, failed.Message)
+		b.log.printThrottled(now, "failed", request.robot, failed.Message)
 	}
 	b.send(request.reply(response, failed))
 }
@@ -97,9 +97,9 @@ func (r request) reply(response json.RawMessage, failed *mqttmodel.BridgeError) 
 }
 
 func (b *Bridge) send(reply broker.Message) {
-	ctx, cancel := context.WithTimeout(context.Background(), sendTime)
+	ctx, cancel := context.WithTimeout(context.Background(), sendTimeout)
 	defer cancel()
 	if err := b.broker.Publish(ctx, reply); err != nil {
-		b.log.complain(time.Now(), "unsent", broker.RobotOf(reply.Topic), "the reply was lost: "+err.Error())
+		b.log.printThrottled(time.Now(), "unsent", broker.RobotOf(reply.Topic), "the reply was lost: "+err.Error())
 	}
 }

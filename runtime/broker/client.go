@@ -20,13 +20,13 @@ import (
 )
 
 const (
-	// A frozen broker is noticed within keepAlive, half as much again, and answerTime.
-	keepAlive  = 2 * time.Second
-	answerTime = 2 * time.Second
+	// A frozen broker is noticed within keepAlive, half as much again, and answerTimeout.
+	keepAlive     = 2 * time.Second
+	answerTimeout = 2 * time.Second
 	// Reconnects start quick, and stay frequent enough that a stop can get through.
 	firstRetry, lastRetry = 100 * time.Millisecond, 2 * time.Second
-	// partingMS is how long Close waits to say goodbye; without that the will is published.
-	partingMS = 500
+	// disconnectMS is how long Close waits to disconnect; without that the will is published.
+	disconnectMS = 500
 )
 
 // ErrOffline means that there is no connection. Nothing is kept for later.
@@ -128,8 +128,8 @@ func (c *Client) serve(ctx context.Context) error {
 	lost := make(chan error, 1)
 	options := paho.NewClientOptions().AddBroker(c.access.address).SetClientID(c.id).SetProtocolVersion(4).
 		SetUsername(c.access.username).SetPassword(c.access.password).SetTLSConfig(c.access.tls).
-		SetAutoReconnect(false).SetKeepAlive(keepAlive).SetPingTimeout(answerTime).SetWriteTimeout(answerTime).
-		SetCustomOpenConnectionFn(dial).SetConnectTimeout(2 * answerTime).
+		SetAutoReconnect(false).SetKeepAlive(keepAlive).SetPingTimeout(answerTimeout).SetWriteTimeout(answerTimeout).
+		SetCustomOpenConnectionFn(dial).SetConnectTimeout(2 * answerTimeout).
 		SetLogger(slog.New(slog.DiscardHandler)). // by default it formats several lines a message, for nobody
 		SetConnectionLostHandler(func(_ paho.Client, err error) { lost <- err })
 	if will := c.session.Will; will != nil {
@@ -137,10 +137,10 @@ func (c *Client) serve(ctx context.Context) error {
 	}
 	live := paho.NewClient(options)
 	if connecting := live.Connect(); await(ctx, nil, connecting) != nil {
-		go func() { connecting.Wait(); live.Disconnect(partingMS) }() // in case it gets through after all
+		go func() { connecting.Wait(); live.Disconnect(disconnectMS) }() // in case it gets through after all
 		return cmp.Or(ctx.Err(), connecting.Error(), context.DeadlineExceeded)
 	}
-	defer live.Disconnect(partingMS)
+	defer live.Disconnect(disconnectMS)
 	if err := c.subscribe(ctx, live); err != nil {
 		return err
 	}
@@ -182,7 +182,7 @@ func await(ctx context.Context, lost <-chan struct{}, token paho.Token) error {
 		return errLost
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-time.After(3 * answerTime):
+	case <-time.After(3 * answerTimeout):
 		return errors.New("it does not answer")
 	}
 }

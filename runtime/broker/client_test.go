@@ -11,6 +11,7 @@ import (
 
 	"s1edge/runtime/broker"
 	"s1edge/runtime/broker/brokertest"
+	"s1edge/runtime/internal/testkit"
 )
 
 // A watched client reports on channels. It listens on "in", and its will is on "out".
@@ -37,22 +38,20 @@ func watch(t *testing.T, url string) watched {
 	return w
 }
 
-func take[T any](t *testing.T, from <-chan T) T {
+// startAndConnect returns a new broker, and a client that has reached it.
+func startAndConnect(t *testing.T) (*brokertest.Mosquitto, watched) {
 	t.Helper()
-	select {
-	case value := <-from:
-		return value
-	case <-time.After(brokertest.Patience):
-		t.Fatal("what was awaited did not happen")
-		panic("unreachable")
-	}
+	mosquitto := brokertest.Start(t)
+	client := watch(t, mosquitto.URL)
+	_ = client.until(t, nil)
+	return mosquitto, client
 }
 
 // until returns the next change that is want: nil, or ErrOffline.
 func (w watched) until(t *testing.T, want error) error {
 	t.Helper()
 	for {
-		if change := take(t, w.changes); errors.Is(change, want) {
+		if change := testkit.Await(t, w.changes); errors.Is(change, want) {
 			return change
 		}
 	}
@@ -68,7 +67,7 @@ func (w watched) wantEcho(t *testing.T) {
 	if err := w.say(t.Context(), "in", "echo"); err != nil {
 		t.Fatal(err)
 	}
-	if got := take(t, w.messages); string(got.Payload) != "echo" {
+	if got := testkit.Await(t, w.messages); string(got.Payload) != "echo" {
 		t.Fatalf("got %.40q, want the echo", got.Payload)
 	}
 }
@@ -97,9 +96,7 @@ func TestARestartBringsBackSubscriptionsAndNothingElse(t *testing.T) {
 
 func TestAFrozenBrokerIsNoticedAndGetsTheWill(t *testing.T) {
 	t.Parallel()
-	mosquitto := brokertest.Start(t)
-	client := watch(t, mosquitto.URL)
-	_ = client.until(t, nil)
+	mosquitto, client := startAndConnect(t)
 	mosquitto.Freeze()
 	_ = client.until(t, broker.ErrOffline)
 	mosquitto.Thaw()
@@ -122,16 +119,14 @@ func clog(t *testing.T, client watched) {
 		runtime.Gosched()
 	}
 	cancel()
-	if err := take(t, ended); !errors.Is(err, context.Canceled) {
+	if err := testkit.Await(t, ended); !errors.Is(err, context.Canceled) {
 		t.Fatalf("the publish ignored its context: %v", err)
 	}
 }
 
 func TestAPublishThatGaveUpInLineIsNeverSent(t *testing.T) {
 	t.Parallel()
-	mosquitto := brokertest.Start(t)
-	client := watch(t, mosquitto.URL)
-	_ = client.until(t, nil)
+	mosquitto, client := startAndConnect(t)
 	mosquitto.Freeze()
 	clog(t, client)
 	for range 5 {
@@ -150,10 +145,8 @@ func TestAPublishThatGaveUpInLineIsNeverSent(t *testing.T) {
 
 func TestCloseLeavesNoWill(t *testing.T) {
 	t.Parallel()
-	mosquitto := brokertest.Start(t)
+	mosquitto, client := startAndConnect(t)
 	peer := brokertest.Join(t, broker.Config{URL: mosquitto.URL}, "out")
-	client := watch(t, mosquitto.URL)
-	_ = client.until(t, nil)
 	client.Close()
 	for range 2 { // the broker may read the first before it sees the client go
 		peer.Send("out", "after")
@@ -205,7 +198,7 @@ func wantClosed(t *testing.T, client watched) {
 		errs <- client.say(t.Context(), "in", "late")
 	}()
 	for range 2 {
-		if err := take(t, errs); !errors.Is(err, broker.ErrOffline) {
+		if err := testkit.Await(t, errs); !errors.Is(err, broker.ErrOffline) {
 			t.Errorf("a closed client gave %v", err)
 		}
 	}
@@ -213,10 +206,8 @@ func wantClosed(t *testing.T, client watched) {
 
 func TestUnsubscribeLeavesPublishing(t *testing.T) {
 	t.Parallel()
-	mosquitto := brokertest.Start(t)
+	mosquitto, client := startAndConnect(t)
 	peer := brokertest.Join(t, broker.Config{URL: mosquitto.URL}, "in")
-	client := watch(t, mosquitto.URL)
-	_ = client.until(t, nil)
 	if err := errors.Join(client.Unsubscribe(t.Context()), client.say(t.Context(), "in", "still here")); err != nil {
 		t.Fatal(err)
 	}

@@ -20,7 +20,7 @@ func dial(address *url.URL, options paho.ClientOptions) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	} else if options.TLSConfig == nil {
-		return newCutter(plain), nil
+		return newTruncatingConn(plain), nil
 	}
 	config := options.TLSConfig.Clone()
 	config.ServerName = address.Hostname()
@@ -29,5 +29,5 @@ func dial(address *url.URL, options paho.ClientOptions) (net.Conn, error) {
 		_ = plain.Close()
 		return nil, err
 	}
-	return newCutter(secure), nil
+	return newTruncatingConn(secure), nil
 }

@@ -20,6 +20,7 @@ import (
 
 	"s1edge/runtime/broker"
 	"s1edge/runtime/broker/brokertest"
+	"s1edge/runtime/internal/testkit"
 )
 
 // selfSigned writes a certificate that is its own CA, and its key.
@@ -97,7 +98,7 @@ func TestOneAttempt(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer client.Close()
-	fmt.Println("error:", take(t, changes))
+	fmt.Println("error:", testkit.Await(t, changes))
 }
 
 const connected = "error: <nil>"

@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"s1edge/runtime/internal/testkit"
+
 	"github.com/gorilla/websocket"
 )
 
@@ -32,9 +34,9 @@ func TestAnyOtherAddressNeedsAToken(t *testing.T) {
 		if err := (Config{Listen: listen}).Check(); err == nil || !strings.Contains(err.Error(), "needs a token") {
 			t.Errorf("%s with no token: %v", listen, err)
 		}
-		must(t, Config{Listen: listen, Token: goodToken}.Check())
+		testkit.Must(t, Config{Listen: listen, Token: goodToken}.Check())
 	}
-	must(t, Config{Listen: "[::1]:8470"}.Check())
+	testkit.Must(t, Config{Listen: "[::1]:8470"}.Check())
 }
 
 func TestABadConfigSaysWhatIsWrong(t *testing.T) {
@@ -121,16 +123,16 @@ func TestWithACertificateItServesOnlyTLS(t *testing.T) {
 func certified(t *testing.T, name string) (Config, *x509.CertPool) {
 	t.Helper()
 	public, private, err := ed25519.GenerateKey(nil)
-	must(t, err)
+	testkit.Must(t, err)
 	template := &x509.Certificate{DNSNames: []string{name}, NotAfter: time.Now().Add(time.Hour)}
 	cert, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	must(t, err)
+	testkit.Must(t, err)
 	key, err := x509.MarshalPKCS8PrivateKey(private)
-	must(t, err)
+	testkit.Must(t, err)
 	config := Config{Cert: filepath.Join(t.TempDir(), "crt"), Key: filepath.Join(t.TempDir(), "key")}
 	certPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert})
-	must(t, os.WriteFile(config.Cert, certPEM, 0o600))
-	must(t, os.WriteFile(config.Key, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
+	testkit.Must(t, os.WriteFile(config.Cert, certPEM, 0o600))
+	testkit.Must(t, os.WriteFile(config.Key, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(certPEM)
 	return config, roots

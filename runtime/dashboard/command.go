@@ -12,8 +12,8 @@ import (
 	"s1edge/runtime/supervise"
 )
 
-// answerTime outlasts a robot's own patience with a stop, so that it can say how that went.
-const answerTime = stop.Patience + 3*time.Second
+// commandTimeout outlasts a robot's own patience with a stop, so that it can say how that went.
+const commandTimeout = stop.Patience + 3*time.Second
 
 var errViewOnly = errors.New("this dashboard is view-only: it can stop a robot, and nothing else")
 
@@ -46,7 +46,7 @@ func (s *Server) serveCommand(w http.ResponseWriter, r *http.Request) {
 	err := body.Decode(&command)
 	send := func(w http.ResponseWriter, r *http.Request) {
 		// Not the request's context: closing the page must not leave a command half done.
-		ctx, cancel := context.WithTimeout(context.Background(), answerTime)
+		ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
 		defer cancel()
 		robot := r.PathValue("robot")
 		reply(w, http.StatusOK, answerOf(robot, s.source.send(ctx, robot, command)))

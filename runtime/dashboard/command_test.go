@@ -40,14 +40,14 @@ func TestViewOnlyRefusesEveryOtherCommand(t *testing.T) {
 	w.wantUntouched(t)
 }
 
-// A mute is a source whose robots answer nothing but a stop.
-type mute struct {
-	pulse
+// A silentSource is a source whose robots answer nothing but a stop.
+type silentSource struct {
+	heartbeatSource
 	held  chan struct{}
 	freed <-chan struct{}
 }
 
-func (m *mute) send(_ context.Context, _ string, command supervise.Command) error {
+func (m *silentSource) send(_ context.Context, _ string, command supervise.Command) error {
 	if command.Command != supervise.Stop {
 		m.held <- struct{}{}
 		<-m.freed
@@ -58,14 +58,14 @@ func (m *mute) send(_ context.Context, _ string, command supervise.Command) erro
 func TestAStopWaitsBehindNoOtherRequest(t *testing.T) {
 	const pause = `{"command":"pause","token":"any"}`
 	freed := make(chan struct{})
-	server, m := newServer(Config{Listen: "0"}), &mute{held: make(chan struct{}), freed: freed}
+	server, m := newServer(Config{Listen: "0"}), &silentSource{held: make(chan struct{}), freed: freed}
 	server.source = m
 	_, err := server.start()
 	s := siteOf(t, server, err)
 	var asking sync.WaitGroup
 	defer asking.Wait()
 	defer close(freed)
-	for range mostCommands {
+	for range maxCommands {
 		asking.Go(func() { s.ask(commands, pause) })
 		<-m.held
 	}

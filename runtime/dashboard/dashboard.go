@@ -52,7 +52,7 @@ type Server struct {
 	runs     runs
 	hosts    []string
 	http     *http.Server
-	seats    quota
+	browsers quota
 	commands quota
 	presses  presses
 	closing  context.Context
@@ -81,7 +81,7 @@ func ForFleet(config Config, access broker.Config) (*Server, error) {
 }
 
 func newServer(config Config) *Server {
-	s := &Server{config: config, journals: newJournals(), hello: hello{ViewOnly: config.ViewOnly}, seats: make(quota, mostBrowsers), commands: make(quota, mostCommands)}
+	s := &Server{config: config, journals: newJournals(), hello: hello{ViewOnly: config.ViewOnly}, browsers: make(quota, maxBrowsers), commands: make(quota, maxCommands)}
 	s.closing, s.close = context.WithCancel(context.Background())
 	return s
 }
@@ -99,7 +99,7 @@ func (s *Server) start() (*Server, error) {
 	routes.HandleFunc("POST /api/robots/{robot}/command", s.withToken(s.serveCommand))
 	routes.HandleFunc("POST /api/stop", s.withToken(s.serveStopAll))
 	routes.HandleFunc("POST /api/robots/{robot}/dismiss", s.withToken(s.serveDismiss))
-	readers := make(quota, mostReaders)
+	readers := make(quota, maxReaders)
 	routes.HandleFunc("GET /api/runs", s.withToken(readers.limit(s.runs.serveList)))
 	routes.HandleFunc("GET /api/runs/{run}", s.withToken(readers.limit(s.runs.serveOne)))
 	s.http = &http.Server{

@@ -15,6 +15,7 @@ import (
 
 	"s1edge/runtime/action"
 	"s1edge/runtime/env"
+	"s1edge/runtime/internal/testkit"
 	"s1edge/runtime/loop"
 	"s1edge/runtime/model"
 	"s1edge/runtime/model/modeltest"
@@ -87,7 +88,7 @@ type site struct {
 
 func siteOf(t *testing.T, server *Server, err error) site {
 	t.Helper()
-	must(t, err)
+	testkit.Must(t, err)
 	t.Cleanup(server.Close)
 	return site{server, t, &http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true}}}
 }
@@ -124,16 +125,16 @@ func (s site) ask(path, body string, headers ...string) response {
 		method = http.MethodPost
 	}
 	request, err := http.NewRequestWithContext(s.t.Context(), method, s.URL+path, strings.NewReader(body))
-	must(s.t, err)
+	testkit.Must(s.t, err)
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
 	request.Host = request.Header.Get("Host")
 	answered, err := s.client.Do(request)
-	must(s.t, err)
+	testkit.Must(s.t, err)
 	defer answered.Body.Close()
 	text, err := io.ReadAll(answered.Body)
-	must(s.t, err)
+	testkit.Must(s.t, err)
 	return response{answered.StatusCode, answered.Header, string(text)}
 }
 
@@ -155,11 +156,11 @@ type browser struct {
 func (s site) open(first echo) *browser {
 	s.t.Helper()
 	conn, answered, err := (&websocket.Dialer{}).Dial("ws"+strings.TrimPrefix(s.URL, "http")+"/api/stream", nil)
-	must(s.t, err)
+	testkit.Must(s.t, err)
 	defer answered.Body.Close()
 	s.t.Cleanup(func() { conn.Close() })
-	must(s.t, conn.SetReadDeadline(time.Now().Add(patience)))
-	must(s.t, conn.WriteJSON(first))
+	testkit.Must(s.t, conn.SetReadDeadline(time.Now().Add(patience)))
+	testkit.Must(s.t, conn.WriteJSON(first))
 	return &browser{Conn: conn, t: s.t, echo: first}
 }
 
@@ -177,9 +178,9 @@ func (b *browser) read() (next frame, err error) {
 func (b *browser) next() frame {
 	b.t.Helper()
 	next, err := b.read()
-	must(b.t, err)
+	testkit.Must(b.t, err)
 	b.echo.Sent = next.Sent
-	must(b.t, b.WriteJSON(b.echo))
+	testkit.Must(b.t, b.WriteJSON(b.echo))
 	return next
 }
 
@@ -187,12 +188,5 @@ func (b *browser) sees(text string) {
 	b.t.Helper()
 	for !strings.Contains(b.text, text) {
 		b.next()
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

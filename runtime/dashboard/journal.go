@@ -11,8 +11,8 @@ import (
 const (
 	// journalSize holds the last fifty or so steps of a run.
 	journalSize = 256 << 10
-	// mostRobots bounds what a broker can make the dashboard keep.
-	mostRobots = 2000
+	// maxRobots bounds what a broker can make the dashboard keep.
+	maxRobots = 2000
 )
 
 // journals hold the latest records of each robot's present run, for a browser
@@ -41,8 +41,8 @@ const gap = `{"type":"gap"}`
 
 func is(kind string, line []byte) bool { return bytes.HasPrefix(line, []byte(`{"type":"`+kind+`"`)) }
 
-// A heading is the part of a header that a status has too.
-type heading struct {
+// A runHeader is the part of a header that a status has too.
+type runHeader struct {
 	Type string `json:"type"`
 	Run  string `json:"run"`
 	Goal string `json:"goal"`
@@ -62,8 +62,8 @@ func (j *journals) follow(status supervise.Status) {
 	defer j.mu.Unlock()
 	run := j.byRobot[status.Robot]
 	if status.Run != "" && (run == nil || run.run != status.Run) {
-		header, _ := json.Marshal(heading{"header", status.Run, status.Goal}) // text always encodes
-		j.append(status.Robot, header)                                        // the real one replaces it, if it is still to come
+		header, _ := json.Marshal(runHeader{"header", status.Run, status.Goal}) // text always encodes
+		j.append(status.Robot, header)                                          // the real one replaces it, if it is still to come
 		j.markGap(status.Robot)
 	} else if status.State == supervise.Offline {
 		j.markGap(status.Robot)
@@ -89,14 +89,14 @@ func (run *journal) endsWith(kind string) bool { return is(kind, run.entries[len
 
 func (j *journals) append(robot string, line []byte) {
 	run := j.byRobot[robot]
-	if run == nil && len(j.byRobot) >= mostRobots {
+	if run == nil && len(j.byRobot) >= maxRobots {
 		return
 	} else if len(line) > journalSize {
 		j.markGap(robot)
 		return
 	}
 	if run == nil || is("header", line) {
-		var header heading
+		var header runHeader
 		_ = json.Unmarshal(line, &header) // with no run in it, the next status starts another
 		run = &journal{run: header.Run}
 		j.byRobot[robot] = run

@@ -6,11 +6,11 @@ import (
 )
 
 const (
-	mostBrowsers = 64
-	// mostCommands bounds what can be ahead of a stop on the way to the broker.
-	mostCommands = 32
-	// mostReaders bounds the work on past runs, which shares a small board with its robot.
-	mostReaders = 4
+	maxBrowsers = 64
+	// maxCommands bounds what can be ahead of a stop on the way to the broker.
+	maxCommands = 32
+	// maxReaders bounds the work on past runs, which shares a small board with its robot.
+	maxReaders = 4
 )
 
 // A quota bounds one kind of work. Past it a request is refused at once, and

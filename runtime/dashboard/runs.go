@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	mostRuns = 100
+	maxRuns = 100
 	// shownTail is how much of a long trace the page is given: some 500 steps.
 	shownTail = 2 << 20
 )
@@ -40,7 +40,7 @@ func (r runs) serveList(w http.ResponseWriter, _ *http.Request) {
 			summaries = append(summaries, runSummary{id, header.Time, header.Goal, header.Simulated, run.End})
 		}
 	}
-	summaries = summaries[:min(len(summaries), mostRuns)]
+	summaries = summaries[:min(len(summaries), maxRuns)]
 	reply(w, http.StatusOK, summaries)
 }
 

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"s1edge/runtime/internal/testkit"
 )
 
 const (
@@ -18,23 +20,23 @@ const (
 func writeTrace(t *testing.T, folder, id, robot, records string) {
 	t.Helper()
 	header := `{"type":"header","robot":"` + robot + `","goal":"goal of ` + id + `"}` + "\n"
-	must(t, os.WriteFile(filepath.Join(folder, id+".jsonl"), []byte(header+records), 0o600))
+	testkit.Must(t, os.WriteFile(filepath.Join(folder, id+".jsonl"), []byte(header+records), 0o600))
 }
 
 func decoded[T any](t *testing.T, r response) (value T) {
 	t.Helper()
-	must(t, json.Unmarshal([]byte(r.body), &value))
+	testkit.Must(t, json.Unmarshal([]byte(r.body), &value))
 	return value
 }
 
 func TestRunsAreThisRobotsAndInsideTheirFolder(t *testing.T) {
 	outside := t.TempDir()
 	folder := filepath.Join(outside, "traces")
-	must(t, os.Mkdir(folder, 0o700))
+	testkit.Must(t, os.Mkdir(folder, 0o700))
 	writeTrace(t, outside, "private", "walker", end)
 	writeTrace(t, folder, "mine", "walker", end)
 	writeTrace(t, folder, "theirs", "other", end)
-	must(t, os.Symlink(filepath.Join("..", "private.jsonl"), filepath.Join(folder, "link.jsonl")))
+	testkit.Must(t, os.Symlink(filepath.Join("..", "private.jsonl"), filepath.Join(folder, "link.jsonl")))
 	s, _ := serveWalker(t, Config{}, folder)
 
 	s.ask("/api/runs/mine", "").want(t, http.StatusOK, "goal of mine")
@@ -49,7 +51,7 @@ func TestRunsAreThisRobotsAndInsideTheirFolder(t *testing.T) {
 func TestACutLastLineIsLeftOut(t *testing.T) {
 	folder := t.TempDir()
 	writeTrace(t, folder, "cut", "walker", result+end[:len(end)/2])
-	must(t, os.WriteFile(filepath.Join(folder, "empty.jsonl"), nil, 0o600))
+	testkit.Must(t, os.WriteFile(filepath.Join(folder, "empty.jsonl"), nil, 0o600))
 	s, _ := serveWalker(t, Config{}, folder)
 	if records := decoded[[]json.RawMessage](t, s.ask("/api/runs/cut", "")); len(records) != 2 || string(records[1])+"\n" != result {
 		t.Errorf("the records are %s", records)
@@ -72,9 +74,9 @@ func TestALongRunGivesItsHeaderAndItsTail(t *testing.T) {
 
 func TestARunThatHasJustBegunANewPartShowsTheEndOfTheLast(t *testing.T) {
 	folder := t.TempDir()
-	must(t, os.Mkdir(filepath.Join(folder, "long.parts"), 0o700))
+	testkit.Must(t, os.Mkdir(filepath.Join(folder, "long.parts"), 0o700))
 	writeTrace(t, folder, "long.parts/000003", "walker", result)
-	must(t, os.WriteFile(filepath.Join(folder, "long.jsonl"), []byte(`{"type":"header","robot":"walker","earlier":{"parts":3}}`+"\n"+end), 0o600))
+	testkit.Must(t, os.WriteFile(filepath.Join(folder, "long.jsonl"), []byte(`{"type":"header","robot":"walker","earlier":{"parts":3}}`+"\n"+end), 0o600))
 	s, _ := serveWalker(t, Config{}, folder)
 	if records := decoded[[]json.RawMessage](t, s.ask("/api/runs/long", "")); len(records) != 3 || string(records[1])+"\n" != result {
 		t.Errorf("the records are %s", records)

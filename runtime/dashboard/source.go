@@ -101,16 +101,16 @@ type remote struct {
 	mu      sync.Mutex
 	link    error
 	trouble string
-	latest  map[string]heardReadings
+	latest  map[string]timedReadings
 }
 
-type heardReadings struct {
+type timedReadings struct {
 	env.Readings
 	at time.Time
 }
 
 func watchFleet(access broker.Config, roster string, journals *journals) (*remote, error) {
-	r := &remote{link: errors.New("not connected to the broker yet"), latest: map[string]heardReadings{}}
+	r := &remote{link: errors.New("not connected to the broker yet"), latest: map[string]timedReadings{}}
 	var err error
 	r.fleet, err = fleet.Connect(access, fleet.Follow{
 		Roster: roster,
@@ -132,8 +132,8 @@ func watchFleet(access broker.Config, roster string, journals *journals) (*remot
 		Readings: func(robot string, readings env.Readings) {
 			r.mu.Lock()
 			defer r.mu.Unlock()
-			if _, known := r.latest[robot]; known || len(r.latest) < mostRobots {
-				r.latest[robot] = heardReadings{readings, time.Now()}
+			if _, known := r.latest[robot]; known || len(r.latest) < maxRobots {
+				r.latest[robot] = timedReadings{readings, time.Now()}
 			}
 		},
 	})

@@ -12,6 +12,7 @@ import (
 
 	"s1edge/runtime/broker"
 	"s1edge/runtime/broker/brokertest"
+	"s1edge/runtime/internal/testkit"
 )
 
 func TestTheBrokersPasswordNeverReachesTheBrowser(t *testing.T) {
@@ -25,7 +26,7 @@ func TestTheBrokersPasswordNeverReachesTheBrowser(t *testing.T) {
 	mosquitto := brokertest.Start(t, "password_file "+passwords)
 	serve := func(password string) (site, broker.Config) {
 		access := broker.Config{URL: mosquitto.URL, Username: "operator", PasswordFile: filepath.Join(t.TempDir(), "password")}
-		must(t, os.WriteFile(access.PasswordFile, []byte(password), 0o600))
+		testkit.Must(t, os.WriteFile(access.PasswordFile, []byte(password), 0o600))
 		server, err := ForFleet(Config{Listen: "0"}, access)
 		return siteOf(t, server, err), access
 	}
@@ -37,7 +38,7 @@ func TestTheBrokersPasswordNeverReachesTheBrowser(t *testing.T) {
 	s, access := serve(password)
 	b := s.open(echo{Focus: "arm"})
 	status := broker.Message{Topic: broker.Status.Of("arm"), Payload: []byte(`{"state":"idle"}`), Retained: true}
-	must(t, brokertest.Join(t, access).Publish(t.Context(), status))
+	testkit.Must(t, brokertest.Join(t, access).Publish(t.Context(), status))
 	b.sees(`"robot":"arm"`)
 	mosquitto.Kill()
 	for b.next().Broker == "" {
@@ -48,7 +49,7 @@ func TestTheBrokersPasswordNeverReachesTheBrowser(t *testing.T) {
 	failed.want(t, http.StatusOK, `"ok":false`)
 	sent := fmt.Sprint(turnedAway.text, b.text, failed, s.ask("/api/runs", ""))
 	files, err := fs.ReadDir(web, "web")
-	must(t, err)
+	testkit.Must(t, err)
 	for _, file := range files {
 		sent += fmt.Sprint(s.ask("/"+file.Name(), ""))
 	}

@@ -26,20 +26,20 @@ type presses struct {
 }
 
 func (p *presses) once(key press, stop func() stopAnswer) func() stopAnswer {
-	const mostKept, longestKey = 1024, 512 // past these, each copy is a stop
+	const maxKept, longestKey = 1024, 512 // past these, each copy is a stop
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if first := p.recent[key]; first != nil {
 		return first
 	}
-	if key.id == "" || len(key.id)+len(key.robot) > longestKey || len(p.recent) >= mostKept {
+	if key.id == "" || len(key.id)+len(key.robot) > longestKey || len(p.recent) >= maxKept {
 		return stop
 	}
 	if p.recent == nil {
 		p.recent = map[press]func() stopAnswer{}
 	}
 	p.recent[key] = sync.OnceValue(stop)
-	time.AfterFunc(copyTime, func() {
+	time.AfterFunc(duplicateWindow, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		delete(p.recent, key)
@@ -47,13 +47,13 @@ func (p *presses) once(key press, stop func() stopAnswer) func() stopAnswer {
 	return p.recent[key]
 }
 
-// copyTime is short, so that a request which was held up for long is answered from a stop of its own.
-const copyTime = time.Second
+// duplicateWindow is short, so that a request which was held up for long is answered from a stop of its own.
+const duplicateWindow = time.Second
 
 func (s *Server) stop(key press) stopAnswer {
 	return s.presses.once(key, func() (all stopAnswer) {
 		// Not a request's context: closing the page must not call off a stop.
-		ctx, cancel := context.WithTimeout(context.Background(), answerTime)
+		ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
 		defer cancel()
 		if key.robot != "" {
 			return stopAnswer{answer: answerOf(key.robot, s.source.send(ctx, key.robot, supervise.Command{Command: supervise.Stop}))}

@@ -14,7 +14,7 @@ func TestTheTwoCopiesOfAPressAreOneStop(t *testing.T) {
 		for _, key := range []press{{"a", "cart"}, {"a", "cart"}, {"a", "arm"}, {"b", "cart"}, {"", "cart"}, {"", "cart"}} {
 			send(key)
 		}
-		time.Sleep(2 * copyTime)
+		time.Sleep(2 * duplicateWindow)
 		if send(press{"a", "cart"}); stops != 6 {
 			t.Errorf("%d stops", stops)
 		}

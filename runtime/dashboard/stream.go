@@ -17,8 +17,8 @@ import (
 
 const (
 	framePeriod = 100 * time.Millisecond
-	// slowest is how long a browser may take over a frame before it is dropped.
-	slowest = 5 * time.Second
+	// frameTimeout is how long a browser may take over a frame before it is dropped.
+	frameTimeout = 5 * time.Second
 	// freshEcho is how soon a frame must be echoed for that to count as a heartbeat.
 	freshEcho = 5 * framePeriod
 	// tokenRefused is the close code that makes the page ask for a token.
@@ -89,33 +89,33 @@ func (s *Server) serveStream(w http.ResponseWriter, r *http.Request) {
 	defer conn.Close()
 	conn.SetReadLimit(64 << 10)
 	var first echo
-	if _ = conn.SetReadDeadline(time.Now().Add(slowest)); conn.ReadJSON(&first) != nil {
+	if _ = conn.SetReadDeadline(time.Now().Add(frameTimeout)); conn.ReadJSON(&first) != nil {
 		return
 	}
 	if !s.accepts(first.Token) {
-		hangUp(conn, tokenRefused, errToken)
+		closeWith(conn, tokenRefused, errToken)
 		return
 	}
-	if !s.seats.take() {
-		hangUp(conn, websocket.CloseTryAgainLater, errors.New("too many pages are open on this dashboard; close some"))
+	if !s.browsers.take() {
+		closeWith(conn, websocket.CloseTryAgainLater, errors.New("too many pages are open on this dashboard; close some"))
 		return
 	}
-	defer s.seats.release()
+	defer s.browsers.release()
 	ctx, cancel := context.WithCancel(s.closing)
 	defer cancel()
 	page := &stream{Server: s, conn: conn, began: time.Now(), wanted: first.Focus, statuses: map[string][]byte{}}
-	go func() { page.hear(ctx); cancel() }()
-	page.tell(ctx)
+	go func() { page.readEchoes(ctx); cancel() }()
+	page.writeFrames(ctx)
 }
 
-func hangUp(conn *websocket.Conn, code int, why error) {
-	_ = conn.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(code, why.Error()), time.Now().Add(slowest))
+func closeWith(conn *websocket.Conn, code int, why error) {
+	_ = conn.WriteControl(websocket.CloseMessage, websocket.FormatCloseMessage(code, why.Error()), time.Now().Add(frameTimeout))
 }
 
-func (s *stream) hear(ctx context.Context) {
+func (s *stream) readEchoes(ctx context.Context) {
 	for last := int64(-1); ; {
 		var heard echo
-		if _ = s.conn.SetReadDeadline(time.Now().Add(slowest)); s.conn.ReadJSON(&heard) != nil {
+		if _ = s.conn.SetReadDeadline(time.Now().Add(frameTimeout)); s.conn.ReadJSON(&heard) != nil {
 			return
 		}
 		if heard.Stop != nil {
@@ -126,7 +126,7 @@ func (s *stream) hear(ctx context.Context) {
 			s.source.expect(robot)
 		}
 		sent := s.began.Add(time.Duration(heard.Sent) * time.Millisecond)
-		if time.Since(sent) > slowest {
+		if time.Since(sent) > frameTimeout {
 			return // it is showing the past as the present
 		}
 		s.mu.Lock()
@@ -150,15 +150,15 @@ func (s *stream) passHeartbeats(ctx context.Context, heard echo, freshUntil time
 	}
 }
 
-// tell sends one more frame after ctx is done, so that a page sees how a run ended.
-func (s *stream) tell(ctx context.Context) {
+// writeFrames sends one more frame after ctx is done, so that a page sees how a run ended.
+func (s *stream) writeFrames(ctx context.Context) {
 	ticker := time.NewTicker(framePeriod)
 	defer ticker.Stop()
 	for greeting := &s.hello; ; greeting = nil {
 		last := ctx.Err() != nil
 		next := s.next()
 		next.Hello = greeting
-		if _ = s.conn.SetWriteDeadline(time.Now().Add(slowest)); s.conn.WriteJSON(next) != nil || last {
+		if _ = s.conn.SetWriteDeadline(time.Now().Add(frameTimeout)); s.conn.WriteJSON(next) != nil || last {
 			return
 		}
 		select {

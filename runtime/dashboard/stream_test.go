@@ -11,34 +11,36 @@ import (
 	"testing"
 	"time"
 
+	"s1edge/runtime/internal/testkit"
+
 	"github.com/gorilla/websocket"
 )
 
-// A pulse is a source that notes heartbeats. It has no robots.
-type pulse struct {
+// A heartbeatSource is a source that notes heartbeats. It has no robots.
+type heartbeatSource struct {
 	local
 	mu    sync.Mutex
 	beats []string
 }
 
-func (*pulse) robots() ([]robot, error) { return nil, nil }
+func (*heartbeatSource) robots() ([]robot, error) { return nil, nil }
 
-func (p *pulse) heartbeat(_ context.Context, robot, _ string) {
+func (p *heartbeatSource) heartbeat(_ context.Context, robot, _ string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.beats = append(p.beats, robot)
 }
 
-func (p *pulse) heard() []string {
+func (p *heartbeatSource) heard() []string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return slices.Compact(slices.Clone(p.beats))
 }
 
-func servePulse(t *testing.T, config Config) (site, *pulse) {
+func servePulse(t *testing.T, config Config) (site, *heartbeatSource) {
 	t.Helper()
 	config.Listen = "0"
-	server, p := newServer(config), &pulse{}
+	server, p := newServer(config), &heartbeatSource{}
 	server.source = p
 	_, err := server.start()
 	return siteOf(t, server, err), p
@@ -52,14 +54,14 @@ func TestOnlyAFreshEchoIsAHeartbeat(t *testing.T) {
 	for next := first; err == nil && next.Sent <= first.Sent+freshEcho.Milliseconds(); {
 		next, err = b.read()
 	}
-	must(t, err)
-	must(t, b.WriteJSON(echo{Sent: first.Sent, Control: []string{"old"}}))
+	testkit.Must(t, err)
+	testkit.Must(t, b.WriteJSON(echo{Sent: first.Sent, Control: []string{"old"}}))
 	b.echo.Control = []string{"fresh"}
 	for !slices.Contains(p.heard(), "fresh") {
 		b.next()
 	}
-	must(t, b.WriteJSON(echo{Sent: b.echo.Sent, Control: []string{"repeated"}}))
-	must(t, b.WriteJSON(echo{Sent: time.Hour.Milliseconds(), Control: []string{"foretold"}}))
+	testkit.Must(t, b.WriteJSON(echo{Sent: b.echo.Sent, Control: []string{"repeated"}}))
+	testkit.Must(t, b.WriteJSON(echo{Sent: time.Hour.Milliseconds(), Control: []string{"foretold"}}))
 	b.echo = echo{Focus: "all heard"}
 	b.sees("all heard")
 	if heard := p.heard(); !slices.Equal(heard, []string{"fresh"}) {
@@ -91,7 +93,7 @@ func TestASlowBrowserIsDropped(t *testing.T) {
 			s, _ := servePulse(t, Config{})
 			b := s.open(echo{})
 			next, err := b.read()
-			for must(t, err); err == nil; next, err = b.read() {
+			for testkit.Must(t, err); err == nil; next, err = b.read() {
 				answer(b, next)
 			}
 			if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
@@ -101,27 +103,27 @@ func TestASlowBrowserIsDropped(t *testing.T) {
 	}
 }
 
-// A wedge is a listener whose one connection takes the handshake, and then no write until the test ends.
-type wedge struct {
+// A blockedListener is a listener whose one connection takes the handshake, and then no write until the test ends.
+type blockedListener struct {
 	net.Listener
 	stuck chan struct{}
 	freed <-chan struct{}
 }
 
-type wedgedConn struct {
+type blockedConn struct {
 	net.Conn
-	*wedge
+	*blockedListener
 	writes int
 }
 
-func (w *wedge) Accept() (net.Conn, error) {
+func (w *blockedListener) Accept() (net.Conn, error) {
 	conn, err := w.Listener.Accept()
-	return &wedgedConn{Conn: conn, wedge: w}, err
+	return &blockedConn{Conn: conn, blockedListener: w}, err
 }
 
-func (c *wedgedConn) Close() error { return c.Conn.Close() }
+func (c *blockedConn) Close() error { return c.Conn.Close() }
 
-func (c *wedgedConn) Write(data []byte) (int, error) {
+func (c *blockedConn) Write(data []byte) (int, error) {
 	if c.writes++; c.writes == 1 {
 		return c.Conn.Write(data)
 	}
@@ -134,8 +136,8 @@ func TestABrowserThatTakesNothingHoldsUpNeitherTheRobotNorAnother(t *testing.T) 
 	t.Parallel()
 	s, w := serveWalker(t, Config{}, "")
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	narrow := &wedge{listener, make(chan struct{}), t.Context().Done()}
+	testkit.Must(t, err)
+	narrow := &blockedListener{listener, make(chan struct{}), t.Context().Done()}
 	go s.http.Serve(narrow) //nolint:errcheck // it ends with the server
 	site{Server: &Server{URL: "http://" + listener.Addr().String()}, t: t}.open(echo{Focus: "walker"})
 	<-narrow.stuck
@@ -151,8 +153,8 @@ func TestABrowserThatTakesNothingHoldsUpNeitherTheRobotNorAnother(t *testing.T) 
 func TestAFullDashboardTurnsPagesAwayAndStillStops(t *testing.T) {
 	t.Parallel()
 	s, _ := serveWalker(t, Config{}, "")
-	for range mostBrowsers {
-		s.seats <- struct{}{}
+	for range maxBrowsers {
+		s.browsers <- struct{}{}
 	}
 	if _, err := s.open(echo{}).read(); !websocket.IsCloseError(err, websocket.CloseTryAgainLater) {
 		t.Errorf("one page too many: %v", err)

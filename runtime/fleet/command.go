@@ -20,9 +20,9 @@ type Refusal string
 
 func (r Refusal) Error() string { return string(r) }
 
-// An errand names the ack that is awaited. With the robot in it, no robot can
+// An ackKey names the ack that is awaited. With the robot in it, no robot can
 // answer for another.
-type errand struct{ robot, id string }
+type ackKey struct{ robot, id string }
 
 // Send gives a command a fresh id, sends it, and returns nil once the robot has
 // carried it out. ctx bounds the wait. A command with no token gets the latest;
@@ -48,7 +48,7 @@ func (f *Fleet) Send(ctx context.Context, robot string, command supervise.Comman
 	_ = f.client.Publish(ctx, message) // one that fails may still have left; only the ack tells
 	select {
 	case ack := <-acks:
-		return verdict(ack)
+		return ackError(ack)
 	case <-ctx.Done():
 		return noAck(robot)
 	}
@@ -98,7 +98,7 @@ func (f *Fleet) token(ctx context.Context, name string) (string, error) {
 func (f *Fleet) prepare(robot string, command supervise.Command) (message broker.Message, ack <-chan supervise.Ack, forget func()) {
 	command.ID = rand.Text()
 	payload, _ := json.Marshal(command) // text and Fields always encode
-	key, acks := errand{robot, command.ID}, make(chan supervise.Ack, 1)
+	key, acks := ackKey{robot, command.ID}, make(chan supervise.Ack, 1)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.awaited[key] = acks
@@ -109,7 +109,7 @@ func (f *Fleet) prepare(robot string, command supervise.Command) (message broker
 	}
 }
 
-func (f *Fleet) hearAck(m broker.Message) {
+func (f *Fleet) handleAck(m broker.Message) {
 	var ack supervise.Ack
 	if json.Unmarshal(m.Payload, &ack) != nil {
 		return
@@ -117,12 +117,12 @@ func (f *Fleet) hearAck(m broker.Message) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	select {
-	case f.awaited[errand{broker.RobotOf(m.Topic), ack.ID}] <- ack:
+	case f.awaited[ackKey{broker.RobotOf(m.Topic), ack.ID}] <- ack:
 	default: // another supervisor's, or a second answer
 	}
 }
 
-func verdict(ack supervise.Ack) error {
+func ackError(ack supervise.Ack) error {
 	if ack.OK {
 		return nil
 	}

@@ -45,12 +45,12 @@ type Fleet struct {
 	roster *roster
 	id     string // in its heartbeats
 
-	telling sync.Mutex // held from a change until follow has been told of it
+	notifying sync.Mutex // held from a change until follow has been told of it
 
 	mu      sync.Mutex
 	robots  map[string]Robot
 	changed chan struct{}
-	awaited map[errand]chan supervise.Ack
+	awaited map[ackKey]chan supervise.Ack
 }
 
 // Connect connects in the background, and fails only on a bad config or name.
@@ -62,15 +62,15 @@ func Connect(config broker.Config, follow Follow) (*Fleet, error) {
 	}
 	f := &Fleet{
 		follow: follow, roster: newRoster(), id: rand.Text(),
-		robots: map[string]Robot{}, changed: make(chan struct{}), awaited: map[errand]chan supervise.Ack{},
+		robots: map[string]Robot{}, changed: make(chan struct{}), awaited: map[ackKey]chan supervise.Ack{},
 	}
 	whom := cmp.Or(follow.Only, broker.AnyRobot)
-	subscriptions := map[string]func(broker.Message){broker.Status.Of(whom): f.hearStatus, broker.Ack.Of(whom): f.hearAck}
+	subscriptions := map[string]func(broker.Message){broker.Status.Of(whom): f.handleStatus, broker.Ack.Of(whom): f.handleAck}
 	if follow.Event != nil {
-		subscriptions[broker.Events.Of(whom)] = f.hearEvent
+		subscriptions[broker.Events.Of(whom)] = f.handleEvent
 	}
 	if follow.Readings != nil {
-		subscriptions[broker.Readings.Of(whom)] = f.hearReadings
+		subscriptions[broker.Readings.Of(whom)] = f.handleReadings
 	}
 	var err error
 	if f.client, err = broker.Connect(config, broker.Session{Role: "supervisor", Subscriptions: subscriptions, Changed: f.linkChanged}); err != nil {
@@ -89,13 +89,13 @@ func (f *Fleet) Close() {
 	f.roster.close()
 }
 
-func (f *Fleet) hearEvent(m broker.Message) {
+func (f *Fleet) handleEvent(m broker.Message) {
 	if !m.Retained && json.Valid(m.Payload) {
 		f.follow.Event(broker.RobotOf(m.Topic), m.Payload)
 	}
 }
 
-func (f *Fleet) hearReadings(m broker.Message) {
+func (f *Fleet) handleReadings(m broker.Message) {
 	var readings env.Readings
 	if name := broker.RobotOf(m.Topic); !m.Retained && jsonlimit.Unmarshal(m.Payload, &readings) == nil {
 		f.noteAlive(name)

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"s1edge/runtime/broker"
 	"s1edge/runtime/broker/brokertest"
 	"s1edge/runtime/env"
 	"s1edge/runtime/fleet"
+	"s1edge/runtime/internal/testkit"
 	"s1edge/runtime/supervise"
 )
 
@@ -21,23 +21,23 @@ var (
 	start = supervise.Command{Command: supervise.Start, Task: "tidy"}
 )
 
-// A stage is a broker on which the test plays the robots.
-type stage struct {
+// A fakeFleet is a broker on which the test plays the robots.
+type fakeFleet struct {
 	*brokertest.Peer
 	t         *testing.T
 	mosquitto *brokertest.Mosquitto
 }
 
-func newStage(t *testing.T) *stage {
+func newFakeFleet(t *testing.T) *fakeFleet {
 	t.Helper()
 	t.Parallel()
 	mosquitto := brokertest.Start(t)
 	peer := brokertest.Join(t, broker.Config{URL: mosquitto.URL}, broker.Command.Of(broker.AnyRobot), broker.Heartbeat.Of(broker.AnyRobot), "sync")
-	return &stage{peer, t, mosquitto}
+	return &fakeFleet{peer, t, mosquitto}
 }
 
 // store returns once the broker holds the status.
-func (s *stage) store(robot, status string) {
+func (s *fakeFleet) store(robot, status string) {
 	s.t.Helper()
 	if err := s.Publish(s.t.Context(), broker.Message{Topic: broker.Status.Of(robot), Payload: []byte(status), Retained: true}); err != nil {
 		s.t.Fatal(err)
@@ -46,7 +46,7 @@ func (s *stage) store(robot, status string) {
 	s.Next(func(m broker.Message) bool { return m.Topic == "sync" })
 }
 
-func (s *stage) connect(follow fleet.Follow) *fleet.Fleet {
+func (s *fakeFleet) connect(follow fleet.Follow) *fleet.Fleet {
 	s.t.Helper()
 	f, err := fleet.Connect(broker.Config{URL: s.mosquitto.URL}, follow)
 	if err != nil {
@@ -56,7 +56,7 @@ func (s *stage) connect(follow fleet.Follow) *fleet.Fleet {
 	return f
 }
 
-func (s *stage) nextCommand(robot string) (command supervise.Command) {
+func (s *fakeFleet) nextCommand(robot string) (command supervise.Command) {
 	s.t.Helper()
 	m := s.Next(func(m broker.Message) bool { return m.Topic == broker.Command.Of(robot) })
 	if err := json.Unmarshal(m.Payload, &command); err != nil {
@@ -65,7 +65,7 @@ func (s *stage) nextCommand(robot string) (command supervise.Command) {
 	return command
 }
 
-func (s *stage) ack(robot, id, refusal string) {
+func (s *fakeFleet) ack(robot, id, refusal string) {
 	s.Send(broker.Ack.Of(robot), fmt.Sprintf(`{"id":%q,"ok":%t,"error":%q}`, id, refusal == "", refusal))
 }
 
@@ -75,29 +75,17 @@ func send(ctx context.Context, f *fleet.Fleet, robot string, command supervise.C
 	return result
 }
 
-func await[T any](t *testing.T, events <-chan T) (event T) {
-	t.Helper()
-	select {
-	case event = <-events:
-	case <-time.After(brokertest.Patience):
-		t.Fatal("what was awaited did not happen")
-	}
-	return event
-}
-
 func TestAStoredStatusIsNotLiveUntilItsRobotIsHeard(t *testing.T) {
-	s := newStage(t)
+	s := newFakeFleet(t)
 	s.store("arm", `{"robot":"impostor","state":"running"}`)
 	heard := make(chan fleet.Robot, 10)
 	f := s.connect(fleet.Follow{Status: func(r fleet.Robot) { heard <- r }, Readings: func(string, env.Readings) {}})
-	if robot := await(t, heard); robot.Live() || robot.Robot != "arm" || robot.State != supervise.Running {
+	if robot := testkit.Await(t, heard); robot.Live() || robot.Robot != "arm" || robot.State != supervise.Running {
 		t.Errorf("the stored status gave %+v", robot)
 	}
-	if err := f.Await(t.Context()); err != nil {
-		t.Fatal(err)
-	}
+	testkit.Must(t, f.Await(t.Context()))
 	s.Send(broker.Readings.Of("arm"), `{}`)
-	robot := await(t, heard)
+	robot := testkit.Await(t, heard)
 	if !robot.Live() {
 		t.Errorf("readings left it %+v", robot)
 	}
@@ -105,32 +93,29 @@ func TestAStoredStatusIsNotLiveUntilItsRobotIsHeard(t *testing.T) {
 		t.Error("a robot that has fallen silent is live")
 	}
 	s.store("arm", `{"state":"offline"}`)
-	if robot := await(t, heard); robot.Live() {
+	if robot := testkit.Await(t, heard); robot.Live() {
 		t.Errorf("its will left it %+v", robot)
 	}
 	s.store("arm", "")
-	await(t, heard)
+	testkit.Await(t, heard)
 	if robots, _ := f.Robots(); len(robots) > 0 {
 		t.Errorf("a cleared status left %+v", robots)
 	}
 }
 
 func TestOnlyEventsThatAreJSONArePassedOn(t *testing.T) {
-	s := newStage(t)
+	s := newFakeFleet(t)
 	events := make(chan string, 10)
-	f := s.connect(fleet.Follow{Event: func(robot string, line []byte) { events <- robot + " " + string(line) }})
-	if err := f.Await(t.Context()); err != nil {
-		t.Fatal(err)
-	}
+	s.reach(fleet.Follow{Event: func(robot string, line []byte) { events <- robot + " " + string(line) }})
 	s.Send(broker.Events.Of("arm"), "\x1b[2J")
 	s.Send(broker.Events.Of("arm"), `{"type":"end"}`)
-	if got := await(t, events); got != `arm {"type":"end"}` {
+	if got := testkit.Await(t, events); got != `arm {"type":"end"}` {
 		t.Errorf("the first event is %q", got)
 	}
 }
 
 func TestACommandTakesOnlyItsOwnAck(t *testing.T) {
-	s := newStage(t)
+	s := newFakeFleet(t)
 	s.store("arm", `{"state":"idle","token":"latest"}`)
 	f := s.connect(fleet.Follow{})
 	result := send(t.Context(), f, "arm", start)
@@ -141,19 +126,19 @@ func TestACommandTakesOnlyItsOwnAck(t *testing.T) {
 	s.ack("cart", first.ID, "")
 	s.ack("arm", "another", "")
 	s.ack("arm", first.ID, "it is busy")
-	if err := await(t, result); !errors.Is(err, fleet.Refusal("it is busy")) {
+	if err := testkit.Await(t, result); !errors.Is(err, fleet.Refusal("it is busy")) {
 		t.Errorf("Send returned %v", err)
 	}
 
 	result = send(t.Context(), f, "arm", supervise.Command{Command: supervise.Resume, Token: "seen"})
 	second := s.nextCommand("arm")
-	if s.ack("arm", second.ID, ""); await(t, result) != nil || second.Token != "seen" || second.ID == first.ID {
+	if s.ack("arm", second.ID, ""); testkit.Await(t, result) != nil || second.Token != "seen" || second.ID == first.ID {
 		t.Errorf("the second command is %+v", second)
 	}
 }
 
 func TestCommandsThatGoUnanswered(t *testing.T) {
-	s := newStage(t)
+	s := newFakeFleet(t)
 	s.store("arm", `{"state":"idle","token":"old"}`)
 	s.store("cart", `{"state":"offline"}`)
 	f := s.connect(fleet.Follow{})
@@ -164,31 +149,29 @@ func TestCommandsThatGoUnanswered(t *testing.T) {
 	result := send(ctx, f, "arm", start)
 	s.nextCommand("arm")
 	giveUp()
-	if err := await(t, result); !errors.Is(err, fleet.ErrNoAck) {
+	if err := testkit.Await(t, result); !errors.Is(err, fleet.ErrNoAck) {
 		t.Errorf("to a silent robot: %v", err)
 	}
-	if err := f.Await(t.Context()); err != nil {
-		t.Fatal(err)
-	}
+	testkit.Must(t, f.Await(t.Context()))
 	if err := f.Send(ctx, "amr", start); err == nil || !strings.Contains(err.Error(), "amr has no status") {
 		t.Errorf("to an unknown robot: %v", err)
 	}
 }
 
 func TestAStopNeedsNoStatusAndOutlastsTheBroker(t *testing.T) {
-	s := newStage(t)
+	s := newFakeFleet(t)
 	result := send(t.Context(), s.connect(fleet.Follow{Only: "arm"}), "arm", stop)
 	first := s.nextCommand("arm")
 	s.mosquitto.Restart()
 	s.Peer = brokertest.Join(t, broker.Config{URL: s.mosquitto.URL}, broker.Command.Of("arm"))
 	again := s.nextCommand("arm")
-	if s.ack("arm", again.ID, ""); await(t, result) != nil || again.ID != first.ID || again.Command != supervise.Stop {
+	if s.ack("arm", again.ID, ""); testkit.Await(t, result) != nil || again.ID != first.ID || again.Command != supervise.Stop {
 		t.Errorf("%+v was repeated as %+v", first, again)
 	}
 }
 
 func TestStopAllSaysHowEachRobotTookIt(t *testing.T) {
-	s := newStage(t)
+	s := newFakeFleet(t)
 	s.store("arm", `{"state":"running"}`)
 	s.store("jammed", `{"state":"running"}`)
 	s.store("garbled", `{"state":7}`)
@@ -215,19 +198,19 @@ func TestStopAllSaysHowEachRobotTookIt(t *testing.T) {
 		if len(want) == 2 { // those that will never answer
 			giveUp()
 		}
-		got := await(t, reports)
+		got := testkit.Await(t, reports)
 		if err, due := want[got.robot]; !due || !errors.Is(got.err, err) {
 			t.Fatalf("%s: %v, with these to come: %v", got.robot, got.err, want)
 		}
 		delete(want, got.robot)
 	}
-	if err := await(t, ended); err != nil {
+	if err := testkit.Await(t, ended); err != nil {
 		t.Error(err)
 	}
 }
 
 func TestNamesThatWouldChangeATopicAreRefused(t *testing.T) {
-	s := newStage(t)
+	s := newFakeFleet(t)
 	f := s.connect(fleet.Follow{})
 	for _, name := range []string{"", "+", "#", "arm/model", "arm\x00", "arm\n", "\xff", strings.Repeat("a", 300)} {
 		for _, err := range []error{f.Send(t.Context(), name, stop), f.Heartbeat(t.Context(), name)} {

@@ -12,14 +12,16 @@ import (
 // Lost reports whether the robot vanished without a word, and so may still be moving.
 func (r Robot) Lost() bool { return r.State == supervise.Offline && r.Reason == uplink.ConnectionLost }
 
-// signedOff reports whether the robot's process ended after a confirmed stop.
-func (r Robot) signedOff() bool { return r.State == supervise.Offline && !r.Lost() && !r.Unconfirmed }
+// exitedCleanly reports whether the robot's process ended after a confirmed stop.
+func (r Robot) exitedCleanly() bool {
+	return r.State == supervise.Offline && !r.Lost() && !r.Unconfirmed
+}
 
 // Expect lists a robot that was seen elsewhere, as lost until it has a status.
 func (f *Fleet) Expect(name string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if _, known := f.robots[name]; known || f.checkFollowed(name) != nil || len(f.robots) >= mostListed {
+	if _, known := f.robots[name]; known || f.checkFollowed(name) != nil || len(f.robots) >= maxListed {
 		return
 	}
 	f.put(Robot{Status: supervise.Status{

@@ -13,48 +13,45 @@ import (
 	"s1edge/runtime/broker/brokertest"
 	"s1edge/runtime/env"
 	"s1edge/runtime/fleet"
+	"s1edge/runtime/internal/testkit"
 )
 
-func (s *stage) restart() {
+func (s *fakeFleet) restart() {
 	s.mosquitto.Restart()
 	s.Peer = brokertest.Join(s.t, broker.Config{URL: s.mosquitto.URL}, broker.Command.Of(broker.AnyRobot), "sync")
 }
 
-func (s *stage) reach(follow fleet.Follow) *fleet.Fleet {
+func (s *fakeFleet) reach(follow fleet.Follow) *fleet.Fleet {
 	s.t.Helper()
 	f := s.connect(follow)
-	if err := f.Await(s.t.Context()); err != nil {
-		s.t.Fatal(err)
-	}
+	testkit.Must(s.t, f.Await(s.t.Context()))
 	return f
 }
 
 func TestNothingFromAnEarlierConnectionIsLive(t *testing.T) {
-	s := newStage(t)
+	s := newFakeFleet(t)
 	heard, readings := make(chan fleet.Robot, 10), make(chan string, 10)
 	f := s.reach(fleet.Follow{Status: func(r fleet.Robot) { heard <- r }, Readings: func(robot string, _ env.Readings) { readings <- robot }})
 	s.store("arm", `{"state":"stopped"}`)
-	await(t, heard)
+	testkit.Await(t, heard)
 	s.restart()
-	if robot := await(t, heard); robot.Live() {
+	if robot := testkit.Await(t, heard); robot.Live() {
 		t.Errorf("the broker's end left it %+v", robot)
 	}
-	if err := f.Await(t.Context()); err != nil {
-		t.Fatal(err)
-	}
+	testkit.Must(t, f.Await(t.Context()))
 	s.Send(broker.Readings.Of("arm"), `{}`)
-	if robot, _ := f.Robot(await(t, readings)); robot.Live() {
+	if robot, _ := f.Robot(testkit.Await(t, readings)); robot.Live() {
 		t.Errorf("readings revived %+v", robot)
 	}
 }
 
 func TestARobotThatTheBrokerForgotIsLostUntilItIsDismissed(t *testing.T) {
-	s := newStage(t)
+	s := newFakeFleet(t)
 	heard, roster := make(chan fleet.Robot, 10), t.TempDir()
 	f := s.reach(fleet.Follow{Roster: roster, Status: func(r fleet.Robot) { heard <- r }})
 	for _, status := range [][2]string{{"..", `{"state":"running"}`}, {"finished", `{"state":"running"}`}, {"finished", `{"state":"offline"}`}} {
 		s.store(status[0], status[1])
-		await(t, heard)
+		testkit.Await(t, heard)
 	}
 	if _, err := f.Dismiss(t.Context(), ".."); err == nil || !strings.Contains(err.Error(), "is live") {
 		t.Errorf("dismissing a live robot: %v", err)
@@ -69,10 +66,10 @@ func TestARobotThatTheBrokerForgotIsLostUntilItIsDismissed(t *testing.T) {
 	go func() { reports <- f.StopAll(ctx, func(_ string, err error) { reports <- err }) }()
 	s.nextCommand("..")
 	giveUp()
-	if err := await(t, reports); !errors.Is(err, fleet.ErrNoAck) {
+	if err := testkit.Await(t, reports); !errors.Is(err, fleet.ErrNoAck) {
 		t.Errorf("its stop: %v", err)
 	}
-	if err := await(t, reports); err != nil {
+	if err := testkit.Await(t, reports); err != nil {
 		t.Error(err)
 	}
 	if robots, _ := f.Robots(); len(robots) != 1 || !robots[0].Lost() || robots[0].StopError == "" {
@@ -88,22 +85,22 @@ func TestARobotThatTheBrokerForgotIsLostUntilItIsDismissed(t *testing.T) {
 }
 
 func TestARosterThatCannotBeKeptHoldsUpNoStop(t *testing.T) {
-	s := newStage(t)
+	s := newFakeFleet(t)
 	notAFolder, trouble := filepath.Join(t.TempDir(), "file"), make(chan error, 10)
 	if err := os.WriteFile(notAFolder, nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	result := send(t.Context(), s.connect(fleet.Follow{Roster: notAFolder, Trouble: func(why error) { trouble <- why }}), "arm", stop)
-	if s.ack("arm", s.nextCommand("arm").ID, ""); await(t, result) != nil {
+	if s.ack("arm", s.nextCommand("arm").ID, ""); testkit.Await(t, result) != nil {
 		t.Error("the stop failed")
 	}
-	if why := await(t, trouble); !strings.Contains(why.Error(), notAFolder) {
+	if why := testkit.Await(t, trouble); !strings.Contains(why.Error(), notAFolder) {
 		t.Errorf("the trouble is %v", why)
 	}
 }
 
 func TestAFailedStopIsKeptUntilTheRobotIsKnownToBeAtRest(t *testing.T) {
-	s := newStage(t)
+	s := newFakeFleet(t)
 	heard := make(chan fleet.Robot, 10)
 	f := s.reach(fleet.Follow{Status: func(r fleet.Robot) { heard <- r }})
 	for status, kept := range map[string]bool{
@@ -113,12 +110,12 @@ func TestAFailedStopIsKeptUntilTheRobotIsKnownToBeAtRest(t *testing.T) {
 	} {
 		name := rand.Text()
 		s.store(name, `{"state":"running"}`)
-		await(t, heard)
+		testkit.Await(t, heard)
 		result := send(t.Context(), f, name, stop)
 		s.ack(name, s.nextCommand(name).ID, "not confirmed")
-		_ = await(t, result)
+		_ = testkit.Await(t, result)
 		s.store(name, status)
-		if robot := await(t, heard); (robot.StopError != "") != kept {
+		if robot := testkit.Await(t, heard); (robot.StopError != "") != kept {
 			t.Errorf("after %s its stop's error is %q", status, robot.StopError)
 		}
 	}

@@ -15,8 +15,8 @@ import (
 	"s1edge/runtime/supervise"
 )
 
-// mostListed bounds the names that others can make a Fleet expect, or keep on disk.
-const mostListed = 10_000
+// maxListed bounds the names that others can make a Fleet expect, or keep on disk.
+const maxListed = 10_000
 
 // A Robot is the last that was heard of one.
 type Robot struct {
@@ -89,7 +89,7 @@ func (f *Fleet) Survey(ctx context.Context) []Robot {
 	}
 }
 
-func (f *Fleet) hearStatus(m broker.Message) {
+func (f *Fleet) handleStatus(m broker.Message) {
 	name := broker.RobotOf(m.Topic)
 	if CheckName(name) != nil {
 		return
@@ -101,27 +101,27 @@ func (f *Fleet) hearStatus(m broker.Message) {
 	if robot.Robot, robot.onBroker = name, true; !m.Retained {
 		robot.Heard = time.Now()
 	}
-	f.telling.Lock()
-	defer f.telling.Unlock()
+	f.notifying.Lock()
+	defer f.notifying.Unlock()
 	f.mu.Lock()
 	if len(m.Payload) == 0 { // a person has retired it
 		f.drop(name)
 		robot.State, robot.Detail = supervise.Offline, "its status was cleared"
 	} else {
-		if before := f.robots[name]; !robot.settles(before) {
+		if before := f.robots[name]; !robot.confirmsStop(before) {
 			robot.StopError = before.StopError
 		}
 		f.put(robot)
 	}
 	f.mu.Unlock()
-	f.tell(robot)
+	f.notify(robot)
 }
 
-// settles reports whether a status makes up for a stop that was not confirmed:
+// confirmsStop reports whether a status makes up for a stop that was not confirmed:
 // the robot has stopped after all, or is a new process with its devices at rest.
-func (r Robot) settles(before Robot) bool {
+func (r Robot) confirmsStop(before Robot) bool {
 	restarted := r.Instance != before.Instance && r.State == supervise.Idle
-	return r.signedOff() || r.Live() && !r.Unconfirmed && (r.State == supervise.Stopped || restarted)
+	return r.exitedCleanly() || r.Live() && !r.Unconfirmed && (r.State == supervise.Stopped || restarted)
 }
 
 // noteAlive revives no status from an earlier connection, which may have been replaced unheard.
@@ -137,8 +137,8 @@ func (f *Fleet) noteAlive(name string) {
 
 // revise changes a robot that is known, and tells of it if that is news.
 func (f *Fleet) revise(name string, change func(*Robot) (news bool)) {
-	f.telling.Lock()
-	defer f.telling.Unlock()
+	f.notifying.Lock()
+	defer f.notifying.Unlock()
 	f.mu.Lock()
 	robot, known := f.robots[name]
 	news := known && change(&robot)
@@ -149,7 +149,7 @@ func (f *Fleet) revise(name string, change func(*Robot) (news bool)) {
 	}
 	f.mu.Unlock()
 	if news {
-		f.tell(robot)
+		f.notify(robot)
 	}
 }
 
@@ -158,9 +158,9 @@ func (f *Fleet) put(robot Robot) {
 	before, known := f.robots[robot.Robot]
 	f.robots[robot.Robot] = robot
 	// Also as it comes back, since another process may have dismissed it meanwhile.
-	changed := !known || before.Live() != robot.Live() || before.signedOff() != robot.signedOff()
-	if changed && len(f.robots) <= mostListed {
-		f.roster.set(robot.Robot, !robot.signedOff())
+	changed := !known || before.Live() != robot.Live() || before.exitedCleanly() != robot.exitedCleanly()
+	if changed && len(f.robots) <= maxListed {
+		f.roster.set(robot.Robot, !robot.exitedCleanly())
 	}
 	f.announce()
 }
@@ -176,7 +176,7 @@ func (f *Fleet) announce() {
 	f.changed = make(chan struct{})
 }
 
-func (f *Fleet) tell(robot Robot) {
+func (f *Fleet) notify(robot Robot) {
 	if f.follow.Status != nil {
 		f.follow.Status(robot)
 	}

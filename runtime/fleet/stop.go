@@ -13,8 +13,8 @@ import (
 const (
 	// stopPeriod makes up for a stop or an ack that was lost, as in a flood or a reconnect.
 	stopPeriod = 250 * time.Millisecond
-	// stragglerTime is how long a robot may take to return to a broker that has restarted.
-	stragglerTime = 2 * time.Second
+	// reconnectTime is how long a robot may take to return to a broker that has restarted.
+	reconnectTime = 2 * time.Second
 )
 
 // ErrSignedOff is StopAll's word for a robot that needed no stop.
@@ -32,7 +32,7 @@ func (f *Fleet) stop(ctx context.Context, robot string) error {
 		}
 		select {
 		case ack := <-acks:
-			return verdict(ack)
+			return ackError(ack)
 		case <-time.After(stopPeriod):
 		case <-ctx.Done():
 			if !sent {
@@ -48,7 +48,7 @@ func (f *Fleet) noteStop(name string, err error) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if robot, known := f.robots[name]; known {
-		if robot.StopError = ""; err != nil && !robot.settles(robot) {
+		if robot.StopError = ""; err != nil && !robot.confirmsStop(robot) {
 			robot.StopError = err.Error()
 		}
 		f.robots[name] = robot
@@ -68,7 +68,7 @@ func (f *Fleet) StopAll(ctx context.Context, report func(robot string, err error
 		}
 		return err
 	}
-	watch, cancel := context.WithTimeout(ctx, stragglerTime)
+	watch, cancel := context.WithTimeout(ctx, reconnectTime)
 	defer cancel()
 	var stops sync.WaitGroup
 	var reporting sync.Mutex
@@ -105,16 +105,16 @@ func (f *Fleet) StopAll(ctx context.Context, report func(robot string, err error
 // old statuses neither hold up every fleet stop nor make it look failed. One that
 // was known only from the roster may turn out to be such.
 func (f *Fleet) stopListed(ctx, watch context.Context, name string) error {
-	signedOff := func() bool { now, _ := f.Robot(name); return now.signedOff() }
-	trying, excuse := context.WithCancel(ctx)
-	defer excuse()
+	exitedCleanly := func() bool { now, _ := f.Robot(name); return now.exitedCleanly() }
+	trying, giveUp := context.WithCancel(ctx)
+	defer giveUp()
 	defer context.AfterFunc(watch, func() {
-		if signedOff() {
-			excuse()
+		if exitedCleanly() {
+			giveUp()
 		}
 	})()
 	err := f.stop(trying, name)
-	if errors.Is(err, ErrNoAck) && signedOff() {
+	if errors.Is(err, ErrNoAck) && exitedCleanly() {
 		return ErrSignedOff
 	}
 	return err

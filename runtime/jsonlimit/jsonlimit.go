@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	mostValues = 100_000 // about a megabyte of ordinary JSON
-	mostLevels = 200
+	maxValues = 100_000 // about a megabyte of ordinary JSON
+	maxLevels = 200
 )
 
 // ErrExceeded is wrapped by every refusal.
@@ -44,12 +44,12 @@ func (m *Meter) Add(piece []byte) error {
 				m.values = 0
 			}
 		case c == '[' || c == '{':
-			if m.levels++; m.levels > cmp.Or(m.MostLevels, mostLevels) {
+			if m.levels++; m.levels > cmp.Or(m.MostLevels, maxLevels) {
 				return fmt.Errorf("%w of %d levels of nesting", ErrExceeded, m.levels-1)
 			}
 			fallthrough
 		case m.levels > 0 && (c == ',' || c == ':'):
-			if m.values++; m.values > cmp.Or(m.MostValues, mostValues) {
+			if m.values++; m.values > cmp.Or(m.MostValues, maxValues) {
 				return fmt.Errorf("%w of %d keys and values", ErrExceeded, m.values-1)
 			}
 		}

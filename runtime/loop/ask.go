@@ -83,7 +83,7 @@ func (r *Run) askInTime(request model.Request) (model.Reply, error) {
 	r.modelUsed.Store(true)
 	ctx, cancel := context.WithTimeout(r.latch.Permit(), deadline)
 	defer cancel()
-	reply, err := boundedFetch(ctx, toExplain, func(ctx context.Context) (model.Reply, error) { return r.config.Model.Ask(ctx, request) })
+	reply, err := callBounded(ctx, toExplain, func(ctx context.Context) (model.Reply, error) { return r.config.Model.Ask(ctx, request) })
 	if err == nil {
 		err = ctx.Err()
 	}
@@ -96,8 +96,8 @@ func (r *Run) askInTime(request model.Request) (model.Reply, error) {
 	return reply, err
 }
 
-// alarm returns the cause if a guard's answer calls for a stop. The answers have been checked.
-func (r *Run) alarm(answers model.Answers) (ending.Cause, bool) {
+// guardStop returns the cause if a guard's answer calls for a stop. The answers have been checked.
+func (r *Run) guardStop(answers model.Answers) (ending.Cause, bool) {
 	for _, guard := range r.about.Guards {
 		if yes := answers[guard.ID].Noul; guard.StopAbove != nil && *yes > *guard.StopAbove {
 			return ending.Because(ending.Guard, "guard %s is at %g, above %g: %s", guard.ID, *yes, *guard.StopAbove, guard.Instructions), true

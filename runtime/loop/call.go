@@ -7,32 +7,32 @@ import (
 	"s1edge/runtime/ending"
 )
 
-// windDown is how long a cancelled call has to return before it is abandoned.
+// cancelGrace is how long a cancelled call has to return before it is abandoned.
 // The stop does not wait for it either way.
-const windDown = time.Second
+const cancelGrace = time.Second
 
 // fetch makes a call into the environment that actuates nothing.
 func fetch[T any](r *Run, work func(context.Context) (T, error)) (T, error) {
-	return fetchUnder(r.latch.Armed(), r, work)
+	return callUnder(r.latch.Armed(), r, work)
 }
 
 // actuate makes a call under the latch's permit. It is the only way in which
 // the loop lets an environment act.
 func actuate[T any](r *Run, work func(context.Context) (T, error)) (T, error) {
-	return fetchUnder(r.latch.Permit(), r, work)
+	return callUnder(r.latch.Permit(), r, work)
 }
 
-func fetchUnder[T any](ctx context.Context, r *Run, work func(context.Context) (T, error)) (T, error) {
-	value, err := boundedFetch(ctx, windDown, work)
+func callUnder[T any](ctx context.Context, r *Run, work func(context.Context) (T, error)) (T, error) {
+	value, err := callBounded(ctx, cancelGrace, work)
 	if err == nil || isUnmet(err) {
 		return value, err
 	}
 	return value, r.fail(err, ending.EnvironmentError)
 }
 
-// boundedFetch runs code that is not ours: not at all if ctx is done, without
+// callBounded runs code that is not ours: not at all if ctx is done, without
 // letting it panic, and for no longer than grace once ctx is done.
-func boundedFetch[T any](ctx context.Context, grace time.Duration, work func(context.Context) (T, error)) (T, error) {
+func callBounded[T any](ctx context.Context, grace time.Duration, work func(context.Context) (T, error)) (T, error) {
 	var value, none T
 	if err := ctx.Err(); err != nil {
 		return none, err
@@ -57,9 +57,9 @@ func boundedFetch[T any](ctx context.Context, grace time.Duration, work func(con
 	}
 }
 
-// bounded is boundedFetch for work that returns no value.
+// bounded is callBounded for work that returns no value.
 func bounded(ctx context.Context, grace time.Duration, work func(context.Context) error) error {
-	_, err := boundedFetch(ctx, grace, valueless(work))
+	_, err := callBounded(ctx, grace, valueless(work))
 	return err
 }
 

@@ -35,7 +35,7 @@ func Once(call action.Call) Hand {
 func (r *Run) byHand() error {
 	var last error
 	for live := false; ; {
-		call, err := boundedFetch(r.latch.Armed(), 0, func(ctx context.Context) (action.Call, error) { return r.config.Hand(ctx, last) })
+		call, err := callBounded(r.latch.Armed(), 0, func(ctx context.Context) (action.Call, error) { return r.config.Hand(ctx, last) })
 		if err != nil {
 			return err
 		}

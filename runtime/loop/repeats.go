@@ -16,14 +16,14 @@ type repeats struct {
 	last [longestCycle]uint64 // the latest moves, newest first
 	seen int
 	// echoes[n] counts the moves in a row that equal the one n+1 before them.
-	echoes [longestCycle]int
+	matches [longestCycle]int
 }
 
 // stuck reports whether call would complete a cycle for one time more than allowed.
 func (r repeats) stuck(facts action.Fields, call action.Call, allowed int) bool {
 	r.add(facts, call) // to a copy
-	for n, echoes := range r.echoes {
-		if rounds := 1 + echoes/(n+1); rounds > max(allowed, 1) {
+	for n, matches := range r.matches {
+		if rounds := 1 + matches/(n+1); rounds > max(allowed, 1) {
 			return true
 		}
 	}
@@ -34,9 +34,9 @@ func (r *repeats) add(facts action.Fields, call action.Call) {
 	move := fingerprint(facts, call)
 	for n, earlier := range r.last {
 		if n < r.seen && earlier == move {
-			r.echoes[n]++
+			r.matches[n]++
 		} else {
-			r.echoes[n] = 0
+			r.matches[n] = 0
 		}
 	}
 	copy(r.last[1:], r.last[:])

@@ -222,7 +222,7 @@ func (r *Run) afterStop(permit context.Context) string {
 	}
 	ctx, cancel := context.WithTimeout(permit, afterStopDeadline)
 	defer cancel()
-	if err := bounded(ctx, windDown, r.safety.AfterStop); err != nil {
+	if err := bounded(ctx, cancelGrace, r.safety.AfterStop); err != nil {
 		return cmp.Or(context.Cause(permit), err).Error()
 	}
 	return ""

@@ -34,7 +34,7 @@ func (r *Run) step() error {
 		return err
 	}
 	pick := gate.Pick{Call: decision.Call, Judgments: decision.Judgments}
-	if cause, raised := r.alarm(decision.Answers); raised { // whatever was picked, and even if a pause is due
+	if cause, raised := r.guardStop(decision.Answers); raised { // whatever was picked, and even if a pause is due
 		r.steps++
 		decision.Ruling = r.gate.Rule(seen.Facts, offers, pick)
 		r.overrule(decision, trace.ByGuard, cause.Detail)

@@ -33,7 +33,7 @@ func (r *Run) newFilter() *filter.Filter {
 	return &filter.Filter{Ask: r.askInTime, Keep: func(text string) (string, error) {
 		ctx, cancel := context.WithTimeout(r.latch.Armed(), keepDeadline)
 		defer cancel()
-		return boundedFetch(ctx, 0, func(context.Context) (string, error) { return r.config.Filter.Keep(text) })
+		return callBounded(ctx, 0, func(context.Context) (string, error) { return r.config.Filter.Keep(text) })
 	}}
 }
 

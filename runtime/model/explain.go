@@ -44,19 +44,19 @@ func explain(body []byte) string {
 // reason reads only the fields that hold an explanation, because the others
 // may echo the whole request.
 func reason(body []byte) string {
-	top := loosely[struct{ Error, Detail json.RawMessage }](body)
+	top := decodeLenient[struct{ Error, Detail json.RawMessage }](body)
 	return cmp.Or(describe(top.Error), describe(top.Detail), describe(body))
 }
 
 // describe reads a string, a problem, or an array of either.
 func describe(value json.RawMessage) string {
-	items := loosely[[]json.RawMessage](value)
+	items := decodeLenient[[]json.RawMessage](value)
 	if items == nil {
 		items = []json.RawMessage{value}
 	}
 	var reasons []string
 	for _, item := range items {
-		if text := cmp.Or(loosely[string](item), loosely[problem](item).String()); text != "" {
+		if text := cmp.Or(decodeLenient[string](item), decodeLenient[problem](item).String()); text != "" {
 			reasons = append(reasons, text)
 		}
 	}
@@ -79,7 +79,7 @@ func (p problem) String() string {
 	}
 	path := make([]string, len(p.Location))
 	for i, step := range p.Location {
-		path[i] = cmp.Or(loosely[string](step), string(step))
+		path[i] = cmp.Or(decodeLenient[string](step), string(step))
 	}
 	return strings.Join(path, ".") + ": " + text
 }

@@ -35,7 +35,7 @@ func DecodeReply(body []byte) (Reply, error) {
 	}
 	var wire wireReply
 	err := json.Unmarshal(body, &wire)
-	usage := loosely[struct {
+	usage := decodeLenient[struct {
 		Usage
 		Truncated json.RawMessage `json:"truncated"`
 	}](wire.Usage)
@@ -56,8 +56,8 @@ func DecodeReply(body []byte) (Reply, error) {
 		answers[id] = decodeAnswer(answer)
 	}
 	return Reply{
-		Model:     oneLine(loosely[string](wire.Model)),
-		RequestID: oneLine(loosely[string](wire.ID)),
+		Model:     oneLine(decodeLenient[string](wire.Model)),
+		RequestID: oneLine(decodeLenient[string](wire.ID)),
 		Answers:   answers,
 		Usage:     usage.Usage,
 	}, nil
@@ -113,9 +113,9 @@ func (a Answers) AppendJSON(to []byte) []byte {
 	return append(to, encoded...)
 }
 
-// loosely decodes as much of data as fits a T. It is for fields that differ
+// decodeLenient decodes as much of data as fits a T. It is for fields that differ
 // from server to server, and on which no decision rests.
-func loosely[T any](data []byte) T {
+func decodeLenient[T any](data []byte) T {
 	var value T
 	_ = jsonlimit.Unmarshal(data, &value) // it reads on past a wrong type
 	return value

@@ -2,6 +2,7 @@ package model_test
 
 import (
 	"encoding/json"
+	"math"
 	"reflect"
 	"strings"
 	"testing"
@@ -64,5 +65,24 @@ func wantError(t *testing.T, err error, want string) {
 	t.Helper()
 	if err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("got error %v, want one with %q", err, want)
+	}
+}
+
+func TestTheReleasedAppendFunctionsBuildTheSameRequest(t *testing.T) {
+	state := model.State{Goal: "Tidy", Observation: action.Fields{{Name: "pose", Value: action.Text("<home>")}}}
+	want, _ := model.EncodeRequest("tiny", model.Request{State: state, Questions: questions})
+	got, err := model.AppendAsked(action.AppendText(action.AppendKey([]byte("{"), 0, "model"), "tiny"), state, questions)
+	if err != nil || string(got)+"}" != string(want) {
+		t.Errorf("got %s, %v\nwant %s", got, err, want)
+	}
+	if got := state.Observation.AppendJSON(action.AppendKey(nil, 1, "seen")); string(got) != `,"seen":{"pose":"\u003chome\u003e"}` {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestANumberThatIsNotFiniteIsRecordedAsNull(t *testing.T) {
+	answers := model.Answers{"q": {Type: model.Noul, Noul: new(0.0), Score: new(math.NaN()), Probabilities: map[string]float64{"x": math.Inf(1)}}}
+	if got := answers.AppendJSON(nil); string(got) != `{"q":{"type":"noul","noul":0,"score":null,"probabilities":{"x":null}}}` {
+		t.Errorf("got %s", got)
 	}
 }

@@ -19,7 +19,7 @@ func NewStatusError(status int, body []byte) *StatusError {
 	return &StatusError{
 		Status:    status,
 		Message:   explain(body),
-		RequestID: oneLine(loosely[struct{ ID string }](body).ID),
+		RequestID: oneLine(decodeLenient[struct{ ID string }](body).ID),
 	}
 }
 

@@ -19,8 +19,8 @@ import (
 	"s1edge/runtime/trace"
 )
 
-// A casino is an environment, a model and an operator that all roll dice.
-type casino struct {
+// A randomWorld is an environment, a model and an operator that all roll dice.
+type randomWorld struct {
 	*rand.Rand
 	place int
 }
@@ -44,13 +44,13 @@ var actions = []action.Action{
 	}},
 }
 
-func (*casino) Describe() env.Description             { return env.Description{Actions: actions} }
-func (*casino) Safety() env.Safety                    { return env.Safety{} }
-func (*casino) Begin(context.Context, env.Task) error { return nil }
-func (*casino) Enable(context.Context) error          { return nil }
-func (*casino) Name() string                          { return "dice" }
+func (*randomWorld) Describe() env.Description             { return env.Description{Actions: actions} }
+func (*randomWorld) Safety() env.Safety                    { return env.Safety{} }
+func (*randomWorld) Begin(context.Context, env.Task) error { return nil }
+func (*randomWorld) Enable(context.Context) error          { return nil }
+func (*randomWorld) Name() string                          { return "dice" }
 
-func (c *casino) Observe(context.Context) (env.Observation, error) {
+func (c *randomWorld) Observe(context.Context) (env.Observation, error) {
 	seen := env.Observation{Facts: action.Fields{{Name: "place", Value: action.Number(float64(c.place))}}, Texts: []env.Text{{Name: "log", Body: fmt.Sprint(c.Int())}}}
 	for _, offer := range actions {
 		offer.Params = slices.Clone(offer.Params)
@@ -72,14 +72,14 @@ func (c *casino) Observe(context.Context) (env.Observation, error) {
 	return seen, nil
 }
 
-func (c *casino) Recheck(context.Context, action.Call) (env.Execute, error) {
+func (c *randomWorld) Recheck(context.Context, action.Call) (env.Execute, error) {
 	if c.IntN(5) == 0 {
 		return nil, env.Unmet("it has changed")
 	}
 	return func(context.Context) (env.Result, error) { c.place += c.IntN(2); return env.Result{OK: true}, nil }, nil
 }
 
-func (c *casino) Ask(_ context.Context, request model.Request) (model.Reply, error) {
+func (c *randomWorld) Ask(_ context.Context, request model.Request) (model.Reply, error) {
 	picks := map[string]string{}
 	for _, question := range request.Questions {
 		if picks[question.ID] = fmt.Sprint(c.IntN(2) == 0); len(question.Criteria) > 0 {
@@ -89,7 +89,7 @@ func (c *casino) Ask(_ context.Context, request model.Request) (model.Reply, err
 	return model.Reply{Answers: modeltest.Answers(request.Questions, picks, []float64{0.6, 0.9, 0.93, 1}[c.IntN(4)])}, nil
 }
 
-func (c *casino) handoff(_ context.Context, handoff loop.Handoff) (loop.Choice, bool) {
+func (c *randomWorld) handoff(_ context.Context, handoff loop.Handoff) (loop.Choice, bool) {
 	return loop.Choice{Call: []action.Call{{}, handoff.Pick}[c.IntN(2)], Settle: func(error) {}}, true
 }
 
@@ -107,7 +107,7 @@ func replayOf(t *testing.T, path string, thresholds gate.Thresholds, visit func(
 func TestAnyRunReplaysAsItWent(t *testing.T) {
 	seen := map[string]int{}
 	for seed := range uint64(60) {
-		path, c := filepath.Join(t.TempDir(), "run.jsonl"), &casino{Rand: rand.New(rand.NewPCG(seed, 1))}
+		path, c := filepath.Join(t.TempDir(), "run.jsonl"), &randomWorld{Rand: rand.New(rand.NewPCG(seed, 1))}
 		synctest.Test(t, func(t *testing.T) {
 			file := trace.NewFile(path)
 			defer file.Close()

@@ -13,8 +13,8 @@ import (
 // Bins is how many equal parts of 0 to 1 a histogram has.
 const Bins = 20
 
-// mostChanges bounds those that are kept to be shown.
-const mostChanges = 50
+// maxChanges bounds those that are kept to be shown.
+const maxChanges = 50
 
 // A Study is what recorded runs say about thresholds.
 type Study struct {
@@ -81,7 +81,7 @@ func (s *Study) Add(ctx context.Context, records *trace.Reader, thresholds gate.
 		last = step.Was
 		s.addPick(step)
 		if !step.Agrees() {
-			if s.Changed++; len(s.Changes) < mostChanges {
+			if s.Changed++; len(s.Changes) < maxChanges {
 				s.Changes = append(s.Changes, Change{records.Path, step})
 			}
 		}

@@ -37,17 +37,17 @@ type Config struct {
 }
 
 // A Sentinel is the runtime's side of its sentinel. Where there is none, a nil
-// one takes Begin, Beat, Rest, WhileSound and Dismiss, and does nothing.
+// one takes Begin, Beat, Rest, WhileHealthy and Dismiss, and does nothing.
 type Sentinel struct {
-	process *exec.Cmd
-	wire    *wire
-	asking  sync.Mutex // one request at a time, since replies carry no number
-	replies chan struct{}
-	ended   chan struct{}
-	alarmed chan struct{}
-	alarm   atomic.Pointer[ending.Cause]
-	lost    atomic.Bool               // dead or frozen; one that was only signalled is still at its post
-	owed    atomic.Pointer[time.Time] // when the oldest unanswered beat was sent
+	process         *exec.Cmd
+	socket          *socket
+	asking          sync.Mutex // one request at a time, since replies carry no number
+	replies         chan struct{}
+	ended           chan struct{}
+	alarmed         chan struct{}
+	alarm           atomic.Pointer[ending.Cause]
+	lost            atomic.Bool               // dead or frozen; one that was only signalled still watches
+	unansweredSince atomic.Pointer[time.Time] // when the oldest unanswered beat was sent
 }
 
 // Start starts a sentinel, and returns once it is ready to stop the devices.
@@ -62,12 +62,12 @@ func Start(config Config) (*Sentinel, error) {
 		return nil, err
 	}
 	theirs := os.NewFile(uintptr(ends[1]), "sentinel")
-	ours, err := newWire(os.NewFile(uintptr(ends[0]), "sentinel"))
+	ours, err := newSocket(os.NewFile(uintptr(ends[0]), "sentinel"))
 	if err != nil {
 		return nil, errors.Join(err, theirs.Close())
 	}
-	input, _ := json.Marshal(orders{os.Getpid(), cmp.Or(config.Heartbeat, DefaultHeartbeat), config.Plan})
-	s := &Sentinel{wire: ours, replies: make(chan struct{}, 1), ended: make(chan struct{}), alarmed: make(chan struct{})}
+	input, _ := json.Marshal(startMessage{os.Getpid(), cmp.Or(config.Heartbeat, DefaultHeartbeat), config.Plan})
+	s := &Sentinel{socket: ours, replies: make(chan struct{}, 1), ended: make(chan struct{}), alarmed: make(chan struct{})}
 	s.process = &exec.Cmd{
 		Path: "/proc/self/exe", // this very program, even if its file has been replaced
 		Args: append([]string{os.Args[0]}, config.Args...),
@@ -92,15 +92,15 @@ func Start(config Config) (*Sentinel, error) {
 
 func (s *Sentinel) listen() {
 	for {
-		m, _, err := s.wire.receive()
+		m, _, err := s.socket.receive()
 		switch {
 		case err != nil:
-			s.lose("has died")
+			s.markLost("has died")
 			_ = s.process.Wait()
 			close(s.ended)
 			return
 		case m.Kind == beat:
-			s.owed.Store(nil)
+			s.unansweredSince.Store(nil)
 		case m.Kind == signalled:
 			s.raise(ending.Signal, "the sentinel received %s", m.Name)
 		default:
@@ -118,14 +118,14 @@ func (s *Sentinel) raise(reason ending.Reason, format string, args ...any) {
 	}
 }
 
-func (s *Sentinel) lose(how string) {
+func (s *Sentinel) markLost(how string) {
 	s.raise(ending.InternalError, "the sentinel (pid %d) %s, so nothing would stop the robot after a crash", s.process.Process.Pid, how)
 	s.lost.Store(true)
 }
 
-// WhileSound returns a context that also ends if the sentinel is lost, for a
+// WhileHealthy returns a context that also ends if the sentinel is lost, for a
 // robot that stays up between runs, when there is no Beat to say so.
-func (s *Sentinel) WhileSound(parent context.Context) context.Context {
+func (s *Sentinel) WhileHealthy(parent context.Context) context.Context {
 	if s == nil {
 		return parent
 	}
@@ -140,6 +140,11 @@ func (s *Sentinel) WhileSound(parent context.Context) context.Context {
 	}()
 	return ctx
 }
+
+// WhileSound is the old name of WhileHealthy.
+//
+// Deprecated: use WhileHealthy.
+func (s *Sentinel) WhileSound(parent context.Context) context.Context { return s.WhileHealthy(parent) }
 
 // Err says why the sentinel cannot be relied on any more, or is nil.
 func (s *Sentinel) Err() error {
@@ -156,11 +161,11 @@ func (s *Sentinel) Beat() error {
 		return nil
 	}
 	now := time.Now()
-	s.owed.CompareAndSwap(nil, &now)
-	if since := s.owed.Load(); since != nil && now.Sub(*since) > replyDeadline {
-		s.lose("does not answer")
+	s.unansweredSince.CompareAndSwap(nil, &now)
+	if since := s.unansweredSince.Load(); since != nil && now.Sub(*since) > replyDeadline {
+		s.markLost("does not answer")
 	}
-	_ = s.wire.send(message{Kind: beat}) // a failure shows as no answer
+	_ = s.socket.send(message{Kind: beat}) // a failure shows as no answer
 	return s.Err()
 }
 
@@ -169,14 +174,14 @@ func (s *Sentinel) Beat() error {
 // be opening the port: the socket keeps the descriptor until it is read.
 func (s *Sentinel) Hold(name string, file syscall.Conn) error {
 	if file == nil {
-		return s.wire.send(message{Kind: hold, Name: name})
+		return s.socket.send(message{Kind: hold, Name: name})
 	}
 	raw, err := file.SyscallConn()
 	if err != nil {
 		return err
 	}
 	var holdErr error
-	err = raw.Control(func(fd uintptr) { holdErr = s.wire.send(message{Kind: hold, Name: name}, int(fd)) })
+	err = raw.Control(func(fd uintptr) { holdErr = s.socket.send(message{Kind: hold, Name: name}, int(fd)) })
 	return cmp.Or(err, holdErr)
 }
 
@@ -186,7 +191,7 @@ func (s *Sentinel) Begin(tracePath string, measured bool) {
 	if s == nil {
 		return
 	}
-	s.owed.Store(nil)
+	s.unansweredSince.Store(nil)
 	if len(tracePath) >= unix.PathMax {
 		tracePath = "" // it fits in no message, and names no file
 	}
@@ -196,7 +201,7 @@ func (s *Sentinel) Begin(tracePath string, measured bool) {
 // Rest says that the run is over, and that no beat is due until the next.
 func (s *Sentinel) Rest() {
 	if s != nil {
-		_ = s.wire.send(message{Kind: rest})
+		_ = s.socket.send(message{Kind: rest})
 	}
 }
 
@@ -206,14 +211,14 @@ func (s *Sentinel) Dismiss() {
 	if s == nil {
 		return
 	}
-	_ = s.wire.send(message{Kind: dismiss})
+	_ = s.socket.send(message{Kind: dismiss})
 	select {
 	case <-s.ended:
 	case <-time.After(replyDeadline):
 		_ = s.process.Process.Kill()
 		<-s.ended
 	}
-	_ = s.wire.Close()
+	_ = s.socket.Close()
 }
 
 func (s *Sentinel) ask(m message) error {
@@ -222,7 +227,7 @@ func (s *Sentinel) ask(m message) error {
 	if s.lost.Load() {
 		return s.Err()
 	}
-	_ = s.wire.send(m) // a failure shows as no answer
+	_ = s.socket.send(m) // a failure shows as no answer
 	return s.await(replyDeadline)
 }
 
@@ -231,7 +236,7 @@ func (s *Sentinel) await(deadline time.Duration) error {
 	case <-s.replies:
 	case <-s.ended:
 	case <-time.After(deadline):
-		s.lose("does not answer")
+		s.markLost("does not answer")
 	}
 	return s.Err()
 }

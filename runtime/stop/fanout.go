@@ -78,7 +78,7 @@ func keepStopped(report Report, targets []Target, meanwhile func()) Report {
 		busy[i] = true
 		go func() { work(); ended <- i }()
 	}
-	stop := func(i int) { start(i, func() { outcomes[i] = insist(targets[i]) }) }
+	stop := func(i int) { start(i, func() { outcomes[i] = stopWithRetries(targets[i]) }) }
 	for i := copy(outcomes, report.Devices); i < len(targets); i++ {
 		stop(i)
 	}
@@ -109,7 +109,7 @@ func keepStopped(report Report, targets []Target, meanwhile func()) Report {
 	}
 }
 
-func insist(target Target) Outcome {
+func stopWithRetries(target Target) Outcome {
 	began := time.Now()
 	outcome := Outcome{Device: target.Name}
 	for {
@@ -136,7 +136,7 @@ func Attempt(ctx context.Context, target Target) (err error) {
 		err = ErrHung
 	}
 	if ctx.Err() == nil {
-		return target.State.settle(err, doubts)
+		return target.State.recordAttempt(err, doubts)
 	}
 	return err
 }

@@ -28,12 +28,12 @@ type Interlocks interface {
 // watching itself and not just for the process. An error from beat trips the
 // latch too. interlocks and beat may be nil.
 func Monitor(latch *Latch, interlocks Interlocks, beat func() error) (end func()) {
-	require := func(sound func() error) {
-		if err := ending.Catch(sound); err != nil {
+	require := func(check func() error) {
+		if err := ending.Catch(check); err != nil {
 			latch.Trip(ending.Of(err, ending.Interlock))
 		}
 	}
-	round := func() {
+	poll := func() {
 		if interlocks != nil {
 			require(interlocks.Check)
 		}
@@ -46,7 +46,7 @@ func Monitor(latch *Latch, interlocks Interlocks, beat func() error) (end func()
 		// bad only for an instant is still seen.
 		interlocks.Notify(func() { require(interlocks.Check) })
 	}
-	round()
+	poll()
 	ended := make(chan struct{})
 	go func() {
 		ticker := time.NewTicker(monitorPeriod)
@@ -54,7 +54,7 @@ func Monitor(latch *Latch, interlocks Interlocks, beat func() error) (end func()
 		for {
 			select {
 			case <-ticker.C:
-				round()
+				poll()
 			case <-ended:
 				return
 			}

@@ -59,8 +59,8 @@ func (s *State) count() int {
 	return s.doubts
 }
 
-// settle records an attempt that began after so many doubts, and returns what it is worth.
-func (s *State) settle(attempt error, doubts int) error {
+// recordAttempt records an attempt that began after so many doubts, and returns what it is worth.
+func (s *State) recordAttempt(attempt error, doubts int) error {
 	s.change(func() {
 		switch {
 		case !(Outcome{Err: attempt}).Confirmed():

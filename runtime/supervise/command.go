@@ -58,12 +58,12 @@ var (
 // Do carries out a command, and returns when it has taken effect.
 func (s *Supervisor) Do(command Command) error {
 	if command.Command == Stop {
-		return s.confirmed(s.Stop(operatorStop)())
+		return s.reportError(s.Stop(operatorStop)())
 	}
 	if err := s.admit(command); err != nil {
 		return err
 	}
-	return s.carryOut(command)
+	return s.execute(command)
 }
 
 func (s *Supervisor) admit(command Command) error {
@@ -85,15 +85,15 @@ func (s *Supervisor) admit(command Command) error {
 	return nil
 }
 
-func (s *Supervisor) carryOut(command Command) error {
+func (s *Supervisor) execute(command Command) error {
 	_ = s.commanding.Acquire(context.Background(), 1) // with this context it cannot fail
 	defer s.commanding.Release(1)
 	return ending.Catch(func() error { return handlers[command.Command](s, command) })
 }
 
-// in runs change if the command is still current, and the robot in one of states.
+// whenIn runs change if the command is still current, and the robot in one of states.
 // Whatever voids a token takes the same lock, so nothing can come between.
-func (s *Supervisor) in(command Command, change func() error, states ...State) (err error) {
+func (s *Supervisor) whenIn(command Command, change func() error, states ...State) (err error) {
 	s.update(func() {
 		switch {
 		case !s.tokens.accept(command.Token):
@@ -109,9 +109,9 @@ func (s *Supervisor) in(command Command, change func() error, states ...State) (
 	return err
 }
 
-func (s *Supervisor) confirmed(report stop.Report) error { return s.judge(trace.StopOf(report)) }
+func (s *Supervisor) reportError(report stop.Report) error { return s.stopError(trace.StopOf(report)) }
 
-func (s *Supervisor) judge(stopped *trace.Stop) error {
+func (s *Supervisor) stopError(stopped *trace.Stop) error {
 	if s.shadow {
 		return errors.New("the stop was NOT CONFIRMED: a shadow run ends, but sends its devices nothing; if one is moving, use `s1edge stop FILE`")
 	}
@@ -132,8 +132,8 @@ func (s *Supervisor) start(command Command) error {
 	if unsure := s.config.Env.Describe().Unsure; err == nil && unsure != "" {
 		err = fmt.Errorf("memory is unsure: %s; look at the robot, and confirm or correct it with remember", unsure)
 	}
-	err = cmp.Or(err, s.supervised())
-	return s.in(command, func() error {
+	err = cmp.Or(err, s.checkHeartbeat())
+	return s.whenIn(command, func() error {
 		if !s.status.Serving {
 			return errOneTask
 		} else if err != nil {
@@ -169,7 +169,7 @@ func (s *Supervisor) taskOf(command Command) (env.Task, error) {
 func (s *Supervisor) reset(command Command) error {
 	var stops int
 	var ended *job
-	if err := s.in(command, func() error {
+	if err := s.whenIn(command, func() error {
 		if !s.status.Serving { // or a task that was stopped before it began would begin
 			return errOneTask
 		}
@@ -183,19 +183,19 @@ func (s *Supervisor) reset(command Command) error {
 	}
 	var wait func() stop.Report
 	s.update(func() {
-		if s.life.Err() == nil && (s.inDoubt() || s.stopping != nil) {
+		if s.lifetime.Err() == nil && (s.inDoubt() || s.stopping != nil) {
 			wait = s.beginStop(operatorStop)
 		}
 	})
 	if wait != nil {
-		if err := s.confirmed(wait()); err != nil {
+		if err := s.reportError(wait()); err != nil {
 			return err
 		}
 	}
 	var err error
 	s.update(func() {
 		switch {
-		case s.life.Err() != nil:
+		case s.lifetime.Err() != nil:
 			err = errors.New("the robot's program is ending")
 		case s.stops != stops:
 			err = errors.New("the robot was stopped again meanwhile")
@@ -207,7 +207,7 @@ func (s *Supervisor) reset(command Command) error {
 }
 
 func (s *Supervisor) askPause(command Command) error {
-	return s.in(command, func() error {
+	return s.whenIn(command, func() error {
 		if s.status.State == Running {
 			s.status.Pausing = true
 			s.voidTokens()
@@ -218,7 +218,7 @@ func (s *Supervisor) askPause(command Command) error {
 
 func (s *Supervisor) resume(command Command) error {
 	var waiting *job
-	err := s.in(command, func() error {
+	err := s.whenIn(command, func() error {
 		switch {
 		case s.status.State == Waiting:
 			waiting = s.job
@@ -243,7 +243,7 @@ func (s *Supervisor) choose(command Command) error {
 		return errors.New("choose needs an action, from the offers in the handoff")
 	}
 	var waiting *job
-	if err := s.in(command, func() error { waiting = s.job; return nil }, Waiting); err != nil {
+	if err := s.whenIn(command, func() error { waiting = s.job; return nil }, Waiting); err != nil {
 		return err
 	}
 	return s.answer(waiting, command.Token, action.Call{Action: command.Action, Params: command.Params})
@@ -272,7 +272,7 @@ func (s *Supervisor) answer(j *job, token string, call action.Call) error {
 // standing still needs no reset afterwards.
 func (s *Supervisor) abort(command Command) error {
 	var ended *job
-	err := s.in(command, func() error {
+	err := s.whenIn(command, func() error {
 		cause := ending.Because(ending.Operator, "an operator aborted the task")
 		if s.status.State == Waiting { // the first cause is kept
 			cause = ending.Because(s.status.Reason, "%s, and an operator aborted the task", s.status.Detail)
@@ -289,7 +289,7 @@ func (s *Supervisor) abort(command Command) error {
 		return err
 	}
 	<-ended.over
-	return s.judge(&ended.stopped)
+	return s.stopError(&ended.stopped)
 }
 
 // remember runs under the lock on commands, so nothing can start or resume while memory changes.
@@ -298,7 +298,7 @@ func (s *Supervisor) remember(command Command) error {
 		return errors.New("this environment has no memory")
 	}
 	var last *job
-	if err := s.in(command, func() error {
+	if err := s.whenIn(command, func() error {
 		if s.status.State == Stopped {
 			last = s.job
 		}

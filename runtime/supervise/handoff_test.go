@@ -12,9 +12,9 @@ import (
 const fast = `"action":"step","params":{"speed":"60"}`
 
 // doubtful runs test on a robot that waits after three refusals.
-func doubtful(t *testing.T, test func(*cell), start ...string) {
+func doubtful(t *testing.T, test func(*testRobot), start ...string) {
 	t.Helper()
-	serve(t, func(c *cell) {
+	serve(t, func(c *testRobot) {
 		c.set(func(w *world) { w.probability = 0.8 })
 		c.must(supervise.Start, start...)
 		c.settles("waiting no_confident_action", "halt")
@@ -23,7 +23,7 @@ func doubtful(t *testing.T, test func(*cell), start ...string) {
 }
 
 func TestAChoiceRunsAndIsTracedAsTheOperators(t *testing.T) {
-	doubtful(t, func(c *cell) {
+	doubtful(t, func(c *testRobot) {
 		handoff := c.status().Handoff
 		if handoff.Odds[0].Action != "step" || handoff.Odds[0].Probability != 0.8 || len(handoff.Facts) != 1 || len(handoff.Offers) != 1 {
 			t.Errorf("%+v", handoff)
@@ -39,7 +39,7 @@ func TestAChoiceRunsAndIsTracedAsTheOperators(t *testing.T) {
 }
 
 func TestAChoiceMustBeOnOfferAndMeetItsConditions(t *testing.T) {
-	doubtful(t, func(c *cell) {
+	doubtful(t, func(c *testRobot) {
 		c.refuses("needs an action", supervise.Choose)
 		c.refuses("not on offer", supervise.Choose, `"action":"fly"`)
 		c.refuses("not on offer", supervise.Choose, `"action":"finish"`)
@@ -53,7 +53,7 @@ func TestAChoiceMustBeOnOfferAndMeetItsConditions(t *testing.T) {
 }
 
 func TestAChoiceIsForTheOffersThatWereShown(t *testing.T) {
-	doubtful(t, func(c *cell) {
+	doubtful(t, func(c *testRobot) {
 		shown := c.status().Token
 		c.set(func(w *world) { w.narrow = true })
 		time.Sleep(time.Second)
@@ -66,7 +66,7 @@ func TestAChoiceIsForTheOffersThatWereShown(t *testing.T) {
 }
 
 func TestResumingAsksTheModelAfresh(t *testing.T) {
-	doubtful(t, func(c *cell) {
+	doubtful(t, func(c *testRobot) {
 		c.must(supervise.Resume)
 		c.settles("waiting no_confident_action", "halt halt")
 		c.set(func(w *world) { w.probability = 1 })
@@ -76,21 +76,21 @@ func TestResumingAsksTheModelAfresh(t *testing.T) {
 }
 
 func TestAbortingKeepsTheFirstCause(t *testing.T) {
-	doubtful(t, func(c *cell) {
+	doubtful(t, func(c *testRobot) {
 		c.must(supervise.Abort)
 		c.settles("idle no_confident_action", "halt halt")
 	})
 }
 
 func TestAPersonMayFinishATaskThatNothingMeasures(t *testing.T) {
-	doubtful(t, func(c *cell) {
+	doubtful(t, func(c *testRobot) {
 		c.must(supervise.Choose, `"action":"finish"`)
 		c.settles("idle goal_reached", "halt halt")
 	}, `"goal":"Wander."`)
 }
 
 func TestAnInterlockEndsTheWait(t *testing.T) {
-	doubtful(t, func(c *cell) {
+	doubtful(t, func(c *testRobot) {
 		c.set(func(w *world) { w.doorOpen = true })
 		c.settles("stopped interlock", "halt halt")
 		c.set(func(w *world) { w.doorOpen = false })
@@ -102,14 +102,14 @@ func TestAnInterlockEndsTheWait(t *testing.T) {
 // The recheck takes 10 ms, so each stop lands while the answer is on its way.
 func TestAStopDuringTheWaitWins(t *testing.T) {
 	for _, after := range []time.Duration{0, 5 * time.Millisecond, 10*time.Millisecond - 1} {
-		doubtful(t, func(c *cell) {
+		doubtful(t, func(c *testRobot) {
 			time.AfterFunc(after, func() { c.send(supervise.Stop) })
 			if c.send(supervise.Choose, fast) == "" {
 				t.Errorf("a choice was taken over a stop %s later", after)
 			}
 			c.settles("stopped operator", "halt halt")
 		})
-		doubtful(t, func(c *cell) {
+		doubtful(t, func(c *testRobot) {
 			time.AfterFunc(after, func() { c.send(supervise.Stop) })
 			c.send(supervise.Abort)
 			time.Sleep(time.Second)
@@ -121,7 +121,7 @@ func TestAStopDuringTheWaitWins(t *testing.T) {
 }
 
 func TestARobotWithNoTasksAsksForAGoal(t *testing.T) {
-	serve(t, func(c *cell) {
+	serve(t, func(c *testRobot) {
 		if got := c.send(supervise.Start); !strings.Contains(got, "has no tasks; give a goal in words") {
 			t.Errorf("got %q", got)
 		}

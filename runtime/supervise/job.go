@@ -40,7 +40,7 @@ func (s *Supervisor) newJob(task env.Task) *job {
 				return err
 			}
 		}
-		return s.supervised()
+		return s.checkHeartbeat()
 	}
 	if s.config.Handoff {
 		config.Handoff = func(ctx context.Context, handoff loop.Handoff) (loop.Choice, bool) { return s.handoff(ctx, j, handoff) }
@@ -57,7 +57,7 @@ func (s *Supervisor) work(ctx context.Context, j *job) loop.Outcome {
 		j.Before()
 	}
 	if ctx.Err() != nil {
-		s.endLife()
+		s.shutDown()
 	}
 	outcome := j.run.Run(context.WithoutCancel(ctx))
 	if j.After != nil {
@@ -82,11 +82,11 @@ func (s *Supervisor) work(ctx context.Context, j *job) loop.Outcome {
 // endJob is called with the lock held.
 func (s *Supervisor) endJob(outcome loop.Outcome) {
 	cause := ending.Cause{Reason: outcome.End.Reason, Detail: outcome.End.Detail}
-	switch wellEnded := s.job.endsWell(cause); {
-	case s.status.State == Stopped && wellEnded: // a stop came as it ended, and stands
+	switch leavesIdle := s.job.leavesIdle(cause); {
+	case s.status.State == Stopped && leavesIdle: // a stop came as it ended, and stands
 	case s.status.State == Stopped: // no change of state, so a reset that is on its way stays good
 		s.status.Reason, s.status.Detail = cause.Reason, cause.Detail
-	case wellEnded && outcome.Stop.Confirmed:
+	case leavesIdle && outcome.Stop.Confirmed:
 		s.enter(Idle, cause)
 	default:
 		s.enter(Stopped, cause)
@@ -96,7 +96,7 @@ func (s *Supervisor) endJob(outcome loop.Outcome) {
 	s.job, s.halted, s.status.Aborted = nil, false, outcome.End.Aborted
 }
 
-func (j *job) endsWell(cause ending.Cause) bool {
+func (j *job) leavesIdle(cause ending.Cause) bool {
 	return cause.Reason.Status() == ending.Completed || j.aborted != nil && *j.aborted == cause
 }
 
@@ -104,7 +104,7 @@ func (j *job) endsWell(cause ending.Cause) bool {
 func (s *Supervisor) stopBegan(j *job, cause ending.Cause, final bool) {
 	switch {
 	case s.job != j || s.status.State == Stopped:
-	case final && !j.endsWell(cause):
+	case final && !j.leavesIdle(cause):
 		s.enter(Stopped, cause)
 	default:
 		s.halted = true
@@ -178,14 +178,14 @@ func (s *Supervisor) handoff(ctx context.Context, j *job, handoff loop.Handoff) 
 func (s *Supervisor) Heartbeat() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.heard = time.Now()
+	s.lastHeartbeat = time.Now()
 }
 
-// supervised returns why a run may not go on for want of a heartbeat, or nil.
-func (s *Supervisor) supervised() error {
+// checkHeartbeat returns why a run may not go on for want of a heartbeat, or nil.
+func (s *Supervisor) checkHeartbeat() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.config.Heartbeat > 0 && (s.heard.IsZero() || time.Since(s.heard) > s.config.Heartbeat) {
+	if s.config.Heartbeat > 0 && (s.lastHeartbeat.IsZero() || time.Since(s.lastHeartbeat) > s.config.Heartbeat) {
 		return ending.Because(ending.SupervisorLost, "no supervisor has sent a heartbeat in the last %s", s.config.Heartbeat)
 	}
 	return nil
@@ -194,7 +194,7 @@ func (s *Supervisor) supervised() error {
 // awaitHeartbeat gives a run that starts by itself the time to connect and hear one.
 func (s *Supervisor) awaitHeartbeat() {
 	const toConnect, period = 3 * time.Second, 10 * time.Millisecond
-	for deadline := time.Now().Add(s.config.Heartbeat + toConnect); s.supervised() != nil && time.Now().Before(deadline); time.Sleep(period) {
+	for deadline := time.Now().Add(s.config.Heartbeat + toConnect); s.checkHeartbeat() != nil && time.Now().Before(deadline); time.Sleep(period) {
 		if status, _ := s.Status(); status.State != Running {
 			return
 		}

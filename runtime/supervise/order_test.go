@@ -3,6 +3,7 @@ package supervise_test
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,7 +13,7 @@ import (
 )
 
 func TestAChoiceOnItsWayDoesNotAnswerANewQuestion(t *testing.T) {
-	doubtful(t, func(c *cell) {
+	doubtful(t, func(c *testRobot) {
 		c.set(func(w *world) { w.looking = 5 * time.Second })
 		time.Sleep(time.Second) // into an observation
 		c.set(func(w *world) { w.narrow, w.looking = true, 0 })
@@ -22,7 +23,7 @@ func TestAChoiceOnItsWayDoesNotAnswerANewQuestion(t *testing.T) {
 }
 
 func TestAFloodDoesNotLetAReplayIn(t *testing.T) {
-	serve(t, func(c *cell) {
+	serve(t, func(c *testRobot) {
 		c.set(func(w *world) { w.unsure = "pick was interrupted" })
 		token := c.status().Token
 		c.raw(start("early", token), false)
@@ -38,7 +39,7 @@ func TestAFloodDoesNotLetAReplayIn(t *testing.T) {
 }
 
 func TestAPausedRobotIsStoppedAsSoonAsItsLatchTrips(t *testing.T) {
-	serve(t, func(c *cell) {
+	serve(t, func(c *testRobot) {
 		c.must(supervise.Start)
 		c.must(supervise.Pause)
 		c.settles("paused", "halt")
@@ -51,7 +52,7 @@ func TestAPausedRobotIsStoppedAsSoonAsItsLatchTrips(t *testing.T) {
 
 func TestAResetDoesNotLetASingleRunBegin(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := newCell(t, func(config *supervise.Config) { config.Serve = false })
+		c := newTestRobot(t, func(config *supervise.Config) { config.Serve = false })
 		c.must(supervise.Stop)
 		if c.Do(supervise.Command{Command: supervise.Reset, Token: c.status().Token}) == nil {
 			t.Error("it was reset")
@@ -62,31 +63,31 @@ func TestAResetDoesNotLetASingleRunBegin(t *testing.T) {
 }
 
 func TestTendingGivesWayToAStop(t *testing.T) {
-	tending := make(chan bool, 1) // holds a value while Tend runs
-	serve(t, func(c *cell) {
+	idling := make(chan bool, 1) // holds a value while Idle runs
+	serve(t, func(c *testRobot) {
 		c.set(func(w *world) { w.deaf = true })
 		for range 2 { // from idle, and from stopped
 			time.Sleep(time.Second)
-			if len(tending) == 0 {
-				t.Error("the devices are not tended at rest")
+			if len(idling) == 0 {
+				t.Error("the devices get no Idle call at rest")
 			}
 			time.AfterFunc(time.Second, func() {
-				if len(tending) > 0 {
-					t.Error("the devices are tended during a stop")
+				if len(idling) > 0 {
+					t.Error("the devices get an Idle call during a stop")
 				}
 			})
 			c.refuses("NOT CONFIRMED", supervise.Stop)
 		}
 	}, func(config *supervise.Config) {
-		config.Tend = func(ctx context.Context, _ bool) { tending <- true; <-ctx.Done(); <-tending }
+		config.Idle = func(ctx context.Context, _ bool) { idling <- true; <-ctx.Done(); <-idling }
 	})
 }
 
 func TestNoCommandIsLeftWaitingForARunThatNeverBegan(t *testing.T) {
 	for range 20 { // Serve may see either the start or its own end first
 		synctest.Test(t, func(t *testing.T) {
-			c := newCell(t, func(config *supervise.Config) {
-				config.Tend = func(context.Context, bool) { time.Sleep(time.Second) } // so the start has to wait
+			c := newTestRobot(t, func(config *supervise.Config) {
+				config.Idle = func(context.Context, bool) { time.Sleep(time.Second) } // so the start has to wait
 			})
 			ctx, cancel := context.WithTimeout(t.Context(), midStep)
 			defer cancel()
@@ -101,4 +102,13 @@ func TestNoCommandIsLeftWaitingForARunThatNeverBegan(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTheReleasedNameOfIdleIsStillCalled(t *testing.T) {
+	var calls atomic.Int32
+	serve(t, func(c *testRobot) {
+		if c.settles("idle", ""); calls.Load() == 0 {
+			t.Error("Tend was never called")
+		}
+	}, func(config *supervise.Config) { config.Tend = func(context.Context, bool) { calls.Add(1) } })
 }

@@ -65,7 +65,7 @@ func (s *Supervisor) receive(payload []byte, retained, urgent bool, reply func(A
 		}
 		wait := s.stopOnce(command.ID, urgent, cause)
 		if s.pendingAcks.TryAcquire(1) {
-			go func() { acknowledge(s.confirmed(wait())); s.pendingAcks.Release(1) }()
+			go func() { acknowledge(s.reportError(wait())); s.pendingAcks.Release(1) }()
 		} else {
 			acknowledge(errors.New("the robot is stopping, and too many stops are waiting to hear how that went; see its status"))
 		}
@@ -79,7 +79,7 @@ func (s *Supervisor) receive(payload []byte, retained, urgent bool, reply func(A
 	}
 	if err == nil {
 		select {
-		case s.inbox <- func() { acknowledge(s.carryOut(command)) }:
+		case s.inbox <- func() { acknowledge(s.execute(command)) }:
 			return
 		default:
 			err = errors.New("too many commands are waiting; send one at a time")
@@ -99,10 +99,10 @@ type namedStop struct {
 // stopOnce makes one stop of the two copies that come on the two channels, and of all that are
 // sent again while a run is ending. A second would end the steps that follow the first.
 func (s *Supervisor) stopOnce(id string, urgent bool, cause ending.Cause) (wait func() stop.Report) {
-	const copyTime = time.Second
+	const duplicateWindow = time.Second
 	s.update(func() {
 		last := s.named
-		if paired := urgent != last.urgent && time.Since(last.at) < copyTime; id != "" && id == last.id && (paired || s.job != nil) {
+		if paired := urgent != last.urgent && time.Since(last.at) < duplicateWindow; id != "" && id == last.id && (paired || s.job != nil) {
 			s.named.at = time.Time{}
 			wait = func() stop.Report {
 				if report := last.wait(); !report.Confirmed() || !s.inDoubt() {
@@ -121,8 +121,8 @@ func (s *Supervisor) stopOnce(id string, urgent bool, cause ending.Cause) (wait 
 func (s *Supervisor) readInbox(over <-chan struct{}) {
 	for {
 		select {
-		case carryOut := <-s.inbox:
-			carryOut()
+		case execute := <-s.inbox:
+			execute()
 		case <-over:
 			for len(s.inbox) > 0 { // each is refused, and so is not left without an ack
 				(<-s.inbox)()

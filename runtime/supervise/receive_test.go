@@ -15,7 +15,7 @@ func start(id, token string) string {
 }
 
 func TestABadCommandGetsANegativeAckAndChangesNothing(t *testing.T) {
-	serve(t, func(c *cell) {
+	serve(t, func(c *testRobot) {
 		token := c.status().Token
 		with := func(more string) string { return strings.TrimSuffix(start("x", token), "}") + "," + more + "}" }
 		for payload, want := range map[string]string{
@@ -44,7 +44,7 @@ func TestABadCommandGetsANegativeAckAndChangesNothing(t *testing.T) {
 func TestAStopAlwaysCounts(t *testing.T) {
 	for _, payload := range []string{`{"command":"stop"}`, `{"command":"stop","id":7,"token":"stale","why":["smoke"],"task":3}`} {
 		for _, retained := range []bool{false, true} {
-			serve(t, func(c *cell) {
+			serve(t, func(c *testRobot) {
 				for range 2 {
 					if ack := c.raw(payload, retained); !ack.OK {
 						t.Errorf("%s: %+v", payload, ack)
@@ -57,7 +57,7 @@ func TestAStopAlwaysCounts(t *testing.T) {
 }
 
 func TestATokenOverlapsTheNextAndThenExpires(t *testing.T) {
-	serve(t, func(c *cell) {
+	serve(t, func(c *testRobot) {
 		reset := func(token string) bool { return c.raw(fmt.Sprintf(`{"command":"reset","token":%q}`, token), false).OK }
 		old := c.status().Token
 		time.Sleep(supervise.TokenLife - time.Millisecond)
@@ -71,7 +71,7 @@ func TestATokenOverlapsTheNextAndThenExpires(t *testing.T) {
 }
 
 func TestAReplayMovesNothing(t *testing.T) {
-	serve(t, func(c *cell) {
+	serve(t, func(c *testRobot) {
 		first := start("one", c.status().Token)
 		c.raw(first, false)
 		time.Sleep(3 * time.Second) // done, and well within the life of a token
@@ -86,9 +86,8 @@ func TestAReplayMovesNothing(t *testing.T) {
 }
 
 func TestAFloodDoesNotDelayAStop(t *testing.T) {
-	serve(t, func(c *cell) {
-		c.must(supervise.Start)
-		time.Sleep(midStep)
+	serve(t, func(c *testRobot) {
+		c.startFirstStep()
 		var acks atomic.Int32
 		began, token := time.Now(), c.status().Token
 		for i := range 2000 {

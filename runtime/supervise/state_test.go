@@ -17,7 +17,7 @@ import (
 const midStep = 500 * time.Millisecond
 
 func TestAServedRobotIsIdleBeforeAndAfterATask(t *testing.T) {
-	serve(t, func(c *cell) {
+	serve(t, func(c *testRobot) {
 		c.settles("idle", "")
 		c.refuses("one of: go", supervise.Start, `"task":"og"`)
 		c.refuses("not both", supervise.Start, `"task":"go"`, `"goal":"Go."`)
@@ -29,9 +29,8 @@ func TestAServedRobotIsIdleBeforeAndAfterATask(t *testing.T) {
 }
 
 func TestAStopLatchesUntilAResetWhichMovesNothing(t *testing.T) {
-	serve(t, func(c *cell) {
-		c.must(supervise.Start)
-		time.Sleep(midStep)
+	serve(t, func(c *testRobot) {
+		c.startFirstStep()
 		if ack := c.raw(`{"command":"stop"}`, false); !ack.OK {
 			t.Fatal(ack)
 		}
@@ -51,9 +50,8 @@ func TestAStopLatchesUntilAResetWhichMovesNothing(t *testing.T) {
 }
 
 func TestTheFirstCauseStands(t *testing.T) {
-	serve(t, func(c *cell) {
-		c.must(supervise.Start)
-		time.Sleep(midStep)
+	serve(t, func(c *testRobot) {
+		c.startFirstStep()
 		c.set(func(w *world) { w.doorOpen = true })
 		c.settles("stopped interlock", "step20 halt")
 		c.must(supervise.Stop)
@@ -62,7 +60,7 @@ func TestTheFirstCauseStands(t *testing.T) {
 }
 
 func TestNoResetUntilTheStopIsConfirmed(t *testing.T) {
-	serve(t, func(c *cell) {
+	serve(t, func(c *testRobot) {
 		c.set(func(w *world) { w.deaf = true })
 		c.refuses("NOT CONFIRMED", supervise.Stop)
 		c.refuses("NOT CONFIRMED", supervise.Reset)
@@ -76,7 +74,7 @@ func TestNoResetUntilTheStopIsConfirmed(t *testing.T) {
 }
 
 func TestAResetDoesNotUndoALaterStop(t *testing.T) {
-	serve(t, func(c *cell) {
+	serve(t, func(c *testRobot) {
 		c.Stop(ending.Because(ending.Operator, "first"))
 		time.AfterFunc(time.Millisecond, func() { c.Stop(ending.Because(ending.Operator, "second")) })
 		c.refuses("stopped again", supervise.Reset)
@@ -85,9 +83,8 @@ func TestAResetDoesNotUndoALaterStop(t *testing.T) {
 }
 
 func TestAPauseTakesEffectBetweenActions(t *testing.T) {
-	serve(t, func(c *cell) {
-		c.must(supervise.Start)
-		time.Sleep(midStep)
+	serve(t, func(c *testRobot) {
+		c.startFirstStep()
 		if c.must(supervise.Pause); c.status().State != supervise.Running || !c.status().Pausing {
 			t.Errorf("in mid-step: %+v", c.status())
 		}
@@ -98,7 +95,7 @@ func TestAPauseTakesEffectBetweenActions(t *testing.T) {
 }
 
 func TestAPauseThatIsNotConfirmedIsAStop(t *testing.T) {
-	serve(t, func(c *cell) {
+	serve(t, func(c *testRobot) {
 		c.set(func(w *world) { w.deaf = true })
 		c.must(supervise.Start)
 		c.must(supervise.Pause)
@@ -109,7 +106,7 @@ func TestAPauseThatIsNotConfirmedIsAStop(t *testing.T) {
 }
 
 func TestAnAnswerDoesNotOutliveAPause(t *testing.T) {
-	serve(t, func(c *cell) {
+	serve(t, func(c *testRobot) {
 		c.must(supervise.Start)
 		time.Sleep(50 * time.Millisecond)
 		c.must(supervise.Pause)
@@ -121,9 +118,8 @@ func TestAnAnswerDoesNotOutliveAPause(t *testing.T) {
 }
 
 func TestAnAbortInMidRunNeedsAResetAndOneAtRestDoesNot(t *testing.T) {
-	serve(t, func(c *cell) {
-		c.must(supervise.Start)
-		time.Sleep(midStep)
+	serve(t, func(c *testRobot) {
+		c.startFirstStep()
 		c.must(supervise.Abort)
 		c.settles("stopped operator", "step20 halt")
 		c.must(supervise.Reset)
@@ -136,7 +132,7 @@ func TestAnAbortInMidRunNeedsAResetAndOneAtRestDoesNot(t *testing.T) {
 }
 
 func TestNoTaskStartsOnUnsureMemory(t *testing.T) {
-	serve(t, func(c *cell) {
+	serve(t, func(c *testRobot) {
 		c.set(func(w *world) { w.unsure = "pick was interrupted" })
 		c.refuses("pick was interrupted", supervise.Start)
 		c.must(supervise.Remember, `"memory":{}`)
@@ -148,7 +144,7 @@ func TestNoTaskStartsOnUnsureMemory(t *testing.T) {
 func needsHeartbeat(config *supervise.Config) { config.Heartbeat = 700 * time.Millisecond }
 
 func TestARunNeedsItsHeartbeat(t *testing.T) {
-	serve(t, func(c *cell) {
+	serve(t, func(c *testRobot) {
 		c.refuses("heartbeat", supervise.Start)
 		c.Heartbeat()
 		c.must(supervise.Start)
@@ -159,18 +155,18 @@ func TestARunNeedsItsHeartbeat(t *testing.T) {
 func TestRunOnce(t *testing.T) {
 	task := env.Task{Goal: "Get there.", Measured: true}
 	for name, test := range map[string]struct {
-		before func(*cell)
+		before func(*testRobot)
 		state  string
 		motor  string
 	}{
-		"no heartbeat":        {func(*cell) {}, "offline supervisor_lost", "halt"},
-		"a late heartbeat":    {func(c *cell) { time.AfterFunc(time.Second, c.Heartbeat) }, "offline supervisor_lost", "step20 halt"},
-		"stopped beforehand":  {func(c *cell) { c.Heartbeat(); c.must(supervise.Stop) }, "offline operator", "halt halt"},
-		"stopped in the wait": {func(c *cell) { time.AfterFunc(time.Second, func() { c.send(supervise.Stop) }) }, "offline operator", "halt"},
+		"no heartbeat":        {func(*testRobot) {}, "offline supervisor_lost", "halt"},
+		"a late heartbeat":    {func(c *testRobot) { time.AfterFunc(time.Second, c.Heartbeat) }, "offline supervisor_lost", "step20 halt"},
+		"stopped beforehand":  {func(c *testRobot) { c.Heartbeat(); c.must(supervise.Stop) }, "offline operator", "halt halt"},
+		"stopped in the wait": {func(c *testRobot) { time.AfterFunc(time.Second, func() { c.send(supervise.Stop) }) }, "offline operator", "halt"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				c := newCell(t, needsHeartbeat, func(config *supervise.Config) { config.Serve = false })
+				c := newTestRobot(t, needsHeartbeat, func(config *supervise.Config) { config.Serve = false })
 				test.before(c)
 				if end := c.RunOnce(t.Context(), task).End; !strings.HasSuffix(test.state, string(end.Reason)) {
 					t.Errorf("%+v", end)
@@ -182,7 +178,7 @@ func TestRunOnce(t *testing.T) {
 }
 
 func TestAShadowRunConfirmsNoStop(t *testing.T) {
-	serve(t, func(c *cell) {
+	serve(t, func(c *testRobot) {
 		c.refuses("NOT CONFIRMED", supervise.Stop)
 		if c.settles("stopped operator", ""); !c.status().Unconfirmed {
 			t.Errorf("%+v", c.status())
@@ -191,7 +187,7 @@ func TestAShadowRunConfirmsNoStop(t *testing.T) {
 }
 
 func TestTheTwoCopiesOfAStopAreOneStopUnlessAResetCameBetween(t *testing.T) {
-	serve(t, func(c *cell) {
+	serve(t, func(c *testRobot) {
 		const stop = `{"command":"stop","id":"a"}`
 		for _, reset := range []bool{false, true} {
 			acks := make(chan supervise.Ack, 1)
@@ -212,12 +208,12 @@ func TestTheTwoCopiesOfAStopAreOneStopUnlessAResetCameBetween(t *testing.T) {
 
 // lostInOnStop loses its motor during the steps that follow a stop.
 type lostInOnStop struct {
-	*cell
+	*testRobot
 	state *stop.State
 }
 
 func (l lostInOnStop) Safety() env.Safety {
-	safety := l.cell.Safety()
+	safety := l.testRobot.Safety()
 	safety.Targets[0].State = l.state
 	safety.AfterStop = func(context.Context) error {
 		l.set(func(w *world) { w.deaf = true })
@@ -228,12 +224,12 @@ func (l lostInOnStop) Safety() env.Safety {
 }
 
 func TestAnAbortIsAcknowledgedFromTheLastWordOnTheStop(t *testing.T) {
-	serve(t, func(c *cell) {
+	serve(t, func(c *testRobot) {
 		c.must(supervise.Start)
 		time.Sleep(500 * time.Millisecond)
 		c.refuses("NOT CONFIRMED", supervise.Abort)
 	}, func(config *supervise.Config) {
-		c := config.Env.(*cell)
+		c := config.Env.(*testRobot)
 		config.Env = lostInOnStop{c, new(stop.State)}
 		config.Prepare = func(task env.Task) supervise.Job {
 			return supervise.Job{Config: loop.Config{Env: config.Env, Model: c, Task: task}}
@@ -242,7 +238,7 @@ func TestAnAbortIsAcknowledgedFromTheLastWordOnTheStop(t *testing.T) {
 }
 
 func TestAStopThatIsSentUntilItsAckComesIsOneStop(t *testing.T) {
-	serve(t, func(c *cell) {
+	serve(t, func(c *testRobot) {
 		c.set(func(w *world) { w.looking = time.Second }) // so that the run is slow to end
 		c.must(supervise.Start)
 		for range 3 {

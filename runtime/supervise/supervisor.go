@@ -1,6 +1,6 @@
 // Package supervise is a robot as people command it: its state, and the
 // commands that change it. It knows no transport. The terminal, MQTT and any
-// other door all come here.
+// other transport all come here.
 package supervise
 
 import (
@@ -21,8 +21,8 @@ import (
 	"s1edge/runtime/trace"
 )
 
-// tendPeriod is how soon a device that is plugged in again is noticed.
-const tendPeriod = 200 * time.Millisecond
+// idlePeriod is how soon a device that is plugged in again is noticed.
+const idlePeriod = 200 * time.Millisecond
 
 // Config is all that a supervisor needs. Env and Prepare are required.
 type Config struct {
@@ -42,8 +42,10 @@ type Config struct {
 	Remember func(action.Fields) error
 	// Readings says how the environment stands. It does no I/O.
 	Readings func() env.Readings
-	// Tend looks after the devices between runs: it stops any that has come
-	// back, and watches it again if connect is set.
+	// Idle is called again and again between runs. It stops any device that has
+	// come back, and watches it again if connect is set.
+	Idle func(ctx context.Context, connect bool)
+	// Deprecated: use Idle.
 	Tend func(ctx context.Context, connect bool)
 }
 
@@ -63,33 +65,36 @@ type Supervisor struct {
 	pendingAcks *semaphore.Weighted // of stops
 	targets     []stop.Target
 	shadow      bool // it has none, whatever its devices are doing
-	// endLife stops the robot once life is done. Twice would also end the steps that follow the stop.
-	endLife func()
+	// shutDown stops the robot once lifetime is done. Twice would also end the steps that follow the stop.
+	shutDown func()
 
-	mu        sync.Mutex // never held while waiting
-	status    Status
-	tokens    tokens
-	changed   chan struct{}
-	job       *job // nil between runs
-	halted    bool // the job's stop has begun, and the state has yet to follow
-	stops     int  // counts them, so that a reset cannot undo a later one
-	stopping  func() stop.Report
-	named     namedStop
-	life      context.Context // once it is done, the stop that follows is the last word
-	heard     time.Time       // the last heartbeat
-	ids       recentIDs
-	listeners []func(trace.Record, []byte)
+	mu            sync.Mutex // never held while waiting
+	status        Status
+	tokens        tokens
+	changed       chan struct{}
+	job           *job // nil between runs
+	halted        bool // the job's stop has begun, and the state has yet to follow
+	stops         int  // counts them, so that a reset cannot undo a later one
+	stopping      func() stop.Report
+	named         namedStop
+	lifetime      context.Context // once it is done, the stop that follows is the last word
+	lastHeartbeat time.Time       // the last heartbeat
+	ids           recentIDs
+	listeners     []func(trace.Record, []byte)
 
 	supervisors map[string]*time.Timer // by name; each ends with its heartbeat
 }
 
 // New returns the supervisor of an idle robot.
 func New(config Config) *Supervisor {
+	if config.Idle == nil {
+		config.Idle = config.Tend
+	}
 	about := config.Env.Describe()
 	s := &Supervisor{
 		config: config, starts: make(chan *job, 1), commanding: semaphore.NewWeighted(1),
 		inbox: make(chan func(), inboxLength), pendingAcks: semaphore.NewWeighted(maxPendingAcks),
-		changed: make(chan struct{}), tokens: tokens(nil).issue(), life: context.Background(), shadow: about.Shadow,
+		changed: make(chan struct{}), tokens: tokens(nil).issue(), lifetime: context.Background(), shadow: about.Shadow,
 		status: Status{
 			Robot: about.Name, Instance: strings.ToLower(rand.Text()[:10]), Simulated: about.Simulated, State: Idle, Serving: config.Serve,
 			MemoryValues: about.MemoryValues, StartPoses: about.StartPoses, Gate: config.Gate, Tasks: []string{}, Goals: map[string]string{}, HeartbeatMS: trace.Milliseconds(config.Heartbeat),
@@ -137,10 +142,10 @@ func (s *Supervisor) RunOnce(ctx context.Context, task env.Task) loop.Outcome {
 // robot, goes offline, and returns how that stop went.
 func (s *Supervisor) Serve(ctx context.Context) *trace.Stop {
 	defer s.open(ctx)()
-	ticker := time.NewTicker(tendPeriod)
+	ticker := time.NewTicker(idlePeriod)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
-		s.tend(ctx)
+		s.idle(ctx)
 		select {
 		case j := <-s.starts:
 			s.work(ctx, j)
@@ -160,11 +165,11 @@ func (s *Supervisor) Serve(ctx context.Context) *trace.Stop {
 	return trace.StopOf(report)
 }
 
-// tend gives way to a start, so as not to hold it up, and to a stop, which must
+// idle gives way to a start, so as not to hold it up, and to a stop, which must
 // have the devices to itself.
-func (s *Supervisor) tend(ctx context.Context) {
+func (s *Supervisor) idle(ctx context.Context) {
 	state, free, changed := s.atRest()
-	if s.config.Tend == nil || !free {
+	if s.config.Idle == nil || !free {
 		return
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -179,7 +184,7 @@ func (s *Supervisor) tend(ctx context.Context) {
 		}
 		cancel()
 	}()
-	s.config.Tend(ctx, state == Idle)
+	s.config.Idle(ctx, state == Idle)
 }
 
 // atRest reports whether neither a run nor a stop has the devices.
@@ -191,10 +196,10 @@ func (s *Supervisor) atRest() (state State, free bool, changed <-chan struct{}) 
 
 // open starts what runs beside the robot, and returns what ends it.
 func (s *Supervisor) open(ctx context.Context) (end func()) {
-	s.update(func() { s.life = ctx })
+	s.update(func() { s.lifetime = ctx })
 	// The stop does not wait for whatever this goroutine is doing.
-	s.endLife = sync.OnceFunc(func() { s.Stop(ending.Of(context.Cause(ctx), ending.Operator)) })
-	keep := context.AfterFunc(ctx, s.endLife)
+	s.shutDown = sync.OnceFunc(func() { s.Stop(ending.Of(context.Cause(ctx), ending.Operator)) })
+	keep := context.AfterFunc(ctx, s.shutDown)
 	over := make(chan struct{})
 	go s.renewTokens(over)
 	go s.readInbox(over)

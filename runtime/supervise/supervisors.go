@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// mostSupervisors bounds those that a status names. A heartbeat past it still counts.
-const mostSupervisors = 16
+// maxSupervisors bounds those that a status names. A heartbeat past it still counts.
+const maxSupervisors = 16
 
 // HeartbeatFrom is Heartbeat, and names its sender in the status for as long as
 // it counts, so that each supervisor can tell whether it is the only one.
@@ -20,7 +20,7 @@ func (s *Supervisor) HeartbeatFrom(name string) {
 	defer s.mu.Unlock()
 	if expiry := s.supervisors[name]; expiry != nil {
 		expiry.Reset(s.config.Heartbeat)
-	} else if s.config.Heartbeat > 0 && len(s.supervisors) < mostSupervisors {
+	} else if s.config.Heartbeat > 0 && len(s.supervisors) < maxSupervisors {
 		if s.supervisors == nil {
 			s.supervisors = map[string]*time.Timer{}
 		}

@@ -14,11 +14,11 @@ import (
 
 // A sweep sends commands without waiting for their acks, so that they overlap.
 type sweep struct {
-	*cell
+	*testRobot
 	*rand.Rand
 	sent []string // but the stops
 
-	// The rest is under the cell's lock.
+	// The rest is under the robot's lock.
 	stops   int
 	latched bool // since the last stop, there has been no fresh reset and then start
 	reset   bool
@@ -29,13 +29,13 @@ func TestNothingMovesBetweenAStopAndAFreshResetAndStart(t *testing.T) {
 	restarts := 0
 	for seed := range uint64(200) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			serve(t, func(c *cell) {
-				s := &sweep{cell: c, Rand: rand.New(rand.NewPCG(seed, 0))}
+			serve(t, func(c *testRobot) {
+				s := &sweep{testRobot: c, Rand: rand.New(rand.NewPCG(seed, 0))}
 				for range 100 {
 					s.turn()
 					time.Sleep([]time.Duration{0, 5, 10, 100, 110, 500, 1000}[s.IntN(7)] * time.Millisecond)
 					synctest.Wait()
-					c.set(func(*world) { s.judge() })
+					c.set(func(*world) { s.stopError() })
 				}
 				c.set(func(*world) { restarts += strings.Count(strings.Join(c.motor, " "), "halt step") })
 			})
@@ -73,7 +73,7 @@ func (s *sweep) command(verb string) {
 			if fresh := ack.OK && stops == s.stops; fresh && verb == "reset" {
 				s.reset = true
 			} else if fresh && verb == "start" && s.reset {
-				s.judge()
+				s.stopError()
 				s.latched = false
 			}
 		})
@@ -88,7 +88,7 @@ func (s *sweep) replay(payload string) {
 	})
 }
 
-func (s *sweep) judge() {
+func (s *sweep) stopError() {
 	if news := s.motor[s.checked:]; s.latched && slices.Contains(news, "step20") {
 		s.t.Errorf("it moved while latched: %q", s.motor)
 	}

@@ -9,17 +9,11 @@ import (
 	"testing"
 
 	"s1edge/runtime/gate"
+	"s1edge/runtime/internal/testkit"
 	"s1edge/runtime/trace"
 )
 
 const smallCap = 256 << 10
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // longRun leaves its trace open. Every third step is refused.
 func longRun(t *testing.T, path string, steps int) *trace.File {
@@ -27,7 +21,7 @@ func longRun(t *testing.T, path string, steps int) *trace.File {
 	write := func(record trace.Record) {
 		line, _ := trace.Encode(record)
 		_, err := file.Write(line)
-		must(t, err)
+		testkit.Must(t, err)
 	}
 	write(&trace.Header{Format: trace.Format, Run: "long"})
 	for step := range steps {
@@ -39,14 +33,14 @@ func longRun(t *testing.T, path string, steps int) *trace.File {
 		write(&trace.Result{Step: step, Text: strings.Repeat("x", 500)})
 		if step%10 == 0 {
 			_, err := file.Keep(fmt.Sprint(step, strings.Repeat("x", 5000)))
-			must(t, err)
+			testkit.Must(t, err)
 		}
 	}
 	return file
 }
 
 func sizeOf(t *testing.T, folder string) (size int64) {
-	must(t, filepath.Walk(folder, func(_ string, info fs.FileInfo, err error) error {
+	testkit.Must(t, filepath.Walk(folder, func(_ string, info fs.FileInfo, err error) error {
 		if err == nil && !info.IsDir() {
 			size += info.Size()
 		}
@@ -59,23 +53,23 @@ func TestALongRunKeepsItsLatestStepsAndCanBeEnded(t *testing.T) {
 	for steps, drops := range map[int]bool{3: false, 90: false, 1500: true} {
 		folder := t.TempDir()
 		path := filepath.Join(folder, "long.jsonl")
-		must(t, longRun(t, path, steps).Close())
-		must(t, trace.Conclude(path, &trace.Stop{}, &trace.End{}))
+		testkit.Must(t, longRun(t, path, steps).Close())
+		testkit.Must(t, trace.Conclude(path, &trace.Stop{}, &trace.End{}))
 		runs := trace.List(folder)
 		if len(runs) != 1 || runs[0].Header.Run != "long" || runs[0].End.Steps != steps || runs[0].End.Executed != steps*2/3 {
 			t.Fatalf("%d steps: %+v", steps, runs)
 		}
 
 		records, err := trace.Open(path)
-		must(t, err)
+		testkit.Must(t, err)
 		var seen []int
-		must(t, records.Each(func(record trace.Record) error {
+		testkit.Must(t, records.Each(func(record trace.Record) error {
 			if decision, is := record.(*trace.Decision); is {
 				seen = append(seen, decision.Step)
 			}
 			return nil
 		}))
-		must(t, records.Close())
+		testkit.Must(t, records.Close())
 		for i, step := range seen {
 			if step != records.Dropped+i {
 				t.Fatalf("%d were dropped, and then come %v", records.Dropped, seen)
@@ -93,14 +87,14 @@ func TestAnotherRunDeletesNoLiveTrace(t *testing.T) {
 		folder := t.TempDir()
 		path := filepath.Join(folder, "1.jsonl")
 		live := longRun(t, path, steps)
-		must(t, writeRun(filepath.Join(folder, "2.jsonl"), "other"))
-		must(t, trace.Prune(folder, 1))
+		testkit.Must(t, writeRun(filepath.Join(folder, "2.jsonl"), "other"))
+		testkit.Must(t, trace.Prune(folder, 1))
 		if _, err := os.Stat(path); err != nil {
 			t.Error(err)
 		}
-		must(t, live.Close())
-		must(t, writeRun(filepath.Join(folder, "3.jsonl"), "other"))
-		must(t, trace.Prune(folder, 1))
+		testkit.Must(t, live.Close())
+		testkit.Must(t, writeRun(filepath.Join(folder, "3.jsonl"), "other"))
+		testkit.Must(t, trace.Prune(folder, 1))
 		if left, _ := filepath.Glob(filepath.Join(folder, "1.*")); len(left) > 0 {
 			t.Errorf("once it has ended, %q are left", left)
 		}

@@ -7,12 +7,12 @@ import (
 )
 
 const (
-	// eventRoom is a minute of a busy run, and a few megabytes.
-	eventRoom = 256
-	// stopRoom is well above the number of stops that can await confirmation together.
-	stopRoom = 1024
-	// ackRoom is far more than a supervisor that awaits its acks can fill.
-	ackRoom = 64
+	// maxEvents is a minute of a busy run, and a few megabytes.
+	maxEvents = 256
+	// maxStopAcks is well above the number of stops that can await confirmation together.
+	maxStopAcks = 1024
+	// maxAcks is far more than a supervisor that awaits its acks can fill.
+	maxAcks = 64
 	// Refusals past this pace get no ack, or a flood of commands would become a
 	// flood of acks, ahead of the stop's on its way back.
 	refusalsPerSecond, refusalBurst = 100, 1000
@@ -29,8 +29,8 @@ type outbox struct {
 
 func newOutbox() *outbox {
 	return &outbox{
-		events: make(queue[[]byte], eventRoom), stopAcks: make(queue[supervise.Ack], stopRoom),
-		acks: make(queue[supervise.Ack], ackRoom), woken: make(chan struct{}, 1),
+		events: make(queue[[]byte], maxEvents), stopAcks: make(queue[supervise.Ack], maxStopAcks),
+		acks: make(queue[supervise.Ack], maxAcks), woken: make(chan struct{}, 1),
 		refusals: rate.NewLimiter(refusalsPerSecond, refusalBurst),
 	}
 }
@@ -54,7 +54,7 @@ func (o *outbox) addAck(ack supervise.Ack) (queued bool) {
 
 // takeAcks returns all that there are, those of stops first.
 func (o *outbox) takeAcks() []supervise.Ack {
-	return append(o.stopAcks.take(stopRoom), o.acks.take(ackRoom)...)
+	return append(o.stopAcks.take(maxStopAcks), o.acks.take(maxAcks)...)
 }
 
 func (o *outbox) empty() bool { return len(o.events)+len(o.stopAcks)+len(o.acks) == 0 }

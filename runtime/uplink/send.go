@@ -27,7 +27,7 @@ func (u *Uplink) send(ctx context.Context) {
 		case <-u.outbox.woken:
 		case <-u.closing.Done():
 		case <-ticker.C:
-			u.status.forgetSilentTwin()
+			u.status.forgetSilentDuplicate()
 			u.sendReadings(ctx)
 		}
 	}

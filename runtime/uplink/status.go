@@ -27,24 +27,24 @@ const statusesPerSecond, statusBurst = 10, 10
 type statusTopic struct {
 	supervisor *supervise.Supervisor
 	instance   string
-	tell       func(news string)
+	notify     func(news string)
 	wake       func()
 
-	pace      *rate.Limiter
-	published []byte      // the sender's own
-	spoiled   atomic.Bool // the broker no longer holds what was published
-	lastHeard chan struct{}
+	pace       *rate.Limiter
+	published  []byte      // the sender's own
+	stale      atomic.Bool // the broker no longer holds what was published
+	lastEchoed chan struct{}
 
-	mu        sync.Mutex
-	twin      string // the instance of another robot under this name
-	twinHeard time.Time
+	mu            sync.Mutex
+	duplicate     string // the instance of another robot under this name
+	duplicateSeen time.Time
 }
 
-func newStatusTopic(supervisor *supervise.Supervisor, tell func(string), wake func()) *statusTopic {
+func newStatusTopic(supervisor *supervise.Supervisor, notify func(string), wake func()) *statusTopic {
 	status, _ := supervisor.Status()
 	return &statusTopic{
-		supervisor: supervisor, instance: status.Instance, tell: tell, wake: wake,
-		pace: rate.NewLimiter(statusesPerSecond, statusBurst), lastHeard: make(chan struct{}, 1),
+		supervisor: supervisor, instance: status.Instance, notify: notify, wake: wake,
+		pace: rate.NewLimiter(statusesPerSecond, statusBurst), lastEchoed: make(chan struct{}, 1),
 	}
 }
 
@@ -62,12 +62,12 @@ func will(status supervise.Status) *broker.Message {
 	}))
 }
 
-func (t *statusTopic) spoil() { t.spoiled.Store(true) }
+func (t *statusTopic) invalidate() { t.stale.Store(true) }
 
 // publish sends the status as it is now, unless the broker has that already.
 func (t *statusTopic) publish(ctx context.Context, client *broker.Client) {
 	status, _ := t.supervisor.Status()
-	if !t.spoiled.Swap(false) && bytes.Equal(retained(status).Payload, t.published) || t.pace.Wait(ctx) != nil {
+	if !t.stale.Swap(false) && bytes.Equal(retained(status).Payload, t.published) || t.pace.Wait(ctx) != nil {
 		return
 	}
 	status, _ = t.supervisor.Status()
@@ -83,20 +83,20 @@ func (t *statusTopic) publishLast(ctx context.Context, client *broker.Client) {
 	status, _ := t.supervisor.Status()
 	status.State, status.Token, status.Handoff, status.Pausing = supervise.Offline, "", nil, false
 	select {
-	case <-t.lastHeard: // our own will, from some time ago
+	case <-t.lastEchoed: // our own will, from some time ago
 	default:
 	}
 	if client.Publish(ctx, retained(status)) == nil {
 		select {
-		case <-t.lastHeard:
+		case <-t.lastEchoed:
 		case <-ctx.Done():
 		}
 	}
 }
 
-// hear answers only a status that is not live, and only with one that is, so two
+// handle answers only a status that is not live, and only with one that is, so two
 // robots under one name cannot keep each other publishing.
-func (t *statusTopic) hear(m broker.Message) {
+func (t *statusTopic) handle(m broker.Message) {
 	if m.Retained { // from before this connection, and about to be replaced
 		return
 	}
@@ -106,46 +106,46 @@ func (t *statusTopic) hear(m broker.Message) {
 	}
 	if json.Unmarshal(m.Payload, &heard) == nil && heard.Instance != "" && heard.State != supervise.Offline {
 		if heard.Instance != t.instance {
-			t.noteTwin(heard.Instance)
+			t.noteDuplicate(heard.Instance)
 		}
 		return
 	}
 	if heard.Instance == t.instance && heard.Token == "" {
 		select {
-		case t.lastHeard <- struct{}{}:
+		case t.lastEchoed <- struct{}{}:
 		default:
 		}
 	}
-	t.forgetTwin(func() bool { return t.twin == heard.Instance })
+	t.forgetDuplicate(func() bool { return t.duplicate == heard.Instance })
 	if own, _ := t.supervisor.Status(); own.State != supervise.Offline {
-		t.spoil()
+		t.invalidate()
 		t.wake()
 	}
 }
 
-func (t *statusTopic) noteTwin(instance string) {
+func (t *statusTopic) noteDuplicate(instance string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.twin == "" {
+	if t.duplicate == "" {
 		own, _ := t.supervisor.Status()
 		warning := fmt.Sprintf("another robot on this broker is also named %q, and both hear every command; give each its own `name:`", own.Robot)
 		t.supervisor.Warn(warning)
-		t.tell(warning)
+		t.notify(warning)
 	}
-	t.twin, t.twinHeard = instance, time.Now()
+	t.duplicate, t.duplicateSeen = instance, time.Now()
 }
 
-// forgetSilentTwin relies on a live robot's publishing each new token.
-func (t *statusTopic) forgetSilentTwin() {
-	t.forgetTwin(func() bool { return time.Since(t.twinHeard) > supervise.TokenLife })
+// forgetSilentDuplicate relies on a live robot's publishing each new token.
+func (t *statusTopic) forgetSilentDuplicate() {
+	t.forgetDuplicate(func() bool { return time.Since(t.duplicateSeen) > supervise.TokenLife })
 }
 
-func (t *statusTopic) forgetTwin(gone func() bool) {
+func (t *statusTopic) forgetDuplicate(gone func() bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.twin != "" && gone() {
-		t.twin = ""
+	if t.duplicate != "" && gone() {
+		t.duplicate = ""
 		t.supervisor.Warn("")
-		t.tell("the other robot under this name is no longer heard")
+		t.notify("the other robot under this name is no longer heard")
 	}
 }

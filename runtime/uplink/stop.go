@@ -20,11 +20,11 @@ type ackedStop struct {
 // connection its messages in order, so on the other a stop waits behind every
 // command. Here all that can be ahead of a stop is another.
 func (u *Uplink) listenForStops(config broker.Config) (*broker.Client, error) {
-	return broker.Connect(config, broker.Session{Role: "stop", Subscriptions: map[string]func(broker.Message){broker.Stop.Of(u.robot): u.hearStop}})
+	return broker.Connect(config, broker.Session{Role: "stop", Subscriptions: map[string]func(broker.Message){broker.Stop.Of(u.robot): u.handleStop}})
 }
 
-// hearStop takes any message for a stop.
-func (u *Uplink) hearStop(m broker.Message) {
+// handleStop takes any message for a stop.
+func (u *Uplink) handleStop(m broker.Message) {
 	var said struct{ ID string }
 	if len(m.Payload) <= supervise.MaxCommand/8 { // short enough to be a command however it is escaped
 		_ = json.Unmarshal(m.Payload, &said) // it needs no id
@@ -34,7 +34,7 @@ func (u *Uplink) hearStop(m broker.Message) {
 	}
 	m.Payload, _ = json.Marshal(supervise.Command{ID: said.ID, Command: supervise.Stop}) // text always encodes
 	if status, _ := u.supervisor.Status(); !status.Serving {
-		u.supervisor.ReceiveUrgent(m.Payload, m.Retained, u.promiseAck()) // the stop ends the program, which may never read the same stop as a command
+		u.supervisor.ReceiveUrgent(m.Payload, m.Retained, u.expectAck()) // the stop ends the program, which may never read the same stop as a command
 		return
 	}
 	// The ack is left to that command, which would void the token of a reset sent before it came.

@@ -5,18 +5,18 @@ import (
 	"testing"
 
 	"s1edge/runtime/broker"
-	"s1edge/runtime/broker/brokertest"
+	"s1edge/runtime/internal/testkit"
 	"s1edge/runtime/supervise"
 )
 
-func (c *cell) awaitState(want supervise.State) {
+func (c *testRobot) awaitState(want supervise.State) {
 	c.t.Helper()
 	for status, changed := c.Status(); status.State != want; status, changed = c.Status() {
-		await(c.t, changed)
+		testkit.Await(c.t, changed)
 	}
 }
 
-func (c *cell) awaitStopTopic() {
+func (c *testRobot) awaitStopTopic() {
 	if err := c.link.stops.Await(c.t.Context()); err != nil {
 		c.t.Fatal(err)
 	}
@@ -24,11 +24,9 @@ func (c *cell) awaitStopTopic() {
 
 func TestAStopPassesAConnectionThatIsHeldUp(t *testing.T) {
 	t.Parallel()
-	url := brokertest.Start(t).URL
-	console, c := newConsole(t, url), newCell(t, url, 0).serve()
-	console.awaitStatus(online)
+	console, c := servedRobot(t)
 	console.do("go", supervise.Start, "climb")
-	await(t, c.lift.moving)
+	testkit.Await(t, c.lift.moving)
 	c.awaitStopTopic()
 
 	c.link.status.mu.Lock()
@@ -48,9 +46,7 @@ func TestAStopPassesAConnectionThatIsHeldUp(t *testing.T) {
 
 func TestAnythingOnTheStopTopicStopsButALateCopy(t *testing.T) {
 	t.Parallel()
-	url := brokertest.Start(t).URL
-	console, c := newConsole(t, url), newCell(t, url, 0).serve()
-	console.awaitStatus(online)
+	console, c := servedRobot(t)
 	c.awaitStopTopic()
 	for i, payload := range []string{"", "stop", `{"command":"reset"}`, `{"id":7}`, string(make([]byte, 3*broker.MaxPayload))} {
 		console.Send(broker.Stop.Of(name), payload)
@@ -60,7 +56,7 @@ func TestAnythingOnTheStopTopicStopsButALateCopy(t *testing.T) {
 		}
 	}
 	c.link.noteStop(supervise.Ack{ID: "halt", OK: true, Command: supervise.Stop})
-	c.link.hearStop(broker.Message{Payload: []byte(`{"id":"halt"}`)})
+	c.link.handleStop(broker.Message{Payload: []byte(`{"id":"halt"}`)})
 	if status, _ := c.Status(); status.State != supervise.Idle {
 		t.Errorf("the copy of an acknowledged stop left it %s", status.State)
 	}

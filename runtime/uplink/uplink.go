@@ -20,7 +20,7 @@ import (
 type Uplink struct {
 	supervisor *supervise.Supervisor
 	robot      string
-	tell       func(news string)
+	notify     func(news string)
 	outbox     *outbox
 	status     *statusTopic
 	unanswered atomic.Int64 // commands whose acks are still to be queued
@@ -49,11 +49,11 @@ const (
 // Connect connects in the background, and fails only on a bad config. Call it
 // before the supervisor's Serve or RunOnce. tell, which must not block, hears of
 // each change in the connection, and of another robot under this one's name.
-func Connect(config broker.Config, supervisor *supervise.Supervisor, tell func(news string)) (*Uplink, error) {
+func Connect(config broker.Config, supervisor *supervise.Supervisor, notify func(news string)) (*Uplink, error) {
 	status, _ := supervisor.Status()
-	u := &Uplink{supervisor: supervisor, robot: status.Robot, tell: tell, outbox: newOutbox(), grace: time.Second, ended: make(chan struct{})}
+	u := &Uplink{supervisor: supervisor, robot: status.Robot, notify: notify, outbox: newOutbox(), grace: time.Second, ended: make(chan struct{})}
 	u.closing, u.close = context.WithCancel(context.Background())
-	u.status = newStatusTopic(supervisor, tell, u.outbox.wake)
+	u.status = newStatusTopic(supervisor, notify, u.outbox.wake)
 
 	u.mu.Lock() // until there is a client for linkChanged to name
 	defer u.mu.Unlock()
@@ -61,9 +61,9 @@ func Connect(config broker.Config, supervisor *supervise.Supervisor, tell func(n
 	u.client, err = broker.Connect(config, broker.Session{
 		Role: "robot", Will: will(status), Changed: u.linkChanged,
 		Subscriptions: map[string]func(broker.Message){
-			broker.Command.Of(u.robot):   u.hearCommand,
-			broker.Heartbeat.Of(u.robot): u.hearHeartbeat,
-			broker.Status.Of(u.robot):    u.status.hear,
+			broker.Command.Of(u.robot):   u.handleCommand,
+			broker.Heartbeat.Of(u.robot): u.handleHeartbeat,
+			broker.Status.Of(u.robot):    u.status.handle,
 		},
 	})
 	if err != nil {
@@ -91,12 +91,12 @@ func (u *Uplink) Close() {
 	u.client.Close()
 }
 
-func (u *Uplink) hearCommand(m broker.Message) {
-	u.supervisor.Receive(m.Payload, m.Retained, u.promiseAck())
+func (u *Uplink) handleCommand(m broker.Message) {
+	u.supervisor.Receive(m.Payload, m.Retained, u.expectAck())
 }
 
-// promiseAck returns what queues an ack. Close waits for it to be called.
-func (u *Uplink) promiseAck() func(supervise.Ack) {
+// expectAck returns what queues an ack. Close waits for it to be called.
+func (u *Uplink) expectAck() func(supervise.Ack) {
 	u.unanswered.Add(1)
 	return func(ack supervise.Ack) {
 		u.noteStop(ack)
@@ -107,7 +107,7 @@ func (u *Uplink) promiseAck() func(supervise.Ack) {
 	}
 }
 
-func (u *Uplink) hearHeartbeat(m broker.Message) {
+func (u *Uplink) handleHeartbeat(m broker.Message) {
 	if !m.Retained { // a stored one says nothing of who is there now
 		var sender struct{ From string }
 		if len(m.Payload) <= supervise.MaxCommand {
@@ -118,7 +118,7 @@ func (u *Uplink) hearHeartbeat(m broker.Message) {
 }
 
 func (u *Uplink) linkChanged(why error) {
-	u.status.spoil() // the broker has our will by now, or nothing at all
+	u.status.invalidate() // the broker has our will by now, or nothing at all
 	u.mu.Lock()
 	news := "connected to " + u.client.Address()
 	if u.link = up; why != nil {
@@ -126,7 +126,7 @@ func (u *Uplink) linkChanged(why error) {
 	}
 	u.mu.Unlock()
 	u.outbox.wake()
-	u.tell(news)
+	u.notify(news)
 }
 
 func (u *Uplink) linkIs(state linkState) bool {

@@ -11,6 +11,7 @@ import (
 	"s1edge/runtime/broker/brokertest"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
+	"s1edge/runtime/internal/testkit"
 	"s1edge/runtime/loop"
 	"s1edge/runtime/supervise"
 )
@@ -18,7 +19,7 @@ import (
 func TestAnAckFollowsTheStatusThatItsCommandLedTo(t *testing.T) {
 	t.Parallel()
 	url := brokertest.Start(t).URL
-	newCell(t, url, 0).serve()
+	newTestRobot(t, url, 0).serve()
 	console := newConsole(t, url)
 	console.awaitStatus(online)
 	for round := range statusBurst { // so that the later ones are paced
@@ -36,7 +37,7 @@ func TestAnAckFollowsTheStatusThatItsCommandLedTo(t *testing.T) {
 func TestReadingsArePublished(t *testing.T) {
 	t.Parallel()
 	url := brokertest.Start(t).URL
-	newCell(t, url, 0).serve()
+	newTestRobot(t, url, 0).serve()
 	m := newConsole(t, url).next(broker.Readings, func(broker.Message) bool { return true })
 	if got := parse[env.Readings](t, m).Readings; len(got) != 1 || got[0].Name != "height" || m.Retained {
 		t.Errorf("the readings are %s, and retained is %t", m.Payload, m.Retained)
@@ -48,7 +49,7 @@ func TestARunThatEndsBeforeTheConnectionIsUpIsPublishedWhole(t *testing.T) {
 	mosquitto := brokertest.Start(t)
 	console := newConsole(t, mosquitto.URL)
 	mosquitto.Freeze()
-	c := newCell(t, mosquitto.URL, 0)
+	c := newTestRobot(t, mosquitto.URL, 0)
 	c.RunOnce(t.Context(), raise)
 	mosquitto.Thaw()
 	c.closeWithoutHurry()
@@ -66,7 +67,7 @@ func TestARunThatEndsBeforeTheConnectionIsUpIsPublishedWhole(t *testing.T) {
 func TestTheStopThatEndsARunIsAcknowledged(t *testing.T) {
 	t.Parallel()
 	url := brokertest.Start(t).URL
-	console, c := newConsole(t, url), newCell(t, url, 0)
+	console, c := newConsole(t, url), newTestRobot(t, url, 0)
 	c.awaitNews("connected")
 	go func() {
 		<-c.lift.moving
@@ -86,7 +87,7 @@ func TestAnAbsentBrokerHoldsUpNothing(t *testing.T) {
 	t.Parallel()
 	mosquitto := brokertest.Start(t)
 	mosquitto.Kill()
-	c := newCell(t, mosquitto.URL, 0)
+	c := newTestRobot(t, mosquitto.URL, 0)
 	c.awaitNews("not connected to " + mosquitto.URL)
 	if end := c.RunOnce(t.Context(), raise).End; end.Status != ending.Completed {
 		t.Errorf("the run ended %+v", end)
@@ -97,31 +98,31 @@ func TestAnAbsentBrokerHoldsUpNothing(t *testing.T) {
 func TestAFrozenBrokerHoldsUpNoRunAndNoStop(t *testing.T) {
 	t.Parallel()
 	mosquitto := brokertest.Start(t)
-	c := newCell(t, mosquitto.URL, 0)
+	c := newTestRobot(t, mosquitto.URL, 0)
 	c.awaitNews("connected")
 	mosquitto.Freeze()
 	line := make([]byte, 1<<20)
-	for range 2 * eventRoom { // more than the socket and the queue hold
+	for range 2 * maxEvents { // more than the socket and the queue hold
 		c.link.outbox.addEvent(line)
 	}
 	outcomes := make(chan loop.Outcome)
 	go func() { outcomes <- c.RunOnce(t.Context(), climb) }()
-	await(t, c.lift.moving)
+	testkit.Await(t, c.lift.moving)
 	if err := c.Do(supervise.Command{Command: supervise.Stop}); err != nil {
 		t.Error(err)
 	}
-	if outcome := await(t, outcomes); outcome.End.Reason != ending.Operator || !outcome.Stop.Confirmed {
+	if outcome := testkit.Await(t, outcomes); outcome.End.Reason != ending.Operator || !outcome.Stop.Confirmed {
 		t.Errorf("the run ended %+v", outcome.End)
 	}
 	closed := make(chan struct{})
 	go func() { c.link.Close(); close(closed) }()
-	await(t, closed)
+	testkit.Await(t, closed)
 }
 
 func TestAStoppedRobotReturnsStoppedToARestartedBroker(t *testing.T) {
 	t.Parallel()
 	mosquitto := brokertest.Start(t)
-	c := newCell(t, mosquitto.URL, 0).serve()
+	c := newTestRobot(t, mosquitto.URL, 0).serve()
 	c.awaitNews("connected")
 	c.Stop(ending.Because(ending.Interlock, "the door is open"))()
 	mosquitto.Restart()
@@ -144,7 +145,7 @@ func TestRetainedHeartbeatsAndCommandsDoNotCount(t *testing.T) {
 	console.retain(broker.Heartbeat, "old")
 	console.retain(broker.Command, `{"id":"old","command":"start"}`)
 	console.sync()
-	c := newCell(t, url, time.Hour).serve()
+	c := newTestRobot(t, url, time.Hour).serve()
 	if ack := console.awaitAck("old"); ack.OK || !strings.Contains(ack.Error, "retained") {
 		t.Errorf("a retained start got %+v", ack)
 	}
@@ -163,14 +164,14 @@ func TestAFloodOfBadCommandsLosesNoStop(t *testing.T) {
 	t.Parallel()
 	// With no limit in the broker, whatever is lost is lost by the robot.
 	url := brokertest.Start(t, "allow_anonymous true", "max_queued_messages 0").URL
-	console, c := newConsole(t, url), newCell(t, url, 0).serve()
+	console, c := newConsole(t, url), newTestRobot(t, url, 0).serve()
 	console.awaitStatus(online)
 	console.do("go", supervise.Start, "climb")
-	await(t, c.lift.moving)
+	testkit.Await(t, c.lift.moving)
 
 	bad := []string{`not JSON`, `{"command":"dance"}`, `{"command":"abort","token":"stale"}`, `{"command":"start","taks":"raise"}`}
 	flood := func() {
-		for i := range 16 * ackRoom {
+		for i := range 16 * maxAcks {
 			console.Send(broker.Command.Of(name), bad[i%len(bad)])
 		}
 	}
@@ -184,20 +185,20 @@ func TestAFloodOfBadCommandsLosesNoStop(t *testing.T) {
 
 func TestAFullOutboxKeepsAStopsAckAndTheNewestOfTheRest(t *testing.T) {
 	t.Parallel()
-	const flood = 2 * stopRoom
+	const flood = 2 * maxStopAcks
 	o, halt := newOutbox(), supervise.Ack{ID: "halt", Command: supervise.Stop}
 	for i := range flood {
-		if i == ackRoom {
+		if i == maxAcks {
 			o.addAck(halt)
 		}
 		o.addAck(supervise.Ack{ID: fmt.Sprint(i), OK: true})
 		o.addEvent(fmt.Append(nil, i))
 	}
 	acks, events, last := o.takeAcks(), o.events.take(flood), fmt.Sprint(flood-1)
-	if len(acks) != 1+ackRoom || acks[0] != halt || acks[ackRoom].ID != last {
+	if len(acks) != 1+maxAcks || acks[0] != halt || acks[maxAcks].ID != last {
 		t.Errorf("the acks are %v", acks)
 	}
-	if len(events) != eventRoom || string(events[eventRoom-1]) != last {
+	if len(events) != maxEvents || string(events[maxEvents-1]) != last {
 		t.Errorf("the events are %s", events)
 	}
 }
@@ -205,7 +206,7 @@ func TestAFullOutboxKeepsAStopsAckAndTheNewestOfTheRest(t *testing.T) {
 func TestAFalseStatusIsCorrected(t *testing.T) {
 	t.Parallel()
 	url := brokertest.Start(t).URL
-	console, c := newConsole(t, url), newCell(t, url, 0)
+	console, c := newConsole(t, url), newTestRobot(t, url, 0)
 	own, _ := c.Status() // it does not serve, so no new token comes to correct it by chance
 	live := func(status supervise.Status) bool { return status.Token == own.Token }
 	console.awaitStatus(live)
@@ -225,7 +226,7 @@ func TestAStoredStatusIsNoTwin(t *testing.T) {
 	console := newConsole(t, url)
 	console.retain(broker.Status, `{"instance":"earlier","state":"running"}`)
 	console.sync()
-	newCell(t, url, 0).serve()
+	newTestRobot(t, url, 0).serve()
 	console.awaitStatus(online)
 	if console.do("1", supervise.Stop, ""); console.status.Warning != "" {
 		t.Errorf("the warning is %q", console.status.Warning)
@@ -235,10 +236,10 @@ func TestAStoredStatusIsNoTwin(t *testing.T) {
 func TestTwoRobotsUnderOneName(t *testing.T) {
 	t.Parallel()
 	url := brokertest.Start(t).URL
-	console, first := newConsole(t, url), newCell(t, url, 0)
+	console, first := newConsole(t, url), newTestRobot(t, url, 0)
 	first.awaitNews("connected")
-	second := newCell(t, url, 0)
-	for _, c := range []*cell{first, second} {
+	second := newTestRobot(t, url, 0)
+	for _, c := range []*testRobot{first, second} {
 		c.awaitNews(`another robot on this broker is also named "lift"`)
 	}
 	warned := map[string]int{} // statuses, by instance

@@ -13,15 +13,15 @@ import (
 	"s1edge/runtime/model"
 )
 
-// A desk is a filter whose model gives each chunk the odds that judge does.
-type desk struct {
+// A testFilter is a filter whose model gives each chunk the odds that judge does.
+type testFilter struct {
 	Filter
 	events   []string
 	requests []model.Request
 }
 
-func newDesk(judge func(chunk string) float64) *desk {
-	d := &desk{}
+func newDesk(judge func(chunk string) float64) *testFilter {
+	d := &testFilter{}
 	d.Keep = func(string) (string, error) { d.events = append(d.events, "keep"); return "/kept", nil }
 	d.Ask = func(request model.Request) (model.Reply, error) {
 		d.events, d.requests = append(d.events, "ask"), append(d.requests, request)
@@ -115,12 +115,12 @@ func TestTheLikeliestAreKeptWhenNotAllFit(t *testing.T) {
 }
 
 func TestAFilterThatFailsShowsBothEnds(t *testing.T) {
-	for name, sabotage := range map[string]func(*desk){
-		"no credit": func(d *desk) {
+	for name, sabotage := range map[string]func(*testFilter){
+		"no credit": func(d *testFilter) {
 			d.Ask = func(model.Request) (model.Reply, error) { return model.Reply{}, errors.New("no credit") }
 		},
-		"is missing": func(d *desk) { d.Ask = func(model.Request) (model.Reply, error) { return model.Reply{}, nil } },
-		"disk full":  func(d *desk) { d.Keep = func(string) (string, error) { return "", errors.New("disk full") } },
+		"is missing": func(d *testFilter) { d.Ask = func(model.Request) (model.Reply, error) { return model.Reply{}, nil } },
+		"disk full":  func(d *testFilter) { d.Keep = func(string) (string, error) { return "", errors.New("disk full") } },
 	} {
 		d := newDesk(odds(nil))
 		sabotage(d)

@@ -9,8 +9,8 @@ import (
 	"s1edge/runtime/env"
 )
 
-// mostReadBack is how many chunks that were asked for stay in view.
-const mostReadBack = 3
+// maxReadBack is how many chunks that were asked for stay in view.
+const maxReadBack = 3
 
 // ReadAction is the action that brings a chunk back, as a header lists it.
 func ReadAction() action.Action {
@@ -68,7 +68,7 @@ func (f *Filter) Read(call action.Call) env.Result {
 		for n, chunk := range t.chunks {
 			if t.id(n) == wanted {
 				t.read[n] = true
-				f.readBack = append(f.readBack[max(0, len(f.readBack)+1-mostReadBack):], fmt.Sprintf("[%s]\n%s", t.title(n), chunk.of(t.Body)))
+				f.readBack = append(f.readBack[max(0, len(f.readBack)+1-maxReadBack):], fmt.Sprintf("[%s]\n%s", t.title(n), chunk.of(t.Body)))
 				return env.Result{OK: true, Text: t.title(n) + " is now shown as " + action.ReadOutput}
 			}
 		}

@@ -26,10 +26,10 @@ var errTooLarge = fmt.Errorf("the reply is over the limit of %d MiB; check that 
 
 // A Client is a [model.Model] behind a URL. It is safe for concurrent use.
 type Client struct {
-	endpoint    endpoint
-	http        *http.Client
-	errorCensor censor
-	replyCensor censor
+	endpoint      endpoint
+	http          *http.Client
+	errorRedactor redactor
+	replyRedactor redactor
 }
 
 // New returns a client for config, with its key from getenv. It sends nothing.
@@ -47,8 +47,8 @@ func New(config Config, getenv func(string) string) (*Client, error) {
 			// A redirect would take the key and the state where nobody chose to send them.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
-		errorCensor: newCensor(endpoint.secrets(), shortestSecretInError),
-		replyCensor: newCensor(endpoint.secrets(), shortestSecretInReply),
+		errorRedactor: newRedactor(endpoint.secrets(), shortestSecretInError),
+		replyRedactor: newRedactor(endpoint.secrets(), shortestSecretInReply),
 	}, nil
 }
 
@@ -78,7 +78,7 @@ func (c *Client) Ask(ctx context.Context, request model.Request) (model.Reply, e
 	}
 	reply, err := model.DecodeReply(received.body)
 	if err != nil {
-		return model.Reply{}, fmt.Errorf("%s: %w", c.Name(), received.blame(c.errorCensor.hideIn(err)))
+		return model.Reply{}, fmt.Errorf("%s: %w", c.Name(), received.blame(c.errorRedactor.hideIn(err)))
 	}
 	reply.RequestID = cmp.Or(received.requestID, reply.RequestID)
 	return reply, nil
@@ -116,7 +116,7 @@ func (r response) blame(err error) error {
 func (c *Client) send(ctx context.Context, body []byte) (response, *failure) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.endpoint.url.String(), bytes.NewReader(body))
 	if err != nil {
-		return response{}, &failure{cause: c.errorCensor.hideIn(withoutURL(err))}
+		return response{}, &failure{cause: c.errorRedactor.hideIn(withoutURL(err))}
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Accept", "application/json")
@@ -141,15 +141,15 @@ func (c *Client) send(ctx context.Context, body []byte) (response, *failure) {
 	case len(content) > maxReplyBytes:
 		return response{}, &failure{cause: received.blame(errTooLarge)}
 	}
-	if received.body = content; len(c.replyCensor) > 0 {
-		received.body = []byte(c.replyCensor.hide(string(content)))
+	if received.body = content; len(c.replyRedactor) > 0 {
+		received.body = []byte(c.replyRedactor.hide(string(content)))
 	}
 	return received, nil
 }
 
 // requestID returns the server's name for a request, if that is fit to print.
 func (c *Client) requestID(header http.Header) string {
-	if id := c.errorCensor.hide(header.Get("X-Typesafe-Request-Id")); len(id) <= 100 && headerToken.MatchString(id) {
+	if id := c.errorRedactor.hide(header.Get("X-Typesafe-Request-Id")); len(id) <= 100 && headerToken.MatchString(id) {
 		return id
 	}
 	return ""

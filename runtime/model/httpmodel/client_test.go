@@ -205,9 +205,9 @@ func TestConnectionFailuresNameTheFix(t *testing.T) {
 	}}
 
 	for _, test := range []struct {
-		client  *Client
-		want    string
-		passing bool
+		client    *Client
+		want      string
+		transient bool
 	}{
 		{newClient(t, stopped.URL+"?token=SECRET", ""), "connection refused; start the model server", true},
 		{newClient(t, brokenOff.URL, ""), "unexpected EOF; check the network", true},
@@ -220,8 +220,8 @@ func TestConnectionFailuresNameTheFix(t *testing.T) {
 		_, failed := test.client.send(t.Context(), nil)
 		wantError(t, failed.cause, test.want)
 		wantNoSecret(t, failed.cause.Error())
-		if failed.passing != test.passing {
-			t.Errorf("%v: passing is %t", failed.cause, failed.passing)
+		if failed.transient != test.transient {
+			t.Errorf("%v: passing is %t", failed.cause, failed.transient)
 		}
 	}
 }

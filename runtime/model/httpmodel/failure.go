@@ -18,16 +18,16 @@ import (
 // A failure is an attempt that brought no reply.
 type failure struct {
 	cause      error         // says what to do, and holds no secret
-	passing    bool          // another attempt may succeed
+	transient  bool          // another attempt may succeed
 	retryAfter time.Duration // the wait that the server asked for, or 0
 }
 
 func (c *Client) statusFailure(answer *http.Response, body []byte, requestID string) *failure {
-	// Censor first: the message is cut short, and half a key would go unnoticed.
-	status := model.NewStatusError(answer.StatusCode, []byte(c.errorCensor.hide(string(body))))
+	// Redact first: the message is cut short, and half a key would go unnoticed.
+	status := model.NewStatusError(answer.StatusCode, []byte(c.errorRedactor.hide(string(body))))
 	status.RequestID = cmp.Or(requestID, status.RequestID)
 
-	failed := &failure{cause: status, passing: status.Passing(), retryAfter: retryAfter(answer.Header)}
+	failed := &failure{cause: status, transient: status.Passing(), retryAfter: retryAfter(answer.Header)}
 	switch {
 	case status.RefusedKey() && c.endpoint.key == "":
 		failed.cause = fmt.Errorf("%w (none was sent: name its variable in model.key_env, beside model.url)", status)
@@ -38,11 +38,11 @@ func (c *Client) statusFailure(answer *http.Response, body []byte, requestID str
 }
 
 func (c *Client) connectionFailure(err error) *failure {
-	advice, passing := diagnose(err)
-	return &failure{cause: fmt.Errorf("%w; %s", c.errorCensor.hideIn(withoutURL(err)), advice), passing: passing}
+	advice, transient := diagnose(err)
+	return &failure{cause: fmt.Errorf("%w; %s", c.errorRedactor.hideIn(withoutURL(err)), advice), transient: transient}
 }
 
-func diagnose(err error) (advice string, passing bool) {
+func diagnose(err error) (advice string, transient bool) {
 	if lookup, is := errors.AsType[*net.DNSError](err); is {
 		return "check the URL's host name, and this machine's network and DNS", !lookup.IsNotFound
 	}

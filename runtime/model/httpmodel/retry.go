@@ -33,7 +33,7 @@ func (c *Client) sendWithRetries(ctx context.Context, body []byte) (response, er
 
 		lastCause = failed.cause
 		wait := cmp.Or(failed.retryAfter, firstBackoff<<(attempt-1))
-		if !failed.passing || attempt == maxAttempts || !fits(ctx, wait+time.Since(started)+retrySlack) {
+		if !failed.transient || attempt == maxAttempts || !fits(ctx, wait+time.Since(started)+retrySlack) {
 			return response{}, gaveUp(failed, attempt)
 		}
 		select {

@@ -14,12 +14,12 @@ import (
 	"s1edge/runtime/model"
 )
 
-// A turn is what a scripted server does with one attempt.
-type turn func(*http.Request) (*http.Response, error)
+// An attemptFunc is what a scripted server does with one attempt.
+type attemptFunc func(*http.Request) (*http.Response, error)
 
 // A script stands in for the network, so that tests run in virtual time. Its
 // last turn repeats.
-type script []turn
+type script []attemptFunc
 
 func (s *script) RoundTrip(request *http.Request) (*http.Response, error) {
 	next := (*s)[0]
@@ -29,14 +29,14 @@ func (s *script) RoundTrip(request *http.Request) (*http.Response, error) {
 	return next(request)
 }
 
-func scripted(t *testing.T, turns ...turn) *Client {
+func scripted(t *testing.T, turns ...attemptFunc) *Client {
 	client := newClient(t, "http://model.test", "")
 	client.http.Transport = new(script(turns))
 	return client
 }
 
 // status answers with a code, and headers given as "name: value".
-func status(code int, headers ...string) turn {
+func status(code int, headers ...string) attemptFunc {
 	return func(*http.Request) (*http.Response, error) {
 		response := &http.Response{StatusCode: code, Header: http.Header{}, Body: io.NopCloser(strings.NewReader(`{"answers":{}}`))}
 		for _, header := range headers {
@@ -47,11 +47,11 @@ func status(code int, headers ...string) turn {
 	}
 }
 
-func fail(err error) turn {
+func fail(err error) attemptFunc {
 	return func(*http.Request) (*http.Response, error) { return nil, err }
 }
 
-func after(delay time.Duration, then turn) turn {
+func after(delay time.Duration, then attemptFunc) attemptFunc {
 	return func(request *http.Request) (*http.Response, error) {
 		select {
 		case <-time.After(delay):

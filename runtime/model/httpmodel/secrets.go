@@ -30,13 +30,13 @@ func (e endpoint) secrets() []string {
 	return secrets
 }
 
-// A censor blanks secrets in text, also where JSON or a URL has escaped them.
-type censor []*regexp.Regexp
+// A redactor blanks secrets in text, also where JSON or a URL has escaped them.
+type redactor []*regexp.Regexp
 
-func newCensor(secrets []string, shortest int) censor {
+func newRedactor(secrets []string, shortest int) redactor {
 	// Longest first, since one secret may contain another.
 	secrets = slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return len(b) - len(a) })
-	var patterns censor
+	var patterns redactor
 	for _, secret := range secrets {
 		if len(secret) < shortest {
 			continue
@@ -50,15 +50,15 @@ func newCensor(secrets []string, shortest int) censor {
 	return patterns
 }
 
-func (c censor) hide(text string) string {
+func (c redactor) hide(text string) string {
 	for _, secret := range c {
 		text = secret.ReplaceAllLiteralString(text, "[hidden]")
 	}
 	return text
 }
 
-// hideIn returns err, or only its censored text if it holds a secret.
-func (c censor) hideIn(err error) error {
+// hideIn returns err, or only its redacted text if it holds a secret.
+func (c redactor) hideIn(err error) error {
 	if text := c.hide(err.Error()); text != err.Error() {
 		return errors.New(text)
 	}

@@ -20,15 +20,15 @@ var question = model.Request{
 	Questions: model.Questions{{ID: "done", Type: model.Noul, Instructions: "Is it done?"}},
 }
 
-// A bench is the robot "arm", and a peer that plays its bridge.
-type bench struct {
+// A fixture is the robot "arm", and a peer that plays its bridge.
+type fixture struct {
 	t         *testing.T
 	mosquitto *brokertest.Mosquitto
 	client    *Client
 	bridge    *brokertest.Peer
 }
 
-func newBench(t *testing.T, name string) bench {
+func newBench(t *testing.T, name string) fixture {
 	t.Helper()
 	t.Parallel()
 	mosquitto := brokertest.Start(t)
@@ -39,11 +39,11 @@ func newBench(t *testing.T, name string) bench {
 		t.Fatal(err)
 	}
 	t.Cleanup(client.Close)
-	return bench{t, mosquitto, client, bridge}
+	return fixture{t, mosquitto, client, bridge}
 }
 
 // ask returns the request as the bridge sees it, and a function that waits for the outcome.
-func (b bench) ask(ctx context.Context) (Request, func() (model.Reply, error)) {
+func (b fixture) ask(ctx context.Context) (Request, func() (model.Reply, error)) {
 	b.t.Helper()
 	var reply model.Reply
 	ended := make(chan error, 1)
@@ -61,7 +61,7 @@ func (b bench) ask(ctx context.Context) (Request, func() (model.Reply, error)) {
 	return request, func() (model.Reply, error) { err := <-ended; return reply, err }
 }
 
-func (b bench) reply(payload string) { b.bridge.Send(broker.ModelReply.Of("arm"), payload) }
+func (b fixture) reply(payload string) { b.bridge.Send(broker.ModelReply.Of("arm"), payload) }
 
 func answer(id, from string) string {
 	return fmt.Sprintf(`{"id":%q,"response":{"model":%q,"answers":{"done":{"type":"noul","noul":0.9}}}}`, id, from)
@@ -142,7 +142,7 @@ func TestAFailedReplyIsExplained(t *testing.T) {
 	}
 }
 
-func (b bench) askInVain() error {
+func (b fixture) askInVain() error {
 	b.t.Helper()
 	ctx, cancel := context.WithTimeout(b.t.Context(), 20*time.Millisecond)
 	defer cancel()

@@ -18,8 +18,8 @@ var prompts = map[supervise.State]string{
 	supervise.Stopped: "reset once the robot is safe, since it is stopped",
 }
 
-// An attendant is the terminal as one of a robot's supervisors.
-type attendant struct {
+// A terminalSupervisor is the terminal as one of a robot's supervisors.
+type terminalSupervisor struct {
 	supervisor *supervise.Supervisor
 	printer    *Printer
 	shown      supervise.Status // what the person was last asked about
@@ -29,7 +29,7 @@ type attendant struct {
 // ctx is done. If the terminal is the only supervisor, a handoff that comes
 // after the end of input is aborted. The channel closes when it has left.
 func Attend(ctx context.Context, supervisor *supervise.Supervisor, input io.Reader, printer *Printer, alone bool) <-chan struct{} {
-	a := &attendant{supervisor: supervisor, printer: printer}
+	a := &terminalSupervisor{supervisor: supervisor, printer: printer}
 	typed, left := make(chan supervise.Command, 16), make(chan struct{})
 	go a.read(input, typed)
 	go func() {
@@ -57,7 +57,7 @@ func Attend(ctx context.Context, supervisor *supervise.Supervisor, input io.Read
 
 // read stamps each line with the token of the moment at which it was entered,
 // so that one typed ahead cannot answer a question that came later.
-func (a *attendant) read(input io.Reader, typed chan<- supervise.Command) {
+func (a *terminalSupervisor) read(input io.Reader, typed chan<- supervise.Command) {
 	defer close(typed)
 	lines := bufio.NewScanner(input)
 	lines.Buffer(nil, math.MaxInt) // a long paste must not leave the terminal deaf to a stop
@@ -80,7 +80,7 @@ func (a *attendant) read(input io.Reader, typed chan<- supervise.Command) {
 }
 
 // stop waits behind nothing, and has begun before the next line is read.
-func (a *attendant) stop() {
+func (a *terminalSupervisor) stop() {
 	a.supervisor.Receive([]byte(`{"command":"stop"}`), false, func(ack supervise.Ack) {
 		if !ack.OK {
 			a.printer.Tell("refused", "stop: "+ack.Error)
@@ -88,13 +88,13 @@ func (a *attendant) stop() {
 	})
 }
 
-func (a *attendant) do(command supervise.Command) {
+func (a *terminalSupervisor) do(command supervise.Command) {
 	if err := a.supervisor.Do(command); err != nil {
 		a.printer.Tell("refused", string(command.Command)+": "+err.Error())
 	}
 }
 
-func (a *attendant) show(status supervise.Status) {
+func (a *terminalSupervisor) show(status supervise.Status) {
 	text := ""
 	if status.Handoff != nil {
 		text = DescribeHandoff(*status.Handoff)

@@ -19,7 +19,7 @@ func TestATypedStopHasBegunBeforeTheNextLineIsRead(t *testing.T) {
 	for name, before := range map[string]string{"alone": "", "after a long paste": strings.Repeat("x", 100_000) + "\n"} {
 		printer := NewPrinter(io.Discard, io.Discard, false)
 		t.Cleanup(printer.Close)
-		a := &attendant{supervisor: supervise.New(supervise.Config{Env: bare{}}), printer: printer}
+		a := &terminalSupervisor{supervisor: supervise.New(supervise.Config{Env: bare{}}), printer: printer}
 		a.read(strings.NewReader(before+"stop\n"), make(chan supervise.Command, 1))
 		if status, _ := a.supervisor.Status(); status.State != supervise.Stopped {
 			t.Errorf("%s: the robot is %s", name, status.State)

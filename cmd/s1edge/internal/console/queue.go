@@ -11,8 +11,6 @@ import (
 const (
 	// queueLength is how far a reader may fall behind before it loses lines.
 	queueLength = 1024
-	// gathering lets a burst of lines go as one write, and spares the loop from waking the writer for each.
-	gathering = time.Millisecond
 	// largestBurst lets a slow reader show that it is still reading.
 	largestBurst = 4096
 	// stallLimit is how long a closing queue waits for a reader that takes nothing.
@@ -46,9 +44,6 @@ func newQueue(out, complaints io.Writer) *queue {
 			select {
 			case q.progress <- struct{}{}:
 			default:
-			}
-			if len(q.texts) == 0 {
-				time.Sleep(gathering)
 			}
 		}
 	}()

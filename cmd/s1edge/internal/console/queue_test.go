@@ -40,7 +40,6 @@ func TestQueueDropsWhatABlockedReaderMissesAndSaysSo(t *testing.T) {
 func TestQueueClosesAfterASlowReaderAndWithoutAStalledOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		reader := &slowReader{turns: make(chan struct{})}
-		defer time.Sleep(gathering) // for the writer to end
 		defer close(reader.turns)
 		q := newQueue(reader, new(strings.Builder))
 		for _, text := range []string{"a", "b", "c", "never taken"} {

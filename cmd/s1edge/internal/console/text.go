@@ -16,7 +16,7 @@ import (
 func Line(text string) string {
 	var safe strings.Builder
 	for _, r := range text {
-		if obeyed(r) {
+		if isControl(r) {
 			safe.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			safe.WriteRune(r)
@@ -25,14 +25,14 @@ func Line(text string) string {
 	return safe.String()
 }
 
-func obeyed(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+func isControl(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
 
 // JSON escapes what JSON allows in a string, but a terminal would obey. The values stay the same.
 func JSON(valid []byte) string {
 	var safe strings.Builder
 	safe.Grow(len(valid))
 	for _, r := range string(valid) {
-		if r > '~' && obeyed(r) { // those below a space are escaped already, or lay the JSON out
+		if r > '~' && isControl(r) { // those below a space are escaped already, or lay the JSON out
 			fmt.Fprintf(&safe, `\u%04x`, r)
 		} else {
 			safe.WriteRune(r)

@@ -21,9 +21,9 @@ import (
 	"s1edge/runtime/trace"
 )
 
-// A cell is a served robot that takes a second over each step, and is done
+// A testRobot is a served robot that takes a second over each step, and is done
 // after two. Its model takes a tenth of one. It logs what its motor is told.
-type cell struct {
+type testRobot struct {
 	*supervise.Supervisor
 	t *testing.T
 
@@ -46,11 +46,11 @@ type world struct {
 	unsure      string
 }
 
-// serve runs test on a cell in virtual time.
-func serve(t *testing.T, test func(*cell), adjust ...func(*supervise.Config)) {
+// serve runs test on a robot in virtual time.
+func serve(t *testing.T, test func(*testRobot), adjust ...func(*supervise.Config)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		c := newCell(t, adjust...)
+		c := newTestRobot(t, adjust...)
 		ctx, cancel := context.WithCancel(t.Context())
 		var served sync.WaitGroup
 		served.Go(func() { c.Serve(ctx) })
@@ -61,8 +61,8 @@ func serve(t *testing.T, test func(*cell), adjust ...func(*supervise.Config)) {
 	})
 }
 
-func newCell(t *testing.T, adjust ...func(*supervise.Config)) *cell {
-	c := &cell{t: t, world: world{answer: "step", probability: 1}}
+func newTestRobot(t *testing.T, adjust ...func(*supervise.Config)) *testRobot {
+	c := &testRobot{t: t, world: world{answer: "step", probability: 1}}
 	config := supervise.Config{
 		Env: c, Serve: true, Handoff: true, Tasks: []env.Task{{Name: "go", Goal: "Get there.", Measured: true}},
 		Prepare: func(task env.Task) supervise.Job {
@@ -78,43 +78,50 @@ func newCell(t *testing.T, adjust ...func(*supervise.Config)) *cell {
 	return c
 }
 
-func (c *cell) set(change func(*world)) {
+func (c *testRobot) set(change func(*world)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	change(&c.world)
 }
 
-func (c *cell) now() (w world) {
+func (c *testRobot) now() (w world) {
 	c.set(func(current *world) { w = *current })
 	return w
 }
 
-func (c *cell) tell(what string) { c.set(func(*world) { c.motor = append(c.motor, what) }) }
+func (c *testRobot) tell(what string) { c.set(func(*world) { c.motor = append(c.motor, what) }) }
 
-func (c *cell) status() supervise.Status {
+func (c *testRobot) status() supervise.Status {
 	status, _ := c.Status()
 	return status
 }
 
 // send sends a command with the current token, and returns the error in its ack.
-func (c *cell) send(verb supervise.Verb, more ...string) string {
+func (c *testRobot) send(verb supervise.Verb, more ...string) string {
 	return c.raw(fmt.Sprintf(`{"command":%q,"token":%q%s}`, verb, c.status().Token, strings.Join(append([]string{""}, more...), ",")), false).Error
 }
 
-func (c *cell) raw(payload string, retained bool) supervise.Ack {
+func (c *testRobot) raw(payload string, retained bool) supervise.Ack {
 	acks := make(chan supervise.Ack, 1)
 	c.Receive([]byte(payload), retained, func(ack supervise.Ack) { acks <- ack })
 	return <-acks
 }
 
-func (c *cell) must(verb supervise.Verb, more ...string) {
+func (c *testRobot) must(verb supervise.Verb, more ...string) {
 	c.t.Helper()
 	if refusal := c.send(verb, more...); refusal != "" {
 		c.t.Fatalf("%s: %s", verb, refusal)
 	}
 }
 
-func (c *cell) refuses(why string, verb supervise.Verb, more ...string) {
+// startFirstStep starts the task, and returns halfway through its first step.
+func (c *testRobot) startFirstStep() {
+	c.t.Helper()
+	c.must(supervise.Start)
+	time.Sleep(midStep)
+}
+
+func (c *testRobot) refuses(why string, verb supervise.Verb, more ...string) {
 	c.t.Helper()
 	if refusal := c.send(verb, more...); refusal == "" || !strings.Contains(refusal, why) {
 		c.t.Errorf("%s: %q, want a refusal about %q", verb, refusal, why)
@@ -122,7 +129,7 @@ func (c *cell) refuses(why string, verb supervise.Verb, more ...string) {
 }
 
 // settles lets a minute pass, and checks the state and all that the motor was told.
-func (c *cell) settles(state, motor string) {
+func (c *testRobot) settles(state, motor string) {
 	c.t.Helper()
 	time.Sleep(time.Minute)
 	status := c.status()
@@ -133,29 +140,29 @@ func (c *cell) settles(state, motor string) {
 	}
 }
 
-func (c *cell) traced() string {
+func (c *testRobot) traced() string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	text, _ := json.Marshal(c.records)
 	return string(text)
 }
 
-func (c *cell) Describe() env.Description {
+func (c *testRobot) Describe() env.Description {
 	return env.Description{Name: "cell", Unsure: c.now().unsure}
 }
-func (c *cell) Begin(context.Context, env.Task) error { return nil }
-func (c *cell) Enable(context.Context) error          { return nil }
-func (c *cell) Name() string                          { return "the script" }
-func (c *cell) Notify(func())                         {}
+func (c *testRobot) Begin(context.Context, env.Task) error { return nil }
+func (c *testRobot) Enable(context.Context) error          { return nil }
+func (c *testRobot) Name() string                          { return "the script" }
+func (c *testRobot) Notify(func())                         {}
 
-func (c *cell) Check() error {
+func (c *testRobot) Check() error {
 	if c.now().doorOpen {
 		return errors.New("the door is open")
 	}
 	return nil
 }
 
-func (c *cell) Safety() env.Safety {
+func (c *testRobot) Safety() env.Safety {
 	return env.Safety{Interlocks: c, Targets: []stop.Target{{Name: "motor", Stop: func(context.Context) error {
 		if time.Sleep(10 * time.Millisecond); c.now().deaf {
 			return errors.New("no reply")
@@ -165,7 +172,7 @@ func (c *cell) Safety() env.Safety {
 	}}}}
 }
 
-func (c *cell) Observe(context.Context) (env.Observation, error) {
+func (c *testRobot) Observe(context.Context) (env.Observation, error) {
 	time.Sleep(c.now().looking)
 	now := c.now()
 	speeds := []action.Option{{Value: action.Number(20)}, {Value: action.Number(60)}}
@@ -178,7 +185,7 @@ func (c *cell) Observe(context.Context) (env.Observation, error) {
 	}, nil
 }
 
-func (c *cell) Recheck(_ context.Context, call action.Call) (env.Execute, error) {
+func (c *testRobot) Recheck(_ context.Context, call action.Call) (env.Execute, error) {
 	if time.Sleep(10 * time.Millisecond); c.now().blocked {
 		return nil, env.Unmet("the way is blocked")
 	}
@@ -194,7 +201,7 @@ func (c *cell) Recheck(_ context.Context, call action.Call) (env.Execute, error)
 	}, nil
 }
 
-func (c *cell) Ask(_ context.Context, request model.Request) (model.Reply, error) {
+func (c *testRobot) Ask(_ context.Context, request model.Request) (model.Reply, error) {
 	time.Sleep(100 * time.Millisecond)
 	now := c.now()
 	return model.Reply{Answers: modeltest.Answers(request.Questions, map[string]string{"next_action": now.answer}, now.probability)}, nil

@@ -15,19 +15,21 @@ const MaxPayload = 1 << 20
 // longestPacket leaves room for the longest topic, its length and a packet's ID.
 const longestPacket = MaxPayload + 1 + math.MaxUint16 + 4
 
-// A cutter is a connection whose incoming packets are cut to longestPacket, with
+// A truncatingConn is a connection whose incoming packets are cut to longestPacket, with
 // the rest read and dropped. The library's own limit ends the connection instead,
 // which loses every message behind the long one, and never ends if that is retained.
-type cutter struct {
+type truncatingConn struct {
 	net.Conn
 	in            *bufio.Reader // the library reads a packet in three calls
 	header        []byte        // what is yet to be read of the present packet's
 	body, surplus int
 }
 
-func newCutter(conn net.Conn) *cutter { return &cutter{Conn: conn, in: bufio.NewReader(conn)} }
+func newTruncatingConn(conn net.Conn) *truncatingConn {
+	return &truncatingConn{Conn: conn, in: bufio.NewReader(conn)}
+}
 
-func (c *cutter) Read(into []byte) (n int, err error) {
+func (c *truncatingConn) Read(into []byte) (n int, err error) {
 	if len(c.header) == 0 && c.body == 0 {
 		if err := c.nextPacket(); err != nil {
 			return 0, err
@@ -43,7 +45,7 @@ func (c *cutter) Read(into []byte) (n int, err error) {
 	return n, err
 }
 
-func (c *cutter) nextPacket() error {
+func (c *truncatingConn) nextPacket() error {
 	if c.surplus > 0 {
 		if _, err := io.CopyN(io.Discard, c.in, int64(c.surplus)); err != nil {
 			return err

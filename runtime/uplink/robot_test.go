@@ -12,6 +12,7 @@ import (
 	"s1edge/runtime/broker"
 	"s1edge/runtime/broker/brokertest"
 	"s1edge/runtime/env"
+	"s1edge/runtime/internal/testkit"
 	"s1edge/runtime/loop"
 	"s1edge/runtime/model/rules"
 	"s1edge/runtime/stop"
@@ -66,8 +67,8 @@ func (l *lift) Recheck(context.Context, action.Call) (env.Execute, error) {
 	}, nil
 }
 
-// A cell is a lift with its supervisor and its uplink.
-type cell struct {
+// A testRobot is a lift with its supervisor and its uplink.
+type testRobot struct {
 	*supervise.Supervisor
 	t    *testing.T
 	lift *lift
@@ -75,9 +76,9 @@ type cell struct {
 	news chan string
 }
 
-func newCell(t *testing.T, url string, heartbeat time.Duration) *cell {
+func newTestRobot(t *testing.T, url string, heartbeat time.Duration) *testRobot {
 	t.Helper()
-	c := &cell{t: t, lift: &lift{moving: make(chan struct{}, 1)}, news: make(chan string, 100)}
+	c := &testRobot{t: t, lift: &lift{moving: make(chan struct{}, 1)}, news: make(chan string, 100)}
 	policy := rules.Policy{func(action.Fields) (action.Call, bool) { return action.Call{Action: goUp.Name}, true }}
 	c.Supervisor = supervise.New(supervise.Config{
 		Env: c.lift, Tasks: []env.Task{raise, climb}, Heartbeat: heartbeat, Serve: true,
@@ -97,7 +98,7 @@ func newCell(t *testing.T, url string, heartbeat time.Duration) *cell {
 }
 
 // serve takes tasks until the test ends.
-func (c *cell) serve() *cell {
+func (c *testRobot) serve() *testRobot {
 	ended := make(chan struct{})
 	go func() { c.Serve(c.t.Context()); close(ended) }()
 	c.t.Cleanup(func() { <-ended })
@@ -105,29 +106,28 @@ func (c *cell) serve() *cell {
 }
 
 // closeWithoutHurry returns only if Close has no need of its time limit.
-func (c *cell) closeWithoutHurry() {
+func (c *testRobot) closeWithoutHurry() {
 	c.t.Helper()
 	c.link.grace = time.Hour
 	closed := make(chan struct{})
 	go func() { c.link.Close(); close(closed) }()
-	await(c.t, closed)
+	testkit.Await(c.t, closed)
 }
 
-func (c *cell) awaitNews(opening string) {
+func (c *testRobot) awaitNews(opening string) {
 	c.t.Helper()
 	for heard := false; !heard; {
-		heard = strings.HasPrefix(await(c.t, c.news), opening)
+		heard = strings.HasPrefix(testkit.Await(c.t, c.news), opening)
 	}
 }
 
-func await[T any](t *testing.T, events <-chan T) (event T) {
+// servedRobot returns a console on a new broker, and a robot that it has seen come online.
+func servedRobot(t *testing.T) (*console, *testRobot) {
 	t.Helper()
-	select {
-	case event = <-events:
-	case <-time.After(brokertest.Patience):
-		t.Fatal("what was awaited did not happen")
-	}
-	return event
+	url := brokertest.Start(t).URL
+	console, c := newConsole(t, url), newTestRobot(t, url, 0).serve()
+	console.awaitStatus(online)
+	return console, c
 }
 
 // A console is a supervisor that hears all of the robot's topics, in order.

@@ -20,8 +20,8 @@ import (
 // socketDescriptor is where the sentinel finds its end of the socket.
 const socketDescriptor = 3
 
-// orders come on standard input, once.
-type orders struct {
+// A startMessage comes on standard input, once.
+type startMessage struct {
 	Runtime   int           `json:"runtime"` // its pid
 	Heartbeat time.Duration `json:"heartbeat"`
 	Plan      []byte        `json:"plan"`
@@ -49,13 +49,13 @@ type message struct {
 	Measured bool   `json:"measured,omitempty"`
 }
 
-// A wire is one end of the socket, which keeps messages apart.
-type wire struct {
+// A socket is one end of the pair. It keeps messages apart.
+type socket struct {
 	*net.UnixConn
 	buffer [8192]byte // room for a path
 }
 
-func newWire(file *os.File) (*wire, error) {
+func newSocket(file *os.File) (*socket, error) {
 	defer file.Close()
 	conn, err := net.FileConn(file)
 	if err != nil {
@@ -65,17 +65,17 @@ func newWire(file *os.File) (*wire, error) {
 	if !ok {
 		return nil, unix.ENOTSOCK
 	}
-	return &wire{UnixConn: local}, nil
+	return &socket{UnixConn: local}, nil
 }
 
 // send never blocks: a peer that has stopped reading must not hold us up.
-func (w *wire) send(m message, descriptors ...int) error {
+func (s *socket) send(m message, descriptors ...int) error {
 	data, _ := json.Marshal(m) // strings always encode
 	var rights []byte
 	if len(descriptors) > 0 {
 		rights = unix.UnixRights(descriptors...)
 	}
-	raw, err := w.SyscallConn()
+	raw, err := s.SyscallConn()
 	if err != nil {
 		return err
 	}
@@ -89,11 +89,11 @@ func (w *wire) send(m message, descriptors ...int) error {
 }
 
 // receive returns the next message, and any descriptors that came with it.
-func (w *wire) receive() (m message, descriptors []int, err error) {
+func (s *socket) receive() (m message, descriptors []int, err error) {
 	var rights [32]byte
-	n, rightsLength, _, _, err := w.ReadMsgUnix(w.buffer[:], rights[:])
+	n, rightsLength, _, _, err := s.ReadMsgUnix(s.buffer[:], rights[:])
 	if errors.Is(err, unix.ECONNRESET) { // a peer that died with messages unread; its own last ones come after this
-		return w.receive()
+		return s.receive()
 	}
 	if err != nil {
 		return m, nil, err
@@ -104,5 +104,5 @@ func (w *wire) receive() (m message, descriptors []int, err error) {
 	if controls, _ := unix.ParseSocketControlMessage(rights[:rightsLength]); len(controls) > 0 {
 		descriptors, _ = unix.ParseUnixRights(&controls[0])
 	}
-	return m, descriptors, json.Unmarshal(w.buffer[:n], &m)
+	return m, descriptors, json.Unmarshal(s.buffer[:n], &m)
 }
