@@ -14,6 +14,7 @@ import (
 	"s1edge/boards/boardsim"
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
+	"s1edge/drivers/internal/testkit"
 	"s1edge/drivers/port/porttest"
 )
 
@@ -39,21 +40,16 @@ func newBench(t *testing.T, subject Subject) *Bench {
 		}
 		return nil, fs.ErrNotExist
 	})
-	pi, _ := boards.Named("pi4")
-	b := &Bench{t: t, subject: subject, Board: boardsim.New(pi), wire: porttest.NewWire()}
+	b := &Bench{t: t, subject: subject, Board: testkit.Board("pi4"), wire: porttest.NewWire()}
 	b.reachable, b.makeUnreachable = context.WithCancel(t.Context())
 	b.spec = subject.Driver.Configure(doc.Root().Get("device"))
-	if err := doc.Err(); err != nil {
-		t.Fatal(err)
-	}
+	testkit.Must(t, doc.Err())
 	if sim := doc.Root().Get("sim"); b.spec.Attach != nil {
 		b.Attachment = b.spec.Attach(sim, b.Board, "device")
 	} else {
 		b.Emulator = b.spec.Emulate(sim)
 	}
-	if err := doc.Err(); err != nil {
-		t.Fatal(err)
-	}
+	testkit.Must(t, doc.Err())
 	if b.spec.Port != nil {
 		go b.Emulator.Serve(b.wire.Device()) //nolint:errcheck // it ends with the unplug
 	}

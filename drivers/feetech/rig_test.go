@@ -15,6 +15,7 @@ import (
 	"s1edge/drivers/driver"
 	"s1edge/drivers/feetech"
 	"s1edge/drivers/feetech/feetechsim"
+	"s1edge/drivers/internal/testkit"
 	"s1edge/drivers/port"
 	"s1edge/drivers/port/porttest"
 )
@@ -93,9 +94,7 @@ func withRig(t *testing.T, test func(*testing.T, *rig), edits ...string) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, edits...)
-		r.wire = porttest.NewWire()
-		go r.sim.Serve(r.wire.Device()) //nolint:errcheck // it ends with the unplug
-		t.Cleanup(r.wire.Unplug)
+		r.wire = testkit.Plug(t, r.sim.Serve)
 		r.restart()
 		test(t, r)
 	})
@@ -114,9 +113,7 @@ func withLiveRig(t *testing.T, test func(*testing.T, *rig), edits ...string) {
 func newRig(t *testing.T, edits ...string) *rig {
 	t.Helper()
 	spec, sim, err := load(edits...)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Must(t, err)
 	return &rig{t: t, spec: spec, sim: sim, faults: make(chan error, 100), readings: map[string]driver.Value{}}
 }
 
@@ -154,12 +151,7 @@ func (r *rig) watch() <-chan error {
 	return result
 }
 
-func (r *rig) must(err error) {
-	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
-}
+func (r *rig) must(err error) { r.t.Helper(); testkit.Must(r.t, err) }
 
 // try runs a step, written as "grip" or "move left".
 func (r *rig) try(ctx context.Context, step string) error {
@@ -260,17 +252,7 @@ func (r *rig) wantWithin(limit feetechsim.Degrees, before map[string]feetechsim.
 	}
 }
 
-func wantError(t *testing.T, err error, words ...string) {
-	t.Helper()
-	if err == nil {
-		t.Fatalf("no error, want one with %q", words)
-	}
-	for _, word := range words {
-		if !strings.Contains(err.Error(), word) {
-			t.Errorf("error %q lacks %q", err, word)
-		}
-	}
-}
+var wantError = testkit.WantError
 
 func wantNoWrites(t *testing.T, writes []feetechsim.Packet) {
 	t.Helper()

@@ -8,8 +8,8 @@ import (
 
 	"s1edge/boards"
 	"s1edge/boards/boardsim"
-	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
+	"s1edge/drivers/internal/testkit"
 )
 
 // A rig is one device on an emulated board, and what it has reported.
@@ -26,9 +26,8 @@ type rig struct {
 }
 
 func configure(d driver.Driver, file string) (*rig, error) {
-	doc := conf.Load("robot.yaml", func(string) ([]byte, error) { return []byte(file), nil })
-	pi, _ := boards.Named("pi4")
-	r := &rig{spec: d.Configure(doc.Root().Get("device")), board: boardsim.New(pi)}
+	doc := testkit.Parse(file)
+	r := &rig{spec: d.Configure(doc.Root().Get("device")), board: testkit.Board("pi4")}
 	if doc.Err() == nil {
 		r.emulator = r.spec.Attach(doc.Root().Get("sim"), r.board, "device")
 	}
@@ -44,11 +43,7 @@ func withRig(t *testing.T, d driver.Driver, file string, test func(*rig)) {
 	})
 }
 
-func (r *rig) must(err error) {
-	if r.Helper(); err != nil {
-		r.Fatal(err)
-	}
-}
+func (r *rig) must(err error) { r.Helper(); testkit.Must(r.T, err) }
 
 func (r *rig) open(hardware boards.Hardware) driver.Device {
 	return r.spec.New(driver.Host{

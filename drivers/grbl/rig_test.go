@@ -11,9 +11,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
 	"s1edge/drivers/grbl/grblsim"
+	"s1edge/drivers/internal/testkit"
 	"s1edge/drivers/port/porttest"
 )
 
@@ -29,7 +29,7 @@ positions:
 `
 
 func configureText(text string) (driver.Spec, error) {
-	doc := conf.Load("robot.yaml", func(string) ([]byte, error) { return []byte(text), nil })
+	doc := testkit.Parse(text)
 	return Driver().Configure(doc.Root()), doc.Err()
 }
 
@@ -57,9 +57,7 @@ type process struct {
 func onRig(t *testing.T, world grblsim.Config, test func(*rig)) {
 	t.Helper()
 	spec, err := configureText(testFile)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Must(t, err)
 	settings := map[int]float64{21: 1, 22: 1}
 	maps.Copy(settings, world.Settings)
 	world.Settings, world.Start = settings, grblsim.Point{-20, -10, -5}
@@ -67,9 +65,8 @@ func onRig(t *testing.T, world grblsim.Config, test func(*rig)) {
 		world.Home = grblsim.Point{-1, -1, -1}
 	}
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{t: t, spec: spec, sim: grblsim.New(world), wire: porttest.NewWire()}
-		go r.sim.Serve(r.wire.Device()) //nolint:errcheck // it ends with the unplug
-		defer r.wire.Unplug()
+		r := &rig{t: t, spec: spec, sim: grblsim.New(world)}
+		r.wire = testkit.Plug(t, r.sim.Serve)
 		time.Sleep(time.Second)
 		r.open(0)
 		test(r)
@@ -194,19 +191,9 @@ func (r *rig) received() string {
 	return strings.Join(texts, " ")
 }
 
-func (r *rig) must(err error) {
-	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
-}
+func (r *rig) must(err error) { r.t.Helper(); testkit.Must(r.t, err) }
 
-func (r *rig) wantError(err error, text string) {
-	r.t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		r.t.Errorf("got %v, want %q", err, text)
-	}
-}
+func (r *rig) wantError(err error, text string) { r.t.Helper(); testkit.WantError(r.t, err, text) }
 
 func (r *rig) wantReceived(want string) {
 	r.t.Helper()

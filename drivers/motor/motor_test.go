@@ -12,8 +12,8 @@ import (
 
 	"s1edge/boards"
 	"s1edge/boards/boardsim"
-	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
+	"s1edge/drivers/internal/testkit"
 	"s1edge/drivers/motor"
 	"s1edge/drivers/motor/motorsim"
 )
@@ -30,26 +30,17 @@ type rig struct {
 	faults chan error
 }
 
-func parse(file string) *conf.Document {
-	return conf.Load("robot.yaml", func(string) ([]byte, error) { return []byte(file), nil })
-}
-
 func withRig(t *testing.T, test func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
-		doc := parse(wheels)
-		pi, _ := boards.Named("pi4")
-		r := &rig{T: t, spec: motor.Drive().Configure(doc.Root().Get("device")), board: boardsim.New(pi), faults: make(chan error, 1)}
+		doc := testkit.Parse(wheels)
+		r := &rig{T: t, spec: motor.Drive().Configure(doc.Root().Get("device")), board: testkit.Board("pi4"), faults: make(chan error, 1)}
 		r.wheels = r.spec.Attach(doc.Root().Get("sim"), r.board, "wheels").(*motorsim.Drive)
 		r.must(doc.Err())
 		test(r)
 	})
 }
 
-func (r *rig) must(err error) {
-	if r.Helper(); err != nil {
-		r.Fatal(err)
-	}
-}
+func (r *rig) must(err error) { r.Helper(); testkit.Must(r.T, err) }
 
 func (r *rig) open(hardware boards.Hardware) driver.Device {
 	return r.spec.New(driver.Host{
@@ -244,8 +235,8 @@ func TestAFailureInMidRampIsAFault(t *testing.T) {
 }
 
 func TestEveryMoveIsCappedAndBounded(t *testing.T) {
-	one := motor.Motor().Configure(parse("{pwm: 12, in1: 16, in2: 18, max_speed: 80}").Root())
-	two := motor.Drive().Configure(parse(wheels).Root().Get("device"))
+	one := motor.Motor().Configure(testkit.Parse("{pwm: 12, in1: 16, in2: 18, max_speed: 80}").Root())
+	two := motor.Drive().Configure(testkit.Parse(wheels).Root().Get("device"))
 	for _, operation := range append(one.Operations, two.Operations...) {
 		for _, arg := range operation.Args {
 			if operation.Effect != driver.Moves || operation.Lasts != 3*time.Second || arg.Min != -80 || arg.Max != 80 {
@@ -265,7 +256,7 @@ func TestMistakesComeWithAFix(t *testing.T) {
 		{motor.Motor(), "{pwm: 12, in1: 16, in2: 18, reverse: true}", `did you mean "reversed"?`},
 		{motor.Drive(), "{left: {pwm: 12, in1: 16, in2: 18}}", "add `right: {pwm: 35"},
 	} {
-		doc := parse(c.file)
+		doc := testkit.Parse(c.file)
 		c.driver.Configure(doc.Root())
 		if err := doc.Err(); !strings.Contains(fmt.Sprint(err), c.want) || strings.Contains(err.Error(), "\n") {
 			t.Errorf("%s: %v", c.file, err)

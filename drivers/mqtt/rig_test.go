@@ -2,14 +2,13 @@ package mqtt_test
 
 import (
 	"context"
-	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
+	"s1edge/drivers/internal/testkit"
 	"s1edge/drivers/mqtt"
 )
 
@@ -18,7 +17,7 @@ const ms = time.Millisecond
 // load reads a device that has these readings, and this section of `sim:`.
 func load(readings, sim string) (driver.Spec, driver.Emulator, error) {
 	text := "eye: {driver: mqtt, readings: {" + readings + "}}\nsim: {" + sim + "}"
-	doc := conf.Load("robot.yaml", func(string) ([]byte, error) { return []byte(text), nil })
+	doc := testkit.Parse(text)
 	spec := mqtt.Driver().Configure(doc.Root().Get("eye"))
 	if err := doc.Err(); err != nil {
 		return spec, nil, err
@@ -48,9 +47,7 @@ func withRig(t *testing.T, readings string, test func(*testing.T, *rig)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		spec, _, err := load(readings, "")
-		if err != nil {
-			t.Fatal(err)
-		}
+		testkit.Must(t, err)
 		r := &rig{t: t}
 		r.Device = spec.New(driver.Host{
 			Report: func(samples ...driver.Sample) { r.reports = append(r.reports, samples) }, // under deliver's lock
@@ -100,9 +97,4 @@ func (r *rig) wantTook(call func(context.Context) error, want time.Duration) {
 	}
 }
 
-func wantError(t *testing.T, err error, part string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), part) {
-		t.Errorf("got the error %v, want one with %q", err, part)
-	}
-}
+var wantError = testkit.WantError

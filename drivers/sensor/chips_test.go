@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"s1edge/drivers/driver"
+	"s1edge/drivers/internal/testkit"
 	"s1edge/drivers/sensor"
 )
 
@@ -108,7 +109,7 @@ func TestMistakes(t *testing.T) {
 		"{address: 3, readings: {a: {channel: 0}}}":      "address",
 		"{readings: {a: {channel: 1}, b: {channel: 1}}}": "channel 1 is read as a already",
 	} {
-		doc := parse(section)
+		doc := testkit.Parse(section)
 		if sensor.ADS1115().Configure(doc.Root()); doc.Mistakes() != 1 || !strings.Contains(doc.Err().Error(), want) {
 			t.Errorf("%s: got %v, want one mistake with %q", section, doc.Err(), want)
 		}

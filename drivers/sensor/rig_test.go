@@ -9,8 +9,8 @@ import (
 
 	"s1edge/boards"
 	"s1edge/boards/boardsim"
-	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
+	"s1edge/drivers/internal/testkit"
 	"s1edge/drivers/sensor/sensorsim"
 )
 
@@ -27,22 +27,15 @@ type rig struct {
 	reports int
 }
 
-func parse(file string) *conf.Document {
-	return conf.Load("robot.yaml", func(string) ([]byte, error) { return []byte(file), nil })
-}
-
 // withRig runs test in virtual time. file has `device:`, and may have `sim:`.
 func withRig(t *testing.T, d driver.Driver, file string, test func(*rig)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		pi, _ := boards.Named("pi4")
-		doc := parse(file)
-		r := &rig{t: t, spec: d.Configure(doc.Root().Get("device")), board: boardsim.New(pi), latest: map[string]driver.Sample{}}
+		doc := testkit.Parse(file)
+		r := &rig{t: t, spec: d.Configure(doc.Root().Get("device")), board: testkit.Board("pi4"), latest: map[string]driver.Sample{}}
 		r.sim = r.spec.Attach(doc.Root().Get("sim"), r.board, "device").(*sensorsim.Sensor)
-		if err := doc.Err(); err != nil {
-			t.Fatal(err)
-		}
-		r.Device = r.spec.New(driver.Host{Header: boards.NewHeader(pi, r.board.NewProcess()), Report: r.report})
+		testkit.Must(t, doc.Err())
+		r.Device = r.spec.New(driver.Host{Header: boards.NewHeader(r.board.Board, r.board.NewProcess()), Report: r.report})
 		t.Cleanup(func() { time.Sleep(time.Hour) }) // for a measurement that was given up
 		test(r)
 	})

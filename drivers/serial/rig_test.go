@@ -12,8 +12,8 @@ import (
 
 	"go.uber.org/goleak"
 
-	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
+	"s1edge/drivers/internal/testkit"
 	"s1edge/drivers/port"
 	"s1edge/drivers/port/porttest"
 	"s1edge/drivers/serial"
@@ -69,7 +69,7 @@ func load(edits ...string) (driver.Spec, *serialsim.Board, error) {
 }
 
 func loadText(text string) (driver.Spec, *serialsim.Board, error) {
-	doc := conf.Load("robot.yaml", func(string) ([]byte, error) { return []byte(text), nil })
+	doc := testkit.Parse(text)
 	spec := serial.Driver().Configure(doc.Root().Get("base"))
 	if err := doc.Err(); err != nil {
 		return spec, nil, err
@@ -102,9 +102,7 @@ type report struct {
 func newRig(t *testing.T, edits ...string) *rig {
 	t.Helper()
 	spec, sim, err := load(edits...)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testkit.Must(t, err)
 	return &rig{t: t, spec: spec, sim: sim, watched: make(chan error, 1), reports: map[string][]report{}}
 }
 
@@ -113,9 +111,7 @@ func withRig(t *testing.T, test func(*testing.T, *rig), edits ...string) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, edits...)
-		r.wire = porttest.NewWire()
-		go r.sim.Serve(r.wire.Device()) //nolint:errcheck // it ends with the unplug
-		t.Cleanup(r.wire.Unplug)
+		r.wire = testkit.Plug(t, r.sim.Serve)
 		r.open(r.wire.Port("/dev/cart").Booting(r.spec.Port.Boot))
 		test(t, r)
 	})
@@ -164,12 +160,7 @@ func (r *rig) start() {
 	r.must(r.Enable(r.t.Context()))
 }
 
-func (r *rig) must(err error) {
-	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
-}
+func (r *rig) must(err error) { r.t.Helper(); testkit.Must(r.t, err) }
 
 // pass lets virtual time go by.
 func (r *rig) pass(d time.Duration) {
@@ -274,12 +265,7 @@ func (r *rig) wantFault(part string) {
 	}
 }
 
-func wantError(t *testing.T, err error, part string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), part) {
-		t.Errorf("got the error %v, want one with %q", err, part)
-	}
-}
+var wantError = testkit.WantError
 
 func wantElapsed(t *testing.T, since time.Time, want time.Duration) {
 	t.Helper()

@@ -3,6 +3,8 @@ package servo_test
 import (
 	"strings"
 	"testing"
+
+	"s1edge/drivers/internal/testkit"
 )
 
 func TestOneSlipMakesOneMistakeWithAFix(t *testing.T) {
@@ -34,7 +36,7 @@ func TestOneSlipMakesOneMistakeWithAFix(t *testing.T) {
 	} {
 		spec, doc := configure(strings.Replace(onChip, test.old, test.slip, 1))
 		if doc.Err() == nil {
-			spec.Attach(doc.Root().Get("sim"), pi(), "arm")
+			spec.Attach(doc.Root().Get("sim"), testkit.Board("pi4"), "arm")
 		}
 		if wantError(t, doc.Err(), test.want); doc.Mistakes() != 1 {
 			t.Errorf("%q makes %d mistakes: %v", test.slip, doc.Mistakes(), doc.Err())

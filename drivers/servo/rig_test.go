@@ -13,6 +13,7 @@ import (
 	"s1edge/boards/boardsim"
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
+	"s1edge/drivers/internal/testkit"
 	"s1edge/drivers/servo"
 	"s1edge/drivers/servo/servosim"
 )
@@ -34,28 +35,11 @@ var (
 	backEnds = map[string]string{"chip": onChip, "pins": onPins, "mixed": mixed}
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got %v; want an error with %q", err, want)
-	}
-}
+var must, wantError = testkit.Must, testkit.WantError
 
 func configure(text string) (driver.Spec, *conf.Document) {
-	doc := conf.Load("r.yaml", func(string) ([]byte, error) { return []byte(text), nil })
+	doc := testkit.Parse(text)
 	return servo.Driver().Configure(doc.Root().Get("device")), doc
-}
-
-func pi() *boardsim.Board {
-	board, _ := boards.Named("pi4")
-	return boardsim.New(board)
 }
 
 // A rig is an emulated arm, on the clock of a synctest bubble.
@@ -71,10 +55,9 @@ type rig struct {
 func withRig(t *testing.T, text string, test func(*rig)) { withRigOn(t, "pi4", text, test) }
 
 func withRigOn(t *testing.T, boardName, text string, test func(*rig)) {
-	board, _ := boards.Named(boardName)
 	synctest.Test(t, func(t *testing.T) {
 		spec, doc := configure(text)
-		r := &rig{T: t, spec: spec, board: boardsim.New(board)}
+		r := &rig{T: t, spec: spec, board: testkit.Board(boardName)}
 		r.arm = spec.Attach(doc.Root().Get("sim"), r.board, "arm").(*servosim.Arm)
 		must(t, doc.Err())
 		test(r)

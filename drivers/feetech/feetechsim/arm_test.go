@@ -12,8 +12,8 @@ import (
 
 	"s1edge/drivers/feetech/feetechsim"
 	"s1edge/drivers/feetech/internal/sts"
+	"s1edge/drivers/internal/testkit"
 	"s1edge/drivers/port"
-	"s1edge/drivers/port/porttest"
 )
 
 const pan, lift, gripper = 1, 2, 4
@@ -39,10 +39,7 @@ func onBench(t *testing.T, test func(*testing.T, bench)) {
 			Aloft:       []string{"air"},
 			Objects:     map[string]string{"red": "left", "blue": "right"},
 		})
-		wire := porttest.NewWire()
-		t.Cleanup(wire.Unplug)
-		go arm.Serve(wire.Device()) //nolint:errcheck // it ends with the unplug
-		test(t, bench{arm, t, wire.Port("wire")})
+		test(t, bench{arm, t, testkit.Plug(t, arm.Serve).Port("wire")})
 	})
 }
 

@@ -7,8 +7,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
+	"s1edge/drivers/internal/testkit"
 	"s1edge/drivers/port/porttest"
 	"s1edge/drivers/serial"
 	"s1edge/drivers/serial/serialsim"
@@ -47,7 +47,7 @@ type bench struct {
 func withBench(t *testing.T, test func(*testing.T, *bench)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		doc := conf.Load("robot.yaml", func(string) ([]byte, error) { return []byte(robot), nil })
+		doc := testkit.Parse(robot)
 		board := serial.Driver().Configure(doc.Root().Get("base")).Emulate(doc.Root().Get("sim"))
 		if err := doc.Err(); err != nil {
 			t.Fatal(err)
@@ -60,9 +60,7 @@ func withBench(t *testing.T, test func(*testing.T, *bench)) {
 }
 
 func (b *bench) plugIn() {
-	b.wire = porttest.NewWire()
-	go b.Serve(b.wire.Device()) //nolint:errcheck // it ends with the unplug
-	b.t.Cleanup(b.wire.Unplug)
+	b.wire = testkit.Plug(b.t, b.Serve)
 }
 
 // exchange sends bytes, and checks all that the board says for a while.
