@@ -25,9 +25,10 @@ type supervisor struct {
 	send       func(supervise.Command)
 }
 
+// await passes over a status whose stop is still under way.
 func (s supervisor) await(state supervise.State, reason ending.Reason) supervise.Status {
 	for {
-		if status := s.nextStatus(); status.State == state && status.Reason == reason {
+		if status := s.nextStatus(); status.State == state && status.Reason == reason && !status.Stopping {
 			return status
 		}
 	}
