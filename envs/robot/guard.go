@@ -2,15 +2,17 @@ package robot
 
 import (
 	"s1edge/drivers/driver"
+	"s1edge/drivers/port"
 	"s1edge/envs/robot/internal/guard"
 	"s1edge/runtime/ending"
+	"s1edge/runtime/sentinel"
 	"s1edge/runtime/trace"
 )
 
 // A Guard makes this process a robot's only controller, lets any shell stop it, and starts a
 // sentinel that stops the robot if this process cannot. Its Dial and WrongDevice go into the
 // robot's Options, and its Sentinel's Beat into the loop's Heartbeat. Package app does all that.
-type Guard = guard.Guard
+type Guard struct{ guard *guard.Guard }
 
 // GuardOptions say how a robot is guarded.
 type GuardOptions struct {
@@ -26,8 +28,26 @@ type GuardOptions struct {
 
 // NewGuard claims a robot and starts its sentinel. It opens no device.
 func NewGuard(file *File, options GuardOptions) (*Guard, error) {
-	return guard.New(file.compiled(), guard.Options(options))
+	g, err := guard.New(file.compiled(), guard.Options(options))
+	if err != nil {
+		return nil, err
+	}
+	return &Guard{g}, nil
 }
+
+// Sentinel returns the sentinel, for each run's Begin, Beat and Rest.
+func (g *Guard) Sentinel() *sentinel.Sentinel { return g.guard.Sentinel() }
+
+// Dial is a Dial that claims each port, and has the sentinel keep it open.
+func (g *Guard) Dial(device string, address port.Address) (*port.Port, error) {
+	return g.guard.Dial(device, address)
+}
+
+// WrongDevice is for Options. It keeps the sentinel, too, from writing to that port.
+func (g *Guard) WrongDevice(device string, open *port.Port) { g.guard.WrongDevice(device, open) }
+
+// Close dismisses the sentinel and gives up the claims. The robot must have stopped.
+func (g *Guard) Close() { g.guard.Close() }
 
 // RunSentinel is the whole life of a sentinel. It returns nil when it is
 // dismissed. If the runtime is lost, it stops the devices, ends the trace, and
