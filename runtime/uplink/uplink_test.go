@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -69,10 +70,12 @@ func TestTheStopThatEndsARunIsAcknowledged(t *testing.T) {
 	url := brokertest.Start(t).URL
 	console, c := newConsole(t, url), newTestRobot(t, url, 0)
 	c.awaitNews("connected")
-	go func() {
+	var sending sync.WaitGroup
+	defer sending.Wait() // the whole run can end before Send has returned
+	sending.Go(func() {
 		<-c.lift.moving
 		console.Send(broker.Command.Of(name), `{"id":"halt","command":"stop"}`)
-	}()
+	})
 	c.RunOnce(t.Context(), climb)
 	c.closeWithoutHurry()
 	if ack := console.awaitAck("halt"); !ack.OK {
