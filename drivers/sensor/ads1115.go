@@ -32,14 +32,18 @@ func configureADS1115(section conf.Node) driver.Spec {
 	var inputs []input
 	owners := map[int]string{}
 	for _, entry := range listed.Entries() {
-		entry.Value.Only("channel", "scale")
+		entry.Value.Only("channel", "scale", "unit")
 		channel := entry.Value.Need("channel", "0")
 		in := input{entry.Key.Identifier("a reading"), channel.IntIn(0, 3, -1), entry.Value.Get("scale").NumberIn(0.001, 1000, 1)}
 		if owner, taken := owners[in.channel]; taken && in.channel >= 0 {
 			channel.Errorf("channel %d is read as %s already; give each reading its own", in.channel, owner)
 		}
 		owners[in.channel], inputs = in.name, append(inputs, in)
-		chip.Readings = append(chip.Readings, Reading{Name: in.name, Unit: "V", Usual: 2.5 * in.scale})
+		unit := entry.Value.Get("unit").Text()
+		if unit == "" && in.scale == 1 { // a scale may turn volts into anything
+			unit = "V"
+		}
+		chip.Readings = append(chip.Readings, Reading{Name: in.name, Unit: unit, Usual: 2.5 * in.scale})
 	}
 	if len(inputs) == 0 && listed.IsMap() {
 		listed.Errorf("there are no readings, so this device would do nothing; add one, as in %s", example)

@@ -78,6 +78,16 @@ func TestEachChannelIsItsOwn(t *testing.T) {
 	})
 }
 
+func TestOnlyAnUnscaledChannelIsInVolts(t *testing.T) {
+	for keys, want := range map[string]string{"": "level is 2 V", ", scale: 20": "level is 2", ", scale: 20, unit: cm": "level is 2 cm"} {
+		withRig(t, sensor.ADS1115(), "device: {readings: {level: {channel: 0"+keys+"}}}\nsim: {level: 2}", func(r *rig) {
+			if world := r.sim.World(); world != want {
+				t.Errorf("with %q the world is %q, want %q", keys, world, want)
+			}
+		})
+	}
+}
+
 func TestTiltSurvivesADipInPower(t *testing.T) {
 	withRig(t, sensor.MPU6050(), bare+"\nsim: {pitch: -45, roll: 45}", func(r *rig) {
 		for range 2 {

@@ -20,7 +20,7 @@ devices:
   power:
     driver: ads1115
     readings:
-      battery: {channel: 0, scale: 3} # two lithium cells, through a divider of 20k over 10k
+      battery: {channel: 0, scale: 3, unit: V} # two lithium cells, through a divider of 20k over 10k
 
 # All that the model is told about the world.
 facts:

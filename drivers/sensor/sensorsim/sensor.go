@@ -62,7 +62,7 @@ func (s *Sensor) PowerOn() { s.board.Plug(s.address, &exclusive{chip: s.newChip(
 // World gives the quantities that are not as usual, or else the first.
 func (s *Sensor) World() string {
 	say := func(q Quantity) string {
-		return fmt.Sprintf("%s is %g %s", q.Name, math.Round(s.Now(q.Name)*100)/100, q.Unit)
+		return strings.TrimSpace(fmt.Sprintf("%s is %g %s", q.Name, math.Round(s.Now(q.Name)*100)/100, q.Unit))
 	}
 	var unusual []string
 	for _, quantity := range s.quantities {
