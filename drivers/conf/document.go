@@ -6,6 +6,7 @@
 package conf
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -97,16 +98,10 @@ func (d *Document) Err() error {
 	if len(d.problems) == 0 {
 		return nil
 	}
-	sorted := slices.Clone(d.problems)
-	slices.SortStableFunc(sorted, func(a, b problem) int {
-		if a.file != b.file {
-			return strings.Compare(a.file, b.file)
-		}
-		return a.line - b.line
-	})
-	lines := make([]string, len(sorted))
-	for i, p := range sorted {
-		lines[i] = fmt.Sprintf("%s:%d: %s", p.file, p.line, p.text)
+	byPlace := func(a, b problem) int { return cmp.Or(strings.Compare(a.file, b.file), a.line-b.line) }
+	var lines []string
+	for _, p := range slices.SortedStableFunc(slices.Values(d.problems), byPlace) {
+		lines = append(lines, fmt.Sprintf("%s:%d: %s", p.file, p.line, p.text))
 	}
 	if d.tooMany() || d.skipped {
 		lines = append(lines, "there may be more mistakes; fix these first")

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -84,11 +85,8 @@ func explainSyntax(data []byte, err error) *syntaxProblem {
 	lines := bytes.Split(data, []byte("\n"))
 	switch {
 	case strings.Contains(text, "UTF-"), strings.Contains(text, "control characters"):
-		for i := range lines {
-			if !utf8.Valid(lines[i]) {
-				line = i + 1
-				break
-			}
+		if at := slices.IndexFunc(lines, func(line []byte) bool { return !utf8.Valid(line) }); at >= 0 {
+			line = at + 1
 		}
 		return &syntaxProblem{line, text + "save the file as UTF-8"}
 	case strings.Contains(text, "anchor"):

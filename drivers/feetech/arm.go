@@ -71,6 +71,15 @@ func (a *arm) readAll(tx *bus.Transaction, span sts.Span) error {
 	return err
 }
 
+// write sends each of some servos its value for a register.
+func write(tx *bus.Transaction, register sts.Register, servos []*servo, value func(*servo) int) error {
+	var settings []sts.Setting
+	for _, s := range servos {
+		settings = append(settings, sts.Setting{ID: s.id, Value: value(s)})
+	}
+	return tx.Write(register, settings)
+}
+
 func (a *arm) errSilent(silent []*servo) error {
 	path := a.host.Port.Path()
 	switch len(silent) {

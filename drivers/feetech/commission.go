@@ -30,13 +30,12 @@ func (a *arm) Relax(ctx context.Context, gripperToo bool) error {
 	return a.bus.Use(ctx, func(tx *bus.Transaction) error {
 		a.live = false
 		joints := a.where(func(s *servo) bool { return gripperToo || s != a.jaws })
-		var off []sts.Setting
 		for _, s := range joints {
-			off, s.held = append(off, s.setting(sts.TorqueOff)), false
+			s.held = false
 		}
 		var energised []*servo
 		for range writeTries {
-			if err := tx.Write(sts.Torque, off); err != nil {
+			if err := write(tx, sts.Torque, joints, func(*servo) int { return sts.TorqueOff }); err != nil {
 				return err
 			}
 			if err := a.readAll(tx, sts.State); err != nil {

@@ -6,6 +6,8 @@ import (
 
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
+	"s1edge/drivers/feetech/feetechsim"
+	"s1edge/drivers/internal/emulation"
 	"s1edge/drivers/internal/motion"
 )
 
@@ -45,4 +47,46 @@ func (c *config) readings() []driver.Reading {
 		readings = append(readings, number(joint.name+"_angle", "°"), number(joint.name+"_load", "%"))
 	}
 	return readings
+}
+
+// emulate builds the arm that the robot file describes, from its `sim:` section.
+func (c *config) emulate(section conf.Node) driver.Emulator {
+	section.Only("start", "objects")
+	world := feetechsim.Config{
+		Calibration: feetechsim.Calibration{},
+		Gripper:     c.gripper,
+		Poses:       c.poses,
+		Aloft:       c.aloft(),
+		Start:       emulation.ReadStart(section.Get("start"), c.poseNames, c.retreatTo),
+		Objects:     emulation.ReadObjects(section.Get("objects"), c.poseNames),
+	}
+	for _, joint := range c.joints {
+		world.Calibration[joint.name] = c.emulateJoint(joint)
+	}
+	return feetechsim.New(world)
+}
+
+// aloft lists the poses that are no surface of their own: those to retreat to, and
+// those within the jaws' reach of an earlier surface, as place_left is of left.
+func (c *config) aloft() (names []string) {
+	var surfaces []string
+	for _, name := range c.poseNames {
+		if slices.Contains(c.retreatTo, name) || c.poses.At(c.poses[name], surfaces, emulation.Reach) != motion.Between {
+			names = append(names, name)
+		} else {
+			surfaces = append(surfaces, name)
+		}
+	}
+	return names
+}
+
+func (c *config) emulateJoint(j joint) feetechsim.Joint {
+	servo := feetechsim.Joint{ID: int(j.id), HomingOffset: j.homingOffset, RangeMin: int(j.travel.Min), RangeMax: int(j.travel.Max)}
+	if j.reversed {
+		servo.DriveMode = 1
+	}
+	if j.name == c.gripper && !c.calibrated {
+		servo.RangeMin, servo.RangeMax = 2048, 3448 // about the travel of an SO-101's jaws
+	}
+	return servo
 }

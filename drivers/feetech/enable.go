@@ -104,13 +104,8 @@ func (a *arm) seedGoals(tx *bus.Transaction) error {
 // torqueOn is for servos that a goal alone did not make live. It is not
 // retried: one that is limp afterwards may have restarted and lost its goal.
 func (a *arm) torqueOn(tx *bus.Transaction) error {
-	var settings []sts.Setting
-	for _, s := range a.where((*servo).limp) {
-		if s.holdsPosition() {
-			settings = append(settings, s.setting(sts.TorqueOn))
-		}
-	}
-	if err := tx.Write(sts.Torque, settings); err != nil {
+	seeded := a.where(func(s *servo) bool { return s.limp() && s.holdsPosition() })
+	if err := write(tx, sts.Torque, seeded, func(*servo) int { return sts.TorqueOn }); err != nil {
 		return err
 	}
 	if err := a.readAll(tx, sts.State); err != nil {
@@ -129,14 +124,11 @@ func (a *arm) ensure(tx *bus.Transaction, register sts.Register, what string, wa
 func (a *arm) set(tx *bus.Transaction, register sts.Register, want func(*servo) int) ([]*servo, error) {
 	differs := func(s *servo) bool { return s.table.Get(register) != want(s) }
 	for range writeTries {
-		var settings []sts.Setting
-		for _, s := range a.where(differs) {
-			settings = append(settings, s.setting(want(s)))
-		}
-		if len(settings) == 0 {
+		differing := a.where(differs)
+		if len(differing) == 0 {
 			break
 		}
-		if err := tx.Write(register, settings); err != nil {
+		if err := write(tx, register, differing, want); err != nil {
 			return nil, err
 		}
 		if err := a.readAll(tx, sts.State); err != nil {

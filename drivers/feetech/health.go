@@ -1,6 +1,7 @@
 package feetech
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -32,9 +33,7 @@ func (a *arm) diagnose() error {
 	var first error
 	for _, s := range a.servos {
 		a.noteStrain(s)
-		if first == nil {
-			first = a.diagnoseServo(s)
-		}
+		first = cmp.Or(first, a.diagnoseServo(s))
 	}
 	return first
 }

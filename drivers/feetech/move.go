@@ -118,11 +118,10 @@ func (m movingServos) Send(_ context.Context, setpoint motion.Pose) error {
 	if m.have(setpoint) {
 		return nil
 	}
-	var goals []sts.Setting
 	for _, s := range m.servos {
-		goals, s.held = append(goals, s.setting(int(s.goalFor(setpoint)))), false
+		s.held = false
 	}
-	return m.tx.Write(sts.Goal, goals)
+	return write(m.tx, sts.Goal, m.servos, func(s *servo) int { return int(s.goalFor(setpoint)) })
 }
 
 // have reports whether the servos' goals were read back as those of a setpoint.

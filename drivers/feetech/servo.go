@@ -80,5 +80,3 @@ func (s *servo) outOfRange() bool {
 	sagged := !s.limp() && s.limits().Contains(s.goal()) && s.nearGoal()
 	return s.farOutside() && !sagged
 }
-
-func (s *servo) setting(value int) sts.Setting { return sts.Setting{ID: s.id, Value: value} }

@@ -117,11 +117,7 @@ func (a *arm) needsHold(s *servo) bool {
 
 // hold sets the servos' goals to where they can stop, as last measured.
 func hold(tx *bus.Transaction, servos []*servo) error {
-	var goals []sts.Setting
-	for _, s := range servos {
-		goals = append(goals, s.setting(int(s.restingPlace())))
-	}
-	if err := tx.Write(sts.Goal, goals); err != nil {
+	if err := write(tx, sts.Goal, servos, func(s *servo) int { return int(s.restingPlace()) }); err != nil {
 		return err
 	}
 	for _, s := range servos {

@@ -2,7 +2,6 @@ package feetech
 
 import (
 	"context"
-	"errors"
 	"math"
 	"time"
 
@@ -10,7 +9,6 @@ import (
 	"s1edge/drivers/feetech/internal/bus"
 	"s1edge/drivers/feetech/internal/sts"
 	"s1edge/drivers/internal/poll"
-	"s1edge/drivers/port"
 )
 
 // idlePeriod is the time between polls while nothing else reads the servos.
@@ -19,7 +17,7 @@ const idlePeriod = 100 * time.Millisecond
 // Watch polls whenever the readings are not already being kept fresh by a move.
 func (a *arm) Watch(ctx context.Context) error {
 	err := poll.Every(ctx, idlePeriod, func(ctx context.Context) error {
-		if err := a.bus.Use(ctx, a.pollIdle); lost(err) {
+		if err := a.bus.Use(ctx, a.pollIdle); poll.PortLost(err) {
 			return err
 		}
 		return nil
@@ -37,7 +35,7 @@ func (a *arm) pollIdle(tx *bus.Transaction) error {
 		err = a.poll(tx)
 	}
 	switch {
-	case tx.Interrupted() || lost(err):
+	case tx.Interrupted() || poll.PortLost(err):
 		return err
 	case err != nil:
 		a.reportFault(err)
@@ -46,8 +44,6 @@ func (a *arm) pollIdle(tx *bus.Transaction) error {
 	}
 	return nil
 }
-
-func lost(err error) bool { return errors.Is(err, port.ErrGone) || errors.Is(err, port.ErrClosed) }
 
 // Refresh fails only if it cannot read. An ailing servo goes to the host as a
 // fault, so that a stopped arm can still be observed.

@@ -1,6 +1,9 @@
 package grbl
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 const (
 	// pollPeriod is the shortest that GRBL's manual advises for steady polling.
@@ -58,9 +61,4 @@ func (q *queries) silence() time.Duration {
 	return time.Since(later(q.unansweredSince, q.answeredAt))
 }
 
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}
+func later(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

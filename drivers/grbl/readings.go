@@ -2,13 +2,12 @@ package grbl
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"time"
 
 	"s1edge/drivers/driver"
-	"s1edge/drivers/port"
+	"s1edge/drivers/internal/poll"
 )
 
 // What the `position` reading says away from every named position.
@@ -50,7 +49,7 @@ func (m *machine) Watch(ctx context.Context) error {
 			}
 			return m.poll(pollPeriod), false, nil
 		})
-		if ctx.Err() != nil || errors.Is(err, port.ErrGone) || errors.Is(err, port.ErrClosed) {
+		if ctx.Err() != nil || poll.PortLost(err) {
 			return err
 		}
 		m.Locked(func() { m.fail(err) })

@@ -25,8 +25,6 @@ type config struct {
 	maxSpeed float64 // in percent of full duty, like every speed here
 	ramp     time.Duration
 	maxRun   time.Duration
-	// speeds turns an operation into a speed for each channel.
-	speeds func(operation string, args driver.Args) []float64
 }
 
 // A channelConfig is one motor's half of a bridge.
@@ -40,7 +38,6 @@ func configureMotor(section conf.Node) driver.Spec {
 	section.Only("driver", "pwm", "in1", "in2", "reversed", "standby", "max_speed", "ramp", "max_run")
 	c := readBridge(section)
 	c.readChannel(section, "duty")
-	c.speeds = func(_ string, args driver.Args) []float64 { return []float64{args["speed"].Number} }
 	spec := c.spec(c.operation("run", "speed"))
 	spec.Attach = func(sim conf.Node, board *boardsim.Board, device string) driver.Attachment {
 		sim.Only("rpm")
@@ -57,7 +54,6 @@ func configureDrive(section conf.Node) driver.Spec {
 		wheel.Only("pwm", "in1", "in2", "reversed")
 		c.readChannel(wheel, side.name+"_duty")
 	}
-	c.speeds = wheelSpeeds
 	spec := c.spec(c.operation("drive", "speed"), c.operation("turn", "speed"), c.operation("steer", "left", "right"))
 	spec.Attach = func(sim conf.Node, board *boardsim.Board, device string) driver.Attachment {
 		sim.Only("cm_per_s", "track_cm")
@@ -69,11 +65,14 @@ func configureDrive(section conf.Node) driver.Spec {
 	return spec
 }
 
-func wheelSpeeds(operation string, args driver.Args) []float64 {
-	switch speed := args["speed"].Number; operation {
-	case "drive":
+// speeds turns an operation into a speed for each channel.
+func (c *config) speeds(operation string, args driver.Args) []float64 {
+	switch speed := args["speed"].Number; {
+	case len(c.channels) == 1:
+		return []float64{speed}
+	case operation == "drive":
 		return []float64{speed, speed}
-	case "turn":
+	case operation == "turn":
 		return []float64{-speed, speed}
 	default:
 		return []float64{args["left"].Number, args["right"].Number}

@@ -117,8 +117,8 @@ func (d *device) report() error {
 	}
 	began := time.Now()
 	values, err := d.measure()
-	var unknown Unknown
-	if err != nil && !errors.As(err, &unknown) {
+	unknown, works := errors.AsType[Unknown](err)
+	if err != nil && !works {
 		d.measure = nil
 		return err
 	}

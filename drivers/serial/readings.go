@@ -2,13 +2,12 @@ package serial
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"s1edge/drivers/driver"
-	"s1edge/drivers/port"
+	"s1edge/drivers/internal/poll"
 	"s1edge/drivers/serial/internal/protocol"
 )
 
@@ -26,7 +25,7 @@ func (b *board) Watch(ctx context.Context) error {
 		switch err := b.pollAndListen(ctx); {
 		case ctx.Err() != nil:
 			return nil
-		case lost(err):
+		case poll.PortLost(err):
 			return err
 		case err != nil:
 			b.host.Fault(err)
@@ -204,5 +203,3 @@ func (b *board) missing(r *protocol.Reading) error {
 	return b.unanswered(poll.Send, r.Match, fmt.Sprintf("it may have hung or restarted, so check its power, "+
 		"`baud`, `line_ending` and `boot`, and the `match` and `max_age` (%s) of %s", r.MaxAge, r.Name))
 }
-
-func lost(err error) bool { return errors.Is(err, port.ErrGone) || errors.Is(err, port.ErrClosed) }

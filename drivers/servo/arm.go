@@ -35,7 +35,7 @@ type arm struct {
 }
 
 func newArm(c *config, host driver.Host) *arm {
-	a := &arm{config: c.on(host.Header.Board()), written: c, host: host, lock: semaphore.NewWeighted(1), outputs: outputs{header: host.Header}}
+	a := &arm{config: c.fittedTo(host.Header.Board()), written: c, host: host, lock: semaphore.NewWeighted(1), outputs: outputs{header: host.Header}}
 	if c.chip != nil {
 		a.outputs.chip = &pca9685{header: host.Header, address: *c.chip}
 	}

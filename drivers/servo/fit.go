@@ -11,10 +11,10 @@ import (
 	"s1edge/drivers/internal/motion"
 )
 
-// on returns the arm as a board can drive it: where a pin's PWM has coarse steps,
+// fittedTo returns the arm as a board can drive it: where a pin's PWM has coarse steps,
 // each angle of the file has become the nearest that the pin can give. Setpoints
 // between two such angles round to steps between them, and so keep to the limits.
-func (c *config) on(board boards.Board) *config {
+func (c *config) fittedTo(board boards.Board) *config {
 	fitted := *c
 	fitted.joints = slices.Clone(c.joints)
 	for i, j := range c.joints {

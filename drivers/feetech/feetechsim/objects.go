@@ -54,15 +54,8 @@ func (a *Arm) at(poses []string) string {
 
 // nearby returns the object that lies where the jaws are, or "".
 func (a *Arm) nearby() string {
-	var places []string
-	occupants := map[string]string{}
-	for object, place := range a.objects {
-		if _, lying := a.poses[place]; lying {
-			places, occupants[place] = append(places, place), object
-		}
-	}
-	slices.Sort(places)
-	return occupants[a.at(places)]
+	occupied := slices.DeleteFunc(slices.Sorted(maps.Values(a.objects)), func(place string) bool { _, isPose := a.poses[place]; return !isPose })
+	return emulation.LyingAt(a.at(occupied), a.objects)
 }
 
 // gap is how much wider than an object the jaws are, in ticks.

@@ -49,7 +49,7 @@ func (m *Machine) interpret(line string) (run func() bool, code int) {
 	case len(line) > longestLine:
 		return nil, 11
 	case line == "":
-		return at(func() {}), 0
+		return immediately(func() {}), 0
 	case isJog && m.state != idle && m.state != jogging:
 		return nil, 8
 	case isJog:
@@ -62,8 +62,8 @@ func (m *Machine) interpret(line string) (run func() bool, code int) {
 	return m.parse(line, false)
 }
 
-// at is for a line that never has to wait.
-func at(once func()) func() bool {
+// immediately is for a line that never has to wait.
+func immediately(once func()) func() bool {
 	return func() bool { once(); return true }
 }
 

@@ -49,17 +49,17 @@ func (m *Machine) listSettings() {
 func (m *Machine) system(command string) (run func() bool, code int) {
 	switch {
 	case command == "G":
-		return at(m.listModes), 0
+		return immediately(m.listModes), 0
 	case command == "$" && m.state != running:
-		return at(m.listSettings), 0
+		return immediately(m.listSettings), 0
 	case m.state != idle && m.state != alarm:
 		return nil, 8
 	case command == "I":
-		return at(func() { m.say("[VER:1.1h.20190830:]\r\n[OPT:V%s,15,128]", m.config.BuildOptions) }), 0
+		return immediately(func() { m.say("[VER:1.1h.20190830:]\r\n[OPT:V%s,15,128]", m.config.BuildOptions) }), 0
 	case command == "N":
-		return at(func() { m.say("$N0=%s\r\n$N1=%s", m.config.StartupLines[0], m.config.StartupLines[1]) }), 0
+		return immediately(func() { m.say("$N0=%s\r\n$N1=%s", m.config.StartupLines[0], m.config.StartupLines[1]) }), 0
 	case command == "X":
-		return at(func() {
+		return immediately(func() {
 			if m.state == alarm {
 				m.say("[MSG:Caution: Unlocked]")
 				m.state = idle
@@ -92,7 +92,7 @@ func (m *Machine) set(assignment string) (run func() bool, code int) {
 	case number == softLimits && value != 0 && m.settings[homingEnabled] == 0:
 		return nil, 10
 	}
-	return at(func() { m.settings[number] = value }), 0
+	return immediately(func() { m.settings[number] = value }), 0
 }
 
 func (m *Machine) listModes() {

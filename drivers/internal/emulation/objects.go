@@ -47,6 +47,16 @@ func ReadObjects(section conf.Node, poses []string) map[string]string {
 	return places
 }
 
+// LyingAt returns the object at a pose, given each one's place, or "".
+func LyingAt(pose string, places map[string]string) string {
+	for object, place := range places {
+		if place == pose {
+			return object
+		}
+	}
+	return ""
+}
+
 // Describe says where an arm is, and each object, given its place.
 func Describe(pose string, places map[string]string) string {
 	parts := []string{"arm between poses"}

@@ -1,3 +1,5 @@
+// Package motion moves position servos between named poses, smoothly and at a
+// limited speed. It knows no protocol: a driver gives its Executor the Servos.
 package motion
 
 import (
@@ -49,3 +51,38 @@ func (p Poses) At(here Pose, names []string, tolerance Degrees) string {
 	}
 	return p.Nearest(here, within)
 }
+
+// Degrees is an angle. A joint's zero is the middle of its range.
+type Degrees float64
+
+// Abs is the size of the angle.
+func (d Degrees) Abs() Degrees { return max(d, -d) }
+
+// Ticks is a position in a servo's own steps.
+type Ticks int
+
+// Speed is in degrees per second.
+type Speed float64
+
+// A Range is how far a joint may travel, and converts between its two units.
+type Range struct {
+	Min, Max Ticks
+	Tick     Degrees // the size of one step
+}
+
+// Contains reports whether t is inside the range, ends included.
+func (r Range) Contains(t Ticks) bool { return r.Min <= t && t <= r.Max }
+
+// Clamp returns the position inside the range that is nearest to t.
+func (r Range) Clamp(t Ticks) Ticks { return max(r.Min, min(t, r.Max)) }
+
+// Reach is how far the joint may turn either way from its zero.
+func (r Range) Reach() Degrees { return r.Degrees(r.Max) }
+
+// Degrees converts a position to an angle.
+func (r Range) Degrees(t Ticks) Degrees { return Degrees(float64(t)-r.middle()) * r.Tick }
+
+// Ticks converts an angle to the nearest position, which may be out of range.
+func (r Range) Ticks(d Degrees) Ticks { return Ticks(math.Round(float64(d/r.Tick) + r.middle())) }
+
+func (r Range) middle() float64 { return float64(r.Min+r.Max) / 2 }

@@ -3,7 +3,10 @@ package poll
 
 import (
 	"context"
+	"errors"
 	"time"
+
+	"s1edge/drivers/port"
 )
 
 // Every calls read once a period, until it fails or ctx is done.
@@ -21,6 +24,9 @@ func Every(ctx context.Context, period time.Duration, read func(context.Context)
 		}
 	}
 }
+
+// PortLost reports whether an error means that there is no use in polling again.
+func PortLost(err error) bool { return errors.Is(err, port.ErrGone) || errors.Is(err, port.ErrClosed) }
 
 // Sleep waits for so long, unless ctx is done first.
 func Sleep(ctx context.Context, duration time.Duration) error {

@@ -31,15 +31,8 @@ func (a *Arm) pose() string {
 	return motion.Poses(a.config.Poses).At(a.angles, slices.Sorted(maps.Keys(a.config.Poses)), emulation.Reach)
 }
 
-// lyingAt returns the object at a pose, or "".
-func (a *Arm) lyingAt(pose string) string {
-	for object, place := range a.objects {
-		if place == pose {
-			return object
-		}
-	}
-	return ""
-}
+// nearby returns the object that lies where the jaws are, or "".
+func (a *Arm) nearby() string { return emulation.LyingAt(a.pose(), a.objects) }
 
 // touch is the angle at which the jaws meet an object.
 func (g Gripper) touch() Degrees { return g.Closed + emulation.ObjectWidth*(g.Open-g.Closed) }
@@ -57,7 +50,7 @@ func (a *Arm) squeezing() bool {
 // that come down already shut get nothing.
 func (a *Arm) reachable(name string) Degrees {
 	jaws := a.config.Gripper
-	if name == jaws.Name && a.squeezing() && !jaws.narrower(a.angles[name]) && (a.held != "" || a.lyingAt(a.pose()) != "") {
+	if name == jaws.Name && a.squeezing() && !jaws.narrower(a.angles[name]) && (a.held != "" || a.nearby() != "") {
 		return jaws.touch()
 	}
 	return a.aims[name]
@@ -67,12 +60,12 @@ func (a *Arm) updateGrip() {
 	jaws := a.config.Gripper
 	switch gripping := a.squeezing() && a.angles[jaws.Name] == jaws.touch(); {
 	case gripping && a.held == "":
-		if a.held = a.lyingAt(a.pose()); a.held != "" {
+		if a.held = a.nearby(); a.held != "" {
 			a.objects[a.held] = InGripper
 		}
 	case !gripping && a.held != "":
 		place := a.pose()
-		if place == motion.Between || slices.Contains(a.config.Aloft, place) || a.lyingAt(place) != "" {
+		if place == motion.Between || slices.Contains(a.config.Aloft, place) || a.nearby() != "" {
 			place = Dropped
 		}
 		a.objects[a.held], a.held = place, ""
