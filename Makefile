@@ -5,9 +5,11 @@ SUITES   = ./cmd/s1edge/internal/suites
 RACE    ?= -race
 # The tools are outside go.mod, so that their dependencies are not the product's.
 LINTER_VERSION = v2.15.0
+GREMLINS_VERSION = v0.6.0
 APIDIFF_VERSION = v0.0.0-20261211212107-2c960c75c82f
 TYPESCRIPT_VERSION = 5.9.3
 LINTER   = bin/tools/golangci-lint-$(LINTER_VERSION)
+GREMLINS = bin/tools/gremlins-$(GREMLINS_VERSION)
 APIDIFF  = bin/tools/apidiff-$(APIDIFF_VERSION)
 # The release whose exported API must keep working. That API is kept in a file, for checkouts with no history.
 RELEASE      = 4d0b8e9
@@ -99,8 +101,8 @@ EPISODES ?= 10000
 campaign: packages
 	go test $(SUITES)/campaign -count=1 -timeout 0 -v -episodes $(EPISODES)
 
-mutate:
-	go run ./runtime/internal/mutate ./runtime/gate ./runtime/stop
+mutate: $(GREMLINS)
+	.ci/mutate $(CURDIR)/$(GREMLINS) runtime/gate runtime/stop
 	go test $(SUITES)/campaign -count=1 -run Sabotage -sabotage
 
 FUZZTIME ?= 20s
@@ -131,6 +133,10 @@ $(LINTER):
 $(APIDIFF):
 	GOBIN=$(CURDIR)/bin/tools go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
 	mv bin/tools/apidiff $@
+
+$(GREMLINS):
+	GOBIN=$(CURDIR)/bin/tools go install github.com/go-gremlins/gremlins/cmd/gremlins@$(GREMLINS_VERSION)
+	mv bin/tools/gremlins $@
 
 clean:
 	rm -rf bin dist
