@@ -16,7 +16,9 @@ const (
 	// Patience is how long a stop is retried. It covers a USB device that
 	// drops off its bus and enumerates again.
 	Patience = 5 * time.Second
-	// Deprecated: nothing waits for HeadStart.
+	// HeadStart was how long bookkeeping waited once a stop had begun.
+	//
+	// Deprecated: nothing uses it.
 	HeadStart = 3 * time.Millisecond
 	// retryPause keeps an attempt that fails at once from spinning.
 	retryPause = 20 * time.Millisecond
