@@ -131,7 +131,7 @@ func (a *App) RunByHand(ctx context.Context, goal string, hand loop.Hand) loop.O
 
 // Serve takes tasks from supervisors until ctx is done or the sentinel is lost, and returns its last stop.
 func (a *App) Serve(ctx context.Context) *trace.Stop {
-	return a.supervisor.Serve(a.sentinel.WhileSound(ctx))
+	return a.supervisor.Serve(a.sentinel.WhileHealthy(ctx))
 }
 
 // Supervisor has the robot's status, and takes commands for it.

@@ -191,7 +191,7 @@ func (o *Outside) open(ctx context.Context, a *App) (config supervise.Config, st
 	if err = cmp.Or(err, unfit); err == nil && child != nil {
 		watched := *o.space
 		watched.Stops = watched.Stops && !a.options.Shadow
-		started, err = outside.PostSentinel(&watched, child.Handover(), append(a.options.SentinelArgs, outsideArg))
+		started, err = outside.StartSentinel(&watched, child.Handover(), append(a.options.SentinelArgs, outsideArg))
 	}
 	return config, started, err
 }

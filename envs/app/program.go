@@ -49,7 +49,7 @@ func IsSentinel() bool { return len(os.Args) > 1 && os.Args[1] == sentinelArg }
 // RunSentinel is what Init does in a sentinel, for a program that shows the records of its stop in its own way.
 func RunSentinel(watch func(trace.Record), drivers ...driver.Driver) error {
 	if slices.Contains(os.Args, outsideArg) {
-		return outside.KeepWatch(map[string]outside.Takeover{process.Kind: process.TakeOver, mcp.Kind: mcp.TakeOver}, watch)
+		return outside.RunSentinel(map[string]outside.Takeover{process.Kind: process.TakeOver, mcp.Kind: mcp.TakeOver}, watch)
 	}
 	return robot.RunSentinel(watch, drivers...)
 }

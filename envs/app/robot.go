@@ -53,7 +53,7 @@ func (r *Robot) open(_ context.Context, a *App) (config supervise.Config, _ *sen
 	if len(r.Remember) > 0 {
 		err = r.guarded.Remember(r.Remember)
 	}
-	config = supervise.Config{Env: r.guarded.Robot, Tasks: r.File.Tasks(), Remember: r.guarded.Remember, Readings: r.guarded.Readings, Tend: r.guarded.Idle}
+	config = supervise.Config{Env: r.guarded.Robot, Tasks: r.File.Tasks(), Remember: r.guarded.Remember, Readings: r.guarded.Readings, Idle: r.guarded.Idle}
 	return config, r.guarded.guard.Sentinel(), err
 }
 

@@ -134,7 +134,7 @@ func (s *servedRun) boot() {
 	}})
 	watched := watchedRobot{machine, s.virtualRun, &p.dead}
 	p.Supervisor = supervise.New(supervise.Config{
-		Env: watched, Tasks: s.file.Tasks(), Serve: true, Handoff: true, Remember: machine.Remember, Tend: machine.Tend,
+		Env: watched, Tasks: s.file.Tasks(), Serve: true, Handoff: true, Remember: machine.Remember, Idle: machine.Idle,
 		Prepare: func(task env.Task) supervise.Job {
 			return supervise.Job{
 				Config: loop.Config{Env: watched, Task: task, Model: s.virtualRun, Gate: &s.file.Gate, Limits: s.file.Limits, Trace: s.virtualRun},
