@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"s1edge/drivers/conf"
 )
@@ -53,8 +52,7 @@ func Find(name string) (Example, error) {
 
 // Write copies an example into a folder, and returns the files that it wrote.
 // It overwrites nothing: a calibration that is there already is kept and used.
-func (e Example) Write(folder string) ([]string, error) {
-	written := slices.Clone(e.Files)
+func (e Example) Write(folder string) (written []string, err error) {
 	for i, name := range e.Files {
 		data, err := files.ReadFile(name)
 		if err == nil {
@@ -63,9 +61,9 @@ func (e Example) Write(folder string) ([]string, error) {
 		switch exists := errors.Is(err, fs.ErrExist); {
 		case exists && i == 0:
 			return nil, fmt.Errorf("%s exists already; move it away, or use another folder", name)
-		case exists:
-			written = slices.DeleteFunc(written, func(other string) bool { return other == name })
-		case err != nil:
+		case err == nil:
+			written = append(written, name)
+		case !exists:
 			return nil, fmt.Errorf("%w; use a folder that you can write to", err)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"s1edge/envs/internal/actions"
 	"s1edge/envs/outside"
 	"s1edge/runtime/action"
 )
@@ -139,13 +140,7 @@ func (s schema) param() (action.Param, error) {
 	case s.Candidates != "":
 		param.Kind, param.From = action.KindFrom, s.Candidates
 	case len(s.options) > 0:
-		param.Kind = action.KindChoices
-		named := map[string]bool{"": true} // a question cannot hold an empty name, or one name twice
-		for _, option := range s.options {
-			if name := option.Value.String(); !named[name] {
-				named[name], param.Options = true, append(param.Options, option)
-			}
-		}
+		param.Kind, param.Options = action.KindChoices, actions.Distinct(s.options)
 	case s.kind() == "boolean":
 		param.Kind, param.Options = action.KindFlag, outside.FlagOptions()
 	case s.kind() == "integer":

@@ -3,6 +3,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -170,9 +171,7 @@ func (s *Server) Execute(ctx context.Context, call action.Call) (outside.Result,
 		result = outside.Result{}
 	}
 	if result.OK = err == nil && !r.failed; result.Text == "" && len(result.Fields) == 0 {
-		if result.Text = r.text; r.text == "" {
-			result.Text = string(r.object)
-		}
+		result.Text = cmp.Or(r.text, string(r.object))
 	}
 	if err == nil {
 		seen := outside.Observation{Text: fmt.Sprintf("The result of %s: %s", call, result.Text), Fields: result.Fields}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -88,9 +89,7 @@ func (b watchedBody) Read(into []byte) (int, error) {
 func (b limitedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	request.Header.Set("User-Agent", "s1edge")
-	for name, values := range b.headers {
-		request.Header[name] = values
-	}
+	maps.Copy(request.Header, b.headers)
 	response, err := http.DefaultTransport.RoundTrip(request)
 	if err == nil {
 		response.Body = watchedBody{jsonlimit.Reader(http.MaxBytesReader(nil, response.Body, outside.MaxMessage)), b.limitErr}
@@ -116,8 +115,8 @@ func (s *Server) explain(ctx context.Context, err error) error {
 
 // isRefusal reports whether the server answered with an error, in good order.
 func isRefusal(err error) bool {
-	var refusal *jsonrpc.Error
-	return errors.As(err, &refusal)
+	_, refused := errors.AsType[*jsonrpc.Error](err)
+	return refused
 }
 
 // redact takes out what may be a secret. A server that refuses a token often quotes it.

@@ -2,6 +2,7 @@
 package order
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
@@ -57,10 +58,7 @@ func (d *Desk) Observe(context.Context) (outside.Observation, error) {
 		value, _ := action.ValueOf(append([]string{}, items...)) // strings always encode
 		return value
 	}
-	carrier, status := "not chosen", "open"
-	if o.carrier != "" {
-		carrier = o.carrier
-	}
+	carrier, status := cmp.Or(o.carrier, "not chosen"), "open"
 	if o.shipped {
 		status = "shipped"
 	} else if o.cancelledFor != "" {

@@ -2,9 +2,11 @@ package outside
 
 import (
 	"slices"
+	"strconv"
 	"time"
 
 	"s1edge/drivers/conf"
+	"s1edge/envs/internal/actions"
 	"s1edge/envs/settings"
 	"s1edge/runtime/action"
 )
@@ -96,17 +98,7 @@ func (f *File) adjust(a action.Action, section conf.Node) action.Action {
 	if section.Get("motion").Flag() {
 		a.Risk, a.Why, f.Motion = action.Destructive, "the file marks it as motion", append(f.Motion, a.Name)
 	}
-	node := section.Get("risk")
-	if risk := action.Risk(node.OneOf("read", "write", "destructive")); risk != "" && a.Risk.Above(risk) {
-		node.Errorf("%q is %s because %s, and `risk` can only raise that; remove it", a.Name, a.Risk, a.Why)
-	} else if risk != "" && risk.Above(a.Risk) {
-		a.Risk, a.Why = risk, "the file raises it from "+string(a.Risk)
-	}
-	if node, needs := section.Get("gate"), f.Gate.For(a); node.Exists() {
-		if a.Gate = node.NumberIn(0, 1, 1); a.Gate < needs {
-			node.Errorf("%q is %s, which needs %g, and its own `gate` can only raise that; remove it, or raise it", a.Name, a.Risk, needs)
-		}
-	}
+	actions.Raise(&a, strconv.Quote(a.Name), section, f.Gate)
 	return a
 }
 

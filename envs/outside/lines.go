@@ -34,7 +34,7 @@ func (c *Child) Send(ctx context.Context, line []byte) error {
 // Another call reads on from the next line.
 var ErrLineTooLong = errors.New("it printed a line")
 
-// Lines calls hear with each line of the child's output that is not blank, and
+// Lines calls handle with each line of the child's output that is not blank, and
 // returns why they ended.
 func (c *Child) Lines(handle func(line []byte) error) error {
 	for {

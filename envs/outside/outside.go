@@ -203,7 +203,7 @@ func (e *Environment) Readings() env.Readings {
 	}
 	if seen := e.seen.Load(); seen != nil {
 		const most = 100
-		for _, fact := range slices.Clone(seen.facts[:min(len(seen.facts), most)]) {
+		for _, fact := range seen.facts[:min(len(seen.facts), most)] {
 			if text := fact.Value.String(); len(text) > briefLength {
 				fact.Value = action.Text(Brief(text))
 			}

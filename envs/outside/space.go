@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"s1edge/envs/internal/actions"
 	"s1edge/envs/settings"
 	"s1edge/runtime/action"
 )
@@ -58,26 +59,17 @@ func (s *Space) Notes() []string {
 
 // Check says why the environment is not fit to be run, if it is not.
 func (s *Space) Check() error {
-	enabled, questions := 0, 2+len(s.Guards)
 	for _, a := range s.Actions {
-		if a.Disabled {
-			continue
-		}
-		if slices.Contains(s.Motion, a.Name) && !s.Stops {
+		if !a.Disabled && slices.Contains(s.Motion, a.Name) && !s.Stops {
 			return fmt.Errorf("%s is motion, and %s has no stop; give it one (a `stop` tool, or `stop: true` for a process), or disable %[1]s", a.Name, s.Name)
 		}
-		enabled++
-		for _, param := range a.Params {
-			if questions++; param.Optional {
-				questions++
-			}
-		}
 	}
+	enabled, questions := actions.Count(s.Actions)
 	const fix = "set `disabled: true` on some in an --actions file"
 	if most := s.Limits.Options - 2; enabled > most {
 		return fmt.Errorf("%s has %d actions, and a question has room for %d; %s, or raise model.max_options there", s.Name, enabled, most, fix)
 	}
-	if questions > action.MaxQuestions {
+	if questions += 2 + len(s.Guards); questions > action.MaxQuestions {
 		return fmt.Errorf("the parameters and guards of %s make %d questions, and a request holds %d; %s", s.Name, questions, action.MaxQuestions, fix)
 	}
 	return nil

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -38,9 +39,7 @@ func (s *Settings) readGuards(section conf.Node) {
 
 func (s *Settings) readCriteria(node conf.Node, kind model.Type) (criteria []model.Criterion) {
 	add := func(name string, meaning conf.Node) {
-		if criteria = append(criteria, model.Criterion{Name: name, Description: Prose(meaning)}); criteria[len(criteria)-1].Description == "" {
-			criteria[len(criteria)-1].Description = name
-		}
+		criteria = append(criteria, model.Criterion{Name: name, Description: cmp.Or(Prose(meaning), name)})
 	}
 	most := s.Limits.Options
 	switch {

@@ -157,7 +157,7 @@ func (f *benchFlags) conclude(report *bench.Report) error {
 		fmt.Println(console.Line("Wrote " + filepath.Join(f.plan.Folder, bench.HTMLFile) + ", with " + bench.JSONFile + " and the traces beside it."))
 	}
 	if failure != nil {
-		fmt.Fprintln(os.Stderr, console.Line("cannot save the report: "+failure.Error()))
+		warn("cannot save the report: " + failure.Error())
 	}
 	if failure != nil || report.CutShort != "" || report.Scored == 0 {
 		return exitNotCompleted

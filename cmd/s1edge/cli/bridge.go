@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"s1edge/cmd/s1edge/internal/console"
 	"s1edge/runtime/bridge"
 )
 
@@ -48,7 +47,7 @@ Exit codes: 0 ended by a signal; 2 bad usage.`,
 
 func runBridge(ctx context.Context, config bridge.Config) error {
 	signalled := untilSignalled(ctx)
-	printer := console.NewPrinter(os.Stdout, os.Stderr, false)
+	printer := newPrinter(false)
 	defer printer.Close()
 	config.Log = printer.Field
 	running, err := bridge.Start(config)

@@ -7,10 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"s1edge/cmd/s1edge/internal/console"
 	"s1edge/drivers/conf"
 	"s1edge/envs/app"
 	"s1edge/envs/robot"
 	"s1edge/runtime/action"
+	"s1edge/runtime/env"
 	"s1edge/runtime/trace"
 )
 
@@ -45,11 +47,8 @@ func offerable(words []string, begun string) []string {
 }
 
 func completeTask(program app.Program) cobra.CompletionFunc {
-	return completeIn(program, func(file *robot.File, _ []string) (names []string) {
-		for _, task := range file.Tasks() {
-			names = append(names, task.Name)
-		}
-		return names
+	return completeIn(program, func(file *robot.File, _ []string) []string {
+		return console.TextsOf(file.Tasks(), func(task env.Task) string { return task.Name })
 	})
 }
 
@@ -60,7 +59,7 @@ func completeCall(program app.Program) cobra.CompletionFunc {
 		}
 		declared, _ := action.Offers(file.Actions()).Find(call[0])
 		for _, param := range declared.Params {
-			for _, value := range valueNames(param) {
+			for _, value := range console.ValuesOf(param) {
 				pairs = append(pairs, param.Name+"="+value)
 			}
 		}

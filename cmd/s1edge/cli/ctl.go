@@ -11,6 +11,7 @@ import (
 
 	"s1edge/cmd/s1edge/internal/console"
 	"s1edge/envs/app"
+	"s1edge/runtime/broker"
 	"s1edge/runtime/env"
 	"s1edge/runtime/fleet"
 )
@@ -54,7 +55,7 @@ func (c *ctlFlags) connect(follow fleet.Follow) (*fleet.Fleet, error) {
 		return nil, err
 	}
 	follow.Roster = rosterFolder()
-	follow.Trouble = func(why error) { fmt.Fprintln(os.Stderr, console.Line(why.Error())) }
+	follow.Trouble = func(why error) { warn(why.Error()) }
 	return fleet.Connect(config, follow)
 }
 
@@ -81,14 +82,13 @@ func (c *ctlFlags) once(ctx context.Context, follow fleet.Follow, work func(cont
 	}
 	defer robots.Close()
 	if err := robots.Await(dialling); err != nil {
-		fmt.Fprintln(os.Stderr, console.Line(err.Error()))
-		return exitNotCompleted
+		return notCompleted(err)
 	}
 	return work(ctx, robots)
 }
 
-// heedReadings has a Fleet follow readings, which show soonest that a robot is live.
-func heedReadings(string, env.Readings) {}
+// followReadings has a Fleet follow readings, which show soonest that a robot is live.
+func followReadings(string, env.Readings) {}
 
 // robotThen checks for a robot's name, and from least to most arguments after it.
 func robotThen(least, most int) cobra.PositionalArgs {
@@ -110,11 +110,34 @@ func (c *ctlFlags) listCommand() *cobra.Command {
 		Short: "List the robots that have a status on the broker, or were seen there and lost",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return c.once(command.Context(), fleet.Follow{Readings: heedReadings}, func(ctx context.Context, robots *fleet.Fleet) error {
+			return c.once(command.Context(), fleet.Follow{Readings: followReadings}, func(ctx context.Context, robots *fleet.Fleet) error {
 				return console.PrintFleet(os.Stdout, robots.Survey(ctx), asJSON)
 			})
 		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print each status as a line of JSON")
 	return command
+}
+
+func (c *ctlFlags) dismissCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "dismiss ROBOT",
+		Short: "Forget a robot that cannot be heard, once you have seen that it is safe",
+		Args:  robotThen(0, 0),
+		RunE: func(command *cobra.Command, args []string) error {
+			name := args[0]
+			return c.once(command.Context(), fleet.Follow{Only: name, Readings: followReadings}, func(ctx context.Context, robots *fleet.Fleet) error {
+				robots.Survey(ctx)
+				stored, err := robots.Dismiss(ctx, name)
+				if err == nil && stored {
+					err = fmt.Errorf("the broker still holds a status of %s; clear it as the robot's user, with `mosquitto_pub -t %s -r -n`", name, broker.Status.Of(name))
+				}
+				if err != nil {
+					return notCompleted(err)
+				}
+				fmt.Println(console.Line(name) + ": dismissed")
+				return nil
+			})
+		},
+	}
 }

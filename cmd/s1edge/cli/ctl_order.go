@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -68,7 +67,7 @@ func (c *ctlFlags) orderCommand(use, short string, args cobra.PositionalArgs, fi
 }
 
 func sendOrder(ctx context.Context, robots *fleet.Fleet, name string, order supervise.Command) error {
-	printer := console.NewPrinter(os.Stdout, os.Stderr, false)
+	printer := newPrinter(false)
 	defer printer.Close()
 	err := robots.Send(ctx, name, order)
 	robot, _ := robots.Robot(name)

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"os"
 	"os/signal"
 	"syscall"
 
@@ -43,7 +42,7 @@ func (c *ctlFlags) stop(ctx context.Context, name string) error {
 	signal.Ignore(syscall.SIGPIPE) // a closed output must not spare the robots that are left
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	printer := console.NewPrinter(os.Stdout, os.Stderr, false)
+	printer := newPrinter(false)
 	defer printer.Close()
 	robots, err := c.connect(fleet.Follow{Only: name, Link: printer.LinkTrouble})
 	if err != nil {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"os"
 	"os/signal"
 	"sync"
 	"syscall"
@@ -24,11 +23,11 @@ func (c *ctlFlags) watchCommand() *cobra.Command {
 			// Ctrl-Z and a closed output keep their usual effect, and so end the heartbeat too.
 			ctx, cancel := signal.NotifyContext(command.Context(), syscall.SIGINT, syscall.SIGTERM)
 			defer cancel()
-			printer := console.NewPrinter(os.Stdout, os.Stderr, asJSON)
+			printer := newPrinter(asJSON)
 			defer printer.Close()
 			view := console.NewRobotView(printer, args[0])
 			defer view.Close()
-			robots, err := c.connect(fleet.Follow{Only: args[0], Link: view.Link, Status: view.Status, Event: view.Event, Readings: heedReadings})
+			robots, err := c.connect(fleet.Follow{Only: args[0], Link: view.Link, Status: view.Status, Event: view.Event, Readings: followReadings})
 			if err != nil {
 				return err
 			}

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"s1edge/cmd/s1edge/internal/console"
 	"s1edge/runtime/dashboard"
 )
 
@@ -49,9 +48,6 @@ func (p *pageFlags) resolve() error {
 	return p.Check()
 }
 
-// commands reports whether the page can do more than watch and stop.
-func (p *pageFlags) commands() bool { return p.Listen != "" && !p.ViewOnly }
-
 func dashboardCommand() *cobra.Command {
 	var access brokerFlags
 	var page pageFlags
@@ -76,7 +72,7 @@ no broker, give --listen to run or serve.`,
 			}
 			defer server.Close()
 			ctx := untilSignalled(command.Context())
-			printer := console.NewPrinter(os.Stdout, os.Stderr, false)
+			printer := newPrinter(false)
 			defer printer.Close()
 			printer.Tell("dashboard", server.URL)
 			<-ctx.Done()

@@ -2,10 +2,13 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"os"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -29,6 +32,16 @@ const (
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
+// notCompleted prints a failure that is no fault of the command line.
+func notCompleted(failure error) error {
+	warn(failure.Error())
+	return exitNotCompleted
+}
+
+func warn(text string) { fmt.Fprintln(os.Stderr, console.Line(text)) }
+
+func newPrinter(json bool) *console.Printer { return console.NewPrinter(os.Stdout, os.Stderr, json) }
+
 // jsonArg tells the sentinel how its runtime prints.
 const jsonArg = "--json="
 
@@ -36,7 +49,7 @@ const jsonArg = "--json="
 func Main(extra ...driver.Driver) {
 	var err error
 	if app.IsSentinel() {
-		printer := console.NewPrinter(os.Stdout, os.Stderr, slices.Contains(os.Args, jsonArg+"true"))
+		printer := newPrinter(slices.Contains(os.Args, jsonArg+"true"))
 		err = app.RunSentinel(printer.Show, extra...)
 		printer.Close()
 	} else {
@@ -110,9 +123,7 @@ func needsCommand(choices string) func(*cobra.Command, []string) error {
 	}
 }
 
-func oneArgument(what string) cobra.PositionalArgs { return exactly(1, what) }
-
-func exactly(count int, what string) cobra.PositionalArgs { return arguments(count, count, what) }
+func oneArgument(what string) cobra.PositionalArgs { return arguments(1, 1, what) }
 
 func atLeast(count int, what string) cobra.PositionalArgs { return arguments(count, math.MaxInt, what) }
 
@@ -123,5 +134,27 @@ func arguments(least, most int, what string) cobra.PositionalArgs {
 			return fmt.Errorf("%s takes %s, and got %d arguments; usage: %s", command.Name(), what, len(args), command.UseLine())
 		}
 		return nil
+	}
+}
+
+// release is set by the Makefile.
+var release string
+
+func version() string {
+	stamped := ""
+	if build, ok := debug.ReadBuildInfo(); ok {
+		stamped = strings.Trim(build.Main.Version, "()")
+	}
+	return cmp.Or(release, stamped, "devel")
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		Run: func(*cobra.Command, []string) {
+			fmt.Printf("s1edge %s (%s, %s/%s)\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		},
 	}
 }

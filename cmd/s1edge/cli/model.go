@@ -3,13 +3,10 @@ package cli
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"os"
 	"time"
 
 	"github.com/spf13/pflag"
 
-	"s1edge/cmd/s1edge/internal/console"
 	"s1edge/envs/settings"
 	"s1edge/runtime/model/rules"
 )
@@ -65,10 +62,4 @@ func (d *deadlineFlag) Set(text string) error {
 	return nil
 }
 
-func sayWaiting(what string) { fmt.Fprintln(os.Stderr, console.Line("waiting for "+what)) }
-
-// notCompleted prints a failure that is no fault of the command line.
-func notCompleted(failure error) error {
-	fmt.Fprintln(os.Stderr, console.Line(failure.Error()))
-	return exitNotCompleted
-}
+func sayWaiting(what string) { warn("waiting for " + what) }

@@ -156,5 +156,5 @@ func (o *options) over(command *cobra.Command, file *settings.Settings) (err err
 
 // hasSupervisors reports whether anyone but this terminal can command the robot.
 func (o *options) hasSupervisors(file *settings.Settings) bool {
-	return file.Broker.URL != "" || o.page.commands()
+	return file.Broker.URL != "" || o.page.Listen != "" && !o.page.ViewOnly
 }

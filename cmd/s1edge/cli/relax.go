@@ -57,7 +57,7 @@ func withManual(ctx context.Context, program app.Program, path, device string, w
 		return err
 	}
 	defer manual.Close()
-	printer := console.NewPrinter(os.Stdout, os.Stderr, false)
+	printer := newPrinter(false)
 	defer printer.Close()
 	err = work(manual.Manual, printer)
 	if _, said := errors.AsType[exitCode](err); err != nil && !said {

@@ -12,13 +12,9 @@ import (
 	"s1edge/runtime/loop"
 )
 
-type runFlags struct {
-	options
-	task, goal string
-}
-
 func runCommand(program app.Program) *cobra.Command {
-	flags := runFlags{options: options{program: program}}
+	var name, goal string
+	flags := options{program: program}
 	command := &cobra.Command{
 		Use:   "run FILE",
 		Short: "Carry out one task, then stop the robot and exit",
@@ -27,37 +23,35 @@ func runCommand(program app.Program) *cobra.Command {
 Exit codes: 0 completed; 1 not completed; 2 bad usage or a bad file, and nothing
 was opened; 3 a stop was not confirmed.`,
 		Args: flags.outside.checkArguments,
-		RunE: flags.run,
+		RunE: func(command *cobra.Command, args []string) error {
+			target, err := flags.loadTarget(args)
+			if err != nil {
+				return err
+			}
+			task, err := chooseTask(target, name, goal)
+			if err != nil {
+				return err
+			}
+			return flags.withApp(command, target, func(ctx context.Context, opened *app.App) error { return exitFor(opened.Run(ctx, task)) })
+		},
 	}
 	flags.register(command)
-	command.Flags().StringVar(&flags.task, "task", "", "the task's `name` (default: the file's first)")
-	command.Flags().StringVar(&flags.goal, "goal", "", "a goal in words, in place of a task")
+	command.Flags().StringVar(&name, "task", "", "the task's `name` (default: the file's first)")
+	command.Flags().StringVar(&goal, "goal", "", "a goal in words, in place of a task")
 	command.Flags().StringVar(&flags.TracePath, "trace", "", "the `path` of the trace (default: in the state folder)")
 	command.Flags().BoolVar(&flags.Shadow, "shadow", false, "read the devices, ask the model and apply the gate, and carry nothing out")
 	_ = command.RegisterFlagCompletionFunc("task", completeTask(program)) // the flag is there
 	return command
 }
 
-func (f *runFlags) run(command *cobra.Command, args []string) error {
-	target, err := f.loadTarget(args)
-	if err != nil {
-		return err
-	}
-	task, err := f.chooseTask(target)
-	if err != nil {
-		return err
-	}
-	return f.withApp(command, target, func(ctx context.Context, opened *app.App) error { return exitFor(opened.Run(ctx, task)) })
-}
-
-func (f *runFlags) chooseTask(target app.Target) (env.Task, error) {
+func chooseTask(target app.Target, name, goal string) (env.Task, error) {
 	switch {
-	case f.goal == "":
-		return target.Task(f.task)
-	case f.task != "":
+	case goal == "":
+		return target.Task(name)
+	case name != "":
 		return env.Task{}, errors.New("--goal replaces the task; leave out one of --goal and --task")
 	}
-	return env.Task{Goal: f.goal}, nil
+	return env.Task{Goal: goal}, nil
 }
 
 func exitFor(outcome loop.Outcome) error {

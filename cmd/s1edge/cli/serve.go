@@ -3,11 +3,16 @@ package cli
 import (
 	"context"
 	"errors"
+	"os"
+	"strings"
+	"time"
 
+	"github.com/coreos/go-systemd/v22/daemon"
 	"github.com/spf13/cobra"
 
 	"s1edge/envs/app"
 	"s1edge/runtime/ending"
+	"s1edge/runtime/supervise"
 )
 
 func serveCommand(program app.Program) *cobra.Command {
@@ -23,7 +28,8 @@ Exit codes: 0 ended by a signal; 1 the sentinel was lost; 2 bad usage or a bad
 file, and nothing was opened; 3 the last stop was not confirmed.`,
 		Args: flags.outside.checkArguments,
 		RunE: func(command *cobra.Command, args []string) error {
-			if isService() && (flags.forget || len(flags.remember) > 0) {
+			isService := os.Getenv("NOTIFY_SOCKET") != ""
+			if isService && (flags.forget || len(flags.remember) > 0) {
 				return errors.New("a service restarts with nobody there, so --remember and --forget would vouch for what nobody has seen; " +
 					"leave them out, and confirm memory on the dashboard or with `s1edge ctl remember`")
 			}
@@ -48,4 +54,23 @@ file, and nothing was opened; 3 the last stop was not confirmed.`,
 	}
 	flags.register(command)
 	return command
+}
+
+// tellSystemd says that the robot is ready, and then how it stands, for as long
+// as its supervisor and its readings answer. Outside a service it does nothing.
+func tellSystemd(ctx context.Context, supervisor *supervise.Supervisor) {
+	if told, _ := daemon.SdNotify(false, daemon.SdNotifyReady); !told {
+		return
+	}
+	allowed, _ := daemon.SdWatchdogEnabled(false)
+	for due := time.Tick(allowed / 4); ctx.Err() == nil; { // never, with no watchdog
+		status, changed := supervisor.Status()
+		news := strings.Join(strings.Fields(string(status.State)+" "+string(status.Reason)+" "+supervisor.Readings().Fault), " ")
+		_, _ = daemon.SdNotify(false, daemon.SdNotifyWatchdog+"\nSTATUS="+news) // one that is lost is made up for by the next
+		select {
+		case <-due:
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
 }

@@ -1,11 +1,8 @@
 package cli
 
 import (
-	"os"
-
 	"github.com/spf13/cobra"
 
-	"s1edge/cmd/s1edge/internal/console"
 	"s1edge/envs/app"
 	"s1edge/envs/robot"
 )
@@ -28,7 +25,7 @@ no device; 3 a device did not confirm.`,
 			if err != nil {
 				return err
 			}
-			printer := console.NewPrinter(os.Stdout, os.Stderr, asJSON)
+			printer := newPrinter(asJSON)
 			defer printer.Close()
 			if printer.Show(stopped); !stopped.Confirmed {
 				return exitUnconfirmed

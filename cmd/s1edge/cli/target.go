@@ -80,7 +80,7 @@ func (o *options) withApp(command *cobra.Command, target app.Target, work func(c
 		return err
 	}
 	ctx := untilSignalled(command.Context())
-	o.printer = console.NewPrinter(os.Stdout, os.Stderr, o.json)
+	o.printer = newPrinter(o.json)
 	defer o.printer.Close()
 	o.NeedModel, o.Dashboard, o.SentinelArgs = o.model.name != "", o.page.Config, []string{fmt.Sprint(jsonArg, o.json)}
 	o.Watch, o.Log = o.printer.Print, o.printer.Tell

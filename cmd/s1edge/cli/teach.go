@@ -31,7 +31,7 @@ a yes, before an arm goes limp or a gantry homes. Of the flags, an arm takes onl
 
 Exit codes: 0 saved; 1 not saved; 2 bad usage or a bad file, and nothing was
 opened; 3 a stop was not confirmed.`,
-		Args:              exactly(2, "a robot file and the name of a pose"),
+		Args:              arguments(2, 2, "a robot file and the name of a pose"),
 		ValidArgsFunction: completeFile,
 		RunE: func(command *cobra.Command, args []string) error {
 			teach, err := robot.NewTeach(args[0], device, args[1], program.Drivers()...)

@@ -30,7 +30,7 @@ func toolsCommand(program app.Program) *cobra.Command {
 			if robot, is := target.(*app.Robot); is {
 				return printTools(console.ToolsOf(robot.File), flags.json)
 			}
-			flags.printer = console.NewPrinter(os.Stdout, os.Stderr, flags.json)
+			flags.printer = newPrinter(flags.json)
 			defer flags.printer.Close()
 			space, err := target.(*app.Outside).Space(untilSignalled(command.Context()))
 			if err != nil {

@@ -57,43 +57,26 @@ func parseCall(actions action.Offers, name string, pairs []string) (action.Call,
 	if err != nil {
 		return action.Call{}, err
 	}
+	names := console.TextsOf(declared.Params, func(param action.Param) string { return param.Name })
 	for i, field := range given {
-		at := slices.IndexFunc(declared.Params, func(param action.Param) bool { return param.Name == field.Name })
+		at := slices.Index(names, field.Name)
 		if at < 0 {
-			return action.Call{}, fmt.Errorf("%s has no parameter %q; %s", name, field.Name, conf.Suggest(field.Name, paramNames(declared)))
+			return action.Call{}, fmt.Errorf("%s has no parameter %q; %s", name, field.Name, conf.Suggest(field.Name, names))
 		} else if !given[:i].Get(field.Name).IsNull() {
 			return action.Call{}, fmt.Errorf("%s is given twice; keep one", field.Name)
 		}
-		if values := valueNames(declared.Params[at]); len(values) > 0 && !slices.Contains(values, field.Value.String()) {
+		if values := console.ValuesOf(declared.Params[at]); len(values) > 0 && !slices.Contains(values, field.Value.String()) {
 			return action.Call{}, fmt.Errorf("%s cannot be %q; %s", field.Name, field.Value, conf.Suggest(field.Value.String(), values))
 		}
 	}
 	for _, param := range declared.Params {
-		if values := valueNames(param); given.Get(param.Name).IsNull() && !param.Optional && len(values) > 1 {
+		if values := console.ValuesOf(param); given.Get(param.Name).IsNull() && !param.Optional && len(values) > 1 {
 			return action.Call{}, fmt.Errorf("%s needs a value for %s, as in %[2]s=%s", name, param.Name, values[0])
 		}
 	}
 	return action.Call{Action: name, Params: given}, nil
 }
 
-func actionNames(actions []action.Action) (names []string) {
-	for _, a := range actions {
-		names = append(names, a.Name)
-	}
-	return names
-}
-
-func paramNames(a action.Action) (names []string) {
-	for _, param := range a.Params {
-		names = append(names, param.Name)
-	}
-	return names
-}
-
-// valueNames is empty for a parameter whose values are known only at run time.
-func valueNames(param action.Param) (names []string) {
-	for _, option := range param.Options {
-		names = append(names, option.Value.String())
-	}
-	return names
+func actionNames(actions []action.Action) []string {
+	return console.TextsOf(actions, func(a action.Action) string { return a.Name })
 }

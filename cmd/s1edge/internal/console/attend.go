@@ -97,7 +97,7 @@ func (a *terminalSupervisor) do(command supervise.Command) {
 func (a *terminalSupervisor) show(status supervise.Status) {
 	text := ""
 	if status.Handoff != nil {
-		text = DescribeHandoff(*status.Handoff)
+		text = describeHandoff(*status.Handoff)
 		if was := a.shown.Handoff; was != nil && was.Step == status.Handoff.Step && was.Offers.Same(status.Handoff.Offers) {
 			return
 		}

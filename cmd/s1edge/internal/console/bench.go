@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"s1edge/runtime/bench"
 )
@@ -50,7 +49,7 @@ func PrintBench(out io.Writer, r *bench.Report) {
 	if len(r.Comparison) == 0 {
 		return
 	}
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	table := newTable(out)
 	fmt.Fprintln(table, "A against B\twins\tlosses\tties\tsign test\tA less B, per pair (95%)\tverdict")
 	for _, c := range r.Comparison {
 		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%s\t%s\t%s\n", c.Of, c.Wins, c.Losses, c.Ties, c.Chance(), c.Spread(), c.Verdict)
@@ -60,7 +59,7 @@ func PrintBench(out io.Writer, r *bench.Report) {
 }
 
 func printArms(out io.Writer, r *bench.Report) {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	table := newTable(out)
 	row := func(name string, cells func(bench.ArmReport) (inAll, perGoal string)) {
 		line := name
 		for _, arm := range r.Arms {

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
-	"unicode"
 
 	"s1edge/runtime/ending"
 	"s1edge/runtime/fleet"
@@ -26,7 +24,7 @@ func PrintFleet(out io.Writer, robots []fleet.Robot, asJSON bool) error {
 	case len(robots) == 0:
 		text.WriteString("no robot has a status on this broker; start one with `s1edge serve FILE --broker URL`, or check the broker's ACL\n")
 	default:
-		table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+		table := newTable(&text)
 		fmt.Fprintln(table, "ROBOT\tSTATE\tTASK\tSTEP\tNOTES")
 		for _, robot := range robots {
 			fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%s\n", Line(robot.Robot), Line(stateOf(robot)),
@@ -99,14 +97,7 @@ func statusLine(robot fleet.Robot) []byte {
 
 // jsonLine makes valid JSON one line, and escapes what JSON allows but a terminal would obey.
 func jsonLine(valid []byte) []byte {
-	var compact, safe bytes.Buffer
+	var compact bytes.Buffer
 	_ = json.Compact(&compact, valid)
-	for _, r := range compact.String() {
-		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
-			fmt.Fprintf(&safe, `\u%04x`, r)
-		} else {
-			safe.WriteRune(r)
-		}
-	}
-	return append(safe.Bytes(), '\n')
+	return []byte(JSON(compact.Bytes()) + "\n")
 }

@@ -66,11 +66,9 @@ func (v *RobotView) Event(_ string, line []byte) {
 
 // Refresh shows, until ctx is done, what no message tells: that none has come.
 func (v *RobotView) Refresh(ctx context.Context) {
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
-	for {
+	for tick := time.Tick(time.Second); ; {
 		select {
-		case <-ticker.C:
+		case <-tick:
 			v.do(v.showState)
 		case <-ctx.Done():
 			return
@@ -111,6 +109,6 @@ func describeState(robot fleet.Robot) string {
 	if robot.Handoff == nil || !robot.Live() {
 		return field("state", state)
 	}
-	return field("state", state) + DescribeHandoff(*robot.Handoff) +
+	return field("state", state) + describeHandoff(*robot.Handoff) +
 		field("next", "with `s1edge ctl`: choose ROBOT ACTION [NAME=VALUE…], resume ROBOT to ask the model again, or abort ROBOT")
 }

@@ -8,20 +8,15 @@ import (
 	"s1edge/runtime/loop"
 )
 
-// DescribeHandoff shows why a robot waits, the facts, the model's odds and judgments, and what is on offer.
-func DescribeHandoff(handoff loop.Handoff) string {
-	var facts, odds, judgments, offers []string
-	for _, fact := range handoff.Facts {
-		facts = append(facts, fact.Name+": "+fact.Value.String())
-	}
+// describeHandoff shows why a robot waits, the facts, the model's odds and judgments, and what is on offer.
+func describeHandoff(handoff loop.Handoff) string {
+	facts, offers := TextsOf(handoff.Facts, describeFact), TextsOf(handoff.Offers, describeOffer)
+	var odds, judgments []string
 	for _, o := range handoff.Odds {
 		odds = append(odds, oddsLine(o.Probability, o.Action))
 	}
 	for _, judgment := range handoff.Judgments {
 		judgments = append(judgments, oddsLine(judgment.Probability, judgment.Of))
-	}
-	for _, offer := range handoff.Offers {
-		offers = append(offers, describeOffer(offer))
 	}
 	if len(offers) == 0 {
 		offers = []string{"nothing"}
@@ -30,21 +25,24 @@ func DescribeHandoff(handoff loop.Handoff) string {
 		rows("", "judged", judgments...) + rows("", "on offer", offers...)
 }
 
+func describeFact(fact action.Field) string { return fact.Name + ": " + fact.Value.String() }
+
 // describeOffer writes an offer as it would be typed.
 func describeOffer(offer action.Action) string {
 	text := offer.Name
 	for _, param := range offer.Params {
-		values := make([]string, len(param.Options))
-		for i, option := range param.Options {
-			values[i] = option.Value.String()
-		}
-		pair := param.Name + "=" + strings.Join(values, "|")
+		pair := param.Name + "=" + strings.Join(ValuesOf(param), "|")
 		if param.Optional {
 			pair = "[" + pair + "]"
 		}
 		text += " " + pair
 	}
 	return fmt.Sprintf("%s  (%s)", text, offer.Risk)
+}
+
+// ValuesOf returns a parameter's values as they are typed. It is empty if they are known only at run time.
+func ValuesOf(param action.Param) []string {
+	return TextsOf(param.Options, func(option action.Option) string { return option.Value.String() })
 }
 
 // ParseFields reads NAME=VALUE words. Every value is text, which whoever takes

@@ -9,9 +9,6 @@ import (
 	"time"
 )
 
-// ErrNoInput is a question that nobody is there to answer.
-var ErrNoInput = errors.New("standard input has ended")
-
 // A Keyboard gives the lines that a person types, less the space around them. It closes when the input ends.
 type Keyboard <-chan string
 
@@ -32,7 +29,7 @@ func (k Keyboard) Line(ctx context.Context) (string, error) {
 	select {
 	case line, more := <-k:
 		if !more {
-			return "", ErrNoInput
+			return "", errors.New("standard input has ended")
 		}
 		return line, nil
 	case <-ctx.Done():
@@ -57,7 +54,7 @@ func (k Keyboard) Confirm(ctx context.Context, printer *Printer, warning string)
 	printer.Tell("WARNING", warning)
 	printer.Tell("type", "yes to go on")
 	line, _ := k.Line(ctx)
-	if yes := strings.EqualFold(line, "yes") || strings.EqualFold(line, "y"); yes {
+	if strings.EqualFold(line, "yes") || strings.EqualFold(line, "y") {
 		return true
 	}
 	printer.Tell("end", "that was no yes, so nothing was changed")

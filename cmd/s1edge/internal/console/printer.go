@@ -69,7 +69,7 @@ func (p *Printer) Print(record trace.Record, line []byte) {
 		p.out.addLater(func() string { return describe(record) })
 	}
 	if stop, ok := record.(*trace.Stop); ok && !stop.Confirmed {
-		p.alarms.add(Alarm(stop))
+		p.alarms.add(alarm(stop))
 	}
 }
 
@@ -92,7 +92,7 @@ func describe(record trace.Record) string {
 		verdict := map[bool]string{true: "ok", false: "NOT OK"}[record.OK]
 		return fmt.Sprintf("   %s after %.1f s: %s\n", verdict, record.DurationMS/1000, Line(record.Text))
 	case *trace.Stop:
-		return "\n" + DescribeStop(record)
+		return "\n" + describeStop(record)
 	case *trace.End:
 		return describeEnd(record)
 	}
@@ -105,22 +105,15 @@ func describeHeader(header *trace.Header) string {
 		robot += " (simulated: no hardware is involved)"
 	}
 	text := field("robot", robot) + field("goal", strings.Join(strings.Fields(header.Goal), " ")) +
-		field("model", header.Model) + field("gate", thresholds(header.Gate))
+		field("model", header.Model) + DescribeGate(header.Gate)
 	if len(header.Memory) > 0 {
-		text += field("memory", pairs(header.Memory))
+		pairs := TextsOf(header.Memory, func(kept action.Field) string { return kept.Name + "=" + kept.Value.String() })
+		text += field("memory", strings.Join(pairs, ", "))
 	}
 	for _, note := range header.Notes {
 		text += field("note", note)
 	}
 	return text + "\n"
-}
-
-func pairs(fields action.Fields) string {
-	texts := make([]string, len(fields))
-	for i, field := range fields {
-		texts[i] = field.Name + "=" + field.Value.String()
-	}
-	return strings.Join(texts, ", ")
 }
 
 func describeDecision(decision *trace.Decision) string {
@@ -138,8 +131,8 @@ func describeDecision(decision *trace.Decision) string {
 	return text
 }
 
-// DescribeStop says how each device took a stop.
-func DescribeStop(stop *trace.Stop) string {
+// describeStop says how each device took a stop.
+func describeStop(stop *trace.Stop) string {
 	text := ""
 	for _, device := range stop.Devices {
 		switch device.Outcome {
@@ -155,8 +148,8 @@ func DescribeStop(stop *trace.Stop) string {
 	return text
 }
 
-// Alarm is the loud report of a stop that was not confirmed.
-func Alarm(stop *trace.Stop) string {
+// alarm is the loud report of a stop that was not confirmed.
+func alarm(stop *trace.Stop) string {
 	text := "\n*** STOP NOT CONFIRMED: THE ROBOT MAY STILL BE MOVING. USE ITS POWER SWITCH. ***\n"
 	for _, device := range stop.Devices {
 		if device.Outcome == trace.Unconfirmed {

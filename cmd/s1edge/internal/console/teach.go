@@ -79,13 +79,13 @@ func (t Teacher) showUntilEnter(manual robot.Manual) (typed string, err error) {
 	}
 	for shown := ""; ; {
 		place, _ := t.Teach.Where(manual.Robot) // a fault ends the wait below
-		if now := Line(strings.Trim(conf.Flow(place), "{}")); now != shown && t.Terminal {
-			shown = now
+		now := Line(strings.Trim(conf.Flow(place), "{}"))
+		if now != shown && t.Terminal {
 			t.Printer.Ask("\x1b[?7l\r" + now + "\x1b[K\x1b[?7h") // a line that wrapped could not be redrawn
 		} else if now != shown {
-			shown = now
 			t.Printer.Tell("angles", now)
 		}
+		shown = now
 		waiting, cancel := context.WithTimeout(manual.Stopped(), period)
 		typed, err = t.Keyboard.Line(waiting)
 		if cancel(); !errors.Is(err, context.DeadlineExceeded) {

@@ -3,9 +3,11 @@ package console
 
 import (
 	"fmt"
+	"io"
 	"math"
 	"strconv"
 	"strings"
+	"text/tabwriter"
 	"unicode"
 
 	"s1edge/runtime/gate"
@@ -44,10 +46,7 @@ func JSON(valid []byte) string {
 // Lines is Line for text whose line ends are our own.
 func Lines(text string) string {
 	lines := strings.Split(strings.ReplaceAll(text, "\t", "  "), "\n")
-	for i, line := range lines {
-		lines[i] = Line(line)
-	}
-	return strings.Join(lines, "\n")
+	return strings.Join(TextsOf(lines, Line), "\n")
 }
 
 // probability never rounds up, so that a refused 0.899 does not read as 0.90.
@@ -79,4 +78,26 @@ func count(n int, noun string) string {
 		noun += "s"
 	}
 	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// rows lists the texts that are not empty, under one label.
+func rows(indent, label string, texts ...string) string {
+	lines := ""
+	for _, text := range texts {
+		if text != "" {
+			lines, label = lines+indent+field(label, text), ""
+		}
+	}
+	return lines
+}
+
+func newTable(out io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(out, 0, 0, 2, ' ', 0) }
+
+// TextsOf returns the text of each item.
+func TextsOf[T any](items []T, text func(T) string) []string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = text(item)
+	}
+	return texts
 }

@@ -1,10 +1,12 @@
 package console
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
 
+	"s1edge/envs/outside"
 	"s1edge/envs/robot"
 	"s1edge/runtime/action"
 	"s1edge/runtime/gate"
@@ -26,25 +28,29 @@ type Tool struct {
 	Threshold float64 `json:"threshold"`
 }
 
-// ToolsOf describes a robot file.
-func ToolsOf(file *robot.File) Tools {
-	tools := Tools{Robot: file.Name, Gate: file.Gate, Actions: []Tool{}, Interlocks: file.Interlocks(), Devices: file.Devices(), OnStop: file.OnStop()}
-	for _, a := range file.Actions() {
-		tools.Actions = append(tools.Actions, Tool{a, file.Gate.For(a)})
+func withThresholds(actions []action.Action, thresholds gate.Thresholds) []Tool {
+	tools := make([]Tool, len(actions))
+	for i, a := range actions {
+		tools[i] = Tool{a, thresholds.For(a)}
 	}
 	return tools
 }
 
+// ToolsOf describes a robot file.
+func ToolsOf(file *robot.File) Tools {
+	return Tools{
+		Robot: file.Name, Gate: file.Gate, Actions: withThresholds(file.Actions(), file.Gate),
+		Interlocks: file.Interlocks(), Devices: file.Devices(), OnStop: file.OnStop(),
+	}
+}
+
 // Print writes the tools for people to read.
 func (t Tools) Print(out io.Writer) error {
-	text := field("robot", t.Robot+", with "+count(len(t.Actions), "action")) + field("gate", thresholds(t.Gate))
+	text := field("robot", t.Robot+", with "+count(len(t.Actions), "action")) + DescribeGate(t.Gate)
 	for _, tool := range t.Actions {
 		text += "\n" + tool.describe()
 	}
-	var stops []string
-	for _, device := range t.Devices {
-		stops = append(stops, fmt.Sprintf("%s (%s): %s", device.Name, device.Driver, device.Stop))
-	}
+	stops := TextsOf(t.Devices, func(d robot.DeviceInfo) string { return fmt.Sprintf("%s (%s): %s", d.Name, d.Driver, d.Stop) })
 	text += "\n" + rows("", "interlock", t.Interlocks...) + rows("", "stop", stops...) + rows("", "on_stop", t.OnStop...)
 	_, err := io.WriteString(out, text)
 	return err
@@ -69,10 +75,7 @@ func (t Tool) describe() string {
 }
 
 func describeParam(param action.Param) string {
-	values := make([]string, len(param.Options))
-	for i, option := range param.Options {
-		values[i] = option.Value.String()
-	}
+	values := ValuesOf(param)
 	text := param.Name + ": " + map[action.Kind]string{
 		action.KindChoices: strings.Join(values, " | "),
 		action.KindLevels:  strings.Join(values, " < "),
@@ -88,13 +91,43 @@ func describeParam(param action.Param) string {
 	return text
 }
 
-// rows lists the texts that are not empty, under one label.
-func rows(indent, label string, texts ...string) string {
-	lines := ""
-	for _, text := range texts {
-		if text != "" {
-			lines, label = lines+indent+field(label, text), ""
-		}
+// OutsideTools is all that an outside environment can be made to do, and what it cannot.
+type OutsideTools struct {
+	Gate        gate.Thresholds       `json:"gate"`
+	Actions     []Tool                `json:"actions"`
+	Unsupported []outside.Unsupported `json:"unsupported"`
+	Stop        bool                  `json:"stop"`
+	Notes       []string              `json:"notes,omitempty"`
+}
+
+// OutsideToolsOf describes an outside environment.
+func OutsideToolsOf(space *outside.Space) OutsideTools {
+	tools := OutsideTools{
+		Gate: space.Gate, Actions: withThresholds(space.Actions, space.Gate),
+		Unsupported: append([]outside.Unsupported{}, space.Unsupported...), Stop: space.Stops, Notes: space.Notes(),
 	}
-	return lines
+	if err := space.Check(); err != nil {
+		tools.Notes = append(tools.Notes, "a run would be refused: "+err.Error())
+	}
+	return tools
+}
+
+// Print writes a row for each tool.
+func (t OutsideTools) Print(out io.Writer) error {
+	fmt.Fprintf(out, "%s, %d unsupported\n", count(len(t.Actions), "action"), len(t.Unsupported))
+	table := newTable(out)
+	for _, tool := range t.Actions {
+		params := cmp.Or(strings.Join(TextsOf(tool.Params, describeParam), "; "), "no parameters")
+		why := fmt.Sprintf("needs %s, because %s", probability(tool.Threshold), tool.Why)
+		if tool.Disabled {
+			why = "disabled"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t(%s)\n", Line(tool.Name), tool.Risk, Line(params), why)
+	}
+	for _, tool := range t.Unsupported {
+		fmt.Fprintf(table, "%s\tunsupported\t%s\n", Line(tool.Name), Line(tool.Why))
+	}
+	stop := map[bool]string{true: "the environment's own", false: "none"}[t.Stop]
+	fmt.Fprint(table, "\n"+field("stop", stop)+rows("", "note", t.Notes...))
+	return table.Flush()
 }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"s1edge/runtime/action"
 	"s1edge/runtime/gate"
@@ -85,7 +84,7 @@ func PrintStudy(out io.Writer, study *review.Study, runs map[string]int) {
 
 func printRefusals(out io.Writer, study *review.Study) {
 	fmt.Fprint(out, "\nSteps that each threshold would refuse\n")
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	table := newTable(out)
 	fmt.Fprint(table, "\tsteps\tas recorded")
 	for _, candidate := range study.Candidates {
 		fmt.Fprintf(table, "\t%s", probability(candidate))

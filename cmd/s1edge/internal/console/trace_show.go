@@ -6,7 +6,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"s1edge/runtime/action"
@@ -16,7 +15,7 @@ import (
 
 // PrintTraces lists runs, one to a line.
 func PrintTraces(out io.Writer, runs []trace.Summary) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	table := newTable(out)
 	fmt.Fprintln(table, "RUN\tSTARTED\tROBOT\tSTEPS\tENDING\tGOAL")
 	for _, run := range runs {
 		robot, steps, end := run.Header.Robot, "-", "no end: running, or cut short"
@@ -40,26 +39,27 @@ const AllSteps = -1
 func ShowTrace(w io.Writer, records *trace.Reader, only int) error {
 	out := bufio.NewWriter(w)
 	defer out.Flush()
-	text := field("run", records.Header.Run+", "+records.Header.Time.Local().Format(time.DateTime)) + describe(records.Header)
+	fmt.Fprint(out, field("run", records.Header.Run+", "+records.Header.Time.Local().Format(time.DateTime)), describe(records.Header))
 	ended, found := false, only == AllSteps
 	err := records.Each(func(record trace.Record) error {
 		step, details := detailsOf(record, only != AllSteps)
-		if _, ended = record.(*trace.End); only == AllSteps || only == step {
-			text, found = text+describe(record)+details, true
+		if _, ended = record.(*trace.End); only != AllSteps && only != step {
+			return nil
 		}
-		_, err := out.WriteString(text)
-		text = ""
+		found = true
+		_, err := out.WriteString(describe(record) + details)
 		return err
 	})
-	if _, _ = out.WriteString(text); err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if !found && only < records.Dropped {
+	case !found && only < records.Dropped:
 		return fmt.Errorf("step %d is gone, since a long run keeps only its latest steps; these begin at %d", only, records.Dropped)
-	} else if !found {
+	case !found:
 		return fmt.Errorf("this run has no step %d; leave out --step to see them all", only)
 	}
-	if _, _ = out.WriteString(CutNote(records)); !ended {
-		_, _ = out.WriteString(field("note", "the trace has no end: the run is still going, or it was cut off with its sentinel"))
+	if fmt.Fprint(out, CutNote(records)); !ended {
+		fmt.Fprint(out, field("note", "the trace has no end: the run is still going, or it was cut off with its sentinel"))
 	}
 	return nil
 }
@@ -69,10 +69,10 @@ func CutNote(records *trace.Reader) (note string) {
 	if records.Dropped > 0 {
 		note = field("note", "a long run keeps only its latest steps, and "+records.Path+" lacks its first "+count(records.Dropped, "step"))
 	}
-	if !records.Cut {
-		return note
+	if records.Cut {
+		note += field("note", "the last line of "+records.Path+" is cut short, as by a crash, and is left out")
 	}
-	return note + field("note", "the last line of "+records.Path+" is cut short, as by a crash, and is left out")
+	return note
 }
 
 const indent = "   "
@@ -90,7 +90,7 @@ func detailsOf(record trace.Record, whole bool) (step int, text string) {
 		if record.Waiting {
 			return AllSteps, field("waiting", record.Detail) + "\n"
 		} else if !record.Confirmed {
-			return AllSteps, Alarm(record)
+			return AllSteps, alarm(record)
 		}
 	}
 	return AllSteps, ""
@@ -100,7 +100,7 @@ func describeAsked(asked *trace.Asked, whole bool) string {
 	var facts, withheld, cuts []string
 	for _, fact := range asked.State.Observation {
 		if whole {
-			facts = append(facts, strings.Split(fact.Name+": "+fact.Value.String(), "\n")...)
+			facts = append(facts, strings.Split(describeFact(fact), "\n")...)
 		} else {
 			facts = append(facts, fact.Name+": "+clip(fact.Value.String(), 200))
 		}

@@ -73,7 +73,7 @@ func Take(key string, stop Stopper) (*Claim, error) {
 	}
 }
 
-// Inherit takes over a claim from its File, and closes that file.
+// Inherit takes over a claim from the file of its descriptor, and closes that file.
 func Inherit(file *os.File, stop Stopper) (*Claim, error) {
 	defer file.Close()
 	listener, err := net.FileListener(file)

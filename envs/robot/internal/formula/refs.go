@@ -82,35 +82,30 @@ func (s Scope) reads(name string, member Ref) ([]Ref, error) {
 		return []Ref{member}, nil
 	}
 	members := slices.Sorted(maps.Keys(group))
-	if member.Group == "" && len(members) > 0 { // as in memory[pad], which may read any of them
-		all := make([]Ref, len(members))
-		for i, key := range members {
-			all[i] = Ref{name, key}
-		}
-		return all, nil
-	}
 	switch {
 	case group == nil:
 		return []Ref{{Name: name}}, nil
-	case member.Group == "":
+	case member.Group != "":
+		return nil, fmt.Errorf("reads %q, which %s does not have; %s", member.Name, name, conf.Suggest(member.Name, members))
+	case len(members) == 0:
 		return nil, fmt.Errorf("reads %s, which is empty; give it some keys", name)
 	}
-	return nil, fmt.Errorf("reads %q, which %s does not have; %s", member.Name, name, conf.Suggest(member.Name, members))
+	all := make([]Ref, len(members)) // as in memory[pad], which may read any of them
+	for i, key := range members {
+		all[i] = Ref{name, key}
+	}
+	return all, nil
 }
 
-// member says which group a lookup is in, if any, and whether its key is fixed.
+// member returns what a lookup names, if it is a fixed key of a group.
 func (s Scope) member(lookup *ast.MemberNode) (ref Ref, fixed bool) {
 	name, isName := lookup.Node.(*ast.IdentifierNode)
-	if !isName {
+	key, isText := lookup.Property.(*ast.StringNode)
+	if !isName || !isText {
 		return Ref{}, false
 	}
-	if _, isGroup := s.Groups[name.Value]; !isGroup {
-		return Ref{}, false
-	}
-	if key, fixed := lookup.Property.(*ast.StringNode); fixed {
-		return Ref{name.Value, key.Value}, true
-	}
-	return Ref{Group: name.Value}, false
+	_, isGroup := s.Groups[name.Value]
+	return Ref{name.Value, key.Value}, isGroup
 }
 
 // canHold catches a comparison with a text that the other side never takes:

@@ -61,10 +61,9 @@ func (v *View) gauge(of robotfile.Named, value action.Value, err error) env.Gaug
 	expiry := func(r entry) time.Time { return r.at.Add(r.maxAge) }
 	if under := v.readingsUnder(of.Expr, map[string]bool{}); len(under) > 0 {
 		first := slices.MinFunc(under, func(a, b entry) int { return expiry(a).Compare(expiry(b)) })
-		if first.at.IsZero() {
-			return shown
+		if !first.at.IsZero() {
+			shown.AgeMS, shown.MaxAgeMS = trace.Milliseconds(v.Readings.at.Sub(first.at)), trace.Milliseconds(first.maxAge)
 		}
-		shown.AgeMS, shown.MaxAgeMS = trace.Milliseconds(v.Readings.at.Sub(first.at)), trace.Milliseconds(first.maxAge)
 	}
 	return shown
 }

@@ -3,10 +3,13 @@ package robotfile
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"s1edge/drivers/conf"
 	"s1edge/envs/robot/internal/formula"
 	"s1edge/runtime/action"
+	"s1edge/runtime/ending"
+	"s1edge/runtime/env"
 )
 
 // A CompiledAction is an action together with the means to offer it and carry it out.
@@ -21,17 +24,6 @@ type CompiledAction struct {
 
 // bounds are what limits a parameter's values at each step.
 type bounds struct{ from, when *formula.Expr }
-
-// questions is the most that the action can add to a request.
-func (a *CompiledAction) questions() int {
-	count := len(a.Params)
-	for _, param := range a.Params {
-		if param.Optional {
-			count++
-		}
-	}
-	return count
-}
 
 // cost estimates the work of planning one combination of values.
 func (a *CompiledAction) cost() int {
@@ -62,16 +54,6 @@ func (a *CompiledAction) conditions() []*formula.Expr {
 	return conditions
 }
 
-// allowed returns why a combination of values may not run now, or nil.
-func (a *CompiledAction) allowed(source formula.Source) error {
-	for _, condition := range a.conditions() {
-		if err := condition.Require(source); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // ruledOut reports whether a condition is known to be false.
 func (a *CompiledAction) ruledOut(source formula.Source) bool {
 	return slices.ContainsFunc(a.conditions(), func(condition *formula.Expr) bool {
@@ -82,8 +64,10 @@ func (a *CompiledAction) ruledOut(source formula.Source) bool {
 
 // plan checks a combination of values, and resolves every step for it.
 func (a *CompiledAction) plan(source formula.Source, memory action.Fields) ([]Command, error) {
-	if err := a.allowed(source); err != nil {
-		return nil, err
+	for _, condition := range a.conditions() {
+		if err := condition.Require(source); err != nil {
+			return nil, err
+		}
 	}
 	commands := make([]Command, len(a.Do))
 	for i, step := range a.Do {
@@ -106,7 +90,7 @@ type memoryWrite struct {
 	key, value formula.Template
 }
 
-// slot returns the part of memory that the memoryWrite is for, as it stands.
+// slot returns the part of memory that the entry is for, as it stands.
 func (n memoryWrite) slot(source formula.Source, memory action.Fields) (action.Field, error) {
 	key, err := n.key.Eval(source)
 	if err != nil {
@@ -119,7 +103,7 @@ func (n memoryWrite) slot(source formula.Source, memory action.Fields) (action.F
 	return slot, nil
 }
 
-// resolve returns what the memoryWrite would store.
+// resolve returns what the entry would store.
 func (n memoryWrite) resolve(source formula.Source, memory action.Fields) (action.Field, error) {
 	slot, err := n.slot(source, memory)
 	if err != nil {
@@ -147,4 +131,44 @@ func (n memoryWrite) try(source formula.Source, memory action.Fields) error {
 // FieldNames returns the names of fields, in order.
 func FieldNames(fields action.Fields) []string {
 	return namesOf(fields, func(field action.Field) string { return field.Name })
+}
+
+// Remembers reports whether the action changes memory.
+func (a *CompiledAction) Remembers() bool { return len(a.remember) > 0 }
+
+// Result judges a call whose commands have all run, and returns what it is to remember.
+func (a *CompiledAction) Result(call action.Call, commands []Command, now formula.Source, memory action.Fields) (env.Result, action.Fields, error) {
+	source := WithParams(call.Params, now)
+	// An `expect` that cannot be worked out does not say that the action failed,
+	// and memory would be wrong if it had not.
+	if holds, err := a.expect.Holds(source); err != nil {
+		return env.Result{}, nil, ending.Because(ending.DeviceError, "cannot tell whether %s worked: %v", call, err)
+	} else if !holds {
+		return env.Result{Text: fmt.Sprintf("afterwards %v", a.expect.Require(source)) + notesOf(commands)}, nil, nil
+	}
+	var err error
+	learned := make(action.Fields, len(a.remember))
+	for i, n := range a.remember {
+		if learned[i], err = n.resolve(source, memory); err != nil {
+			return env.Result{}, nil, fmt.Errorf("%s %w", call, err)
+		}
+	}
+	text, notes := "every step ended well", notesOf(commands)
+	if a.expect != nil {
+		text = fmt.Sprintf("afterwards `%s` holds", a.expect)
+	}
+	return env.Result{OK: true, Text: text + notes, Routine: notes == ""}, learned, nil
+}
+
+// notesOf returns what the operations have to add to a result, each once.
+func notesOf(commands []Command) (text string) {
+	for _, c := range commands {
+		if c.Operation.Note == "" {
+			continue
+		}
+		if note := fmt.Sprintf(" (%s: %s)", c.Device.Name, c.Operation.Note); !strings.Contains(text, note) {
+			text += note
+		}
+	}
+	return text
 }

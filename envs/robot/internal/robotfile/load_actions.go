@@ -9,6 +9,7 @@ import (
 
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
+	"s1edge/envs/internal/actions"
 	"s1edge/envs/robot/internal/formula"
 	"s1edge/envs/settings"
 	"s1edge/runtime/action"
@@ -23,20 +24,15 @@ func isActionName(name string) bool {
 func (l *loader) readActions(root conf.Node) {
 	section := root.Need("actions", "{name: {description: …, do: […]}}")
 	const mostInAll = 255
-	enabled, questions := 0, 2+len(l.Guards)
 	for _, entry := range counted(section, "actions", mostInAll) {
-		a := l.readAction(entry)
-		l.Actions = append(l.Actions, a)
-		if !a.Disabled {
-			enabled++
-			questions += a.questions()
-		}
+		l.Actions = append(l.Actions, l.readAction(entry))
 	}
+	enabled, questions := actions.Count(l.Offers())
 	if most := l.Limits.Options - 2; enabled > most {
 		section.Errorf("there are %d actions, and a question has room for %d beside escalate and finish; "+
 			"merge some with a parameter, or raise model.max_options if your model takes more", enabled, most)
 	}
-	if questions > action.MaxQuestions {
+	if questions += 2 + len(l.Guards); questions > action.MaxQuestions {
 		section.Errorf("the parameters make %d questions, and a request holds %d; use fewer parameters", questions, action.MaxQuestions)
 	}
 }
@@ -92,20 +88,7 @@ func (l *loader) readTier(a *CompiledAction, section conf.Node) {
 			a.Risk, a.Why = tier, fmt.Sprintf("%s %s", step.Name(), step.Operation.Effect)
 		}
 	}
-	node := section.Get("risk")
-	switch risk := action.Risk(node.OneOf("read", "write", "destructive")); {
-	case risk == "":
-	case a.Risk.Above(risk):
-		node.Errorf("action %q is %s because %s, and `risk` can only raise that; remove it", a.Name, a.Risk, a.Why)
-	case risk.Above(a.Risk):
-		a.Risk, a.Why = risk, fmt.Sprintf("the file raises it from %s", a.Risk)
-	}
-	tierNeeds := l.Gate.For(a.Action)
-	if node = section.Get("gate"); node.Exists() {
-		if a.Gate = node.NumberIn(0, 1, 1); a.Gate < tierNeeds {
-			node.Errorf("action %q is %s, which needs %g, and its own `gate` can only raise that; remove it, or raise it", a.Name, a.Risk, tierNeeds)
-		}
-	}
+	actions.Raise(&a.Action, fmt.Sprintf("action %q", a.Name), section, l.Gate)
 }
 
 // maxCost bounds the work of trying all the combinations of a file, which is
@@ -114,6 +97,9 @@ const maxCost = 2_000_000
 
 // errAtRunTime stands for every value that is not known at load.
 var errAtRunTime = errors.New("known only at run time")
+
+// atLoad is the source of a file that is being read.
+func atLoad(formula.Ref) (action.Value, error) { return action.Value{}, errAtRunTime }
 
 // tryEveryCombination resolves an action's steps with each combination of its
 // fixed values, so that a mistake shows now and not beside a moving robot.
@@ -132,7 +118,7 @@ func (l *loader) tryEveryCombination(a *CompiledAction, section conf.Node) {
 	}
 	before := l.doc.Mistakes()
 	for params := range combinations(fixed) {
-		source := WithParams(params, func(formula.Ref) (action.Value, error) { return action.Value{}, errAtRunTime })
+		source := WithParams(params, atLoad)
 		if a.ruledOut(source) {
 			continue
 		}

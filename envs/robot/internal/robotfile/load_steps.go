@@ -10,7 +10,6 @@ import (
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
 	"s1edge/envs/robot/internal/formula"
-	"s1edge/runtime/action"
 )
 
 // readSteps reads a list of steps, and leaves out those with a mistake.
@@ -146,8 +145,7 @@ const onStopLimit = 3 * time.Second
 
 func (l *loader) readOnStop(list conf.Node) {
 	l.OnStop = l.readSteps(list, l.scope)
-	unknown := func(formula.Ref) (action.Value, error) { return action.Value{}, errAtRunTime }
-	trySteps("on_stop", l.OnStop, unknown)
+	trySteps("on_stop", l.OnStop, atLoad)
 	var total time.Duration
 	for _, s := range l.OnStop {
 		if s.Device != nil && s.Operation.Effect != driver.Switches && s.Operation.Effect != driver.Observes {
@@ -157,7 +155,7 @@ func (l *loader) readOnStop(list conf.Node) {
 		if s.Device != nil && !s.Device.Valid {
 			continue
 		}
-		if command, err := s.Resolve(unknown); err == nil || errors.Is(err, errAtRunTime) {
+		if command, err := s.Resolve(atLoad); err == nil || errors.Is(err, errAtRunTime) {
 			total += command.Lasts
 		}
 	}

@@ -1,7 +1,6 @@
 package robotfile
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -64,7 +63,7 @@ func (a *CompiledAction) supposing(choice int, held action.Value) formula.Source
 				return param.Options[choice%len(param.Options)].Value, nil
 			}
 		}
-		return action.Value{}, errors.New("only a run can tell")
+		return action.Value{}, errAtRunTime
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 
+	"s1edge/envs/internal/actions"
 	"s1edge/envs/robot/internal/formula"
 	"s1edge/runtime/action"
 )
@@ -110,12 +111,7 @@ func optionsOf(computed action.Value) ([]action.Option, error) {
 		}
 		options = append(options, action.Option{Value: value})
 	}
-	seen := map[string]bool{"": true} // a question cannot hold an empty name, or one name twice
-	return slices.DeleteFunc(options, func(option action.Option) bool {
-		twice := seen[option.Value.String()]
-		seen[option.Value.String()] = true
-		return twice
-	}), nil
+	return actions.Distinct(options), nil
 }
 
 // valuesOf lists all that a parameter can be.
