@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -124,10 +126,16 @@ func TestAConnectThatHangsHoldsNobodyUp(t *testing.T) {
 func TestMemoryIsSureToOthersWhileItsActionGoesWell(t *testing.T) {
 	withRig(t, shelves, func(r rig) {
 		var seen []string
-		r.at(200, func() { seen = append(seen, r.Describe().Unsure) })
+		var seeing sync.Mutex
+		look := func() {
+			seeing.Lock()
+			defer seeing.Unlock()
+			seen = append(seen, r.Describe().Unsure)
+		}
+		r.at(200, look)
 		r.cart.do = func(ctx context.Context) error {
 			<-ctx.Done()
-			seen = append(seen, r.Describe().Unsure)
+			look()
 			return ctx.Err()
 		}
 		r.at(500, func() { r.cart.blip("bumped", driver.Flag(true)) })
@@ -222,14 +230,14 @@ func TestADeviceThatIsLostAfterAFailedStepIsInDoubt(t *testing.T) {
 
 func TestAPortThatNeverOpensHoldsNobodyUp(t *testing.T) {
 	withRig(t, once("cart.look"), func(r rig) {
-		dials := 0
+		var dials atomic.Int32
 		r.devices.Connections[0].Port = &port.Address{Path: "/dev/cart"}
 		r.devices.Dial = func(string, port.Address) (*port.Port, error) {
-			dials++
+			dials.Add(1)
 			return nil, errors.Join(r.hang(r.Context()), errors.New("too late"))
 		}
-		if stopped := r.wantEnding(ending.DeviceError, "has not opened in 30s").Stop; stopped.Confirmed || dials != 1 {
-			r.Errorf("%+v, after %d dials", stopped, dials)
+		if stopped := r.wantEnding(ending.DeviceError, "has not opened in 30s").Stop; stopped.Confirmed || dials.Load() != 1 {
+			r.Errorf("%+v, after %d dials", stopped, dials.Load())
 		}
 	})
 }
