@@ -127,10 +127,10 @@ func TestMistakes(t *testing.T) {
 }
 
 func TestTheExampleIsThePage(t *testing.T) {
-	page, pageErr := os.ReadFile("../../docs/drivers.md")
+	page, pageErr := os.ReadFile("../../docs/embedding.md")
 	source, sourceErr := os.ReadFile("example_test.go")
 	if _, code, _ := bytes.Cut(source, []byte("\n)\n\n")); len(code) == 0 || !bytes.Contains(page, slices.Concat([]byte("```go\n"), code, []byte("```\n"))) {
-		t.Errorf("docs/drivers.md does not show example_test.go from its imports on (%v, %v)", pageErr, sourceErr)
+		t.Errorf("docs/embedding.md does not show example_test.go from its imports on (%v, %v)", pageErr, sourceErr)
 	}
 	withRig(t, BH1750(), bare+"\nsim: {lux: 40}", func(r *rig) { r.reads("lux", "40") })
 }
