@@ -4,6 +4,7 @@ package bridge
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -35,15 +36,14 @@ type Config struct {
 // A Bridge answers requests until it is closed. It outlasts its broker's restarts.
 type Bridge struct {
 	broker   *broker.Client
-	upstream upstream
+	upstream *httpmodel.Client
 	limiter  *limiter
 	log      *throttledLog
 	refusals chan broker.Message
 
 	asking  context.Context // the parent of every request
 	abandon context.CancelFunc
-	workers sync.WaitGroup // one for each request in flight
-	refuser sync.WaitGroup
+	workers sync.WaitGroup // one for each request in flight, and one that sends the refusals
 
 	mu      sync.Mutex // held while a request is taken in
 	closing bool
@@ -54,9 +54,9 @@ func Start(config Config) (*Bridge, error) {
 	if err := config.Limits.check(); err != nil {
 		return nil, err
 	}
-	upstream, err := newUpstream(config.Model, config.Getenv)
+	upstream, err := httpmodel.New(config.Model, config.Getenv)
 	if err != nil {
-		return nil, err
+		return nil, errors.New(asFlags.Replace(err.Error()))
 	}
 	b := &Bridge{
 		upstream: upstream, limiter: newLimiter(config.Limits), log: newThrottledLog(config.Log),
@@ -73,7 +73,7 @@ func Start(config Config) (*Bridge, error) {
 		return nil, err
 	}
 	b.asking, b.abandon = context.WithCancel(context.Background())
-	b.refuser.Go(func() {
+	b.workers.Go(func() {
 		for refusal := range b.refusals {
 			b.send(refusal)
 		}
@@ -103,7 +103,6 @@ func (b *Bridge) Close(ctx context.Context) {
 	b.mu.Unlock()
 	close(b.refusals)
 	b.workers.Wait()
-	b.refuser.Wait()
 
 	b.log.close()
 	b.broker.Close()

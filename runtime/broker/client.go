@@ -162,12 +162,8 @@ func (c *Client) subscribe(ctx context.Context, live paho.Client) error {
 		if err := await(ctx, nil, token); err != nil {
 			return err
 		}
-		if answer, ok := token.(*paho.SubscribeToken); ok {
-			for _, code := range answer.Result() {
-				if code == refused {
-					return fmt.Errorf("it refused the subscription to %s", filter)
-				}
-			}
+		if answer, ok := token.(*paho.SubscribeToken); ok && slices.Contains(slices.Collect(maps.Values(answer.Result())), refused) {
+			return fmt.Errorf("it refused the subscription to %s", filter)
 		}
 	}
 	return nil

@@ -49,7 +49,7 @@ func (s *Server) serveCommand(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
 		defer cancel()
 		robot := r.PathValue("robot")
-		reply(w, http.StatusOK, answerOf(robot, s.source.send(ctx, robot, command)))
+		reply(w, http.StatusOK, answerOf(robot, s.source.Send(ctx, robot, command)))
 	}
 	switch {
 	case command.Command == supervise.Stop: // whatever else it says
@@ -71,5 +71,6 @@ func (s *Server) serveDismiss(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	robot := r.PathValue("robot")
-	reply(w, http.StatusOK, answerOf(robot, s.source.dismiss(r.Context(), robot)))
+	_, err := s.source.Dismiss(r.Context(), robot)
+	reply(w, http.StatusOK, answerOf(robot, err))
 }

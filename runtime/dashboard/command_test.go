@@ -47,7 +47,7 @@ type silentSource struct {
 	freed <-chan struct{}
 }
 
-func (m *silentSource) send(_ context.Context, _ string, command supervise.Command) error {
+func (m *silentSource) Send(_ context.Context, _ string, command supervise.Command) error {
 	if command.Command != supervise.Stop {
 		m.held <- struct{}{}
 		<-m.freed

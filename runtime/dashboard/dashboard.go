@@ -6,6 +6,7 @@
 package dashboard
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"embed"
@@ -20,6 +21,7 @@ import (
 
 	"s1edge/runtime/broker"
 	"s1edge/runtime/supervise"
+	"s1edge/runtime/trace"
 )
 
 //go:embed web/*.html web/*.css web/*.js web/*.svg
@@ -65,7 +67,8 @@ type Server struct {
 func ForRobot(config Config, supervisor *supervise.Supervisor, traces string) (*Server, error) {
 	status, _ := supervisor.Status()
 	s := newServer(config)
-	s.source, s.runs = watchLocal(supervisor, s.journals), runs{traces, status.Robot}
+	supervisor.Listen(func(_ trace.Record, line []byte) { s.journals.add(status.Robot, bytes.TrimSpace(line)) })
+	s.source, s.runs = local{supervisor, status.Robot}, runs{traces, status.Robot}
 	s.hello.Local, s.hello.Runs = status.Robot, traces != ""
 	return s.start()
 }
@@ -89,7 +92,7 @@ func newServer(config Config) *Server {
 func (s *Server) start() (*Server, error) {
 	listener, err := s.listen()
 	if err != nil {
-		s.source.close()
+		s.source.Close()
 		return nil, err
 	}
 	page, _ := fs.Sub(web, "web") // it is embedded
@@ -141,5 +144,5 @@ func (s *Server) Close() {
 	go func() { s.streams.Wait(); cancel() }()
 	<-ctx.Done()
 	_ = s.http.Close()
-	s.source.close()
+	s.source.Close()
 }

@@ -2,10 +2,12 @@ package dashboard
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"sync"
 	"time"
 
+	"s1edge/runtime/fleet"
 	"s1edge/runtime/supervise"
 )
 
@@ -56,9 +58,13 @@ func (s *Server) stop(key press) stopAnswer {
 		ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
 		defer cancel()
 		if key.robot != "" {
-			return stopAnswer{answer: answerOf(key.robot, s.source.send(ctx, key.robot, supervise.Command{Command: supervise.Stop}))}
+			return stopAnswer{answer: answerOf(key.robot, s.source.Send(ctx, key.robot, supervise.Command{Command: supervise.Stop}))}
 		}
-		err := s.source.stopAll(ctx, func(robot string, err error) { all.Robots = append(all.Robots, answerOf(robot, err)) })
+		err := s.source.StopAll(ctx, func(robot string, err error) {
+			if !errors.Is(err, fleet.ErrSignedOff) {
+				all.Robots = append(all.Robots, answerOf(robot, err))
+			}
+		})
 		all.answer = answerOf("", err)
 		for _, one := range all.Robots {
 			all.OK = all.OK && one.OK

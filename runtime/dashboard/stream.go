@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -67,11 +67,9 @@ type echo struct {
 // plain connections to a host, and open tabs must not use up the stop's.
 type stream struct {
 	*Server
-	conn  *websocket.Conn
-	began time.Time
-
-	mu     sync.Mutex
-	wanted string // the robot that the page has open
+	conn   *websocket.Conn
+	began  time.Time
+	wanted atomic.Pointer[string] // the robot that the page has open
 
 	statuses     map[string][]byte // as last sent
 	focus        string
@@ -103,7 +101,8 @@ func (s *Server) serveStream(w http.ResponseWriter, r *http.Request) {
 	defer s.browsers.release()
 	ctx, cancel := context.WithCancel(s.closing)
 	defer cancel()
-	page := &stream{Server: s, conn: conn, began: time.Now(), wanted: first.Focus, statuses: map[string][]byte{}}
+	page := &stream{Server: s, conn: conn, began: time.Now()}
+	page.wanted.Store(&first.Focus)
 	go func() { page.readEchoes(ctx); cancel() }()
 	page.writeFrames(ctx)
 }
@@ -123,15 +122,13 @@ func (s *stream) readEchoes(ctx context.Context) {
 			continue
 		}
 		for _, robot := range heard.Missing {
-			s.source.expect(robot)
+			s.source.Expect(robot)
 		}
 		sent := s.began.Add(time.Duration(heard.Sent) * time.Millisecond)
 		if time.Since(sent) > frameTimeout {
 			return // it is showing the past as the present
 		}
-		s.mu.Lock()
-		s.wanted = heard.Focus
-		s.mu.Unlock()
+		s.wanted.Store(&heard.Focus)
 		if !s.config.ViewOnly && heard.Sent > last && time.Since(sent) >= 0 {
 			s.passHeartbeats(ctx, heard, sent.Add(freshEcho))
 		}
@@ -145,7 +142,7 @@ func (s *stream) passHeartbeats(ctx context.Context, heard echo, freshUntil time
 	defer cancel()
 	for _, robot := range heard.Control {
 		if ctx.Err() == nil {
-			s.source.heartbeat(ctx, robot, heard.Page)
+			_ = s.source.HeartbeatFrom(ctx, robot, heard.Page) // one that is lost stops the robot, which is what it is for
 		}
 	}
 }
@@ -188,9 +185,7 @@ func (s *stream) next() frame {
 	}
 	s.statuses = statuses
 
-	s.mu.Lock()
-	next.Focus = s.wanted
-	s.mu.Unlock()
+	next.Focus = *s.wanted.Load()
 	if next.Anew = next.Focus != s.focus; next.Anew {
 		s.focus, s.lastRecord, s.lastReadings = next.Focus, 0, time.Time{}
 	}

@@ -25,10 +25,11 @@ type heartbeatSource struct {
 
 func (*heartbeatSource) robots() ([]robot, error) { return nil, nil }
 
-func (p *heartbeatSource) heartbeat(_ context.Context, robot, _ string) {
+func (p *heartbeatSource) HeartbeatFrom(_ context.Context, robot, _ string) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.beats = append(p.beats, robot)
+	return nil
 }
 
 func (p *heartbeatSource) heard() []string {
@@ -37,7 +38,7 @@ func (p *heartbeatSource) heard() []string {
 	return slices.Compact(slices.Clone(p.beats))
 }
 
-func servePulse(t *testing.T, config Config) (site, *heartbeatSource) {
+func serveHeartbeats(t *testing.T, config Config) (site, *heartbeatSource) {
 	t.Helper()
 	config.Listen = "0"
 	server, p := newServer(config), &heartbeatSource{}
@@ -48,7 +49,7 @@ func servePulse(t *testing.T, config Config) (site, *heartbeatSource) {
 
 func TestOnlyAFreshEchoIsAHeartbeat(t *testing.T) {
 	t.Parallel()
-	s, p := servePulse(t, Config{})
+	s, p := serveHeartbeats(t, Config{})
 	b := s.open(echo{Control: []string{"unasked"}})
 	first, err := b.read()
 	for next := first; err == nil && next.Sent <= first.Sent+freshEcho.Milliseconds(); {
@@ -71,7 +72,7 @@ func TestOnlyAFreshEchoIsAHeartbeat(t *testing.T) {
 
 func TestViewOnlySuppliesNoHeartbeat(t *testing.T) {
 	t.Parallel()
-	s, p := servePulse(t, Config{ViewOnly: true})
+	s, p := serveHeartbeats(t, Config{ViewOnly: true})
 	b := s.open(echo{Control: []string{"walker"}})
 	for _, focus := range []string{"one echo", "and the next"} {
 		b.echo.Focus = focus
@@ -90,7 +91,7 @@ func TestASlowBrowserIsDropped(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s, _ := servePulse(t, Config{})
+			s, _ := serveHeartbeats(t, Config{})
 			b := s.open(echo{})
 			next, err := b.read()
 			for testkit.Must(t, err); err == nil; next, err = b.read() {

@@ -4,6 +4,9 @@ package ending
 import (
 	"errors"
 	"fmt"
+	"path"
+	"runtime"
+	"strings"
 )
 
 // A Status sorts the reasons into four kinds.
@@ -99,4 +102,19 @@ func Catch(work func() error) (err error) {
 		}
 	}()
 	return work()
+}
+
+// panicSite names the innermost frames of the panic that is being recovered.
+func panicSite() string {
+	const aboveThePanic, shown = 3, 4
+	var callers [16]uintptr
+	frames := runtime.CallersFrames(callers[:runtime.Callers(aboveThePanic, callers[:])])
+	var sites []string
+	for more := true; more && len(sites) < shown; {
+		var frame runtime.Frame
+		if frame, more = frames.Next(); !strings.HasPrefix(frame.Function, "runtime.") {
+			sites = append(sites, fmt.Sprintf("%s:%d", path.Base(frame.File), frame.Line))
+		}
+	}
+	return strings.Join(sites, " < ")
 }

@@ -105,3 +105,38 @@ type Result struct {
 	// Routine is set if Text says only that all went as expected. The model is then spared it.
 	Routine bool
 }
+
+type waitingKey struct{}
+
+// SayWaiting tells whoever watches the run what its start is waiting for, in
+// words that follow "waiting for". It is for Begin, with the context that Begin
+// was given, and may take as long as a write to the trace.
+func SayWaiting(ctx context.Context, what string) {
+	if hear, listened := ctx.Value(waitingKey{}).(func(string)); listened {
+		hear(what)
+	}
+}
+
+// OnWaiting returns a context under which SayWaiting calls hear, from any goroutine.
+func OnWaiting(ctx context.Context, hear func(what string)) context.Context {
+	return context.WithValue(ctx, waitingKey{}, hear)
+}
+
+// Readings are an environment as it stands, for people to watch.
+type Readings struct {
+	Readings   []Gauge `json:"readings"`
+	Facts      []Gauge `json:"facts"`
+	Interlocks []Gauge `json:"interlocks"` // true while they hold
+	Fault      string  `json:"fault,omitempty"`
+}
+
+// A Gauge is one value with its age. One that is worked out from readings has
+// the age of the reading that will go stale first, and none if it needs no reading.
+type Gauge struct {
+	Name     string       `json:"name"`
+	Value    action.Value `json:"value"` // null if it is unknown
+	Unit     string       `json:"unit,omitempty"`
+	AgeMS    float64      `json:"age_ms"`
+	MaxAgeMS float64      `json:"max_age_ms,omitempty"`
+	Why      string       `json:"why,omitempty"` // why it is unknown, or does not hold
+}

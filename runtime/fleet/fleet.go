@@ -60,6 +60,9 @@ func Connect(config broker.Config, follow Follow) (*Fleet, error) {
 			return nil, err
 		}
 	}
+	if follow.Status == nil {
+		follow.Status = func(Robot) {}
+	}
 	f := &Fleet{
 		follow: follow, roster: newRoster(), id: rand.Text(),
 		robots: map[string]Robot{}, changed: make(chan struct{}), awaited: map[ackKey]chan supervise.Ack{},

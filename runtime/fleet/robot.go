@@ -114,7 +114,7 @@ func (f *Fleet) handleStatus(m broker.Message) {
 		f.put(robot)
 	}
 	f.mu.Unlock()
-	f.notify(robot)
+	f.follow.Status(robot)
 }
 
 // confirmsStop reports whether a status makes up for a stop that was not confirmed:
@@ -149,7 +149,7 @@ func (f *Fleet) revise(name string, change func(*Robot) (news bool)) {
 	}
 	f.mu.Unlock()
 	if news {
-		f.notify(robot)
+		f.follow.Status(robot)
 	}
 }
 
@@ -174,10 +174,4 @@ func (f *Fleet) drop(name string) {
 func (f *Fleet) announce() {
 	close(f.changed)
 	f.changed = make(chan struct{})
-}
-
-func (f *Fleet) notify(robot Robot) {
-	if f.follow.Status != nil {
-		f.follow.Status(robot)
-	}
 }

@@ -59,20 +59,17 @@ func (r *Run) compile(seen env.Observation, asked *trace.Asked) (model.Request, 
 	return request, err
 }
 
-// questionsOn compiles the offers, unless they are the last step's.
+// questionsOn compiles the offers, and adds the guards.
 func (r *Run) questionsOn(offers action.Offers) model.Questions {
-	if r.questions != nil && offers.Same(r.offers) {
-		return r.questions
-	}
-	r.offers, r.questions = offers, prompt.Questions(offers, !r.config.Task.Measured)
+	questions := prompt.Questions(offers, !r.config.Task.Measured)
 	// A question needs two options, and the rules have no other way to give up.
-	if next := &r.questions[0]; r.about.NoEscalate && len(next.Criteria) > 2 && !rules.StandsIn(r.config.Model.Name()) {
+	if next := &questions[0]; r.about.NoEscalate && len(next.Criteria) > 2 && !rules.StandsIn(r.config.Model.Name()) {
 		next.Criteria = next.Criteria[1:]
 	}
 	for _, guard := range r.about.Guards {
-		r.questions = append(r.questions, guard.Question)
+		questions = append(questions, guard.Question)
 	}
-	return r.questions
+	return questions
 }
 
 // askInTime holds the model to its deadline, even if it ignores its context.
@@ -104,4 +101,33 @@ func (r *Run) guardStop(answers model.Answers) (ending.Cause, bool) {
 		}
 	}
 	return ending.Cause{}, false
+}
+
+// keepPeriod lets a model go unasked for two minutes at most. Ollama unloads one after five.
+const keepPeriod = time.Minute
+
+// loadModel returns when the model is ready for a decision. Nothing is live meanwhile.
+func (r *Run) loadModel() error { return r.prepareModel(r.sayWaiting) }
+
+func (r *Run) prepareModel(waiting func(what string)) error {
+	r.modelUsed.Store(true)
+	return model.Prepare(r.latch.Armed(), r.config.Model, r.config.Limits.Deadline, r.config.Limits.LoadTime, waiting)
+}
+
+// keepModelLoaded lasts as long as the run. After a long action, or one that a
+// person took long to choose, the next decision has no time for a load.
+func (r *Run) keepModelLoaded() {
+	if _, unloads := r.config.Model.(model.Loader); !unloads {
+		return
+	}
+	for ticks := time.Tick(keepPeriod); ; {
+		select {
+		case <-ticks:
+			if !r.modelUsed.Swap(false) {
+				_ = r.prepareModel(func(string) {}) // if it fails, so will the next decision
+			}
+		case <-r.latch.Armed().Done():
+			return
+		}
+	}
 }

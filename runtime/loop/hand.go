@@ -2,8 +2,6 @@ package loop
 
 import (
 	"context"
-	"fmt"
-	"slices"
 
 	"s1edge/runtime/action"
 	"s1edge/runtime/ending"
@@ -79,11 +77,10 @@ func (r *Run) offered(call action.Call) (chosen, error) {
 }
 
 func whyWithheld(call action.Call, seen env.Observation) string {
-	at := slices.IndexFunc(seen.Withheld, func(w action.Withheld) bool {
-		return w.Action == call.Action && (w.Param == "" || call.Params.Get(w.Param).String() == w.Value.String())
-	})
-	if at < 0 {
-		return ""
+	for _, w := range seen.Withheld {
+		if w.Action == call.Action && (w.Param == "" || call.Params.Get(w.Param).String() == w.Value.String()) {
+			return ": " + w.Why
+		}
 	}
-	return fmt.Sprintf(": %s", seen.Withheld[at].Why)
+	return ""
 }

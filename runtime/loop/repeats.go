@@ -1,10 +1,6 @@
 package loop
 
-import (
-	"hash/maphash"
-
-	"s1edge/runtime/action"
-)
+import "s1edge/runtime/action"
 
 // longestCycle is the most actions in a cycle that counts as being stuck.
 const longestCycle = 4
@@ -13,9 +9,8 @@ const longestCycle = 4
 // the facts that it was picked on, so an action that changes the facts for good
 // is never a repeat.
 type repeats struct {
-	last [longestCycle]uint64 // the latest moves, newest first
-	seen int
-	// echoes[n] counts the moves in a row that equal the one n+1 before them.
+	last [longestCycle]action.Value // the latest moves, newest first
+	// matches[n] counts the moves in a row that equal the one n+1 before them.
 	matches [longestCycle]int
 }
 
@@ -31,9 +26,9 @@ func (r repeats) stuck(facts action.Fields, call action.Call, allowed int) bool 
 }
 
 func (r *repeats) add(facts action.Fields, call action.Call) {
-	move := fingerprint(facts, call)
+	move, _ := action.ValueOf([]any{call, facts}) // text and fields always encode
 	for n, earlier := range r.last {
-		if n < r.seen && earlier == move {
+		if earlier == move {
 			r.matches[n]++
 		} else {
 			r.matches[n] = 0
@@ -41,19 +36,4 @@ func (r *repeats) add(facts action.Fields, call action.Call) {
 	}
 	copy(r.last[1:], r.last[:])
 	r.last[0] = move
-	r.seen++
-}
-
-var seed = maphash.MakeSeed()
-
-func fingerprint(facts action.Fields, call action.Call) uint64 {
-	var hash maphash.Hash
-	hash.SetSeed(seed)
-	maphash.WriteComparable(&hash, call.Action)
-	for _, fields := range []action.Fields{call.Params, facts} {
-		for _, field := range fields {
-			maphash.WriteComparable(&hash, field)
-		}
-	}
-	return hash.Sum64()
 }

@@ -8,13 +8,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"s1edge/runtime/action"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
 	"s1edge/runtime/gate"
 	"s1edge/runtime/internal/filter"
 	"s1edge/runtime/internal/prompt"
-	"s1edge/runtime/model"
 	"s1edge/runtime/model/rules"
 	"s1edge/runtime/stop"
 	"s1edge/runtime/trace"
@@ -38,16 +36,14 @@ type Run struct {
 	aborted    atomic.Pointer[ending.Cause]
 	modelUsed  atomic.Bool // since keepModelLoaded last looked
 
-	filter    *filter.Filter  // nil if it is off
-	output    string          // the last action's, if it was long
-	offers    action.Offers   // of the last step
-	questions model.Questions // on those
-	history   prompt.History
-	recent    repeats
-	steps     int
-	executed  int
-	refusals  int
-	goalMet   *bool
+	filter   *filter.Filter // nil if it is off
+	output   string         // the last action's, if it was long
+	history  prompt.History
+	recent   repeats
+	steps    int
+	executed int
+	refusals int
+	goalMet  *bool
 }
 
 // An Outcome is how a run ended, and how the robot took the stop.

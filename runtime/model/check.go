@@ -3,6 +3,7 @@ package model
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 )
@@ -60,20 +61,13 @@ func checkRanges(answer Answer) error {
 	if answer.Confidence != nil && !isProbability(*answer.Confidence) {
 		return fmt.Errorf("has confidence %v, outside 0 to 1", *answer.Confidence)
 	}
-	if name, found := firstName(answer.Probabilities, func(_ string, p float64) bool { return !isProbability(p) }); found {
-		return fmt.Errorf("gives %.60q probability %v, outside 0 to 1", name, answer.Probabilities[name])
-	}
-	return nil
-}
-
-// firstName goes by the alphabet, so that one reply always gets the same error.
-func firstName(probabilities map[string]float64, wrong func(string, float64) bool) (first string, found bool) {
-	for name, p := range probabilities {
-		if wrong(name, p) && (!found || name < first) {
-			first, found = name, true
+	// In order, so that one reply always gets the same error.
+	for _, name := range slices.Sorted(maps.Keys(answer.Probabilities)) {
+		if p := answer.Probabilities[name]; !isProbability(p) {
+			return fmt.Errorf("gives %.60q probability %v, outside 0 to 1", name, p)
 		}
 	}
-	return first, found
+	return nil
 }
 
 // isProbability is false for NaN.
@@ -120,12 +114,12 @@ func (q Question) checkDistribution(probabilities map[string]float64) error {
 	if len(probabilities) == 0 {
 		return errors.New("has no probabilities")
 	}
-	if name, found := firstName(probabilities, func(name string, _ float64) bool { return !q.offers(name) }); found {
-		return fmt.Errorf("gives a probability to %.60q, which was not offered", name)
-	}
 	sum := 0.0
-	for _, p := range probabilities {
-		sum += p
+	for _, name := range slices.Sorted(maps.Keys(probabilities)) {
+		if !q.offers(name) {
+			return fmt.Errorf("gives a probability to %.60q, which was not offered", name)
+		}
+		sum += probabilities[name]
 	}
 	// Servers round to two decimals, so each option can be off by 0.005.
 	tolerance := min(max(0.02, 0.005*float64(len(q.Criteria))), 0.1)

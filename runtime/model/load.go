@@ -48,18 +48,16 @@ var stillLoading = regexp.MustCompile(`(?i)\bHTTP 503\b.*\bloading\b`)
 // Prepare fails only if ctx ends or the model is not loaded in time. It leaves
 // any other trouble to the decision, which will name it.
 func Prepare(ctx context.Context, m Model, deadline, loadTime time.Duration, waiting func(what string)) error {
-	work, giveUp := context.WithCancel(ctx)
-	defer giveUp()
-	delivered, over := make(chan struct{}), make(chan struct{})
+	work, end := context.WithCancel(ctx)
+	defer end()
+	delivered := make(chan struct{})
 	go func() {
-		defer close(over)
+		defer end()
 		_ = ending.Catch(func() error { load(work, m, sync.OnceFunc(func() { close(delivered) })); return nil })
 	}()
 	select {
 	case <-delivered:
-	case <-over:
-		return context.Cause(ctx)
-	case <-ctx.Done():
+	case <-work.Done():
 		return context.Cause(ctx)
 	case <-time.After(deadline):
 		return nil
@@ -71,9 +69,7 @@ func Prepare(ctx context.Context, m Model, deadline, loadTime time.Duration, wai
 			waiting(fmt.Sprintf("%s to load, for up to %s", m.Name(), loadTime))
 		case <-tooLate:
 			return ending.Because(ending.ModelTimeout, "%s did not load within %s; check its server, or raise model.load_time", m.Name(), loadTime)
-		case <-over:
-			return context.Cause(ctx)
-		case <-ctx.Done():
+		case <-work.Done():
 			return context.Cause(ctx)
 		}
 	}

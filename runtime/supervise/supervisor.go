@@ -78,7 +78,7 @@ type Supervisor struct {
 	stopping      func() stop.Report
 	named         namedStop
 	lifetime      context.Context // once it is done, the stop that follows is the last word
-	lastHeartbeat time.Time       // the last heartbeat
+	lastHeartbeat time.Time
 	ids           recentIDs
 	listeners     []func(trace.Record, []byte)
 
@@ -93,7 +93,7 @@ func New(config Config) *Supervisor {
 	about := config.Env.Describe()
 	s := &Supervisor{
 		config: config, starts: make(chan *job, 1), commanding: semaphore.NewWeighted(1),
-		inbox: make(chan func(), inboxLength), pendingAcks: semaphore.NewWeighted(maxPendingAcks),
+		inbox: make(chan func(), inboxLength), pendingAcks: semaphore.NewWeighted(maxPendingAcks), supervisors: map[string]*time.Timer{},
 		changed: make(chan struct{}), tokens: tokens(nil).issue(), lifetime: context.Background(), shadow: about.Shadow,
 		status: Status{
 			Robot: about.Name, Instance: strings.ToLower(rand.Text()[:10]), Simulated: about.Simulated, State: Idle, Serving: config.Serve,

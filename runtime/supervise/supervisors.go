@@ -21,9 +21,6 @@ func (s *Supervisor) HeartbeatFrom(name string) {
 	if expiry := s.supervisors[name]; expiry != nil {
 		expiry.Reset(s.config.Heartbeat)
 	} else if s.config.Heartbeat > 0 && len(s.supervisors) < maxSupervisors {
-		if s.supervisors == nil {
-			s.supervisors = map[string]*time.Timer{}
-		}
 		s.supervisors[name] = time.AfterFunc(s.config.Heartbeat, func() {
 			s.mu.Lock()
 			defer s.mu.Unlock()

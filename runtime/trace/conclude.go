@@ -65,30 +65,30 @@ func tally(trace io.Reader, end *End) (whole int64, ended bool, err error) {
 		} else if err != nil {
 			return whole, ended, err
 		}
-		var record counted
-		if err := json.Unmarshal(line, &record); err != nil {
+		kind, err := steps.add(line)
+		if err != nil {
 			return whole, ended, errors.New("it is not a trace")
 		}
-		whole, ended = whole+int64(len(line)), record.Type == "end"
-		steps.add(record)
+		whole, ended = whole+int64(len(line)), kind == "end"
 		end.Steps, end.Executed = steps.steps, steps.executed
 	}
 }
 
-// counted is what a count reads of any record.
-type counted struct {
-	Type    string       `json:"type"`
-	Verdict gate.Verdict `json:"verdict"`
-	Shadow  bool         `json:"shadow"`
-	Earlier Earlier      `json:"earlier"`
-}
-
+// A count is the steps of a trace, with those of its earlier parts.
 type count struct {
 	steps, executed int
 	shadow          bool
 }
 
-func (c *count) add(record counted) {
+// add takes in a record's line, and returns its type.
+func (c *count) add(line []byte) (kind string, err error) {
+	var record struct {
+		Type    string
+		Verdict gate.Verdict
+		Shadow  bool
+		Earlier Earlier
+	}
+	err = json.Unmarshal(line, &record)
 	c.steps, c.executed = c.steps+record.Earlier.Steps, c.executed+record.Earlier.Executed
 	if record.Type == "decision" {
 		c.steps++
@@ -96,4 +96,5 @@ func (c *count) add(record counted) {
 	if c.shadow = c.shadow || record.Shadow; record.Verdict == gate.Run && !c.shadow {
 		c.executed++
 	}
+	return record.Type, err
 }

@@ -26,7 +26,7 @@ type File struct {
 	path      string
 	folderCap int64 // 0 if the trace is kept whole
 	pruning   sync.WaitGroup
-	texts     *keptTexts
+	texts     *keptTexts // a pointer, so that a File stays comparable
 
 	mu     sync.Mutex // a Write that hangs is abandoned, and may outlast its run
 	file   *os.File

@@ -46,9 +46,7 @@ func (f *File) rotateFor(line []byte) error {
 			return err
 		}
 	}
-	var record counted
-	_ = json.Unmarshal(line, &record) // it has just been encoded
-	f.count.add(record)
+	_, _ = f.count.add(line) // it has just been encoded
 	return nil
 }
 

@@ -47,7 +47,7 @@ const (
 )
 
 // Connect connects in the background, and fails only on a bad config. Call it
-// before the supervisor's Serve or RunOnce. tell, which must not block, hears of
+// before the supervisor's Serve or RunOnce. notify, which must not block, hears of
 // each change in the connection, and of another robot under this one's name.
 func Connect(config broker.Config, supervisor *supervise.Supervisor, notify func(news string)) (*Uplink, error) {
 	status, _ := supervisor.Status()

@@ -3,6 +3,7 @@
 package prompt
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -100,10 +101,7 @@ func mayBeLeftOut(param action.Param) bool {
 }
 
 func describe(offer action.Action) string {
-	description := offer.Description
-	if description == "" {
-		description = offer.Name
-	}
+	description := cmp.Or(offer.Description, offer.Name)
 	for _, param := range offer.Params {
 		if option, isBound := bound(param); isBound && !option.Value.IsNull() {
 			description += fmt.Sprintf(" Here %s is %s.", param.Name, gloss(option))
@@ -128,7 +126,7 @@ func premise(offer action.Action) string {
 }
 
 func valueQuestion(offer action.Action, param action.Param) model.Question {
-	question := model.Question{ID: ParamID(offer, param), Type: model.Choice, Instructions: param.Instructions}
+	question := model.Question{ID: ParamID(offer, param), Type: model.Choice}
 	asked := "what should %s be?"
 	switch param.Kind {
 	case action.KindFlag:
@@ -136,18 +134,13 @@ func valueQuestion(offer action.Action, param action.Param) model.Question {
 	case action.KindLevels:
 		question.Type = model.Score
 	}
-	if question.Instructions == "" {
-		question.Instructions = premise(offer) + ", " + fmt.Sprintf(asked, param.Name)
-	}
+	question.Instructions = cmp.Or(param.Instructions, premise(offer)+", "+fmt.Sprintf(asked, param.Name))
 	if question.Type == model.Noul {
 		return question
 	}
 	for i, option := range param.Options {
-		criterion := model.Criterion{Name: OptionName(param, i), Description: option.Meaning}
-		if option.Meaning == "" {
-			criterion.Description = option.Value.String()
-		}
-		question.Criteria = append(question.Criteria, criterion)
+		description := cmp.Or(option.Meaning, option.Value.String())
+		question.Criteria = append(question.Criteria, model.Criterion{Name: OptionName(param, i), Description: description})
 	}
 	return question
 }
@@ -170,4 +163,33 @@ func statedQuestion(offer action.Action, param action.Param) model.Question {
 		instructions += fmt.Sprintf(" If not, it is %s.", param.Default)
 	}
 	return model.Question{ID: StatedID(offer, param), Type: model.Noul, Instructions: instructions}
+}
+
+// Answer gives the named option of a question that probability, and the others
+// equal shares of the rest. It is for what stands in for a model.
+func Answer(question model.Question, name string, probability float64) model.Answer {
+	answer := model.Answer{Type: question.Type}
+	if question.Type == model.Noul {
+		switch name {
+		case "true":
+			answer.Noul = &probability
+		case "false":
+			answer.Noul = new(1 - probability)
+		}
+		return answer
+	}
+	answer.Probabilities = map[string]float64{}
+	for _, option := range question.Criteria {
+		answer.Probabilities[option.Name] = (1 - probability) / float64(max(len(question.Criteria)-1, 1))
+	}
+	answer.Probabilities[name] = probability
+	if question.Type == model.Choice {
+		answer.Choice = name
+		return answer
+	}
+	answer.Score = new(0.0)
+	for level := range question.Criteria {
+		*answer.Score += float64(level) * answer.Probabilities[strconv.Itoa(level)]
+	}
+	return answer
 }

@@ -38,22 +38,21 @@ func (h *History) Add(step int, call action.Call, outcome string) {
 // the oldest history goes first, then the ends of the longest facts.
 func Fit(state model.State, history History, tokens int) (model.State, []trace.Cut, error) {
 	state.History = append([]string{}, history.entries...)
-	over := size(state) - tokens*BytesPerToken
-	for over > 0 && len(state.History) > 0 {
+	budget := tokens * BytesPerToken
+	for size(state) > budget && len(state.History) > 0 {
 		state.History, history.dropped = state.History[1:], history.dropped+1
-		over = size(state) - tokens*BytesPerToken
 	}
 	var cuts []trace.Cut
 	if history.dropped > 0 {
 		cuts = append(cuts, trace.Cut{Of: "history", Dropped: history.dropped, Unit: "steps"})
 	}
-	if over <= 0 {
+	if size(state) <= budget {
 		return state, cuts, nil
 	}
 	facts := state.Observation
-	for limit := tokens * BytesPerToken; limit >= shortestCut; limit = limit * 3 / 4 {
+	for limit := budget; limit >= shortestCut; limit = limit * 3 / 4 {
 		var factCuts []trace.Cut
-		if state.Observation, factCuts = shorten(facts, limit); size(state) <= tokens*BytesPerToken {
+		if state.Observation, factCuts = shorten(facts, limit); size(state) <= budget {
 			return state, append(cuts, factCuts...), nil
 		}
 	}

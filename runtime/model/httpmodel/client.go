@@ -27,6 +27,7 @@ var errTooLarge = fmt.Errorf("the reply is over the limit of %d MiB; check that 
 // A Client is a [model.Model] behind a URL. It is safe for concurrent use.
 type Client struct {
 	endpoint      endpoint
+	publicURL     string // with no user, password or query
 	http          *http.Client
 	errorRedactor redactor
 	replyRedactor redactor
@@ -41,7 +42,8 @@ func New(config Config, getenv func(string) string) (*Client, error) {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = transport.MaxIdleConns // a bridge asks for many robots at once
 	return &Client{
-		endpoint: endpoint,
+		endpoint:  endpoint,
+		publicURL: (&url.URL{Scheme: endpoint.url.Scheme, Host: endpoint.url.Host, Path: endpoint.url.Path}).String(),
 		http: &http.Client{
 			Transport: transport,
 			// A redirect would take the key and the state where nobody chose to send them.
@@ -53,11 +55,7 @@ func New(config Config, getenv func(string) string) (*Client, error) {
 }
 
 // Name returns the model's name and its URL, less any user, password or query.
-func (c *Client) Name() string {
-	address := c.endpoint.url
-	public := url.URL{Scheme: address.Scheme, Host: address.Host, Path: address.Path}
-	return c.endpoint.name + " at " + public.String()
-}
+func (c *Client) Name() string { return c.endpoint.name + " at " + c.publicURL }
 
 // Model returns the model's name alone, which is the provider's default if none was set.
 func (c *Client) Model() string { return c.endpoint.name }
@@ -141,9 +139,7 @@ func (c *Client) send(ctx context.Context, body []byte) (response, *failure) {
 	case len(content) > maxReplyBytes:
 		return response{}, &failure{cause: received.blame(errTooLarge)}
 	}
-	if received.body = content; len(c.replyRedactor) > 0 {
-		received.body = []byte(c.replyRedactor.hide(string(content)))
-	}
+	received.body = []byte(c.replyRedactor.hide(string(content)))
 	return received, nil
 }
 
@@ -176,8 +172,7 @@ func (c *Client) Load(ctx context.Context, delivered func()) error {
 // Warm opens the connection, so that the first decision does not spend its
 // deadline on DNS and TLS. It sends no key, and any reply will do.
 func (c *Client) Warm(ctx context.Context) {
-	origin := url.URL{Scheme: c.endpoint.url.Scheme, Host: c.endpoint.url.Host, Path: c.endpoint.url.Path}
-	request, err := http.NewRequestWithContext(ctx, http.MethodHead, origin.String(), nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodHead, c.publicURL, nil)
 	if err != nil {
 		return
 	}

@@ -3,11 +3,18 @@ package httpmodel
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
+	"net/url"
 	"strconv"
+	"syscall"
 	"time"
+
+	"s1edge/runtime/model"
 )
 
 const (
@@ -74,25 +81,69 @@ func unanswered(ctx context.Context, lastCause error) error {
 
 // retryAfter returns the wait that a response asks for, or 0.
 func retryAfter(header http.Header) time.Duration {
-	if wait, given := parseWait(header.Get("Retry-After-Ms"), time.Millisecond); given {
-		return wait
+	var wait float64 // in nanoseconds
+	if ms, err := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64); err == nil && ms >= 0 {
+		wait = ms * float64(time.Millisecond)
+	} else if seconds, err := strconv.ParseFloat(header.Get("Retry-After"), 64); err == nil && seconds >= 0 {
+		wait = seconds * float64(time.Second)
+	} else if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {
+		wait = float64(max(time.Until(date), 0))
 	}
-	if wait, given := parseWait(header.Get("Retry-After"), time.Second); given {
-		return wait
-	}
-	if date, err := http.ParseTime(header.Get("Retry-After")); err == nil {
-		return min(max(time.Until(date), 0), longestWait)
-	}
-	return 0
+	return time.Duration(min(wait, float64(24*time.Hour))) // or an absurd header would overflow
 }
 
-// longestWait keeps an absurd header from overflowing a Duration.
-const longestWait = 24 * time.Hour
+// A failure is an attempt that brought no reply.
+type failure struct {
+	cause      error         // says what to do, and holds no secret
+	transient  bool          // another attempt may succeed
+	retryAfter time.Duration // the wait that the server asked for, or 0
+}
 
-func parseWait(text string, unit time.Duration) (wait time.Duration, given bool) {
-	count, err := strconv.ParseFloat(text, 64)
-	if err == nil && count >= 0 {
-		return time.Duration(min(count*float64(unit), float64(longestWait))), true
+func (c *Client) statusFailure(answer *http.Response, body []byte, requestID string) *failure {
+	// Redact first: the message is cut short, and half a key would go unnoticed.
+	status := model.NewStatusError(answer.StatusCode, []byte(c.errorRedactor.hide(string(body))))
+	status.RequestID = cmp.Or(requestID, status.RequestID)
+
+	failed := &failure{cause: status, transient: status.Passing(), retryAfter: retryAfter(answer.Header)}
+	switch {
+	case status.RefusedKey() && c.endpoint.key == "":
+		failed.cause = fmt.Errorf("%w (none was sent: name its variable in model.key_env, beside model.url)", status)
+	case status.RefusedKey():
+		failed.cause = fmt.Errorf("%w (it came from %s)", status, c.endpoint.keyEnv)
 	}
-	return 0, false
+	return failed
+}
+
+func (c *Client) connectionFailure(err error) *failure {
+	advice, transient := diagnose(err)
+	return &failure{cause: fmt.Errorf("%w; %s", c.errorRedactor.hideIn(withoutURL(err)), advice), transient: transient}
+}
+
+func diagnose(err error) (advice string, transient bool) {
+	if lookup, is := errors.AsType[*net.DNSError](err); is {
+		return "check the URL's host name, and this machine's network and DNS", !lookup.IsNotFound
+	}
+	// A board without a real-time clock starts in the past, until it has NTP.
+	if invalid, is := errors.AsType[x509.CertificateInvalidError](err); is && invalid.Reason == x509.Expired {
+		return "check this machine's clock, then the server's certificate", false
+	}
+	if _, is := errors.AsType[*tls.CertificateVerificationError](err); is {
+		return "check the URL's host name, and install ca-certificates or point SSL_CERT_FILE at the server's CA", false
+	}
+	switch {
+	case errors.Is(err, http.ErrSchemeMismatch):
+		return "the server does not speak TLS: start the URL with http://", false
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return "start the model server, or check the URL's host and port", true
+	default:
+		return "check the network and the model server", true
+	}
+}
+
+// withoutURL drops the URL that net/http puts in its errors, query and all.
+func withoutURL(err error) error {
+	if withURL, is := errors.AsType[*url.Error](err); is {
+		return withURL.Err
+	}
+	return err
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 
+	"s1edge/runtime/internal/prompt"
 	"s1edge/runtime/model"
 )
 
@@ -77,4 +78,30 @@ func (r Response) WithHeader(name, value string) Response {
 	header.Set(name, value)
 	r.header = header
 	return r
+}
+
+// Answers answers every question. picks maps a question's ID to an option's
+// name: "true" or "false" for a noul, "0", "1" and so on for a score. A question
+// that it does not name gets its first option, and a noul without any, "true".
+//
+// Each pick has the given probability, and the other options share the rest.
+// The confidence is that same probability, so that it is also the weakest
+// judgment. A pick that was not offered makes an answer that fails its check.
+func Answers(questions model.Questions, picks map[string]string, probability float64) model.Answers {
+	answers := make(model.Answers, len(questions))
+	for _, question := range questions {
+		pick, named := picks[question.ID]
+		if !named {
+			pick = "true"
+			if len(question.Criteria) > 0 {
+				pick = question.Criteria[0].Name
+			}
+		}
+		answer := prompt.Answer(question, pick, probability)
+		if question.Type != model.Noul {
+			answer.Confidence = &probability
+		}
+		answers[question.ID] = answer
+	}
+	return answers
 }

@@ -100,7 +100,10 @@ func (c *Client) exchange(ctx context.Context, body []byte, delivered func()) ([
 	ctx, cancel := context.WithTimeout(ctx, LongestDeadline)
 	defer cancel()
 	id := rand.Text() // unguessable, so that only a reader of the request can answer it
-	replies := c.expect(id, delivered)
+	replies := make(chan Reply, 1)
+	c.mu.Lock()
+	c.waiting[id] = waiter{replies, delivered}
+	c.mu.Unlock()
 	defer c.forget(id)
 
 	if err := c.send(ctx, Request{ID: id, Load: delivered != nil, Body: body}); err != nil {
@@ -144,14 +147,6 @@ func (c *Client) unanswered(ctx context.Context) error {
 	return fmt.Errorf("no answer in time (%w); check that `s1edge bridge` is running on this broker, "+
 		"and that the broker's ACL lets this robot write %s and read %s, or raise model.deadline or --deadline",
 		ctx.Err(), broker.ModelRequest.Of(c.robot), broker.ModelReply.Of(c.robot))
-}
-
-func (c *Client) expect(id string, delivered func()) <-chan Reply {
-	replies := make(chan Reply, 1)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.waiting[id] = waiter{replies, delivered}
-	return replies
 }
 
 func (c *Client) forget(id string) {

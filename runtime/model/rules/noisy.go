@@ -87,7 +87,8 @@ func (n *noisy) Ask(ctx context.Context, request model.Request) (model.Reply, er
 		return n.policy.Ask(ctx, request)
 	}
 	// Each decision has dice of its own, so two runs that part ways still have the same luck.
-	dice := rand.New(rand.NewChaCha8(seedOf(n.Seed, n.asked.Add(1))))
+	key := fmt.Appendf(nil, "%016x%016x", n.Seed, n.asked.Add(1))
+	dice := rand.New(rand.NewChaCha8([32]byte(key)))
 	errs, doubt := dice.Float64() < n.Errors, n.Spread*math.Abs(dice.NormFloat64())
 	call := n.policy.Choose(request)
 	if others := otherCalls(request.Offers, call); errs && len(others) > 0 {
@@ -104,11 +105,6 @@ func (n *noisy) Ask(ctx context.Context, request model.Request) (model.Reply, er
 		next.Probabilities[call.Action] = confidence
 	}
 	return model.Reply{Model: NoisyName, Answers: answers}, nil
-}
-
-func seedOf(seed, decision uint64) (key [32]byte) {
-	copy(key[:], fmt.Sprintf("%016x%016x", seed, decision))
-	return key
 }
 
 // otherCalls lists the slips that can be made: another action, or one other value.

@@ -84,29 +84,12 @@ func (p Policy) Choose(request model.Request) action.Call {
 	return action.Call{Action: action.Escalate}
 }
 
-// certain answers a question with name, or with its first option if name is empty.
+// certain answers a question with name. With none, it says no, or takes the first option.
 func certain(question model.Question, name string) model.Answer {
-	answer := model.Answer{Type: question.Type}
 	if question.Type == model.Noul {
-		answer.Noul = new(0.0)
-		if name == "true" {
-			*answer.Noul = 1
-		}
-		return answer
-	}
-	if name == "" {
+		name = strconv.FormatBool(name == "true")
+	} else if name == "" {
 		name = question.Criteria[0].Name
 	}
-	answer.Probabilities = make(map[string]float64, len(question.Criteria))
-	for level, criterion := range question.Criteria {
-		answer.Probabilities[criterion.Name] = 0
-		if criterion.Name == name && question.Type == model.Score {
-			answer.Score = new(float64(level))
-		}
-	}
-	answer.Probabilities[name] = 1
-	if question.Type == model.Choice {
-		answer.Choice = name
-	}
-	return answer
+	return prompt.Answer(question, name, 1)
 }
