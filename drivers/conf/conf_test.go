@@ -241,3 +241,9 @@ func TestSuggest(t *testing.T) {
 		}
 	}
 }
+
+func TestANumberIsNotTakenForATypo(t *testing.T) {
+	if got := conf.Suggest("50", []string{"80", "30"}); got != "use one of 80, 30" {
+		t.Error(got)
+	}
+}

@@ -2,6 +2,7 @@ package conf
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -25,6 +26,9 @@ func Suggest(name string, known []string) string {
 
 // nearest returns the known name that name is most likely a typo for, or "".
 func nearest(name string, known []string) string {
+	if _, err := strconv.ParseFloat(name, 64); err == nil {
+		return "" // 80 is no likelier than 30 to be what 50 meant
+	}
 	// Pairs of letters to compare: enough for hundreds of ordinary names.
 	effort := 100_000
 	best, least := "", max(2, utf8.RuneCountInString(name)/3)+1

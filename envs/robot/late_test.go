@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -66,6 +67,13 @@ func TestACallThatWritesAfterTheStopIsStoppedAgainWhateverItReturns(t *testing.T
 				run()
 				r.wantStopAfter("on")
 			})
+			withRig(t, goOnce, func(r rig) { // while the first stop is still being confirmed
+				*call(r.cart) = r.writesLate(200*time.Millisecond, returns)
+				r.cart.stops = append(r.cart.stops, func(context.Context) error { time.Sleep(200 * time.Millisecond); return nil })
+				_, run := r.supervised(io.Discard)
+				run()
+				r.wantStopAfter("on")
+			})
 		}
 	}
 }
@@ -116,5 +124,35 @@ func TestADeviceThatRestartsAfterAnotherFaultIsStoppedAgain(t *testing.T) {
 		r.at(1000, func() { r.cart.note("restarted"); r.cart.host.Fault(driver.ErrRestarted) })
 		r.wantEnding(ending.DeviceError, "overcurrent")
 		r.wantStopAfter("restarted")
+	})
+}
+
+func TestACallThatEndsLateDuringAHandoffEndsTheWait(t *testing.T) {
+	withRig(t, goOnce+"on_stop: [cart.buzz]\n", func(r rig) {
+		late := r.writesLate(2300*time.Millisecond, nil)
+		calls := make(chan func(context.Context) error, 2)
+		calls <- late
+		calls <- func(context.Context) error { return nil }
+		r.cart.do = func(ctx context.Context) error { return (<-calls)(ctx) }
+		task := env.Task{Goal: "It has no rules, so they escalate."}
+		wait := func(ctx context.Context, _ loop.Handoff) (loop.Choice, bool) {
+			<-ctx.Done()
+			return loop.Choice{}, false
+		}
+		outcome := loop.New(loop.Config{Env: r.Robot, Task: task, Model: r.file.Rules(task), Handoff: wait}).Run(r.Context())
+		if told := strings.Join(r.cart.told, ", "); outcome.End.Reason != ending.DeviceError || !regexp.MustCompile(`2.3s on, 2.3\d*s stop`).MatchString(told) {
+			r.Errorf("it ended with %+v, and the cart was told %s", outcome.End, told)
+		}
+	})
+}
+
+func TestAnArmThatIsEnabledByHandAfterAStopIsStoppedAgain(t *testing.T) {
+	withRig(t, goOnce, func(r rig) {
+		r.cart.enable = r.writesLate(300*time.Millisecond, nil)
+		manual, signal := r.Manual(), ending.Because(ending.Signal, "Ctrl-C")
+		r.at(100, func() { manual.Stop(signal) })
+		r.wantError(errors.Join(manual.Watch(), manual.Hold()), "canceled")
+		manual.Stop(signal)
+		r.wantStopAfter("on")
 	})
 }

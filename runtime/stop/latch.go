@@ -33,6 +33,7 @@ type Latch struct {
 	mu     sync.Mutex
 	permit context.Context
 	revoke context.CancelCauseFunc
+	held   bool   // a hold has stopped the devices, and is not lifted
 	latest *round // nil until it is tripped
 }
 
@@ -131,12 +132,28 @@ func (l *Latch) Hold(cause ending.Cause) (report Report, lift func()) {
 	if report = l.stopAll(cause); !report.Confirmed() {
 		l.Trip(cause)
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.held = true
 	return report, l.grant
+}
+
+// checkHold returns a fault if a device is in doubt again while it is held, since nothing else would stop it.
+func (l *Latch) checkHold() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, target := range l.targets {
+		if doubt, _ := target.State.Get(); l.held && doubt != nil {
+			return ending.Because(ending.DeviceError, "%s may have acted since its stop; check it, and its driver", target.Name)
+		}
+	}
+	return nil
 }
 
 func (l *Latch) grant() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.held = false
 	l.permit, l.revoke = context.WithCancelCause(l.armed)
 }
 

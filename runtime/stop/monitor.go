@@ -22,7 +22,8 @@ type Interlocks interface {
 // Monitor checks the interlocks at once, then at every new reading and every
 // monitorPeriod, and trips the latch when one fails. It depends on nothing that
 // the loop does, so it watches through motion and through the wait for the
-// model alike. It goes on until end is called.
+// model alike. It also trips it for a device that is in doubt during a hold. It
+// goes on until end is called.
 //
 // Each periodic check is followed by beat, so that a watchdog vouches for the
 // watching itself and not just for the process. An error from beat trips the
@@ -37,6 +38,7 @@ func Monitor(latch *Latch, interlocks Interlocks, beat func() error) (end func()
 		if interlocks != nil {
 			require(interlocks.Check)
 		}
+		require(latch.checkHold)
 		if beat != nil {
 			require(beat)
 		}

@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"s1edge/runtime/ending"
 	"s1edge/runtime/stop"
 )
 
@@ -156,6 +157,27 @@ func TestADeviceThatComesBackAfterItsRetriesIsStoppedWhileThereIsTime(t *testing
 		}
 		if last := latch.Keep(first, func() { time.Sleep(3 * time.Second) }); !last.Confirmed() || last.Devices[0].Attempts != first.Devices[0].Attempts+50 {
 			t.Errorf("%+v, and then %+v", first, last)
+		}
+	})
+}
+
+func TestADoubtTripsTheLatchOnlyDuringAHold(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cart := target("cart", func(context.Context) error { return nil })
+		cart.State = new(stop.State)
+		latch := stop.NewLatch([]stop.Target{cart})
+		defer stop.Monitor(latch, nil, nil)()
+		_, lift := latch.Hold(ending.Cause{})
+		time.Sleep(time.Second)
+		lift()
+		latch.Permit()
+		if time.Sleep(time.Second); latch.Armed().Err() != nil {
+			t.Fatalf("it tripped: %v", context.Cause(latch.Armed()))
+		}
+		latch.Hold(ending.Cause{})
+		cart.State.Doubt(stop.ErrPending)
+		if report := latch.Wait(); report.Cause.Reason != ending.DeviceError || !report.Confirmed() {
+			t.Errorf("%+v", report)
 		}
 	})
 }

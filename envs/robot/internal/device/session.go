@@ -93,7 +93,7 @@ func (s *session) awaitReturn(returned <-chan error) error {
 	over := time.Now()
 	select {
 	case err := <-returned:
-		if doubt, _ := s.conn.state.Get(); doubt == nil && time.Since(over) > promptly {
+		if time.Since(over) > promptly {
 			s.conn.doubt(stop.ErrPending)
 		}
 		return err

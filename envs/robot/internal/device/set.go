@@ -124,7 +124,7 @@ func (set *Set) Enable(permit context.Context) error {
 	if err != nil && permit.Err() == nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
-	return err
+	return cmp.Or(err, permit.Err())
 }
 
 // together runs work on every connection at once, and yields the results as they come.

@@ -70,7 +70,7 @@ func TestTheManualsProgramsWorkInAnotherModule(t *testing.T) {
 		want('0')
 	})
 	t.Run("a robot in a program", func(t *testing.T) {
-		workspace := rig.NewFor(t, module+"/bin/embed")
+		workspace := rig.NewFor(t, module+"/bin/dock")
 		workspace.WriteExample("cart", append(rig.CartTimeouts("20s", "20s"), rig.Add(rig.LongTimeouts))...)
 		workspace.Run().Want(t, 0, "completed and stopped: true")
 	})
