@@ -34,7 +34,11 @@ type Spec struct {
 	Readings   []Reading
 	Stop       string // what a stop does to it, in a sentence
 	// Braking is how much longer than one attempt its stop may take to be confirmed.
-	Braking time.Duration
+	Braking  time.Duration
+	Geometry *Geometry // nil unless it knows where its tool is
+	// Plan, if set, returns a Planner that starts from the device's readings. An action is offered only if that
+	// accepts all of its operations on the device. It is called for each combination of values, and does no I/O.
+	Plan func(read func(reading string) (Value, error)) (Planner, error)
 	// New builds the device. It sends nothing and cannot fail.
 	New func(Host) Device
 	// Emulate reads the device's section of `sim:`, which may be absent.

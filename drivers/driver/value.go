@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -15,19 +16,23 @@ const (
 	KindText
 	KindFlag
 	KindList
+	KindObjects // a reading
+	KindObject  // an argument
 )
 
 func (k Kind) String() string {
-	return [...]string{"a number", "text", "true or false", "a list"}[k]
+	return [...]string{"a number", "text", "true or false", "a list", "objects", "an object"}[k]
 }
 
 // A Value is an argument or a reading. Only the field of its Kind is set.
 type Value struct {
-	Kind   Kind
-	Number float64
-	Text   string
-	Flag   bool
-	List   []string
+	Kind    Kind
+	Number  float64
+	Text    string
+	Flag    bool
+	List    []string
+	Objects map[string]Object // by name
+	Object  Object
 }
 
 // Number returns a numeric value.
@@ -50,6 +55,10 @@ func (v Value) String() string {
 		return strconv.FormatBool(v.Flag)
 	case KindList:
 		return strings.Join(v.List, ", ")
+	case KindObjects:
+		return fmt.Sprint(v.Objects)
+	case KindObject:
+		return fmt.Sprint(v.Object)
 	default:
 		return v.Text
 	}
@@ -58,7 +67,7 @@ func (v Value) String() string {
 // As converts v where its meaning is plain: "20" is a number, "on" is true,
 // and any single value is text. A number must be finite.
 func (v Value) As(kind Kind) (Value, bool) {
-	if v.Kind == KindList || kind == KindList {
+	if v.Kind >= KindList || kind >= KindList {
 		return v, v.Kind == kind
 	}
 	switch kind {

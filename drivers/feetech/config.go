@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"s1edge/drivers/conf"
+	"s1edge/drivers/internal/kinematics"
 	"s1edge/drivers/internal/motion"
 	"s1edge/drivers/port"
 )
@@ -25,13 +26,14 @@ type config struct {
 	effort     percent
 	gripEffort percent
 	gripOpen   percent
+	model      *kinematics.Model // nil without `kinematics`
 }
 
 type percent float64
 
 func readConfig(section conf.Node) *config {
 	section.Only("driver", "port", "baud", "calibration", "joints", "gripper", "poses", "retreat_to",
-		"speed", "tolerance", "max_lead", "effort", "grip_effort", "grip_open")
+		"speed", "tolerance", "max_lead", "effort", "grip_effort", "grip_open", "kinematics", "workspace", "keep_out", "zeros")
 	c := &config{
 		port: port.Configure(section, bauds[0]),
 		limits: motion.Limits{
@@ -49,6 +51,7 @@ func readConfig(section conf.Node) *config {
 	c.joints, c.calibrated = readJoints(section)
 	c.gripper = c.readGripper(section.Get("gripper"))
 	c.poses, c.poseNames = motion.ReadPoses(section.Get("poses"), c.layout())
+	c.model = c.readModel(section)
 	if c.joints == nil {
 		c.guessJoints()
 	}

@@ -19,7 +19,7 @@ const maxAge = time.Second
 func Driver() driver.Driver {
 	return driver.Driver{Name: "feetech", Configure: func(section conf.Node) driver.Spec {
 		c := readConfig(section)
-		return driver.Spec{
+		spec := driver.Spec{
 			Port:       c.port,
 			Places:     c.places(),
 			Operations: motion.Operations(c.poseNames, c.retreatTo, c.gripper != "", min(c.limits.Speed, slowestCap), ""),
@@ -28,6 +28,11 @@ func Driver() driver.Driver {
 			New:        func(host driver.Host) driver.Device { return newArm(c, host) },
 			Emulate:    c.emulate,
 		}
+		if c.model != nil {
+			spec.Operations = append(spec.Operations, reachOperation(spec.Operations[0]))
+			spec.Geometry, spec.Plan = c.geometry(), c.plan
+		}
+		return spec
 	}}
 }
 
@@ -43,6 +48,9 @@ func (c *config) readings() []driver.Reading {
 	readings = append(readings,
 		driver.Reading{Name: "pose", Kind: driver.KindText, OneOf: places, MaxAge: maxAge},
 		driver.Reading{Name: "temperature", Unit: "°C", MaxAge: maxAge, Advice: coolDown}, number("voltage", "V"))
+	if c.model != nil {
+		readings = append(readings, number("x", "mm"), number("y", "mm"), number("z", "mm"), number("pitch", "°"))
+	}
 	for _, joint := range c.joints {
 		readings = append(readings, number(joint.name+"_angle", "°"), number(joint.name+"_load", "%"))
 	}
@@ -58,12 +66,19 @@ func (c *config) emulate(section conf.Node) driver.Emulator {
 		Poses:       c.poses,
 		Aloft:       c.aloft(),
 		Start:       emulation.ReadStart(section.Get("start"), c.poseNames, c.retreatTo),
-		Objects:     emulation.ReadObjects(section.Get("objects"), c.poseNames),
 	}
 	for _, joint := range c.joints {
 		world.Calibration[joint.name] = c.emulateJoint(joint)
 	}
-	return feetechsim.New(world)
+	objects := section.Get("objects")
+	if c.model == nil || slices.ContainsFunc(objects.Entries(), func(e conf.Entry) bool { return !e.Value.IsMap() }) {
+		world.Objects = emulation.ReadObjects(objects, c.poseNames)
+		return feetechsim.New(world)
+	}
+	world.Model = c.model
+	arm := feetechsim.New(world)
+	arm.Locate(emulation.ReadLocations(objects))
+	return arm
 }
 
 // aloft lists the poses that are no surface of their own: those to retreat to, and

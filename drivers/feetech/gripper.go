@@ -29,8 +29,8 @@ func (a *arm) holding() bool {
 }
 
 // opening turns an angle into one that grows as the jaws open, and back again.
-func (s *servo) opening(angle motion.Degrees) motion.Degrees {
-	if s.reversed {
+func (j joint) opening(angle motion.Degrees) motion.Degrees {
+	if j.reversed {
 		return -angle
 	}
 	return angle
@@ -39,7 +39,7 @@ func (s *servo) opening(angle motion.Degrees) motion.Degrees {
 // grip closes the jaws until they meet each other or stall on something. The
 // goal then stays a few degrees inside the object, which is the squeeze.
 func (a *arm) grip(ctx context.Context) error {
-	moveErr := a.move(ctx, func() (motion.Pose, error) { return a.jawsAt(-a.jaws.limits().Reach()) })
+	moveErr := a.move(ctx, func(motion.Pose) ([]motion.Pose, error) { return a.jawsAt(-a.jaws.limits().Reach()) })
 	if !errors.Is(moveErr, errStalled) {
 		return moveErr
 	}
@@ -52,7 +52,7 @@ func (a *arm) grip(ctx context.Context) error {
 }
 
 // jawsOpen is where a release goes. That is never narrower than the jaws are.
-func (a *arm) jawsOpen() (motion.Pose, error) {
+func (a *arm) jawsOpen(motion.Pose) ([]motion.Pose, error) {
 	reach := a.jaws.limits().Reach()
 	usual := -reach + 2*reach*motion.Degrees(a.gripOpen/100)
 	least := a.jaws.opening(a.jaws.angle())
@@ -62,10 +62,10 @@ func (a *arm) jawsOpen() (motion.Pose, error) {
 	return a.jawsAt(max(usual, least))
 }
 
-func (a *arm) jawsAt(opening motion.Degrees) (motion.Pose, error) {
+func (a *arm) jawsAt(opening motion.Degrees) ([]motion.Pose, error) {
 	if a.jaws.limits() == fullTurn {
 		return nil, fmt.Errorf("%s has no position limits, so there is no telling where its jaws close; run lerobot-calibrate", a.jaws)
 	}
 	reach := a.jaws.limits().Reach() - jawMargin
-	return motion.Pose{a.jaws.name: a.jaws.opening(max(-reach, min(opening, reach)))}, nil
+	return []motion.Pose{{a.jaws.name: a.jaws.opening(max(-reach, min(opening, reach)))}}, nil
 }

@@ -19,10 +19,8 @@ var errStalled = errors.New("stalled")
 // few degrees away at most, for the stop that follows to take back.
 func (a *arm) Do(ctx context.Context, operation string, args driver.Args) error {
 	switch {
-	case operation == "move":
-		return a.move(ctx, func() (motion.Pose, error) { return a.pose(args["pose"].Text) })
-	case operation == "retreat":
-		return a.move(ctx, func() (motion.Pose, error) { return a.pose(a.poses.Nearest(a.here(), a.retreatTo)) })
+	case operation == "move", operation == "retreat", operation == "reach" && a.model != nil:
+		return a.move(ctx, func(from motion.Pose) ([]motion.Pose, error) { return a.route(operation, args, from) })
 	case operation == "grip" && a.jaws != nil:
 		return a.grip(ctx)
 	case operation == "release" && a.jaws != nil:
@@ -31,19 +29,14 @@ func (a *arm) Do(ctx context.Context, operation string, args driver.Args) error 
 	return fmt.Errorf("the arm has no operation %q; `s1edge tools` lists what it can do", operation)
 }
 
-func (a *arm) pose(name string) (motion.Pose, error) {
-	pose, known := a.poses[name]
-	if !known {
-		return nil, fmt.Errorf("the arm has no pose %q; add it under `poses:`", name)
-	}
-	return pose, nil
-}
+// A router returns the poses to go through from where the joints are, the last being the target.
+type router func(from motion.Pose) ([]motion.Pose, error)
 
-// move has the executor take the joints to a target, which choose picks from a fresh reading.
-func (a *arm) move(ctx context.Context, choose func() (motion.Pose, error)) error {
+// move has the executor take the joints along a route, which is chosen from a fresh reading.
+func (a *arm) move(ctx context.Context, route router) error {
 	var move motion.Move
 	err := a.bus.Use(ctx, func(tx *bus.Transaction) (err error) {
-		move, err = a.plan(tx, choose)
+		move, err = a.prepare(tx, route)
 		return err
 	})
 	if err != nil {
@@ -65,24 +58,25 @@ func (a *arm) move(ctx context.Context, choose func() (motion.Pose, error)) erro
 	return err
 }
 
-func (a *arm) plan(tx *bus.Transaction, choose func() (motion.Pose, error)) (motion.Move, error) {
+func (a *arm) prepare(tx *bus.Transaction, route router) (motion.Move, error) {
 	if !a.live {
 		return motion.Move{}, errors.New("the arm was told to move before it was enabled; start the run again")
 	}
 	if err := a.pollHealthy(tx); err != nil {
 		return motion.Move{}, err
 	}
-	target, err := choose()
+	// Starting from the goals, not the positions, keeps a loaded joint from
+	// dropping by its sag, and the jaws from easing their grip.
+	from, lead := motion.Pose{}, a.limits.Lead-sts.Tick
+	for _, s := range a.servos {
+		from[s.name] = max(s.angle()-lead, min(s.aim(), s.angle()+lead))
+	}
+	poses, err := route(from)
 	if err != nil {
 		return motion.Move{}, err
 	}
-	// Starting from the goals, not the positions, keeps a loaded joint from
-	// dropping by its sag, and the jaws from easing their grip.
-	servos, from, lead := a.servosIn(target), motion.Pose{}, a.limits.Lead-sts.Tick
-	for _, s := range servos {
-		from[s.name] = max(s.angle()-lead, min(s.aim(), s.angle()+lead))
-	}
-	return motion.Move{From: from, To: target, Limits: a.limitsFor(servos)}, nil
+	via, target := poses[:len(poses)-1], poses[len(poses)-1]
+	return motion.Move{From: from, Via: via, To: target, Limits: a.limitsFor(a.servosIn(target)), Check: a.limitCheck(from)}, nil
 }
 
 func (a *arm) servosIn(pose motion.Pose) []*servo {

@@ -90,6 +90,10 @@ func (a *arm) report() {
 	samples = append(samples,
 		tenths("temperature", float64(hottest)), tenths("voltage", float64(lowest)/10),
 		driver.Sample{Name: "pose", Value: driver.Text(a.poses.At(a.here(), a.poseNames, a.limits.Tolerance))})
+	if a.model != nil {
+		tool := a.model.Forward(a.model.Angles(a.here()))
+		samples = append(samples, tenths("x", float64(tool.X)), tenths("y", float64(tool.Y)), tenths("z", float64(tool.Z)), tenths("pitch", float64(tool.Pitch)))
+	}
 	if a.jaws != nil {
 		samples = append(samples, driver.Sample{Name: "holding", Value: driver.Flag(a.holding())})
 	}

@@ -30,9 +30,11 @@ type reading struct {
 	partial   bool     // a message may leave it out
 	retained  bool     // it is published on change, and stands while its sensor is online
 	available []string // topics that must all say that its sensor is online
+
+	resolution float64 // how far an object moves before its value does
 }
 
-var kinds = map[string]driver.Kind{"number": driver.KindNumber, "text": driver.KindText, "flag": driver.KindFlag, "list": driver.KindList}
+var kinds = map[string]driver.Kind{"number": driver.KindNumber, "text": driver.KindText, "flag": driver.KindFlag, "list": driver.KindList, "objects": driver.KindObjects}
 
 func configure(section conf.Node) driver.Spec {
 	section.Only("driver", "broker", "readings")
@@ -62,14 +64,14 @@ func configure(section conf.Node) driver.Spec {
 
 func readReading(entry conf.Entry) reading {
 	node := entry.Value
-	node.Only("topic", "field", "type", "unit", "max_age", "lag", "wait", "partial", "retained", "available")
+	node.Only("topic", "field", "type", "unit", "max_age", "lag", "wait", "partial", "retained", "available", "resolution")
 	maxAge, lag, wait, retained := node.Get("max_age"), node.Get("lag"), node.Get("wait"), node.Get("retained").Flag()
 	if !retained {
 		maxAge = node.Need("max_age", "1s")
 	}
 	r := reading{
 		Reading: driver.Reading{
-			Name: entry.Key.Identifier("a reading"), Kind: kinds[node.Get("type").OneOf("number", "text", "flag", "list")],
+			Name: entry.Key.Identifier("a reading"), Kind: kinds[node.Get("type").OneOf("number", "text", "flag", "list", "objects")],
 			Unit: node.Get("unit").Text(), MaxAge: maxAge.Duration(connectTimeout),
 		},
 		topic: readTopic(node.Need("topic", "sensors/cart/range")),
@@ -78,6 +80,9 @@ func readReading(entry conf.Entry) reading {
 		waits: wait.Flag() || !wait.Exists() && !retained,
 
 		partial: node.Get("partial").Flag(), retained: retained, available: readTopics(node.Get("available")),
+	}
+	if r.resolution = node.Get("resolution").NumberIn(0, 1000, 5); node.Get("resolution").Exists() && r.Kind != driver.KindObjects {
+		node.Get("resolution").Errorf("only objects have a resolution; add `type: objects`, or remove it")
 	}
 	if r.partial && len(r.field) == 0 {
 		node.Get("partial").Errorf("%s is the whole payload, which a message cannot leave out; add `field`, or remove `partial`", r.Name)

@@ -24,22 +24,15 @@ func isBare(text string) bool { return conf.MadeOf(text, "_ .:+-", unicode.L, un
 
 // parse finds the reading in a payload. Its error reads on from "the message".
 func (r reading) parse(payload []byte) (driver.Value, error) {
-	if len(payload) > maxPayload {
-		return driver.Value{}, fmt.Errorf("is over the limit of %d bytes", maxPayload)
-	}
-	payload = bytes.TrimSpace(payload)
-	if len(r.field) == 0 && len(payload) <= maxText && isBare(string(payload)) && string(payload) != "null" {
-		if value, ok := driver.Text(string(payload)).As(r.Kind); ok {
+	if bare := string(bytes.TrimSpace(payload)); len(r.field) == 0 && len(payload) <= maxPayload && len(bare) <= maxText && isBare(bare) && bare != "null" {
+		if value, ok := driver.Text(bare).As(r.Kind); ok {
 			return value, nil
 		}
-		return driver.Value{}, fmt.Errorf("is %.40q, which is not %s", payload, r.Kind)
+		return driver.Value{}, fmt.Errorf("is %.40q, which is not %s", bare, r.Kind)
 	}
-	if !utf8.Valid(payload) || !json.Valid(payload) {
-		return driver.Value{}, errors.New("is not JSON")
-	}
-	payload, err := r.field.find(payload)
+	payload, err := r.find(payload)
 	if err != nil {
-		return driver.Value{}, fmt.Errorf("%w %s", err, r.field)
+		return driver.Value{}, err
 	}
 	value, ok := decode(payload)
 	if ok && value.Kind == driver.KindText && r.Kind == driver.KindFlag {
@@ -49,6 +42,24 @@ func (r reading) parse(payload []byte) (driver.Value, error) {
 		return driver.Value{}, fmt.Errorf("has %#.40q where %s should be", payload, wanted(r.Kind))
 	}
 	return value, nil
+}
+
+// find returns the reading's field of a JSON payload.
+func (r reading) find(payload []byte) (json.RawMessage, error) {
+	if len(payload) > maxPayload {
+		return nil, fmt.Errorf("is over the limit of %d bytes", maxPayload)
+	}
+	if payload = bytes.TrimSpace(payload); r.Kind == driver.KindObjects {
+		payload = nullNonFinite(payload)
+	}
+	if !utf8.Valid(payload) || !json.Valid(payload) {
+		return nil, errors.New("is not JSON")
+	}
+	found, err := r.field.find(payload)
+	if err != nil {
+		return nil, fmt.Errorf("%w %s", err, r.field)
+	}
+	return found, nil
 }
 
 func wanted(kind driver.Kind) string {

@@ -37,7 +37,7 @@ func (r *readingState) take(message driver.Message, arrived time.Time) bool {
 		r.ignored = ignoredRetained
 		return false
 	}
-	value, err := r.parse(message.Payload)
+	value, err := r.read(message.Payload)
 	if r.partial && errors.Is(err, errLeftOut) {
 		r.ignored = fmt.Sprintf(ignoredPartial, r.field)
 		return false
@@ -47,6 +47,21 @@ func (r *readingState) take(message driver.Message, arrived time.Time) bool {
 		r.last.Unknown = fmt.Sprintf("the last message on %s %v", r.topic, err)
 	}
 	return true
+}
+
+func (r *readingState) read(payload []byte) (driver.Value, error) {
+	if r.Kind != driver.KindObjects {
+		return r.parse(payload)
+	}
+	raw, err := r.find(payload)
+	if err != nil {
+		return driver.Value{}, err
+	}
+	seen, err := parseObjects(raw)
+	if err != nil {
+		return driver.Value{}, err
+	}
+	return driver.Value{Kind: driver.KindObjects, Objects: r.tracker.update(seen)}, nil
 }
 
 func (r *readingState) forget() { r.arrived, r.ignored = time.Time{}, "" }

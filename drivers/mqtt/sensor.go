@@ -31,12 +31,13 @@ type readingState struct {
 	last    driver.Sample
 	arrived time.Time // zero if there is no last
 	ignored string    // what has come in place of a message that counts
+	tracker tracker
 }
 
 func newSensor(readings []reading, host driver.Host) *sensor {
 	s := &sensor{host: host, offline: map[string]string{}, changed: make(chan struct{})}
 	for _, r := range readings {
-		s.states = append(s.states, &readingState{reading: r})
+		s.states = append(s.states, &readingState{reading: r, tracker: tracker{r.resolution, map[string]track{}}})
 	}
 	return s
 }

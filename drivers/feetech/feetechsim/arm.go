@@ -22,6 +22,7 @@ import (
 
 	"s1edge/drivers/feetech/internal/sts"
 	"s1edge/drivers/internal/emulation"
+	"s1edge/drivers/internal/kinematics"
 	"s1edge/drivers/internal/motion"
 )
 
@@ -53,6 +54,8 @@ type Config struct {
 	Aloft       []string          // the poses with no surface to put an object on
 	Start       string            // a pose; if empty, every joint starts at its zero
 	Objects     map[string]string // the pose at which each lies, by its name
+	// Model is for the driver to set. The objects are then blocks that lie anywhere, where Locate puts them.
+	Model *kinematics.Model
 }
 
 // An Arm is an emulated arm. It is a driver.Emulator.
@@ -65,6 +68,8 @@ type Arm struct {
 	surfaces []string
 	objects  map[string]string // where each is
 	held     string            // the object in the jaws, or ""
+	model    *kinematics.Model
+	blocks   map[string]*block // in place of objects, if it has a model
 
 	line lineFaults
 	log  emulation.Log[received]
@@ -73,6 +78,9 @@ type Arm struct {
 // New returns an arm that has just been switched on.
 func New(config Config) *Arm {
 	a := &Arm{now: time.Now(), poses: maps.Clone(config.Poses), objects: maps.Clone(config.Objects)}
+	if a.model = config.Model; a.model != nil {
+		a.blocks = map[string]*block{}
+	}
 	a.surfaces = slices.DeleteFunc(slices.Sorted(maps.Keys(a.poses)), func(name string) bool { return slices.Contains(config.Aloft, name) })
 	for name, joint := range config.Calibration {
 		s := newServo(name, joint)

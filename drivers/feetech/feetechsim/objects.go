@@ -40,20 +40,28 @@ func (a *Arm) Objects() (lying map[string]string, held string) {
 // World says where the arm and the objects are.
 func (a *Arm) World() string {
 	defer a.lock()()
+	if a.blocks != nil {
+		return a.describeTable()
+	}
 	return emulation.Describe(a.at(slices.Sorted(maps.Keys(a.poses))), a.objects)
 }
 
 // at returns the one of poses that the arm is at, or motion.Between.
-func (a *Arm) at(poses []string) string {
+func (a *Arm) at(poses []string) string { return a.poses.At(a.here(), poses, emulation.Reach) }
+
+func (a *Arm) here() Pose {
 	here := Pose{}
 	for _, s := range a.servos {
 		here[s.name] = s.angle()
 	}
-	return a.poses.At(here, poses, emulation.Reach)
+	return here
 }
 
 // nearby returns the object that lies where the jaws are, or "".
 func (a *Arm) nearby() string {
+	if a.blocks != nil {
+		return a.inMouth()
+	}
 	occupied := slices.DeleteFunc(slices.Sorted(maps.Values(a.objects)), func(place string) bool { _, isPose := a.poses[place]; return !isPose })
 	return emulation.LyingAt(a.at(occupied), a.objects)
 }
@@ -82,9 +90,15 @@ func (a *Arm) updateGrip() {
 	}
 	switch squeezing := a.jaws.blocked && a.closing() && a.gap() <= 0; {
 	case squeezing && a.held == "":
-		if a.held = a.nearby(); a.held != "" {
+		if a.held = a.nearby(); a.blocks[a.held] != nil {
+			a.take(a.blocks[a.held])
+		} else if a.held != "" {
 			a.objects[a.held] = InGripper
 		}
+	case !squeezing && a.blocks[a.held] != nil:
+		a.carry()
+		a.held = ""
+		a.settle()
 	case !squeezing && a.held != "":
 		place := a.at(a.surfaces)
 		if place == motion.Between || a.nearby() != "" {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"s1edge/drivers/conf"
+	"s1edge/drivers/driver"
 	"s1edge/drivers/internal/motion"
 )
 
@@ -38,6 +39,10 @@ func ReadStart(start conf.Node, poses, retreats []string) (pose string) {
 func ReadObjects(section conf.Node, poses []string) map[string]string {
 	places, occupants := map[string]string{}, map[string]string{}
 	for _, object := range section.Entries() {
+		if object.Value.IsMap() {
+			object.Key.Errorf("%s is given coordinates, which needs `kinematics` on the arm and coordinates for every object; or name a pose", object.Name)
+			continue
+		}
 		pose := motion.ReadPoseName(object.Value, object.Name, poses)
 		if other, taken := occupants[pose]; taken {
 			object.Value.Errorf("%s and %s both lie at %q; give each object a pose of its own", other, object.Name, pose)
@@ -45,6 +50,17 @@ func ReadObjects(section conf.Node, poses []string) map[string]string {
 		occupants[pose], places[object.Name] = object.Name, pose
 	}
 	return places
+}
+
+// ReadLocations returns where the file puts each object, by its coordinates.
+func ReadLocations(section conf.Node) map[string]driver.Object {
+	objects := map[string]driver.Object{}
+	for _, entry := range section.Entries() {
+		at := entry.Value
+		at.Only("x", "y", "z", "yaw")
+		objects[entry.Name] = driver.Object{"x": at.Need("x", "200").Number(), "y": at.Need("y", "0").Number(), "z": at.Get("z").Number(), "yaw": at.Get("yaw").Number()}
+	}
+	return objects
 }
 
 // LyingAt returns the object at a pose, given each one's place, or "".

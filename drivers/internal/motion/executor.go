@@ -23,13 +23,16 @@ func (e StallError) Error() string { return fmt.Sprintf("stalled at %v", e.At) }
 // A Move takes the joints in To, a gripper's as well as any other, to those angles.
 type Move struct {
 	From, To Pose
+	Via      []Pose // on the way, in order
 	Limits   Limits
+	// Check, if set, is given each setpoint before it is sent, and ends the move by refusing one.
+	Check func(setpoint Pose) error
 }
 
 // Timeout is how long the move may take. Stalls are caught much sooner, so it
 // leaves room for slow servos and a busy host.
 func (m Move) Timeout() time.Duration {
-	return 5*NewProfile(m.From, m.To, m.Limits.Speed).Duration() + 5*time.Second
+	return 5*NewProfile(m.From, m.To, m.Limits.Speed, m.Via...).Duration() + 5*time.Second
 }
 
 // Servos are a driver's side of one step of a move.
@@ -56,6 +59,7 @@ type Executor struct {
 // A run is a move in progress.
 type run struct {
 	stream   *stream
+	check    func(Pose) error
 	openLoop bool
 	deadline time.Time
 	setpoint Pose // the latest
@@ -66,7 +70,7 @@ type run struct {
 // Run takes a step each period until the joints have settled at the target. If
 // it fails, they are left with a setpoint that is within the move's lead.
 func (e Executor) Run(ctx context.Context, move Move) error {
-	r := run{stream: newStream(move.From, move.To, move.Limits), openLoop: e.OpenLoop, setpoint: move.From, setAt: time.Now()}
+	r := run{stream: newStream(move.From, move.To, move.Limits, move.Via...), check: move.Check, openLoop: e.OpenLoop, setpoint: move.From, setAt: time.Now()}
 	r.deadline = r.setAt.Add(move.Timeout())
 	r.arrived = e.OpenLoop && r.stream.arrived(move.From) // with nowhere to go, and nothing to measure
 	ticker := time.NewTicker(e.Period)
@@ -109,6 +113,10 @@ func (r *run) step(ctx context.Context, servos Servos) error {
 		return StallError{At: stalled}
 	case !r.arrived && now.After(r.deadline):
 		return ErrTimeout
+	case r.check != nil:
+		if err := r.check(r.setpoint); err != nil {
+			return err
+		}
 	}
 	return servos.Send(ctx, r.setpoint)
 }

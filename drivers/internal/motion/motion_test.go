@@ -46,7 +46,7 @@ func TestASetpointNeverOutrunsItsJoint(t *testing.T) {
 			if setpoint.Gap(here) > limits.Lead || float64(setpoint.Gap(last)) > float64(limits.Speed)*maxStep.Seconds()+slack {
 				t.Fatalf("the setpoint went from %v to %v with the joints at %v", last, setpoint, here)
 			}
-			if stream.stalled("a") || stream.stalled("b") || time.Duration(steps)*Period > (Move{from, to, limits}).Timeout() {
+			if stream.stalled("a") || stream.stalled("b") || time.Duration(steps)*Period > (Move{From: from, To: to, Limits: limits}).Timeout() {
 				t.Fatalf("given up on at step %d, though the joints follow", steps)
 			}
 			last, here = setpoint, Pose{

@@ -1,27 +1,34 @@
 package motion
 
 import (
+	"maps"
 	"math"
+	"slices"
 	"time"
 )
 
 // rampSeconds is how long a joint takes to reach full speed, and to leave it.
 const rampSeconds = 0.3
 
-// A Profile is a straight line in joint space, so all joints arrive together.
+// A Profile is straight lines in joint space, so all joints arrive together.
 // The joint with furthest to go speeds up along half a cosine, cruises, and
 // slows the same way: neither speed nor acceleration ever steps.
 type Profile struct {
-	from, to Pose
-	distance float64 // degrees, of the joint with furthest to go
-	peak     float64 // degrees per second
-	ramp     float64 // seconds
-	total    float64 // seconds
+	path     []Pose
+	marks    []float64 // how far along each pose is, by the joint with furthest to go to it
+	distance float64   // degrees
+	peak     float64   // degrees per second
+	ramp     float64   // seconds
+	total    float64   // seconds
 }
 
-// NewProfile plans a move of the joints in to. None goes faster than limit.
-func NewProfile(from, to Pose, limit Speed) Profile {
-	p := Profile{from: from, to: to, distance: float64(to.Gap(from))}
+// NewProfile plans a move of the joints in to, through any poses on the way. None goes faster than limit.
+func NewProfile(from, to Pose, limit Speed, via ...Pose) Profile {
+	p := Profile{path: slices.Concat([]Pose{from}, via, []Pose{to}), marks: []float64{0}}
+	for i, pose := range p.path[1:] {
+		p.distance += float64(pose.Gap(p.path[i]))
+		p.marks = append(p.marks, p.distance)
+	}
 	if p.distance > 0 {
 		acceleration := float64(limit) / rampSeconds
 		p.peak = min(float64(limit), math.Sqrt(p.distance*acceleration)) // a short move never cruises
@@ -38,16 +45,26 @@ func (p Profile) Duration() time.Duration {
 
 // At returns where the joints should be, this long into the move.
 func (p Profile) At(elapsed time.Duration) Pose {
-	left := Degrees(0)
-	if elapsed < p.Duration() {
-		left = Degrees(1 - p.covered(elapsed.Seconds())/p.distance)
+	if elapsed >= p.Duration() {
+		return maps.Clone(p.end())
 	}
-	pose := make(Pose, len(p.to))
-	for joint, end := range p.to {
-		pose[joint] = end - left*(end-p.from[joint])
+	covered := p.covered(elapsed.Seconds())
+	next := 1
+	for next < len(p.marks)-1 && p.marks[next] <= covered {
+		next++
+	}
+	left := Degrees(0)
+	if length := p.marks[next] - p.marks[next-1]; length > 0 {
+		left = Degrees(1 - (covered-p.marks[next-1])/length)
+	}
+	pose := make(Pose, len(p.end()))
+	for joint, end := range p.path[next] {
+		pose[joint] = end - left*(end-p.path[next-1][joint])
 	}
 	return pose
 }
+
+func (p Profile) end() Pose { return p.path[len(p.path)-1] }
 
 func (p Profile) covered(seconds float64) float64 {
 	switch {

@@ -38,8 +38,8 @@ type lag struct {
 	lasted time.Duration
 }
 
-func newStream(from, to Pose, limits Limits) *stream {
-	return &stream{profile: NewProfile(from, to, limits.Speed), limits: limits, lagging: map[string]lag{}}
+func newStream(from, to Pose, limits Limits, via ...Pose) *stream {
+	return &stream{profile: NewProfile(from, to, limits.Speed, via...), limits: limits, lagging: map[string]lag{}}
 }
 
 // next returns the setpoint to send, given the time since the last one and
@@ -82,7 +82,7 @@ func (s *stream) stalled(joint string) bool { return s.lagging[joint].lasted >= 
 // arrived reports whether the last setpoint has been given, and every joint is
 // within tolerance of it.
 func (s *stream) arrived(measured Pose) bool {
-	return s.ended() && s.profile.to.Gap(measured) <= s.limits.Tolerance
+	return s.ended() && s.profile.end().Gap(measured) <= s.limits.Tolerance
 }
 
 func (s *stream) ended() bool { return s.elapsed >= s.profile.Duration() }

@@ -104,6 +104,12 @@ type frame struct {
 }
 
 func photograph(scene driver.Scene) []byte {
+	if table, is := scene.(driver.Table); is {
+		if objects := table.Located(); objects != nil {
+			payload, _ := json.Marshal(map[string]map[string]driver.Object{"objects": objects}) // their numbers are finite
+			return payload
+		}
+	}
 	lying, held := scene.Objects()
 	seen := frame{At: map[string]string{}, Held: cmp.Or(held, nothing), Occupied: []string{}, Free: []string{}}
 	for _, place := range slices.Sorted(maps.Keys(lying)) {

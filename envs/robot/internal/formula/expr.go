@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/expr-lang/expr"
@@ -79,11 +80,11 @@ func (s Scope) compile(node conf.Node, text string) *Expr {
 	if !s.spend(node, len(refs)) {
 		return nil
 	}
-	program, err := expr.Compile(text, append([]expr.Option{
+	program, err := expr.Compile(text, slices.Concat([]expr.Option{
 		expr.Env(s.exprTypes(refs)),
 		expr.Function(strictLookup, lookUp),
 		expr.Patch(strictLookups{s}),
-	}, sizeOptions...)...)
+	}, sizeOptions, sortedOptions)...)
 	if err != nil {
 		node.Errorf("`%s` does not work out: %s; check that numbers meet numbers, text meets text in quotes, and flags meet true or false",
 			oneLine(text), message(err))

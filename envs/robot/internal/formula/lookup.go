@@ -1,8 +1,12 @@
 package formula
 
 import (
+	"cmp"
 	"fmt"
+	"reflect"
+	"slices"
 
+	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/vm/runtime"
 )
@@ -35,12 +39,37 @@ func (p strictLookups) Visit(node *ast.Node) {
 // lookUp takes a map or a list, its name, and a key.
 func lookUp(args ...any) (any, error) {
 	from, owner, key := args[0], args[1], args[2]
-	if _, isMap := from.(map[string]any); isMap {
+	if members, isMap := from.(map[string]any); isMap {
 		key = fmt.Sprint(key) // memory[slot], where the slots are 1, 2 and 3
+		if member, has := members[fmt.Sprint(key)]; has && member == nil {
+			return nil, fmt.Errorf("%q is unknown: a coordinate of it is missing, or is no finite number", key)
+		}
 	}
 	value := runtime.Fetch(from, key)
 	if value == nil {
 		return nil, fmt.Errorf("%s has no %q", owner, fmt.Sprint(key))
 	}
 	return value, nil
+}
+
+// The library lists a map in any order, which would shuffle the model's choices and pass for a change of the facts.
+var sortedOptions = []expr.Option{
+	sortedBuiltin("keys", func(key, _ any) any { return key }),
+	sortedBuiltin("values", func(_, value any) any { return value }),
+	sortedBuiltin("toPairs", func(key, value any) any { return []any{key, value} }),
+}
+
+func sortedBuiltin(name string, item func(key, value any) any) expr.Option {
+	return expr.Function(name, func(args ...any) (any, error) {
+		members := reflect.ValueOf(args[0])
+		if members.Kind() != reflect.Map {
+			return nil, fmt.Errorf("%s() needs a map", name)
+		}
+		keys, items := members.MapKeys(), []any{}
+		slices.SortFunc(keys, func(a, b reflect.Value) int { return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+		for _, key := range keys {
+			items = append(items, item(key.Interface(), members.MapIndex(key).Interface()))
+		}
+		return items, nil
+	}, new(func(any) []any))
 }

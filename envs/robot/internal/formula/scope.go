@@ -54,6 +54,7 @@ func (s Symbol) exprType() types.Type {
 	return [...]types.Type{
 		driver.KindNumber: types.Float64, driver.KindText: types.String,
 		driver.KindFlag: types.Bool, driver.KindList: types.Array(types.String),
+		driver.KindObjects: types.Any, driver.KindObject: types.Any,
 	}[s.Kind]
 }
 
@@ -130,6 +131,9 @@ func FromDriver(value driver.Value) action.Value {
 	case driver.KindList:
 		list, _ := action.ValueOf(append([]string{}, value.List...)) // strings always encode
 		return list
+	case driver.KindObjects:
+		objects, _ := action.ValueOf(value.Objects) // a number that is not finite leaves it null, and so unknown
+		return objects
 	default:
 		return action.Text(value.Text)
 	}
@@ -147,4 +151,16 @@ func ToDriver(value action.Value) (driver.Value, bool) {
 	default:
 		return driver.Value{}, false
 	}
+}
+
+// ToObject converts a map of numbers, such as one of a reading's objects.
+func ToObject(value action.Value) (driver.Value, bool) {
+	fields, ok := value.Native().(map[string]any)
+	object := driver.Object{}
+	for name, field := range fields {
+		if object[name], ok = field.(float64); !ok {
+			break
+		}
+	}
+	return driver.Value{Kind: driver.KindObject, Object: object}, ok
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"s1edge/drivers/conf"
+	"s1edge/drivers/driver"
 	"s1edge/envs/robot/internal/formula"
 	"s1edge/runtime/action"
 	"s1edge/runtime/ending"
@@ -81,7 +82,30 @@ func (a *CompiledAction) plan(source formula.Source, memory action.Fields) ([]Co
 			return nil, fmt.Errorf("it %w", err)
 		}
 	}
-	return commands, nil
+	return commands, planPaths(commands, source)
+}
+
+// planPaths has each device that can plan follow its commands, from where it now stands.
+func planPaths(commands []Command, source formula.Source) (err error) {
+	planners := map[*Device]driver.Planner{}
+	for _, c := range commands {
+		if c.Device == nil || c.Device.Plan == nil {
+			continue
+		}
+		if planners[c.Device] == nil {
+			if planners[c.Device], err = c.Device.Plan(func(reading string) (driver.Value, error) {
+				value, err := source(formula.Ref{Group: c.Device.Name, Name: reading})
+				single, _ := formula.ToDriver(value)
+				return single, err
+			}); err != nil {
+				return err
+			}
+		}
+		if err := planners[c.Device](c.Operation.Name, c.Args); err != nil {
+			return fmt.Errorf("%s: %w", c.Name(), err)
+		}
+	}
+	return nil
 }
 
 // A memoryWrite is one entry of `remember`. Its errors read on from the action's name.

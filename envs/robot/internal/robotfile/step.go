@@ -71,6 +71,13 @@ func (a argument) resolve(device string, source formula.Source) (driver.Value, e
 	if err != nil {
 		return driver.Value{}, fmt.Errorf("cannot work out %s: %w", a.Name, err)
 	}
+	if a.Kind == driver.KindObject {
+		object, ok := formula.ToObject(value)
+		if !ok {
+			return object, fmt.Errorf("uses %s %.60s, which is not an object; give one of a reading's, as in ${camera.blocks[block]}", a.Name, value)
+		}
+		return object, nil
+	}
 	single, ok := formula.ToDriver(value)
 	if !ok {
 		return single, fmt.Errorf("uses %s %s, which is not a single value; give %s %s", a.Name, value, device, a.Kind)
