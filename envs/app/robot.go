@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
@@ -19,6 +20,7 @@ import (
 type Robot struct {
 	File      *robot.File
 	Simulated bool          // put an emulator behind every port and pin
+	Live      []string      // the mqtt devices that listen to their real brokers all the same
 	Pace      driver.Pace   // slow its motion
 	Remember  action.Fields // a person's corrections of memory, which confirm the rest
 
@@ -57,11 +59,14 @@ func (r *Robot) open(_ context.Context, a *App) (config supervise.Config, _ *sen
 	return config, r.guarded.guard.Sentinel(), err
 }
 
-func (r *Robot) notes() []string {
-	if slices.Equal(r.guarded.Describe().Memory, r.File.FirstMemory()) {
-		return nil
+func (r *Robot) notes() (notes []string) {
+	if r.Simulated && len(r.Live) > 0 {
+		notes = append(notes, "these are not simulated, and listen to the broker: "+strings.Join(r.Live, ", "))
 	}
-	return []string{"memory differs from the file's; --forget returns to that"}
+	if !slices.Equal(r.guarded.Describe().Memory, r.File.FirstMemory()) {
+		notes = append(notes, "memory differs from the file's; --forget returns to that")
+	}
+	return notes
 }
 
 // Where returns the place at which a device that is being taught was last read. The robot must be open.
@@ -73,7 +78,9 @@ func (r *Robot) Where(teach *robot.Teach) ([]conf.Setting, error) {
 func (r *Robot) Worlds() (worlds []string) {
 	if simulation := r.guarded.simulation; simulation != nil {
 		for _, device := range r.File.Devices() {
-			worlds = append(worlds, device.Name+": "+simulation.World(device.Name))
+			if !slices.Contains(r.Live, device.Name) {
+				worlds = append(worlds, device.Name+": "+simulation.World(device.Name))
+			}
 		}
 	}
 	return worlds
@@ -97,6 +104,11 @@ func (r *Robot) guard(how robot.GuardOptions) (*guardedRobot, error) {
 	g, options := &guardedRobot{guard: guard}, robot.Options{StateDir: how.StateDir, Dial: guard.Dial, WrongDevice: guard.WrongDevice}
 	if r.Simulated {
 		if g.simulation, err = robot.Simulate(r.File); err != nil {
+			guard.Close()
+			return nil, err
+		}
+		if err := g.simulation.ListenLive(r.Live...); err != nil {
+			g.simulation.Close()
 			guard.Close()
 			return nil, err
 		}

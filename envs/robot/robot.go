@@ -38,6 +38,7 @@ type Options struct {
 	WrongDevice func(device string, open *port.Port)
 
 	subscribe device.Subscribe // nil subscribes at the brokers that the file names
+	reported  func(device string, samples []driver.Sample)
 }
 
 // A Robot is a File at work. It implements env.Environment.
@@ -58,7 +59,7 @@ func New(file *File, options Options) *Robot {
 		file: compiled, memory: memory.Load(compiled, options.StateDir), memoryValues: sync.OnceValue(compiled.MemoryValues),
 		devices: device.NewSet(compiled, device.Options{
 			Dial: options.Dial, Hardware: options.Hardware, Subscribe: options.subscribe, WrongDevice: options.WrongDevice,
-			Pace: options.Pace, Simulated: options.Simulated, ReadOnly: options.ReadOnly,
+			Reported: options.reported, Pace: options.Pace, Simulated: options.Simulated, ReadOnly: options.ReadOnly,
 		}),
 	}
 }

@@ -27,11 +27,17 @@ func (s *Simulation) World(device string) string {
 // Path is the serial port behind which a device's emulator sits.
 func (s *Simulation) Path(device string) string { return (*sim.Simulation)(s).Path(device) }
 
+// ListenLive has these mqtt devices listen to their real brokers, in place of their emulators. The
+// emulated objects then lie where they see the real ones. It must come before the robot is opened.
+func (s *Simulation) ListenLive(devices ...string) error {
+	return (*sim.Simulation)(s).ListenLive(devices)
+}
+
 // Options are those of a robot that runs on the simulation. Its memory is not
 // kept, because the emulated world starts afresh too.
 func (s *Simulation) Options() Options {
 	running := (*sim.Simulation)(s)
-	return Options{Simulated: true, Hardware: s.Board.NewProcess(), Dial: running.Dial, subscribe: running.Subscribe}
+	return Options{Simulated: true, Hardware: s.Board.NewProcess(), Dial: running.Dial, subscribe: running.Subscribe, reported: running.Mirror}
 }
 
 // Close ends the emulators.

@@ -80,6 +80,7 @@ type options struct {
 
 	outside           outsideFlags
 	sim, json, forget bool
+	live              []string
 	broker            brokerFlags
 	model             modelFlags
 	filter            optionalFlag
@@ -107,6 +108,7 @@ func (o *options) register(command *cobra.Command) {
 
 func (o *options) registerSim(command *cobra.Command) {
 	command.Flags().BoolVar(&o.sim, "sim", false, "put an emulator behind every port and pin")
+	command.Flags().StringArrayVar(&o.live, "live", nil, "with --sim, let this mqtt `device` listen to the real broker")
 	command.Flags().BoolVar(&o.json, "json", false, "print the trace's records in place of the lines for people")
 }
 

@@ -45,8 +45,8 @@ func (f *outsideFlags) checkArguments(command *cobra.Command, args []string) err
 func (o *options) loadTarget(args []string) (app.Target, error) {
 	config := app.OutsideConfig(o.outside)
 	if len(args) == 0 {
-		if o.sim && config.BuiltIn == "" || o.forget || len(o.remember) > 0 || o.speed != 0 {
-			return nil, errors.New("--sim, --speed, --remember and --forget are for a robot file; an outside environment is what it is")
+		if o.sim && config.BuiltIn == "" || o.forget || len(o.remember) > 0 || o.speed != 0 || len(o.live) > 0 {
+			return nil, errors.New("--live, --sim, --speed, --remember and --forget are for a robot file; an outside environment is what it is")
 		}
 		config.Version, config.Stderr = version(), func(name, line string) { o.printer.Aside(name, line) }
 		return o.program.LoadOutside(config)
@@ -63,6 +63,9 @@ func (o *options) loadTarget(args []string) (app.Target, error) {
 
 // overRobot applies the flags that only a robot file takes.
 func (o *options) overRobot(target *app.Robot) error {
+	if target.Live = o.live; len(o.live) > 0 && !o.sim {
+		return errors.New("without --sim every device is live; add --sim, or leave out --live")
+	}
 	corrections, err := console.ParseFields(o.remember)
 	if err != nil {
 		return fmt.Errorf("--remember %w, as in gripper=nothing", err)

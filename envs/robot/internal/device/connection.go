@@ -74,6 +74,9 @@ func (c *Connection) session(ctx context.Context, willDo func(*session) bool) (*
 			if s.ctx.Err() == nil {
 				c.set.Readings.Report(c.Name, samples)
 			}
+			if c.set.Reported != nil {
+				c.set.Reported(c.Name, samples)
+			}
 		},
 		Fault: func(err error) { c.raise(s, err, false) },
 

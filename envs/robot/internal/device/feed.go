@@ -19,8 +19,8 @@ const brokerTimeout = 5 * time.Second
 // changed is told why its link is down, or nil when it is up.
 type Subscribe func(ctx context.Context, d *robotfile.Device, hear func(driver.Message), changed func(error)) (leave func(), err error)
 
-// atBroker uses the file's broker as it is set when a device connects, since a flag may have changed it.
-func atBroker(f *robotfile.File) Subscribe {
+// AtBroker uses the file's broker as it is set when a device connects, since a flag may have changed it.
+func AtBroker(f *robotfile.File) Subscribe {
 	return func(ctx context.Context, d *robotfile.Device, hear func(driver.Message), changed func(error)) (func(), error) {
 		config := f.Broker.For(d.Feed.Broker)
 		if config.URL == "" {

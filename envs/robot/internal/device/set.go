@@ -22,6 +22,7 @@ type Options struct {
 	Hardware    boards.Hardware
 	Subscribe   Subscribe
 	WrongDevice func(device string, open *port.Port)
+	Reported    func(device string, samples []driver.Sample) // if set, is told of readings too
 	Pace        driver.Pace
 	Simulated   bool
 	ReadOnly    bool
@@ -44,7 +45,7 @@ func NewSet(file *robotfile.File, options Options) *Set {
 		options.Hardware = boards.Linux(file.Board)
 	}
 	if options.Subscribe == nil {
-		options.Subscribe = atBroker(file)
+		options.Subscribe = AtBroker(file)
 	}
 	if options.WrongDevice == nil {
 		options.WrongDevice = func(string, *port.Port) {}

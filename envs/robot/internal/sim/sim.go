@@ -6,11 +6,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"net"
+	"slices"
 	"sync"
 
 	"s1edge/boards/boardsim"
+	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
 	"s1edge/drivers/port"
+	"s1edge/envs/robot/internal/device"
 	"s1edge/envs/robot/internal/robotfile"
 )
 
@@ -20,11 +23,13 @@ type Simulation struct {
 	Board     *boardsim.Board
 	Attached  map[string]driver.Attachment // to Board, by device
 	terminals map[string]*port.PTY
+	file      *robotfile.File
+	live      []string // the devices that listen to their real brokers
 }
 
 // Start starts the emulators of a file.
 func Start(file *robotfile.File) (*Simulation, error) {
-	s := &Simulation{Emulators: file.Emulators(), terminals: map[string]*port.PTY{}}
+	s := &Simulation{Emulators: file.Emulators(), terminals: map[string]*port.PTY{}, file: file}
 	s.Board, s.Attached = file.EmulatedBoard()
 	for _, d := range file.Devices {
 		if s.Attached[d.Name] != nil {
@@ -62,8 +67,42 @@ func (s *Simulation) Close() {
 	}
 }
 
-// Subscribe feeds a device from its emulator, with no broker between them.
-func (s *Simulation) Subscribe(_ context.Context, d *robotfile.Device, hear func(driver.Message), _ func(error)) (leave func(), err error) {
+// ListenLive has devices listen to their real brokers.
+func (s *Simulation) ListenLive(devices []string) error {
+	var able []string
+	for _, d := range s.file.Devices {
+		if d.Feed != nil {
+			able = append(able, d.Name)
+		}
+	}
+	for _, name := range devices {
+		if !slices.Contains(able, name) {
+			return fmt.Errorf("%q is no device that listens to a broker, and only those can be live in a simulation; %s", name, conf.Suggest(name, able))
+		}
+	}
+	s.live = devices
+	return nil
+}
+
+// Mirror puts the emulated objects where a live device sees the real ones.
+func (s *Simulation) Mirror(name string, samples []driver.Sample) {
+	for _, sample := range samples {
+		if sample.Value.Kind != driver.KindObjects || !slices.Contains(s.live, name) {
+			continue
+		}
+		for _, emulator := range s.Emulators {
+			if table, is := emulator.(driver.Table); is {
+				table.Locate(sample.Value.Objects)
+			}
+		}
+	}
+}
+
+// Subscribe feeds a device from its emulator, with no broker between them, unless it is live.
+func (s *Simulation) Subscribe(ctx context.Context, d *robotfile.Device, hear func(driver.Message), changed func(error)) (leave func(), err error) {
+	if slices.Contains(s.live, d.Name) {
+		return device.AtBroker(s.file)(ctx, d, hear, changed)
+	}
 	near, far := net.Pipe()
 	var ends sync.WaitGroup
 	ends.Go(func() { _ = s.Emulators[d.Name].Serve(far) }) // it ends when the pipe is closed
