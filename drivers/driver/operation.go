@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"s1edge/drivers/conf"
+	"s1edge/drivers/frame"
 )
 
 // An Effect is what an operation does to the world.
@@ -85,6 +86,7 @@ type Reading struct {
 	OneOf  []string      // every text that it can be, if they are known
 	MaxAge time.Duration // past this age it is unknown
 	Advice string        // what to do when it trips an interlock, if anything in particular
+	Frame  *frame.Frame  // what its objects were mapped through, if they came in pixels
 }
 
 // A Sample is a reading's value, as just measured.

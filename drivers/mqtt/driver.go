@@ -13,6 +13,7 @@ import (
 
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
+	"s1edge/drivers/frame"
 	"s1edge/drivers/mqtt/mqttsim"
 )
 
@@ -64,7 +65,7 @@ func configure(section conf.Node) driver.Spec {
 
 func readReading(entry conf.Entry) reading {
 	node := entry.Value
-	node.Only("topic", "field", "type", "unit", "max_age", "lag", "wait", "partial", "retained", "available", "resolution")
+	node.Only("topic", "field", "type", "unit", "max_age", "lag", "wait", "partial", "retained", "available", "resolution", "frame")
 	maxAge, lag, wait, retained := node.Get("max_age"), node.Get("lag"), node.Get("wait"), node.Get("retained").Flag()
 	if !retained {
 		maxAge = node.Need("max_age", "1s")
@@ -83,6 +84,11 @@ func readReading(entry conf.Entry) reading {
 	}
 	if r.resolution = node.Get("resolution").NumberIn(0, 1000, 5); node.Get("resolution").Exists() && r.Kind != driver.KindObjects {
 		node.Get("resolution").Errorf("only objects have a resolution; add `type: objects`, or remove it")
+	}
+	if named := node.Get("frame"); named.Exists() && r.Kind != driver.KindObjects {
+		named.Errorf("only objects have a frame; add `type: objects`, or remove it")
+	} else if named.Exists() {
+		r.Frame = frame.Read(named)
 	}
 	if r.partial && len(r.field) == 0 {
 		node.Get("partial").Errorf("%s is the whole payload, which a message cannot leave out; add `field`, or remove `partial`", r.Name)
@@ -159,5 +165,11 @@ func emulate(readings []reading, topics []string, section conf.Node) driver.Emul
 	for _, r := range readings {
 		every = min(every, (r.MaxAge-r.lag)/4)
 	}
-	return mqttsim.New(section, topics, max(every, time.Millisecond))
+	publisher := mqttsim.New(section, topics, max(every, time.Millisecond))
+	for _, r := range readings {
+		if r.Frame != nil {
+			publisher.InPixels(r.topic, r.Frame.Homography)
+		}
+	}
+	return publisher
 }

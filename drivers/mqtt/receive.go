@@ -61,6 +61,11 @@ func (r *readingState) read(payload []byte) (driver.Value, error) {
 	if err != nil {
 		return driver.Value{}, err
 	}
+	if r.Frame != nil {
+		for i := range seen {
+			seen[i].object = r.Frame.Homography.Object(seen[i].object)
+		}
+	}
 	return driver.Value{Kind: driver.KindObjects, Objects: r.tracker.update(seen)}, nil
 }
 

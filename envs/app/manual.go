@@ -20,6 +20,11 @@ func (p Program) OpenManual(ctx context.Context, path, device string) (*Manual, 
 	if err != nil {
 		return nil, err
 	}
+	return OpenManualFile(ctx, file)
+}
+
+// OpenManualFile is OpenManual for the devices of a file that has been read, as a FrameTeach's has.
+func OpenManualFile(ctx context.Context, file *robot.File) (_ *Manual, err error) {
 	m, ready := &Manual{}, make(chan struct{})
 	stop := func(cause ending.Cause) *trace.Stop { <-ready; return trace.StopOf(m.Stop(cause)) }
 	// The sentinel has nothing to stop, since nothing here is a motion.

@@ -56,10 +56,14 @@ func withManual(ctx context.Context, program app.Program, path, device string, w
 	if err != nil {
 		return err
 	}
+	return handOver(manual, work)
+}
+
+func handOver(manual *app.Manual, work func(robot.Manual, *console.Printer) error) error {
 	defer manual.Close()
 	printer := newPrinter(false)
 	defer printer.Close()
-	err = work(manual.Manual, printer)
+	err := work(manual.Manual, printer)
 	if _, said := errors.AsType[exitCode](err); err != nil && !said {
 		printer.Tell("error", err.Error())
 		err = exitNotCompleted

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
 	"s1edge/cmd/s1edge/internal/console"
@@ -20,7 +22,7 @@ import (
 const teachTime = time.Hour
 
 func teachCommand(program app.Program) *cobra.Command {
-	var device string
+	var device, reading string
 	o := options{program: program, Options: app.Options{ByHand: true}}
 	command := &cobra.Command{
 		Use:   "teach FILE POSE",
@@ -29,11 +31,23 @@ func teachCommand(program app.Program) *cobra.Command {
 under that name. The file's comments and layout are kept. It warns, and waits for
 a yes, before an arm goes limp or a gantry homes. Of the flags, an arm takes only --device.
 
+With --frame and no POSE, touch markers that a camera sees with the arm's fixed jaw.
+That maps the camera's pixels onto the table, and from 8 points corrects the joints'
+zeros too. It takes --device and the broker's flags.
+
 Exit codes: 0 saved; 1 not saved; 2 bad usage or a bad file, and nothing was
 opened; 3 a stop was not confirmed.`,
-		Args:              arguments(2, 2, "a robot file and the name of a pose"),
+		Args: func(command *cobra.Command, args []string) error {
+			if command.Flags().Changed("frame") {
+				return oneArgument("one robot file, and with --frame no pose")(command, args)
+			}
+			return arguments(2, 2, "a robot file and the name of a pose")(command, args)
+		},
 		ValidArgsFunction: completeFile,
 		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) == 1 {
+				return o.teachFrame(command, args[0], device, reading)
+			}
 			teach, err := robot.NewTeach(args[0], device, args[1], program.Drivers()...)
 			if err != nil {
 				return err
@@ -50,6 +64,7 @@ opened; 3 a stop was not confirmed.`,
 		},
 	}
 	command.Flags().StringVar(&device, "device", "", "the device's `name`, if more than one can be taught")
+	command.Flags().StringVar(&reading, "frame", "", "teach the frame of this `DEVICE.READING`, in place of a pose")
 	o.registerRobot(command)
 	return command
 }
@@ -70,6 +85,50 @@ func guide(ctx context.Context, program app.Program, teacher console.Teacher) er
 			return exitNotCompleted
 		}
 		return save(teacher, place)
+	})
+}
+
+func (o *options) teachFrame(command *cobra.Command, path, arm, reading string) (err error) {
+	command.Flags().Visit(func(flag *pflag.Flag) {
+		if flag.Name != "frame" && flag.Name != "device" && !strings.HasPrefix(flag.Name, "broker") {
+			err = fmt.Errorf("a frame is taught by hand, with no run and no dashboard, so leave out --%s", flag.Name)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	teach, err := robot.NewFrameTeach(path, arm, reading, o.program.Drivers()...)
+	if err != nil {
+		return err
+	}
+	if teach.File.Broker, err = o.broker.over(teach.File.Broker); err != nil {
+		return err
+	}
+	opened, err := app.OpenManualFile(untilSignalled(command.Context()), teach.File)
+	if err != nil {
+		return err
+	}
+	return handOver(opened, func(manual robot.Manual, printer *console.Printer) error {
+		teacher := console.FrameTeacher{Teach: teach, Keyboard: console.NewKeyboard(os.Stdin), Printer: printer}
+		if err := manual.Watch(); err != nil {
+			return err
+		}
+		if err := teacher.AskHeight(manual.Stopped()); err != nil {
+			return err
+		}
+		if !teacher.Keyboard.Confirm(manual.Stopped(), printer, fallWarning(teach.Arm)+" The gripper keeps its grip.") {
+			return exitNotCompleted
+		}
+		switch saved, err := teacher.Guide(manual); {
+		case err != nil && saved:
+			printer.Tell("WARNING", err.Error()+". The frame was saved, but THE ARM MAY STILL BE LIMP, so lay it down")
+		case err != nil:
+			return fmt.Errorf("%w. Nothing was saved, and THE ARM MAY STILL BE LIMP, so lay it down", err)
+		case !saved:
+			printer.Tell("end", "nothing was saved")
+			return exitNotCompleted
+		}
+		return nil
 	})
 }
 

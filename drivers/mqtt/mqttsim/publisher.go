@@ -14,6 +14,7 @@ import (
 
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
+	"s1edge/drivers/frame"
 )
 
 // A Publisher is a driver.Emulator and a driver.Onlooker.
@@ -24,10 +25,11 @@ type Publisher struct {
 
 // A source is what is published on one topic.
 type source struct {
-	topic   string
-	fixed   string
-	looksAt conf.Node
-	scene   driver.Scene // nil for a fixed payload
+	topic    string
+	fixed    string
+	looksAt  conf.Node
+	scene    driver.Scene      // nil for a fixed payload
+	toPixels *frame.Homography // nil if it publishes millimetres
 }
 
 // New reads a device's section of `sim:`, whose keys are among its topics.
@@ -44,6 +46,16 @@ func New(section conf.Node, topics []string, every time.Duration) *Publisher {
 		p.sources = append(p.sources, source{topic: entry.Name, fixed: payload.Text(), looksAt: looksAt})
 	}
 	return p
+}
+
+// InPixels has the camera on a topic publish the pixels that a homography maps onto its objects.
+func (p *Publisher) InPixels(topic string, toTable frame.Homography) {
+	toPixels, _ := toTable.Inverse() // a frame that was read has one
+	for i, s := range p.sources {
+		if s.topic == topic {
+			p.sources[i].toPixels = &toPixels
+		}
+	}
 }
 
 // LookAt points each camera at its scene.
@@ -90,28 +102,34 @@ func (s source) payload() []byte {
 	if s.scene == nil {
 		return []byte(s.fixed)
 	}
-	return photograph(s.scene)
+	return photograph(s.scene, s.toPixels)
 }
 
 const nothing = "nothing"
 
-// A frame is what the camera makes of a scene.
-type frame struct {
+// A picture is what the camera makes of a scene.
+type picture struct {
 	At       map[string]string `json:"at"`
 	Held     string            `json:"held"`
 	Occupied []string          `json:"occupied"`
 	Free     []string          `json:"free"`
 }
 
-func photograph(scene driver.Scene) []byte {
+func photograph(scene driver.Scene, toPixels *frame.Homography) []byte {
 	if table, is := scene.(driver.Table); is {
 		if objects := table.Located(); objects != nil {
+			if toPixels != nil {
+				objects = maps.Clone(objects)
+				for name, object := range objects {
+					objects[name] = toPixels.Object(object)
+				}
+			}
 			payload, _ := json.Marshal(map[string]map[string]driver.Object{"objects": objects}) // their numbers are finite
 			return payload
 		}
 	}
 	lying, held := scene.Objects()
-	seen := frame{At: map[string]string{}, Held: cmp.Or(held, nothing), Occupied: []string{}, Free: []string{}}
+	seen := picture{At: map[string]string{}, Held: cmp.Or(held, nothing), Occupied: []string{}, Free: []string{}}
 	for _, place := range slices.Sorted(maps.Keys(lying)) {
 		if seen.At[place] = cmp.Or(lying[place], nothing); lying[place] == "" {
 			seen.Free = append(seen.Free, place)

@@ -17,6 +17,9 @@ import (
 	"s1edge/runtime/ending"
 )
 
+// secondPress is how long the Enter that followed a yes may come again.
+const secondPress = 500 * time.Millisecond
+
 // A Teacher talks a person through teaching one place.
 type Teacher struct {
 	Teach    *robot.Teach
@@ -36,7 +39,6 @@ func (t Teacher) Agree(ctx context.Context, warning string) bool {
 // Guide relaxes an arm, shows its angles until Enter, and holds it there. After
 // anything but Enter alone, such as "stop" or "no", it returns no place.
 func (t Teacher) Guide(manual robot.Manual) ([]conf.Setting, error) {
-	const secondPress = 500 * time.Millisecond // of the Enter that followed the yes
 	if t.Keyboard.skipEnters(manual.Stopped(), secondPress) != "" {
 		return nil, t.hold(manual)
 	}

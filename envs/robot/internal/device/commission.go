@@ -27,9 +27,22 @@ func (c *Connection) Examiner(ctx context.Context) (driver.Examiner, error) {
 	return examiner, nil
 }
 
+// RefreshOne polls the device of a name.
+func (set *Set) RefreshOne(ctx context.Context, name string) error {
+	return set.Each(func(c *Connection) error {
+		if c.Name != name {
+			return nil
+		}
+		return c.use(ctx, func(d driver.Device) error { return d.Refresh(ctx) })
+	})
+}
+
 // Relax takes the torque off arms that need not pass their checks, since one may be too hot to.
 func (set *Set) Relax(latch *stop.Latch, gripperToo bool) error {
 	return set.Each(func(c *Connection) error {
+		if c.Places == nil {
+			return nil // a camera
+		}
 		s, err := c.session(latch.Armed(), anySession)
 		if err == nil {
 			err = s.call(latch.Armed(), c.usualDeadline(), func(d driver.Device) error { return d.(driver.Relaxer).Relax(latch.Permit(), gripperToo) })
