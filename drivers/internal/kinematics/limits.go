@@ -18,9 +18,23 @@ func (b Box) beyond(p Point) [6]Millimetres {
 
 // distance is how far a point is from the box, or minus how deep it is inside.
 func (b Box) distance(p Point) Millimetres {
-	past := b.beyond(p)
-	x, y, z := max(past[0], past[1]), max(past[2], past[3]), max(past[4], past[5])
-	return Point{max(x, 0), max(y, 0), max(z, 0)}.Distance(Point{}) + min(max(x, y, z), 0)
+	axis := func(value, low, high Millimetres) Millimetres {
+		if value < (low+high)/2 {
+			return low - value
+		}
+		return value - high
+	}
+	var squares Millimetres
+	past := [3]Millimetres{axis(p.X, b.Min.X, b.Max.X), axis(p.Y, b.Min.Y, b.Max.Y), axis(p.Z, b.Min.Z, b.Max.Z)}
+	for _, beyond := range past {
+		if beyond > 0 {
+			squares += beyond * beyond
+		}
+	}
+	if squares > 0 {
+		return Millimetres(math.Sqrt(float64(squares)))
+	}
+	return max(past[0], past[1], past[2])
 }
 
 // A Check holds one motion to a model's limits, pose after pose. A limit that the motion
@@ -45,7 +59,7 @@ const (
 func (m *Model) Check(from Angles, open Degrees) *Check { return m.check(from, open, 0, goalSlack) }
 
 func (m *Model) check(from Angles, open Degrees, margin, slack Millimetres) *Check {
-	c := &Check{model: m, open: open, margin: margin, slack: slack}
+	c := &Check{model: m, open: open, margin: margin, slack: slack, most: make([]Millimetres, 0, 64)}
 	c.eachLimit(from, func(excess Millimetres, _, _ string) {
 		if excess <= -margin {
 			c.most = append(c.most, -margin)
@@ -81,8 +95,12 @@ func (c *Check) At(at Angles) (room Millimetres, err error) {
 		if passes := excess <= c.most[i]; !passes && err == nil { // as a NaN does not
 			err = c.refusal(at, part, keepOut, c.most[i] > -c.margin)
 		}
-		c.most[i] = max(-c.margin, min(c.most[i], excess+c.slack))
-		room = min(room, c.most[i]-excess)
+		if c.most[i] > -c.margin {
+			c.most[i] = max(-c.margin, min(c.most[i], excess+c.slack))
+		}
+		if c.most[i]-excess < room {
+			room = c.most[i] - excess
+		}
 		i++
 	})
 	return room, err

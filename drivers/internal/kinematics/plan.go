@@ -104,25 +104,28 @@ func (m *Model) Line(from, to Angles) (Path, error) {
 // Allows refuses a path that ends outside the limits, or crosses one, with the jaws up to so far open.
 func (m *Model) Allows(path Path, open Degrees) error {
 	const leastStride Millimetres = 4 // between two looks this near, no part cuts a corner by 0.3 mm
-	end := path[len(path)-1]
-	inside := m.check(end, open, Margin, 0)
-	for i := range inside.most {
-		inside.most[i] = -Margin
+	var refusal error
+	end, check := path[len(path)-1], m.check(path[0], open, Margin, planSlack)
+	check.eachLimit(end, func(excess Millimetres, part, keepOut string) {
+		if passes := excess <= -Margin; !passes && refusal == nil {
+			refusal = check.refusal(end, part, keepOut, false)
+		}
+	})
+	if refusal != nil {
+		return refusal
 	}
-	if _, err := inside.At(end); err != nil {
-		return err
-	}
-	check := m.check(path[0], open, Margin, planSlack)
+	var ahead Millimetres // how much further any part may go before the next look
 	for i, to := range path[1:] {
 		_, total := turns(path[i], to)
 		travel := m.Span() * Millimetres(total) / 57 // of any part, at most; 57° is just under a radian
-		for share := Millimetres(0); share < 1; {
-			room, err := check.At(between(path[i], to, Degrees(share)))
+		for ahead < travel {
+			room, err := check.At(between(path[i], to, Degrees(ahead/travel)))
 			if err != nil {
 				return fmt.Errorf("on the way, %w", err)
 			}
-			share += max(room, leastStride) / travel
+			ahead += max(room, leastStride)
 		}
+		ahead -= travel
 	}
 	return nil
 }

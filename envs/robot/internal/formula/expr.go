@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
@@ -27,6 +28,25 @@ type Expr struct {
 	refs    []Ref
 	texts   []string // every text that it can be, if they are known
 	cost    int
+	decoded atomic.Pointer[decodedValue]
+}
+
+// A decodedValue saves decoding a reading's objects again for each combination of an action's values.
+type decodedValue struct {
+	value  action.Value
+	native any
+}
+
+// native may return the same map twice, which is safe since no expression changes one.
+func (e *Expr) native(value action.Value) any {
+	if last := e.decoded.Load(); last != nil && last.value == value {
+		return last.native
+	}
+	native := value.Native()
+	if _, isMap := native.(map[string]any); isMap {
+		e.decoded.Store(&decodedValue{value, native})
+	}
+	return native
 }
 
 // Compile compiles the expression at node. It returns nil if node is absent,
@@ -177,7 +197,7 @@ func (e *Expr) Eval(source Source) (action.Value, error) {
 			return action.Value{}, err
 		}
 		if ref.Group == "" {
-			variables[ref.Name] = value.Native()
+			variables[ref.Name] = e.native(value)
 			continue
 		}
 		group, ok := variables[ref.Group].(map[string]any)
@@ -185,7 +205,7 @@ func (e *Expr) Eval(source Source) (action.Value, error) {
 			group = map[string]any{}
 			variables[ref.Group] = group
 		}
-		group[ref.Name] = value.Native()
+		group[ref.Name] = e.native(value)
 	}
 	native, err := (&vm.VM{MemoryBudget: mostItems}).Run(e.program, variables)
 	switch {
