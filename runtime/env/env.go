@@ -128,6 +128,24 @@ type Readings struct {
 	Facts      []Gauge `json:"facts"`
 	Interlocks []Gauge `json:"interlocks"` // true while they hold
 	Fault      string  `json:"fault,omitempty"`
+	Tables     []Table `json:"tables,omitempty"`
+}
+
+// A Table is what is needed to draw the space around an arm, whose base is at the origin.
+type Table struct {
+	Arm       string `json:"arm"` // its tool is at the readings ARM.x, ARM.y and ARM.z
+	Workspace Box    `json:"workspace"`
+	KeepOut   []Box  `json:"keep_out,omitempty"`
+	// Objects names the readings that map names to {x, y}, perhaps with z and yaw, or to null for what is unknown.
+	Objects []string `json:"objects,omitempty"`
+}
+
+// A Box is a range along each axis, in millimetres.
+type Box struct {
+	Name string     `json:"name,omitempty"`
+	X    [2]float64 `json:"x"`
+	Y    [2]float64 `json:"y"`
+	Z    [2]float64 `json:"z"`
 }
 
 // A Gauge is one value with its age. One that is worked out from readings has

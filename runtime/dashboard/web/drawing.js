@@ -6,6 +6,7 @@ import { isStale } from "./gauges.js";
 import { panel } from "./parts.js";
 import { jointNames, places } from "./so101.js";
 import { store } from "./store.js";
+import { tableDrawing } from "./table.js";
 
 /** @typedef {import("./dom.js").View} View */
 
@@ -13,6 +14,7 @@ import { store } from "./store.js";
 export function drawings(all) {
   const gauges = new Map((all.readings ?? []).map((gauge) => [gauge.name, gauge]));
   const devices = new Set([...gauges.keys()].map((name) => name.split(".")[0]));
+  const tables = (all.tables ?? []).map((table) => tableDrawing(table, gauges));
   const figures = [...devices].map((device) => {
     /** @param {string} name */
     const value = (name) => gauges.get(`${device}.${name}`)?.value;
@@ -31,10 +33,11 @@ export function drawings(all) {
       return figure("shoulder_pan_angle", pose + (value("holding") ? ", holding something" : ""), arm(angles, numbers(["gripper_angle"])[0], value("holding") === true));
     }
     if (value("homed") === false) return figure("homed", " is not homed, so its position is unknown", []);
+    if (all.tables?.some((table) => table.arm === device)) return false; // its x, y and z are no gantry's
     const [x, y, z] = numbers(["x", "y", "z"]);
     return [x, y, z].every(Number.isFinite) && figure("x", ` at ${[x, y, z].map((mm) => mm.toFixed(1)).join(", ")} mm`, gantry(device, x, y, z));
   }).filter(Boolean);
-  return figures.length > 0 && panel("Robot", figures);
+  return figures.length + tables.length > 0 && panel("Robot", tables, figures);
 }
 
 /** @param {string} label @param {string} viewBox @param {...(View | View[] | false)} marks */

@@ -1,7 +1,7 @@
 // Interlocks, facts and readings, with their ages.
 
 import { h } from "./dom.js";
-import { duration, sentence, show } from "./format.js";
+import { count, duration, isolate, sentence, show } from "./format.js";
 import { badge, icon, notice, panel } from "./parts.js";
 import { store } from "./store.js";
 
@@ -27,13 +27,20 @@ function age(gauge) {
 /** Lets a long name wrap between its words. @param {string} name */
 const breakable = (name) => name.split(/(?<=[._])/).flatMap((word) => [word, h("wbr")]);
 
-/** @param {Gauge} gauge @param {import("./dom.js").View} value @param {import("./dom.js").Maybe} [last] */
-const row = (gauge, value, last) =>
+/** @param {Gauge} gauge @param {import("./dom.js").View} value @param {...import("./dom.js").Maybe} last */
+const row = (gauge, value, ...last) =>
   h("tr", { key: gauge.name, class: isStale(gauge) && "stale", title: gauge.why, "data-gauge": gauge.name },
-    h("th", { scope: "row" }, breakable(gauge.name)), h("td.value", {}, value), h("td.age", {}, age(gauge)), last);
+    h("th", { scope: "row" }, breakable(gauge.name)), h("td.value", {}, value), h("td.age", {}, age(gauge)), ...last);
 
 /** @param {Gauge} gauge */
 const plain = (gauge) => show(gauge.value) + (gauge.unit && gauge.value !== null ? ` ${gauge.unit}` : "");
+
+/** A line for each object. @param {Objects} objects */
+function objectList(objects) {
+  const lines = Object.entries(objects).map(([name, at]) => h("li", {}, `${isolate(name)}: `,
+    at ? Object.entries({ x: at.x, y: at.y, z: at.z, yaw: at.yaw }).flatMap(([key, n]) => (n === undefined ? [] : `${key}\u00a0${Math.round(n)}`)).join(", ") : "unknown"));
+  return h("td.objects", {}, h("ul", {}, lines));
+}
 
 /** @param {string} title @param {import("./dom.js").View[]} rows @param {...import("./dom.js").Maybe} more */
 const table = (title, rows, ...more) => rows.length > 0 && panel(title, h("table.gauges", {}, h("tbody", {}, rows)), ...more);
@@ -62,6 +69,11 @@ export function readings(all) {
     type: "button", "aria-label": `Plot ${name}`, title: "Plot", "aria-pressed": String(store.plotted.has(name)),
     onclick: () => store.plotted.delete(name) || store.plotted.add(name),
   }, icon(store.plotted.has(name) ? "tick" : "plot"));
-  return table("Readings", (all.readings ?? []).map((gauge) =>
-    row(gauge, plain(gauge), h("td.plot", {}, store.focus.history.has(gauge.name) && plotButton(gauge.name)))));
+  return table("Readings", (all.readings ?? []).map((gauge) => {
+    const { name, value } = gauge;
+    const plot = h("td.plot", {}, store.focus.history.has(name) && plotButton(name));
+    // The only readings that are maps are objects.
+    if (!value || typeof value !== "object" || Array.isArray(value)) return row(gauge, plain(gauge), plot);
+    return row(gauge, count(Object.keys(value).length, "object"), plot, objectList(/** @type {Objects} */ (value)));
+  }));
 }

@@ -79,7 +79,24 @@ interface Readings {
   facts: Gauge[] | null;
   interlocks: Gauge[] | null;
   fault?: string;
+  tables?: Table[];
 }
+
+interface Table {
+  arm: string;
+  workspace: Box;
+  keep_out?: Box[];
+  objects?: string[];
+}
+
+interface Box {
+  name?: string;
+  x: [number, number];
+  y: [number, number];
+  z: [number, number];
+}
+
+type Objects = Record<string, { x: number; y: number; z?: number; yaw?: number } | null>;
 
 interface HeaderRecord {
   type: "header";

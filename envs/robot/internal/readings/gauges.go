@@ -13,7 +13,8 @@ import (
 	"s1edge/runtime/trace"
 )
 
-// longestShown bounds a reading for those who watch, many times a second.
+// longestShown bounds a reading for those who watch, many times a second. Objects
+// are drawn, so they go whole: their driver bounds them.
 const longestShown = 1000
 
 // Gauges says how the robot stands, for those who watch it.
@@ -25,6 +26,9 @@ func (v *View) Gauges() env.Readings {
 	for _, d := range v.file.Devices {
 		for _, reading := range d.Readings {
 			all.Readings = append(all.Readings, v.readingGauge(d.Name, reading))
+		}
+		if d.Geometry != nil {
+			all.Tables = append(all.Tables, v.table(d))
 		}
 	}
 	for _, fact := range v.file.Facts {
@@ -38,13 +42,28 @@ func (v *View) Gauges() env.Readings {
 	return all
 }
 
+func (v *View) table(arm *robotfile.Device) env.Table {
+	table := env.Table{Arm: arm.Name, Workspace: env.Box(arm.Geometry.Workspace)}
+	for _, box := range arm.Geometry.KeepOut {
+		table.KeepOut = append(table.KeepOut, env.Box(box))
+	}
+	for _, d := range v.file.Devices {
+		for _, reading := range d.Readings {
+			if reading.Kind == driver.KindObjects {
+				table.Objects = append(table.Objects, formula.Ref{Group: d.Name, Name: reading.Name}.String())
+			}
+		}
+	}
+	return table
+}
+
 func (v *View) readingGauge(device string, reading driver.Reading) env.Gauge {
 	ref := formula.Ref{Group: device, Name: reading.Name}
 	shown := env.Gauge{Name: ref.String(), Unit: reading.Unit, MaxAgeMS: trace.Milliseconds(reading.MaxAge)}
 	var err error
 	if shown.Value, err = v.Value(ref); err != nil {
 		shown.Why = err.Error()
-	} else if text := shown.Value.String(); len(text) > longestShown { // a log, whose news is at its end
+	} else if text := shown.Value.String(); len(text) > longestShown && reading.Kind != driver.KindObjects { // a log, whose news is at its end
 		shown.Value = action.Text("… " + strings.ToValidUTF8(text[len(text)-longestShown:], ""))
 	}
 	if at := v.Readings.latest[ref].at; !at.IsZero() {
