@@ -4,13 +4,16 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"s1edge/drivers/driver"
+	"s1edge/drivers/port"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
 	"s1edge/runtime/loop"
@@ -154,5 +157,34 @@ func TestAnArmThatIsEnabledByHandAfterAStopIsStoppedAgain(t *testing.T) {
 		r.wantError(errors.Join(manual.Watch(), manual.Hold()), "canceled")
 		manual.Stop(signal)
 		r.wantStopAfter("on")
+	})
+}
+
+func TestAnEnableThatFailsJustAfterTheStopIsStoppedAgain(t *testing.T) {
+	withRig(t, goOnce, func(r rig) {
+		r.cart.enable = r.writesLate(110*time.Millisecond, errors.New("no reply"))
+		_, run := r.supervised(io.Discard)
+		run()
+		r.wantStopAfter("on")
+	})
+}
+
+func TestAStoppedRobotNoticesASecondLoss(t *testing.T) {
+	withRig(t, goOnce, func(r rig) {
+		cable, _ := net.Pipe()
+		r.devices.Connections[0].Port = &port.Address{Path: "/dev/cart"}
+		r.devices.Dial = func(string, port.Address) (*port.Port, error) { return port.New("/dev/cart", cable), nil }
+		r.observe()
+		r.cart.lost <- errors.New("unplugged")
+		synctest.Wait()
+		r.Idle(r.Context(), false)
+		state := r.Safety().Targets[0].State
+		if doubt, _ := state.Get(); doubt != nil {
+			r.Fatalf("it came back, and is in doubt: %v", doubt)
+		}
+		r.cart.stops = append(r.cart.stops, func(context.Context) error { return errors.New("unplugged again") })
+		r.Idle(r.Context(), false)
+		doubt, _ := state.Get()
+		r.wantError(doubt, "unplugged again")
 	})
 }

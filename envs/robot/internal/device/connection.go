@@ -157,6 +157,7 @@ func (c *Connection) Connect(ctx context.Context) error {
 	s.connected.Store(true)
 	go func() {
 		err := cmp.Or(s.catch(func(d driver.Device) error { return d.Watch(s.ctx) }), errUnwatched)
+		s.unwatched.Store(true)
 		c.raise(s, err, true)
 		c.forget(s, driver.Sample{Unknown: "its device is lost"}) // after the fault, which is the cause
 	}()

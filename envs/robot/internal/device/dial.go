@@ -57,6 +57,8 @@ func (c *Connection) finishDial(attempt *dialling) {
 		c.drop(true)
 	} else if attempt.err != nil {
 		c.state.SetOffline(attempt.err)
+	} else {
+		c.state.SetOffline(errNotConnected) // in place of why it could not be opened
 	}
 }
 

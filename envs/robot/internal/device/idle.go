@@ -57,13 +57,14 @@ func (c *Connection) idle(ctx context.Context, connect bool) error {
 	}
 	// What is on a new port, or was another device before, is first given the chance to say so.
 	if !wasWrong && (checked || !connect || c.Port == nil) {
-		if err := c.stopIf(ctx, false); !connect {
+		// Only a stop shows that a device which nothing watches is still plugged in.
+		s := c.usable()
+		if err := c.stopIf(ctx, !connect && c.Port != nil && (s == nil || s.unwatched.Load())); !connect {
 			return err
 		}
 	}
-	// One that fails its checks is not watched, so only a stop shows that it is still there.
 	err := c.Connect(ctx)
-	return cmp.Or(err, c.stopIf(ctx, err != nil))
+	return cmp.Or(err, c.stopIf(ctx, err != nil)) // one that fails its checks is not watched either
 }
 
 // stopIf sends a stop if one is in doubt, or wanted anyway.

@@ -32,6 +32,7 @@ type session struct {
 	ctx       context.Context
 	retire    context.CancelFunc
 	connected atomic.Bool // otherwise it is there only to send a stop
+	unwatched atomic.Bool // its Watch has ended
 	faulted   atomic.Bool // the next run must connect afresh
 	broken    atomic.Bool // it has panicked or hung
 	raised    atomic.Bool // it has reported a fault

@@ -5,6 +5,7 @@ package device
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"s1edge/boards"
@@ -113,11 +114,15 @@ func (set *Set) Enable(permit context.Context) error {
 	ctx, end := context.WithCancelCause(permit)
 	defer end(nil)
 	err := set.Each(func(c *Connection) error {
-		err := c.use(ctx, func(d driver.Device) error { return d.Enable(ctx) })
+		err := c.use(ctx, func(d driver.Device) error {
+			err := d.Enable(ctx)
+			if permit.Err() != nil && !errors.Is(err, context.Canceled) && !errors.Is(err, context.Cause(ctx)) {
+				c.doubt(stop.ErrPending) // it did not give way to the stop
+			}
+			return err
+		})
 		if err != nil {
 			end(err)
-		} else if permit.Err() != nil { // it did not give way to the stop
-			c.doubt(stop.ErrPending)
 		}
 		return err
 	})
