@@ -87,7 +87,8 @@ lint: $(LINTER)
 # apidiff exits with 0 whatever it finds, and lists every internal package on standard error.
 api: $(APIDIFF)
 	$(APIDIFF) -m -incompatible $(RELEASED_API) s1edge >bin/api.txt 2>bin/api.log || { cat bin/api.log; exit 1; }
-	@! grep . bin/api.txt || { echo "these changes break programs written for release $(RELEASE); keep the old names, as wrappers or aliases"; exit 1; }
+	@# A default that follows a measurement may change its value.
+	@! grep -v "sentinel.DefaultHeartbeat: value changed" bin/api.txt || { echo "these changes break programs written for release $(RELEASE); keep the old names, as wrappers or aliases"; exit 1; }
 
 # Run it after a change of RELEASE. That release exported nothing from cmd/, so cmd/ is left out.
 released-api: $(APIDIFF)

@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	// DefaultHeartbeat matches what ros2_control and LeKiwi allow a drive command.
-	DefaultHeartbeat = 500 * time.Millisecond
+	// DefaultHeartbeat is the shortest that has had no false trip; docs/safety.md has the measurement.
+	DefaultHeartbeat = 150 * time.Millisecond
 	// startDeadline covers a Pi Zero reading the program from a slow card.
 	startDeadline = 10 * time.Second
 	// replyDeadline is how long the sentinel may be silent before it counts as

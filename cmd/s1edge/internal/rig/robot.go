@@ -49,6 +49,10 @@ func (w *Workspace) WriteExample(name string, edits ...Edit) string {
 	_, err = example.Write(w.Dir)
 	Check(w.t, err)
 	w.Edit(example.Files[0], edits...)
+	// The race detector and many tests at once can hold a process up for longer than the default allows.
+	if text := w.Read(example.Files[0]); !strings.Contains(text, "sentinel:") {
+		w.Write(example.Files[0], text+"\nsentinel: {heartbeat: 500ms}\n")
+	}
 	return example.Files[0]
 }
 

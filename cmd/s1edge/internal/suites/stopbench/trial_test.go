@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -19,6 +20,7 @@ import (
 	"s1edge/drivers/driver"
 	"s1edge/envs/robot"
 	"s1edge/runtime/ending"
+	"s1edge/runtime/sentinel"
 )
 
 // A robotKind is an example, edited to make one long motion.
@@ -71,7 +73,7 @@ type trialRunner struct {
 
 func newTrialRunner(b *testing.B, built programs, kind robotKind, quiet *sync.RWMutex) *trialRunner {
 	r := &trialRunner{Workspace: rig.NewFor(b, built.s1edge), b: b, bare: built.bare, kind: kind, quiet: quiet, operator: newOperator(b, kind.example)}
-	r.robot = r.Example(kind.example, kind.edits...)
+	r.robot = r.Example(kind.example, append(slices.Clip(kind.edits), rig.Add("sentinel: {heartbeat: "+sentinel.DefaultHeartbeat.String()+"}"))...)
 	var err error
 	r.file, err = robot.Load(r.Path(r.robot.File))
 	rig.Check(b, err)
