@@ -56,8 +56,9 @@ test-dist: dist packages
 # Here and in test-live, set CASES to run only the tests that match, and TESTFLAGS for more flags.
 test-physics:
 	@test -f $(SO101_MJCF) || { echo "set SO101_MJCF to Simulation/SO101/so101_new_calib.xml from github.com/TheRobotStudio/SO-ARM100 (commit fda892c)"; exit 1; }
+	@.ci/packages mosquitto:mosquitto /usr/share/doc/libosmesa6/copyright:libosmesa6
 	@.ci/venv bin/physics $(SUITES)/physicstest/so101/requirements.txt
-	go test $(SUITES)/physicstest -count=1 -parallel 2 -timeout 30m -v -run '$(CASES)' \
+	go test $(SUITES)/physicstest -count=1 -parallel 3 -timeout 60m -v -run '$(CASES)' \
 		-python $(CURDIR)/bin/physics/bin/python -mjcf $(abspath $(SO101_MJCF)) $(TESTFLAGS)
 
 test-live:

@@ -33,7 +33,7 @@ const (
 // bearings are the pads' directions, in degrees to the left.
 var bearings = map[string]float64{"left": 35, "middle": 0, "right": -35}
 
-// A setup and a state are those of so101/world.py.
+// A setup, a state and a command are those of so101/world.py.
 type (
 	setup struct {
 		Model           string             `json:"model"`
@@ -42,6 +42,7 @@ type (
 		Boxes           map[string]box     `json:"boxes"`
 		Sagging         bool               `json:"sagging"`
 		AccelerationCap int                `json:"acceleration_cap"`
+		ZeroErrors      map[string]float64 `json:"zero_errors,omitempty"`
 	}
 	box struct {
 		X      float64 `json:"x"`
@@ -52,11 +53,19 @@ type (
 		Fixed  bool    `json:"fixed"`
 	}
 	state struct {
-		Seconds float64
-		Angles  map[string]float64
-		Speed   float64
-		Tool    place
-		Boxes   map[string]place
+		Seconds   float64
+		Angles    map[string]float64
+		Speed     float64
+		Tool      place
+		Boxes     map[string]place
+		Yaws      map[string]float64
+		Positions []float64
+		Commands  int
+	}
+	command struct {
+		Box   string     `json:"box"`
+		At    [3]float64 `json:"at"`
+		Angle float64    `json:"angle"`
 	}
 	place struct{ X, Y, Z float64 }
 )
@@ -95,25 +104,33 @@ func eachArm(t *testing.T, test func(*testing.T, setup)) {
 	rig.Each(t, servos, func(t *testing.T, s setup) { test(t, atHome(s)) })
 }
 
-// A simulation is a workspace with arm.yaml in it, changed only in its port.
+// A simulation is a workspace with an example in it, changed only in its port.
 type simulation struct {
 	*rig.Workspace
-	t *testing.T
+	t            *testing.T
+	port, broker string
+	setup        string // as JSON
+	commands     *json.Encoder
 
 	mu      sync.Mutex
 	history []state
 	grown   chan struct{} // has a value if history has grown; closed once the physics has ended
 }
 
-func newSimulation(t *testing.T, s setup) *simulation {
+const examplePort = "/dev/ttyACM0"
+
+func newSimulation(t *testing.T, s setup) *simulation { return newExample(t, "arm", s) }
+
+func newExample(t *testing.T, example string, s setup) *simulation {
 	t.Helper()
 	if *python == "" {
 		t.Skip("it needs MuJoCo and the makers' model of the arm: run `make test-physics`")
 	}
 	sim := &simulation{Workspace: rig.New(t), t: t, grown: make(chan struct{}, 1)}
-	sim.WriteExample("arm")
+	file := sim.WriteExample(example)
 	s.Model, s.Calibration = *mjcf, sim.Path("so101.json")
-	sim.Edit("arm.yaml", rig.Edit{Old: "port: /dev/ttyACM0", New: "port: " + sim.startPhysics(s)})
+	sim.port = sim.startPhysics(s)
+	sim.Edit(file, rig.Edit{Old: examplePort, New: sim.port})
 	return sim
 }
 
@@ -125,6 +142,7 @@ func (sim *simulation) startPhysics(s setup) (port string) {
 	physics.Stderr = os.Stderr
 	input, err := physics.StdinPipe()
 	rig.Check(t, err)
+	sim.setup, sim.commands = string(argument), json.NewEncoder(input)
 	output, err := physics.StdoutPipe()
 	rig.Check(t, err)
 	rig.Check(t, physics.Start())
@@ -165,6 +183,19 @@ func (sim *simulation) since(seconds float64) []state {
 	return slices.DeleteFunc(slices.Clone(sim.history), func(s state) bool { return s.Seconds < seconds })
 }
 
+func (sim *simulation) latest() state {
+	sim.mu.Lock()
+	defer sim.mu.Unlock()
+	return sim.history[len(sim.history)-1]
+}
+
+// command returns once a person's hand has moved a box, or the limp arm.
+func (sim *simulation) command(c command) {
+	before := sim.await("a state", func(state) bool { return true }).Commands
+	rig.Check(sim.t, sim.commands.Encode(c))
+	sim.await("a command", func(s state) bool { return s.Commands > before })
+}
+
 // await returns the first fresh state that passes a test, within a minute of the physics' time.
 func (sim *simulation) await(what string, passes func(state) bool) state {
 	sim.t.Helper()
@@ -172,10 +203,7 @@ func (sim *simulation) await(what string, passes func(state) bool) state {
 		if _, running := <-sim.grown; !running {
 			break
 		}
-		sim.mu.Lock()
-		latest := sim.history[len(sim.history)-1]
-		sim.mu.Unlock()
-		if passes(latest) {
+		if latest := sim.latest(); passes(latest) {
 			return latest
 		}
 	}

@@ -1,7 +1,8 @@
 """An SO-101 with mass, behind a pseudo-terminal that speaks Feetech's protocol.
 
 It takes a world.Setup as JSON in its one argument. It prints the terminal's path, then a
-world.State as a line of JSON every 10 ms, until its standard input closes.
+world.State as a line of JSON every 10 ms, until its standard input closes. There it takes a
+world.Command as a line of JSON, one at a time.
 """
 
 import json
@@ -28,7 +29,9 @@ def main() -> None:
     while True:
         ready, _, _ = select.select([line, sys.stdin], [], [], world.timestep)
         if sys.stdin in ready:
-            return
+            if not (command := sys.stdin.readline()):
+                return
+            world.obey(json.loads(command))
         # Catching up first means that a packet acts when it came, however busy the machine is.
         while steps * world.timestep < time.monotonic() - began:
             world.step()

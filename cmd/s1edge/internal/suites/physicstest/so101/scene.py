@@ -8,6 +8,7 @@ import mujoco
 
 TABLE = -2.4  # mm: the underside of the arm's base
 BLOCK_GRAMS = 15
+COLOURS = {"red": "0.8 0.1 0.1 1", "blue": "0.1 0.2 0.8 1"}
 
 # A mesh collides as its convex hull, which would fill the mouth, so the jaws are boxes that follow
 # the real ones: (x from, x to, half width, z from, z to), in mm in the gripper's frame with the joint at 0.
@@ -47,6 +48,9 @@ def build(path: str, boxes: dict[str, Box], *, sagging: bool) -> mujoco.MjModel:
     add_jaws(root)
     world = ET.SubElement(root, "worldbody")
     add_geom(world, type="plane", pos=metres(0, 0, TABLE), size="1 1 1")
+    # A webcam 60 cm up, which looks back at the arm's reach by 8° and is 5° askew.
+    ET.SubElement(world, "camera", name="webcam", pos=metres(270, 10, 600), euler="0 0.14 -1.48", fovy="45")
+    ET.SubElement(world, "light", pos="0.5 0.4 1", dir="-0.3 -0.4 -1", diffuse="0.4 0.4 0.4", castshadow="false")
     for name, box in boxes.items():
         add_box(world, name, box)
     return mujoco.MjModel.from_xml_string(ET.tostring(root, encoding="unicode"))
@@ -72,4 +76,4 @@ def add_box(world: ET.Element, name: str, box: Box) -> None:
     if not box["fixed"]:
         ET.SubElement(placed, "freejoint")
     size = metres(box["width"] / 2, box["width"] / 2, box["height"] / 2)
-    add_geom(placed, type="box", size=size, mass=str(BLOCK_GRAMS / 1000))
+    add_geom(placed, type="box", size=size, mass=str(BLOCK_GRAMS / 1000), rgba=COLOURS.get(name, "0.5 0.5 0.5 1"))
