@@ -188,3 +188,29 @@ func TestAStoppedRobotNoticesASecondLoss(t *testing.T) {
 		r.wantError(doubt, "unplugged again")
 	})
 }
+
+func TestACallThatEndsAfterItsRunIsStoppedAgain(t *testing.T) {
+	withRig(t, goOnce, func(r rig) {
+		r.cart.do = r.writesLate(time.Second, nil)
+		_, run := r.supervised(io.Discard)
+		run()
+		time.Sleep(time.Minute)
+		r.wantStopAfter("on")
+	})
+}
+
+func TestAnEnableByHandThatHangsOrPanicsStops(t *testing.T) {
+	for _, enable := range []func(context.Context) error{
+		func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }, func(context.Context) error { panic("oops") },
+	} {
+		withRig(t, goOnce, func(r rig) {
+			r.cart.enable = enable
+			manual := r.Manual()
+			if errors.Join(manual.Watch(), manual.Hold()) == nil || manual.Stopped().Err() == nil {
+				r.Error("the latch was not tripped")
+			}
+			manual.Stop(ending.Cause{})
+			time.Sleep(time.Minute)
+		})
+	}
+}

@@ -8,6 +8,7 @@ import (
 
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
+	"s1edge/envs/robot/internal/device"
 	"s1edge/envs/robot/internal/robotfile"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/stop"
@@ -72,4 +73,10 @@ func (m Manual) Relax(gripperToo bool) error { return m.devices.Relax(m.latch, g
 
 // Hold puts the torque back, with each joint where it stands. It fails, and can
 // be tried again, if one is outside its limits.
-func (m Manual) Hold() error { return m.devices.Enable(m.latch.Permit()) }
+func (m Manual) Hold() error {
+	err := m.devices.Enable(m.latch.Permit())
+	if err != nil && slices.ContainsFunc(m.devices.Connections, func(c *device.Connection) bool { return !c.Connected() }) {
+		m.latch.Trip(ending.Of(err, ending.DeviceError)) // its driver has panicked
+	}
+	return err
+}

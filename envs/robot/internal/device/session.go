@@ -77,10 +77,12 @@ func (s *session) call(ctx context.Context, limit deadline, work func(driver.Dev
 	case err := <-returned:
 		return err
 	case <-overdue:
+		s.conn.set.Readings.Raise(s.conn.fault(limit.fault)) // whoever waits for the call may not trip a latch
 		go func() {
 			if err := s.awaitReturn(returned); !errors.Is(err, context.Canceled) && !errors.Is(err, errHung) {
 				s.conn.doubt(stop.ErrPending)
 			}
+			s.conn.stopIfLeftInDoubt()
 		}()
 		return limit.fault
 	case <-ctx.Done():
@@ -103,6 +105,7 @@ func (s *session) awaitReturn(returned <-chan error) error {
 		go func() {
 			<-returned //nolint:errcheck // whatever it says, it is too late
 			s.conn.lateCall()
+			s.conn.stopIfLeftInDoubt()
 		}()
 		return errHung
 	}
@@ -123,4 +126,13 @@ func (s *session) stop(ctx context.Context) error {
 func (c *Connection) lateCall() {
 	c.doubt(stop.ErrPending)
 	c.set.Readings.Raise(c.fault(errors.New("a call on its driver that had hung has ended, and may have reached it; restart s1edge")))
+}
+
+// stopIfLeftInDoubt follows a call that has ended late. Its run may be over by then, with nothing else to send the stop.
+func (c *Connection) stopIfLeftInDoubt() {
+	time.AfterFunc(windDown/5, func() { // a run goes first
+		if doubt, _ := c.state.Get(); errors.Is(doubt, stop.ErrPending) && c.set.Readings.Snapshot().Fault != nil {
+			_ = stop.Attempt(context.Background(), c.target()) // its state has the outcome
+		}
+	})
 }
