@@ -73,6 +73,11 @@ func (a *arm) Examine(ctx context.Context) (parts []driver.Part) {
 	if err != nil {
 		return []driver.Part{{Err: err}}
 	}
+	for _, name := range a.poseNames {
+		if _, err := a.route("move", driver.Args{"pose": driver.Text(name)}, a.poses[name]); err != nil {
+			parts = append(parts, driver.Part{Err: fmt.Errorf("%w; teach it again, or change the limits", err)})
+		}
+	}
 	return parts
 }
 

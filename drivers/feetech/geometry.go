@@ -43,6 +43,9 @@ func (c *config) readModel(section conf.Node) *kinematics.Model {
 		if i == most {
 			entry.Key.Errorf("there are over %d keep-outs; join some into larger boxes", most)
 			break
+		} else if entry.Value.IsList() {
+			entry.Key.Errorf("each keep-out needs a name; write `keep_out: {NAME: {x: [MIN, MAX], y: …, z: …}}`")
+			break
 		} else if !entry.Value.Exists() {
 			entry.Key.Errorf("keep-out %q is empty; write it as {x: [MIN, MAX], y: [MIN, MAX], z: [MIN, MAX]}", entry.Name)
 		}

@@ -19,7 +19,11 @@ var errStalled = errors.New("stalled")
 // few degrees away at most, for the stop that follows to take back.
 func (a *arm) Do(ctx context.Context, operation string, args driver.Args) error {
 	switch {
-	case operation == "move", operation == "retreat", operation == "reach" && a.model != nil:
+	case operation == "retreat":
+		return a.move(ctx, func(from motion.Pose) ([]motion.Pose, error) {
+			return a.route("move", driver.Args{"pose": driver.Text(a.poses.Nearest(a.here(), a.retreatTo))}, from)
+		})
+	case operation == "move", operation == "reach" && a.model != nil:
 		return a.move(ctx, func(from motion.Pose) ([]motion.Pose, error) { return a.route(operation, args, from) })
 	case operation == "grip" && a.jaws != nil:
 		return a.grip(ctx)

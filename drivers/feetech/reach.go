@@ -66,7 +66,7 @@ func (c *config) route(operation string, args driver.Args, here motion.Pose) ([]
 	if operation == "reach" && c.model != nil {
 		path, err := c.reach(args, c.model.Angles(here))
 		if err == nil {
-			err = c.model.Allows(path, c.widest(here))
+			err = c.allows(path, here)
 		}
 		if err != nil {
 			return nil, err
@@ -86,7 +86,7 @@ func (c *config) route(operation string, args driver.Args, here motion.Pose) ([]
 		return nil, fmt.Errorf("the arm has no pose %q; add it under `poses:`", name)
 	}
 	if c.model != nil {
-		if err := c.model.Allows(kinematics.Path{c.model.Angles(here), c.model.Angles(pose)}, c.widest(here)); err != nil {
+		if err := c.allows(kinematics.Path{c.model.Angles(here), c.model.Angles(pose)}, here); err != nil {
 			return nil, fmt.Errorf("for pose %q, %w", name, err)
 		}
 	}
@@ -108,14 +108,23 @@ func (c *config) reach(args driver.Args, from kinematics.Angles) (kinematics.Pat
 	return c.model.Line(from, to)
 }
 
-// widest is how far from shut the jaws are taken to be: as far as a release opens them, or as they are at a pose.
-func (c *config) widest(pose motion.Pose) motion.Degrees {
+// opening returns how far from shut the jaws are at a pose, and the most that a release makes of that.
+func (c *config) opening(pose motion.Pose) (now, widest motion.Degrees) {
 	for _, j := range c.joints {
 		if reach := j.travel.Reach(); j.name == c.gripper {
-			return max(2*reach*motion.Degrees(c.gripOpen/100)+clearance, reach+j.opening(pose[j.name]))
+			if angle, set := pose[j.name]; set {
+				now = reach + j.opening(angle)
+			}
+			return now, max(2*reach*motion.Degrees(c.gripOpen/100)+clearance, now)
 		}
 	}
-	return 0
+	return 0, 0
+}
+
+// allows takes the jaws to be at any opening, since a plan cannot tell where they will close on something.
+func (c *config) allows(path kinematics.Path, here motion.Pose) error {
+	_, widest := c.opening(here)
+	return c.model.Allows(path, widest)
 }
 
 // plan is Spec.Plan.
@@ -128,12 +137,17 @@ func (c *config) plan(read func(reading string) (driver.Value, error)) (driver.P
 		}
 		here[joint.name] = motion.Degrees(angle.Number)
 	}
+	open, widest := c.opening(here)
+	hasMoved := false // after which the jaws are clear at any opening
 	return func(operation string, args driver.Args) error {
-		if operation == "grip" || operation == "release" { // widest has allowed for them
-			return nil
+		if to, swings := map[string]motion.Degrees{"grip": 0, "release": widest}[operation]; swings {
+			if hasMoved {
+				return nil
+			}
+			return c.model.AllowsJaws(c.model.Angles(here), open, to)
 		}
 		poses, err := c.route(operation, args, here)
-		if err == nil {
+		if hasMoved = true; err == nil {
 			maps.Copy(here, poses[len(poses)-1])
 		}
 		return err
@@ -145,14 +159,17 @@ func (a *arm) limitCheck(from motion.Pose) func(motion.Pose) error {
 	if a.model == nil {
 		return nil
 	}
-	check := a.model.Check(a.model.Angles(from), a.widest(from))
+	jawsAt := func(pose motion.Pose) kinematics.Opening {
+		open, _ := a.opening(pose)
+		return kinematics.Opening{Least: open, Most: open}
+	}
+	check := a.model.Check(a.model.Angles(from), jawsAt(from))
 	return func(setpoint motion.Pose) error {
 		goals := maps.Clone(from)
 		for _, s := range a.servosIn(setpoint) {
 			goals[s.name] = s.limits().Degrees(s.goalFor(setpoint))
 		}
-		check.Open(a.widest(goals))
-		if _, err := check.At(a.model.Angles(goals)); err != nil {
+		if _, err := check.At(a.model.Angles(goals), jawsAt(goals)); err != nil {
 			return fmt.Errorf("it was halted, since %w; keep its targets further from its limits", err)
 		}
 		return nil

@@ -155,6 +155,7 @@ func TestMistakesInTheLimits(t *testing.T) {
 		"":                                         "workspace",
 		"workspace: {x: [0, 1], y: [0, 1]}":        "z",
 		roomy + "\n  keep_out: {mug: }":            `keep-out "mug" is empty`,
+		roomy + "\n  keep_out: {x: [0, 1]}":        "needs a name",
 		roomy + "\n  zeros: {elbow: 1}":            "elbow",
 		strings.Replace(roomy, "4, ", "", 1):       "z of workspace is no range",
 		strings.Replace(roomy, "4,", "400,", 1):    "z of workspace is no range",
@@ -196,7 +197,7 @@ func (c randomCell) String() string {
 	return text + "}"
 }
 
-// admits reports whether the tool is in the workspace, and the arm in no keep-out.
+// admits reports whether the tool is in the workspace, and the arm in no keep-out, with the jaws as they start.
 func (c randomCell) admits(at kinematics.Angles) bool {
 	away := func(p kinematics.Point, box [3][2]float64) (distance float64) {
 		for axis, value := range []kinematics.Millimetres{p.X, p.Y, p.Z} {
@@ -205,7 +206,7 @@ func (c randomCell) admits(at kinematics.Angles) bool {
 		return distance
 	}
 	for _, box := range c.keepOut {
-		for _, sphere := range (kinematics.SO101{}).Body(at, 59.2) {
+		for _, sphere := range (kinematics.SO101{}).Body(at, kinematics.Opening{Least: 6.2, Most: 6.2}) {
 			if away(sphere.Centre, box) < float64(sphere.Radius)-0.01 {
 				return false
 			}
@@ -263,4 +264,20 @@ func TestNoSetpointPassesALimit(t *testing.T) {
 	if t.Logf("%d of %d targets were reached, with %d setpoints", moved, *targets, setpoints); moved < *targets/10 {
 		t.Error("too few targets were reached to show anything")
 	}
+}
+
+// The plan refuses it, and so does the check of each setpoint if it is tried all the same.
+func TestTheJawsDoNotOpenIntoAKeepOut(t *testing.T) {
+	withLiveRig(t, func(t *testing.T, r *rig) {
+		plan, err := r.spec.Plan(func(name string) (driver.Value, error) { return r.reading(name), nil })
+		r.must(err)
+		for _, err := range []error{plan("release", nil), r.try(t.Context(), "release")} {
+			if err == nil || !strings.Contains(err.Error(), `the moving jaw would enter keep-out "post"`) {
+				t.Errorf("got %v", err)
+			}
+		}
+		if open := r.sim.Joint("gripper").Goal + 61.5; open < 10 || open > 45 {
+			t.Errorf("the jaws were sent to %.0f° from shut", open)
+		}
+	}, so101(roomy+"\n  keep_out: {post: {x: [268, 300], y: [-20, 20], z: [195, 250]}}")...)
 }

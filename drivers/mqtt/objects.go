@@ -30,7 +30,7 @@ type sighting struct {
 
 // parseObjects reads a map from names to records, or a list of records that each have a name.
 // Its error reads on from "the message".
-func parseObjects(raw json.RawMessage) (seen []sighting, err error) {
+func parseObjects(raw json.RawMessage, hasFrame bool) (seen []sighting, err error) {
 	decoder := json.NewDecoder(bytes.NewReader(raw)) // token by token, since a map too can have a name twice
 	opening, _ := decoder.Token()
 	if opening != json.Delim('{') && opening != json.Delim('[') {
@@ -50,6 +50,9 @@ func parseObjects(raw json.RawMessage) (seen []sighting, err error) {
 		if strings.TrimSpace(name) == "" || len(name) > maxName || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsGraphic(r) }) {
 			return nil, fmt.Errorf("names an object %.70q; use from 1 to %d bytes of plain text", name, maxName)
 		}
+		if string(record["unit"]) == `"px"` && !hasFrame {
+			return nil, errors.New("is in pixels, and the reading has no `frame`; run `s1edge teach FILE --frame DEVICE.READING`")
+		}
 		if seen = append(seen, sighting{name, objectOf(record)}); len(seen) > maxObjects {
 			return nil, fmt.Errorf("has over %d objects", maxObjects)
 		}
@@ -57,7 +60,7 @@ func parseObjects(raw json.RawMessage) (seen []sighting, err error) {
 	return seen, nil
 }
 
-// objectOf is nil unless x and y, and whichever of z and yaw are there, are finite numbers.
+// objectOf is nil unless x and y, and whichever of z and yaw are there, are numbers of a sane size.
 func objectOf(record map[string]json.RawMessage) driver.Object {
 	object := driver.Object{}
 	for _, key := range []string{"x", "y", "z", "yaw"} {
@@ -66,7 +69,7 @@ func objectOf(record map[string]json.RawMessage) driver.Object {
 			continue
 		}
 		var number *float64
-		if json.Unmarshal(raw, &number) != nil || number == nil {
+		if json.Unmarshal(raw, &number) != nil || number == nil || math.Abs(*number) > 1e6 {
 			return nil
 		}
 		object[key] = *number
@@ -139,12 +142,15 @@ func (t *tracker) match(seen []sighting) (labels []string) {
 	var pairs []pair
 	for label, old := range t.tracks {
 		for i, s := range seen {
-			const unknown, absence = 1e9, 50 // one that was there a moment ago is likelier than one that was not
+			const unknown, absence, samePlace = 1e7, 1e8, 25
 			distance := float64(unknown)
 			if s.object != nil && old.object != nil {
 				distance = math.Hypot(s.object["x"]-old.object["x"], s.object["y"]-old.object["y"])
 			}
-			if old.absent {
+			// One that was hidden is known again only where it was, and after those that were not. Or a ghost would take a name.
+			if old.absent && distance > samePlace {
+				continue
+			} else if old.absent {
 				distance += absence
 			}
 			if s.name == old.name {

@@ -32,11 +32,12 @@ func TestABadCoordinateMakesItsObjectUnknownAndNeverZero(t *testing.T) {
 
 func TestNamesAreBounded(t *testing.T) {
 	for payload, want := range map[string]string{
-		`[{"x": 1, "y": 2}]`: "`name` is missing",
-		`{" ": {}}`:          "plain text",
-		`{"a\u001b[2J": {}}`: "plain text",
-		`{"a\u202eb": {}}`:   "plain text",
-		`"none"`:             "where objects should be",
+		`[{"x": 1, "y": 2}]`:            "`name` is missing",
+		`{" ": {}}`:                     "plain text",
+		`{"a\u001b[2J": {}}`:            "plain text",
+		`{"a\u202eb": {}}`:              "plain text",
+		`[{"name": "a", "unit": "px"}]`: "is in pixels",
+		`"none"`:                        "where objects should be",
 		fmt.Sprintf(`{%q: {}}`, strings.Repeat("n", 65)):                   "1 to 64 bytes",
 		"[" + strings.Repeat(`{"name": "a"},`, 64) + `{"name": "a"}` + "]": "over 64 objects",
 	} {
@@ -72,6 +73,11 @@ func TestObjectsOfOneNameKeepTheirNumbers(t *testing.T) {
 		see(at(310, 100), "map[cup:map[x:100 y:0] cup 2:map[x:310 y:0]]")
 		see(at(290), "map[cup 2:map[x:290 y:0]]")
 		see(at(500, 290, 100), "map[cup:map[x:100 y:0] cup 2:map[x:290 y:0] cup 3:map[x:500 y:0]]")
+	})
+	withObjects(t, func(see func(string, string), _ *rig) {
+		see(at(100, 300), "map[cup:map[x:100 y:0] cup 2:map[x:300 y:0]]") // the second is a ghost
+		see(at(100), "map[cup:map[x:100 y:0]]")
+		see(at(290), "map[cup:map[x:290 y:0]]")
 	})
 	withObjects(t, func(see func(string, string), _ *rig) {
 		see(`{"a": {"x": 1, "y": 0}, "a": {"x": 50, "y": 0}, "a 2": {"x": 99, "y": 0}}`, "map[a:map[x:1 y:0] a 2:map[x:99 y:0] a 3:map[x:50 y:0]]")

@@ -57,7 +57,7 @@ func (r *readingState) read(payload []byte) (driver.Value, error) {
 	if err != nil {
 		return driver.Value{}, err
 	}
-	seen, err := parseObjects(raw)
+	seen, err := parseObjects(raw, r.Frame != nil)
 	if err != nil {
 		return driver.Value{}, err
 	}

@@ -35,6 +35,7 @@ class Block(NamedTuple):
     x: float
     y: float
     yaw: float  # of an edge, in degrees from the image's x axis towards its y axis
+    unit: str = "px"  # so that s1edge never takes these for millimetres
 
 
 def find(frame: MatLike, before: list[Block]) -> Iterator[Block]:

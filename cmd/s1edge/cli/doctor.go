@@ -33,7 +33,9 @@ Exit codes: 0 nothing failed; 1 something did; 2 bad usage or a bad file.`,
 			if target.File.Broker, err = o.broker.over(target.File.Broker); err != nil {
 				return err
 			}
-			target.Simulated = o.sim
+			if err := o.overRobot(target); err != nil {
+				return err
+			}
 			if !console.PrintFindings(os.Stdout, target.Examine(untilSignalled(command.Context()), o.model.name != "", sayWaiting)) {
 				return exitNotCompleted
 			}
@@ -41,6 +43,7 @@ Exit codes: 0 nothing failed; 1 something did; 2 bad usage or a bad file.`,
 		},
 	}
 	command.Flags().BoolVar(&o.sim, "sim", false, "check emulators in place of the devices")
+	o.registerLive(command)
 	o.model.register(command.Flags())
 	o.broker.register(command.Flags())
 	return command

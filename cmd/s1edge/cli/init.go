@@ -36,7 +36,7 @@ func initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			fmt.Printf("Wrote %s. Try it:\n  s1edge run %s --sim\n", strings.Join(written, " and "), example.Files[0])
+			fmt.Printf("Wrote %s. Try it:\n  s1edge run %s --sim\n", strings.Replace(strings.Join(written, " and "), " and ", ", ", max(0, len(written)-2)), example.Files[0])
 			if slices.Contains(example.Files, examples.SO101) {
 				owned := examples.FindOwned(os.Getenv, port.ByID)
 				if !slices.Contains(written, examples.SO101) { // the one in this folder is the person's own choice

@@ -108,8 +108,12 @@ func (o *options) register(command *cobra.Command) {
 
 func (o *options) registerSim(command *cobra.Command) {
 	command.Flags().BoolVar(&o.sim, "sim", false, "put an emulator behind every port and pin")
-	command.Flags().StringArrayVar(&o.live, "live", nil, "with --sim, let this mqtt `device` listen to the real broker")
+	o.registerLive(command)
 	command.Flags().BoolVar(&o.json, "json", false, "print the trace's records in place of the lines for people")
+}
+
+func (o *options) registerLive(command *cobra.Command) {
+	command.Flags().StringArrayVar(&o.live, "live", nil, "with --sim, let this mqtt `device` listen to the real broker")
 }
 
 // registerRobot adds the flags of a robot that moves, whoever drives it.

@@ -18,7 +18,10 @@ type Degrees = motion.Degrees
 // A Point is a place, or a direction of length 1.
 type Point struct{ X, Y, Z Millimetres }
 
-func (p Point) String() string { return fmt.Sprintf("x %.0f, y %.0f, z %.0f", p.X, p.Y, p.Z) }
+func (p Point) String() string {
+	whole := func(length Millimetres) float64 { return math.Round(float64(length)) + 0 } // adding 0 turns -0 into 0
+	return fmt.Sprintf("x %.7g, y %.7g, z %.7g", whole(p.X), whole(p.Y), whole(p.Z))
+}
 
 // Plus returns p moved by so many times a direction.
 func (p Point) Plus(times Millimetres, direction Point) Point {
@@ -57,6 +60,9 @@ type Target struct {
 	Across Millimetres
 }
 
+// An Opening is a range of angles of the moving jaw, from shut.
+type Opening struct{ Least, Most Degrees }
+
 // A Sphere encloses a piece of an arm.
 type Sphere struct {
 	Part   string
@@ -73,9 +79,9 @@ type Arm interface {
 	Inverse(Target) (Angles, bool)
 	// Flips reports whether two poses are different kinds of solution, as elbow up and elbow down are.
 	Flips(from, to Angles) bool
-	// Body encloses the forearm, the wrist and the jaws, anywhere from shut to so many degrees open.
+	// Body encloses the forearm, the wrist and the jaws, at any opening within a range.
 	// It always has as many spheres, in the same order.
-	Body(at Angles, open Degrees) []Sphere
+	Body(at Angles, jaws Opening) []Sphere
 	// Span is the furthest that any part of the arm can be from a joint.
 	Span() Millimetres
 	// Tip is how far the fixed jaw goes on beyond the tool point.

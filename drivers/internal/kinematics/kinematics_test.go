@@ -25,7 +25,9 @@ func newModel() *Model {
 	return m
 }
 
-func within[T ~float64](random *rand.Rand, low, high T) T { return low + T(random.Float64())*(high-low) }
+func within[T ~float64](random *rand.Rand, low, high T) T {
+	return low + T(random.Float64())*(high-low)
+}
 
 func solve(t *testing.T, m *Model, target Target) Angles {
 	t.Helper()
@@ -171,7 +173,7 @@ func TestAnArmOutsideItsLimitsMayOnlyComeBack(t *testing.T) {
 		{down(200, -50, 30), down(200, -50, 5), "within 2 mm"},
 		{down(200, 80, 30), down(200, 0, 30), ""},
 		{down(220, 0, 30), down(110, 220, 30), `on the way, the`},
-		{down(200, 80, 30), down(130, 210, 30), `is in keep-out "mug", and would go further in`},
+		{down(200, 80, 30), down(130, 210, 30), `is in or at keep-out "mug", and would go further in`},
 	} {
 		path, err := m.Line(solve(t, m, c.from), solve(t, m, c.to))
 		if err == nil {

@@ -41,7 +41,6 @@ func (b Box) distance(p Point) Millimetres {
 // begins outside is not refused for that, but the arm may only get nearer to it.
 type Check struct {
 	model  *Model
-	open   Degrees       // of the jaws
 	margin Millimetres   // to keep from each limit
 	slack  Millimetres   // by which a pose may be further outside than the nearest so far
 	most   []Millimetres // by which each limit may now be passed
@@ -56,11 +55,11 @@ const (
 )
 
 // Check returns the check of the setpoints of a motion that begins at a pose.
-func (m *Model) Check(from Angles, open Degrees) *Check { return m.check(from, open, 0, goalSlack) }
+func (m *Model) Check(from Angles, jaws Opening) *Check { return m.check(from, jaws, 0, goalSlack) }
 
-func (m *Model) check(from Angles, open Degrees, margin, slack Millimetres) *Check {
-	c := &Check{model: m, open: open, margin: margin, slack: slack, most: make([]Millimetres, 0, 64)}
-	c.eachLimit(from, func(excess Millimetres, _, _ string) {
+func (m *Model) check(from Angles, jaws Opening, margin, slack Millimetres) *Check {
+	c := &Check{model: m, margin: margin, slack: slack, most: make([]Millimetres, 0, 64)}
+	c.eachLimit(from, jaws, func(excess Millimetres, _, _ string) {
 		if excess <= -margin {
 			c.most = append(c.most, -margin)
 		} else {
@@ -71,27 +70,24 @@ func (m *Model) check(from Angles, open Degrees, margin, slack Millimetres) *Che
 }
 
 // eachLimit visits how far each face of the workspace, and each keep-out at each sphere of the arm, is passed.
-func (c *Check) eachLimit(at Angles, visit func(excess Millimetres, part, keepOut string)) {
+func (c *Check) eachLimit(at Angles, jaws Opening, visit func(excess Millimetres, part, keepOut string)) {
 	for _, excess := range c.model.Workspace.beyond(c.model.Forward(at).Point) {
 		visit(excess, "", "")
 	}
 	if len(c.model.KeepOut) == 0 {
 		return
 	}
-	for _, sphere := range c.model.Body(at, c.open) {
+	for _, sphere := range c.model.Body(at, jaws) {
 		for _, box := range c.model.KeepOut {
 			visit(sphere.Radius-box.distance(sphere.Centre), sphere.Part, box.Name)
 		}
 	}
 }
 
-// Open says that the jaws are at least so far open from now on.
-func (c *Check) Open(open Degrees) { c.open = max(c.open, open) }
-
 // At refuses the next pose, or returns how far any part of the arm could go from there and still pass.
-func (c *Check) At(at Angles) (room Millimetres, err error) {
+func (c *Check) At(at Angles, jaws Opening) (room Millimetres, err error) {
 	room, i := Millimetres(math.Inf(1)), 0
-	c.eachLimit(at, func(excess Millimetres, part, keepOut string) {
+	c.eachLimit(at, jaws, func(excess Millimetres, part, keepOut string) {
 		if passes := excess <= c.most[i]; !passes && err == nil { // as a NaN does not
 			err = c.refusal(at, part, keepOut, c.most[i] > -c.margin)
 		}
@@ -110,11 +106,11 @@ func (c *Check) refusal(at Angles, part, keepOut string, alreadyOutside bool) er
 	what := "the tool would leave the workspace"
 	switch {
 	case part != "" && alreadyOutside:
-		what = fmt.Sprintf("the %s is in keep-out %q, and would go further in", part, keepOut)
+		what = fmt.Sprintf("the %s is in or at keep-out %q, and would go further in", part, keepOut)
 	case part != "":
 		what = fmt.Sprintf("the %s would enter keep-out %q", part, keepOut)
 	case alreadyOutside:
-		what = "the tool is outside the workspace, and would go further out"
+		what = "the tool is outside the workspace or at its edge, and would go further out"
 	}
 	if c.margin > 0 && !alreadyOutside {
 		what += fmt.Sprintf(", or come within %g mm of that,", c.margin)

@@ -105,8 +105,9 @@ func (m *Model) Line(from, to Angles) (Path, error) {
 func (m *Model) Allows(path Path, open Degrees) error {
 	const leastStride Millimetres = 4 // between two looks this near, no part cuts a corner by 0.3 mm
 	var refusal error
-	end, check := path[len(path)-1], m.check(path[0], open, Margin, planSlack)
-	check.eachLimit(end, func(excess Millimetres, part, keepOut string) {
+	jaws := Opening{Most: open}
+	end, check := path[len(path)-1], m.check(path[0], jaws, Margin, planSlack)
+	check.eachLimit(end, jaws, func(excess Millimetres, part, keepOut string) {
 		if passes := excess <= -Margin; !passes && refusal == nil {
 			refusal = check.refusal(end, part, keepOut, false)
 		}
@@ -119,13 +120,29 @@ func (m *Model) Allows(path Path, open Degrees) error {
 		_, total := turns(path[i], to)
 		travel := m.Span() * Millimetres(total) / 57 // of any part, at most; 57° is just under a radian
 		for ahead < travel {
-			room, err := check.At(between(path[i], to, Degrees(ahead/travel)))
+			room, err := check.At(between(path[i], to, Degrees(ahead/travel)), jaws)
 			if err != nil {
 				return fmt.Errorf("on the way, %w", err)
 			}
 			ahead += max(room, leastStride)
 		}
 		ahead -= travel
+	}
+	return nil
+}
+
+// AllowsJaws refuses a swing of the moving jaw that takes it into a keep-out.
+func (m *Model) AllowsJaws(at Angles, from, to Degrees) error {
+	if len(m.KeepOut) == 0 {
+		return nil
+	}
+	const steps = 12
+	check := m.check(at, Opening{from, from}, Margin, planSlack)
+	for step := range steps {
+		open := from + (to-from)*Degrees(step+1)/steps
+		if _, err := check.At(at, Opening{open, open}); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -108,7 +108,7 @@ func (SO101) Flips(from, to Angles) bool {
 }
 
 // Body implements Arm. Its sizes are generous estimates, and are not from the makers' meshes.
-func (SO101) Body(at Angles, open Degrees) []Sphere {
+func (SO101) Body(at Angles, jaws Opening) []Sphere {
 	l, body := linksOf(at), make([]Sphere, 0, 25)
 	for _, share := range []complex128{0, 1. / 3, 2. / 3} {
 		body = append(body, Sphere{"forearm", l.inSpace(l.elbow+share*(l.wrist-l.elbow), 0), 38})
@@ -119,12 +119,13 @@ func (SO101) Body(at Angles, open Degrees) []Sphere {
 	for _, s := range []struct{ along, off, radius float64 }{{115, 20, 22}, {135, 18, 15}, {150, 14, 10}, {160, 11, 8}} {
 		body = append(body, Sphere{"fixed jaw", l.onHand(s.along, complex(s.off, 0)), Millimetres(s.radius)})
 	}
-	// The moving jaw is a fan, so that its spheres hold at any opening up to this one.
+	// The moving jaw is a fan, so that its spheres hold all through the range.
 	const hinge, shut, blades = 84.5 - 20.2i, Degrees(-16), 5 // along the fingers + towards the fixed jaw·i
+	step := (jaws.Most - jaws.Least) / (blades - 1)
 	for blade := range blades {
-		direction := clockwise(shut + open*Degrees(blade)/(blades-1))
+		direction := clockwise(shut + jaws.Least + step*Degrees(blade))
 		for _, length := range []float64{30, 52, 72} {
-			centre, gap := hinge+complex(length, 0)*direction, length*float64(open)*math.Pi/180/(blades-1)
+			centre, gap := hinge+complex(length, 0)*direction, length*float64(step)*math.Pi/180
 			body = append(body, Sphere{"moving jaw", l.onHand(real(centre), complex(imag(centre), 0)), Millimetres(math.Hypot(17, gap/2))})
 		}
 	}

@@ -126,6 +126,13 @@ func describeDecision(decision *trace.Decision) string {
 	if filtering := decision.Filter; filtering != nil && filtering.Error != "" {
 		text += "   the filter failed, so both ends of the text were shown: " + Line(filtering.Error) + "\n"
 	}
+	if decision.Verdict == gate.Escalate { // what it could not choose may be why
+		for _, w := range decision.Withheld[:min(len(decision.Withheld), 6)] {
+			if w.Param != "" {
+				text += "   " + Line(fmt.Sprintf("%s(%s=%s) was not offered: %s", w.Action, w.Param, w.Value, w.Why)) + "\n"
+			}
+		}
+	}
 	if decision.Verdict == gate.Refused {
 		text += "   refused: " + Line(decision.Why) + "\n"
 	}

@@ -166,3 +166,14 @@ func TestTemplates(t *testing.T) {
 		t.Errorf("an open insert: %v", doc.Err())
 	}
 }
+
+func TestAMapIsListedInOrder(t *testing.T) {
+	const letters = "{d: 4, b: 2, e: 5, a: 1, c: 3}"
+	doc := quoted("[keys(" + letters + "), values(" + letters + "), toPairs(" + letters + ")[0], keys(groupBy([2, 1], #))]")
+	if got, err := scope().Compile(doc.Root()).Eval(source); got.String() != `[["a","b","c","d","e"],[1,2,3,4,5],["a",1],[1,2]]` {
+		t.Errorf("got %s, %v", got, err)
+	}
+	if doc = quoted("keys([1])"); scope().Compile(doc.Root()) != nil {
+		t.Error("the keys of a list are no mistake")
+	}
+}

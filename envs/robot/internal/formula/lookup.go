@@ -57,10 +57,24 @@ var sortedOptions = []expr.Option{
 	sortedBuiltin("keys", func(key, _ any) any { return key }),
 	sortedBuiltin("values", func(_, value any) any { return value }),
 	sortedBuiltin("toPairs", func(key, value any) any { return []any{key, value} }),
+	expr.Patch(sortedLists{}),
+}
+
+type sortedLists struct{}
+
+// Visit leaves what is known to be no map to the library, which refuses it at load.
+func (sortedLists) Visit(node *ast.Node) {
+	call, ok := (*node).(*ast.BuiltinNode)
+	if !ok || !slices.Contains([]string{"keys", "values", "toPairs"}, call.Name) || len(call.Arguments) != 1 {
+		return
+	}
+	if given := call.Arguments[0].Type(); given == nil || given.Kind() == reflect.Map || given.Kind() == reflect.Interface {
+		ast.Patch(node, &ast.CallNode{Callee: &ast.IdentifierNode{Value: "$" + call.Name}, Arguments: call.Arguments})
+	}
 }
 
 func sortedBuiltin(name string, item func(key, value any) any) expr.Option {
-	return expr.Function(name, func(args ...any) (any, error) {
+	return expr.Function("$"+name, func(args ...any) (any, error) {
 		members := reflect.ValueOf(args[0])
 		if members.Kind() != reflect.Map {
 			return nil, fmt.Errorf("%s() needs a map", name)

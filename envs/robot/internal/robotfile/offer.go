@@ -28,8 +28,12 @@ func (a *CompiledAction) Offer(now formula.Source, memory action.Fields) (offer 
 		return refuse(err.Error())
 	}
 	open, closed := map[action.Field]bool{}, map[action.Field]error{}
+	obstacle := "" // to a combination that the file's conditions allow
 	for values := range combinations(params) {
-		_, err = a.plan(WithParams(values, now), memory)
+		source := WithParams(values, now)
+		if _, err = a.plan(source, memory); err != nil && obstacle == "" && a.allowed(source) == nil {
+			obstacle = fmt.Sprintf(" (%s: %v)", action.Call{Action: a.Name, Params: values}, err)
+		}
 		offered = offered || err == nil
 		for _, value := range values {
 			open[value], closed[value] = open[value] || err == nil, err
@@ -52,7 +56,7 @@ func (a *CompiledAction) Offer(now formula.Source, memory action.Fields) (offer 
 		}
 	}
 	if !offered {
-		return refuse(fmt.Sprintf("no value of %s is left", params[0].Name))
+		return refuse(fmt.Sprintf("no value of %s is left%s", params[0].Name, obstacle))
 	}
 	return offer, withheld, true
 }
