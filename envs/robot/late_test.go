@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -213,4 +214,15 @@ func TestAnEnableByHandThatHangsOrPanicsStops(t *testing.T) {
 			time.Sleep(time.Minute)
 		})
 	}
+}
+
+func TestTheStopOfARunThatNeverBeganHasAHeartbeat(t *testing.T) {
+	withRig(t, goOnce+"on_stop: [wait: 1s]\n", func(r rig) {
+		var beats atomic.Int32
+		r.cart.absent = errors.New("absent")
+		loop.New(loop.Config{Env: r.Robot, Model: r.file.Rules(env.Task{}), Heartbeat: func() error { beats.Add(1); return nil }}).Run(r.Context())
+		if beats.Load() < 40 {
+			r.Errorf("there were %d beats in a second", beats.Load())
+		}
+	})
 }

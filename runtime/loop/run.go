@@ -57,13 +57,12 @@ func New(config Config) *Run {
 	config = config.orDefaults()
 	safety := config.Env.Safety()
 	r := &Run{
-		config:     config,
-		about:      config.Env.Describe(),
-		safety:     safety,
-		latch:      stop.NewLatch(safety.Targets),
-		gate:       gate.New(*config.Gate),
-		recorder:   recorder{trace: config.Trace, watch: config.Watch},
-		endMonitor: func() {},
+		config:   config,
+		about:    config.Env.Describe(),
+		safety:   safety,
+		latch:    stop.NewLatch(safety.Targets),
+		gate:     gate.New(*config.Gate),
+		recorder: recorder{trace: config.Trace, watch: config.Watch},
 	}
 	r.filter = r.newFilter()
 	return r
@@ -103,6 +102,9 @@ func (r *Run) Run(ctx context.Context) Outcome {
 	ended, unwound := make(chan Outcome, 1), make(chan struct{})
 	go func() { ended <- r.followStop(unwound) }()
 	r.latch.Trip(ending.Of(ending.Catch(r.work), ending.InternalError))
+	if r.endMonitor == nil { // it never began, and a freeze during its stop must be caught all the same
+		r.endMonitor = stop.Monitor(r.latch, nil, r.config.Heartbeat)
+	}
 	close(unwound)
 	outcome := <-ended
 	r.endMonitor() // last, so that a freeze during the stop is caught too

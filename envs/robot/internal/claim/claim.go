@@ -33,6 +33,7 @@ const (
 // An Answer is how a holder's devices took a stop.
 type Answer struct {
 	Simulated bool       `json:"simulated"`
+	Partial   bool       `json:"partial"` // its holder may have only some of its file's devices
 	Stop      trace.Stop `json:"stop"`
 }
 

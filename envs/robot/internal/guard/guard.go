@@ -56,7 +56,7 @@ func New(file *robotfile.File, options Options) (*Guard, error) {
 		if <-settled; err != nil {
 			return claim.Answer{Simulated: options.Simulated}
 		}
-		return claim.Answer{Simulated: options.Simulated, Stop: options.stop()}
+		return claim.Answer{Simulated: options.Simulated, Partial: options.ReadOnly, Stop: options.stop()}
 	})}
 	g.claims.share = g.share
 	err = g.startSentinel(file, options)

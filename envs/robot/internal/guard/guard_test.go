@@ -1,12 +1,14 @@
 package guard
 
 import (
+	"errors"
 	"net"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
 
+	"s1edge/envs/robot/internal/claim"
 	"s1edge/envs/robot/internal/robotfile"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/sentinel"
@@ -62,5 +64,19 @@ func TestAStopThatReturnsNothingIsUnconfirmed(t *testing.T) {
 		if stopped := options.stop(); stopped.Confirmed || !slices.ContainsFunc(stopped.Devices, inDoubt) {
 			t.Errorf("the stop: %+v", stopped)
 		}
+	}
+}
+
+func TestAHolderOfPartOfAFileDoesNotSpeakForTheRest(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "cell.yaml")
+	held := newClaims(func() claim.Answer {
+		return claim.Answer{Partial: true, Stop: trace.Stop{Devices: []trace.DeviceStop{{Device: "arm", Outcome: trace.Confirmed}}}}
+	})
+	defer held.close()
+	if err := errors.Join(os.WriteFile(path, []byte("devices: {arm: {driver: feetech}, cart: {driver: serail}}"), 0o600), held.file(path)); err != nil {
+		t.Fatal(err)
+	}
+	if stopped, err := Stop(path, nil); err != nil || stopped.Confirmed || len(stopped.Devices) != 2 {
+		t.Errorf("%+v, %v", stopped, err)
 	}
 }

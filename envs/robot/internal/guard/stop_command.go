@@ -26,10 +26,11 @@ func Stop(path string, more []driver.Driver) (*trace.Stop, error) {
 		live.askAll(target)
 	}
 	record := &trace.Stop{Cause: stopCommand.Reason, Detail: stopCommand.Detail}
-	simulated, onHardware := false, false
+	simulated, onHardware, whole := false, false, false
 	for _, answer := range live.answers {
 		simulated = simulated || answer.Simulated
 		onHardware = onHardware || !answer.Simulated && len(answer.Stop.Devices) > 0
+		whole = whole || !answer.Simulated && !answer.Partial && len(answer.Stop.Devices) > 0
 		for _, device := range answer.Stop.Devices {
 			if answer.Simulated {
 				device.Device += " (simulated)"
@@ -56,7 +57,7 @@ func Stop(path string, more []driver.Driver) (*trace.Stop, error) {
 		case at >= 0 && record.Devices[at].Outcome == trace.NotOpened:
 			record.Devices, rest = slices.Delete(record.Devices, at, at+1), append(rest, d)
 		case at >= 0: // its runtime has spoken for it
-		case onHardware && len(live.silent) == 0 && !d.Valid: // the file was broken after that runtime read it
+		case whole && len(live.silent) == 0 && !d.Valid: // the file was broken after that runtime read it
 		case simulated && len(live.silent) == 0 && !present: // there is only the simulation
 		default:
 			rest = append(rest, d)
