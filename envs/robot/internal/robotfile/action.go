@@ -63,12 +63,20 @@ func (a *CompiledAction) ruledOut(source formula.Source) bool {
 	})
 }
 
-// plan checks a combination of values, and resolves every step for it.
-func (a *CompiledAction) plan(source formula.Source, memory action.Fields) ([]Command, error) {
+// allowed returns which of the file's conditions a combination of values fails, or nil.
+func (a *CompiledAction) allowed(source formula.Source) error {
 	for _, condition := range a.conditions() {
 		if err := condition.Require(source); err != nil {
-			return nil, err
+			return err
 		}
+	}
+	return nil
+}
+
+// plan checks a combination of values, and resolves every step for it.
+func (a *CompiledAction) plan(source formula.Source, memory action.Fields) ([]Command, error) {
+	if err := a.allowed(source); err != nil {
+		return nil, err
 	}
 	commands := make([]Command, len(a.Do))
 	for i, step := range a.Do {
