@@ -226,3 +226,14 @@ func TestTheStopOfARunThatNeverBeganHasAHeartbeat(t *testing.T) {
 		}
 	})
 }
+
+func TestARunThatBeginsJustAfterALateCallIsStopped(t *testing.T) {
+	withRig(t, goOnce, func(r rig) {
+		r.cart.do = r.writesLate(2*time.Second, nil)
+		_, run := r.supervised(io.Discard)
+		run()
+		time.Sleep(2010*time.Millisecond - time.Since(r.cart.began))
+		r.cart.do = func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }
+		r.wantEnding(ending.DeviceError, "had hung has ended")
+	})
+}

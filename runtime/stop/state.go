@@ -45,7 +45,7 @@ func (s *State) Notify(changed func()) { s.change(func() { s.changed = changed }
 func (s *State) permit(permit context.Context) {
 	s.change(func() {
 		if permit.Err() == nil {
-			s.doubt = ErrPending
+			s.doubt, s.doubts = ErrPending, s.doubts+1
 		}
 	})
 }

@@ -181,3 +181,12 @@ func TestADoubtTripsTheLatchOnlyDuringAHold(t *testing.T) {
 		}
 	})
 }
+
+func TestAnAttemptFromBeforeThePermitConfirmsNothing(t *testing.T) {
+	var latch *stop.Latch
+	cart := target("cart", func(context.Context) error { latch.Permit(); return nil })
+	cart.State = new(stop.State)
+	latch = stop.NewLatch([]stop.Target{cart})
+	_ = stop.Attempt(t.Context(), cart)
+	wantDoubt(t, cart.State, stop.ErrPending)
+}

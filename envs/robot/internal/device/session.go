@@ -79,10 +79,11 @@ func (s *session) call(ctx context.Context, limit deadline, work func(driver.Dev
 	case <-overdue:
 		s.conn.set.Readings.Raise(s.conn.fault(limit.fault)) // whoever waits for the call may not trip a latch
 		go func() {
-			if err := s.awaitReturn(returned); !errors.Is(err, context.Canceled) && !errors.Is(err, errHung) {
+			over := time.Now()
+			if err := s.awaitReturn(returned); !errors.Is(err, errHung) && (!errors.Is(err, context.Canceled) || time.Since(over) > promptly) {
 				s.conn.doubt(stop.ErrPending)
+				s.conn.stopIfLeftInDoubt()
 			}
-			s.conn.stopIfLeftInDoubt()
 		}()
 		return limit.fault
 	case <-ctx.Done():
@@ -131,8 +132,28 @@ func (c *Connection) lateCall() {
 // stopIfLeftInDoubt follows a call that has ended late. Its run may be over by then, with nothing else to send the stop.
 func (c *Connection) stopIfLeftInDoubt() {
 	time.AfterFunc(windDown/5, func() { // a run goes first
-		if doubt, _ := c.state.Get(); errors.Is(doubt, stop.ErrPending) && c.set.Readings.Snapshot().Fault != nil {
+		if doubt, _ := c.state.Get(); errors.Is(doubt, stop.ErrPending) {
+			c.lateCall()                                       // again, since a run that has begun meanwhile has cleared the fault
 			_ = stop.Attempt(context.Background(), c.target()) // its state has the outcome
 		}
 	})
+}
+
+// A readOnlyDevice is a device of a robot that is ReadOnly. Whoever holds it can only read.
+type readOnlyDevice struct{ driver.Device }
+
+var errReadOnly = errors.New("it was opened only to be read")
+
+func (readOnlyDevice) Enable(context.Context) error                  { return errReadOnly }
+func (readOnlyDevice) Do(context.Context, string, driver.Args) error { return errReadOnly }
+func (readOnlyDevice) Stop(context.Context) error                    { return errReadOnly }
+
+// Examiner opens a device of a set that is ReadOnly, and returns its driver's own checks, or nil.
+func (c *Connection) Examiner(ctx context.Context) (driver.Examiner, error) {
+	s, err := c.session(ctx, anySession)
+	if err != nil {
+		return nil, err
+	}
+	examiner, _ := s.Device.(readOnlyDevice).Device.(driver.Examiner)
+	return examiner, nil
 }

@@ -146,3 +146,14 @@ func (set *Set) together(work func(*Connection) error) func(yield func(error) bo
 		}
 	}
 }
+
+// Relax takes the torque off arms that need not pass their checks, since one may be too hot to.
+func (set *Set) Relax(latch *stop.Latch, gripperToo bool) error {
+	return set.Each(func(c *Connection) error {
+		s, err := c.session(latch.Armed(), anySession)
+		if err == nil {
+			err = s.call(latch.Armed(), c.usualDeadline(), func(d driver.Device) error { return d.(driver.Relaxer).Relax(latch.Permit(), gripperToo) })
+		}
+		return c.fault(err)
+	})
+}
