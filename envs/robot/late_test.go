@@ -233,6 +233,9 @@ func TestARunThatBeginsJustAfterALateCallIsStopped(t *testing.T) {
 		_, run := r.supervised(io.Discard)
 		run()
 		time.Sleep(2010*time.Millisecond - time.Since(r.cart.began))
+		if err := r.Remember(nil); err != nil {
+			r.Fatal(err)
+		}
 		r.cart.do = func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }
 		r.wantEnding(ending.DeviceError, "had hung has ended")
 	})
