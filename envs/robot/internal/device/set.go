@@ -161,3 +161,13 @@ func (set *Set) Relax(latch *stop.Latch, gripperToo bool) error {
 		return c.fault(err)
 	})
 }
+
+// RefreshOne polls the device of a name.
+func (set *Set) RefreshOne(ctx context.Context, name string) error {
+	return set.Each(func(c *Connection) error {
+		if c.Name != name {
+			return nil
+		}
+		return c.use(ctx, func(d driver.Device) error { return d.Refresh(ctx) })
+	})
+}
