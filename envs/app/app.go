@@ -19,7 +19,7 @@ import (
 	"s1edge/runtime/uplink"
 )
 
-// Options say how a target is run. With none set, it runs one task at a time under the model of its settings.
+// Options say how a target is run. With none set, it runs one task under the model of its settings.
 type Options struct {
 	Serve   bool // it will take tasks from supervisors, through App.Serve
 	Handoff bool // where the model gives up, wait for a person; Serve implies it
@@ -120,6 +120,7 @@ func (a *App) connectSupervisors() error {
 
 // Run carries out one task, and returns with the robot stopped. Cancelling ctx stops it at once.
 // Whatever else the outcome says, a robot whose Stop is not Confirmed may still be moving.
+// An App has one run, so that no loop restarts a robot that a person has stopped; Serve takes many.
 func (a *App) Run(ctx context.Context, task env.Task) loop.Outcome {
 	return a.supervisor.RunOnce(ctx, task)
 }

@@ -5,14 +5,33 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"strings"
 	"testing"
 
 	"s1edge/envs/app"
+	"s1edge/runtime/env"
 )
 
 func TestMain(m *testing.M) {
 	app.Init() // the test binary is its own sentinel
 	os.Exit(m.Run())
+}
+
+func TestASecondRunMovesNothing(t *testing.T) {
+	lamp, err := app.Init().LoadRobot("testdata/lamp.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	lamp.Simulated = true
+	opened, err := app.Open(t.Context(), lamp, app.Options{StateDir: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer opened.Close()
+	opened.Run(t.Context(), env.Task{Goal: "It has no rules, so they escalate."})
+	if end := opened.Run(t.Context(), lamp.File.Tasks()[0]).End; end.Executed != 0 || !strings.Contains(end.Detail, "has had its run") {
+		t.Errorf("%+v", end)
+	}
 }
 
 // A simulated lamp blinks under a sentinel, with a trace, and with the task's rules in place of a model.

@@ -127,10 +127,12 @@ func (s *Supervisor) RunOnce(ctx context.Context, task env.Task) loop.Outcome {
 	defer s.open(ctx)()
 	var j *job
 	s.update(func() {
-		stopped := s.status.State == Stopped
-		if j = s.newJob(task); stopped { // before it could start
+		switch j = s.newJob(task); s.status.State {
+		case Stopped: // before it could start
 			j.run.Stop(ending.Cause{Reason: s.status.Reason, Detail: s.status.Detail})
-		} else {
+		case Offline: // where a stop is not latched
+			j.run.Stop(ending.Because(ending.Operator, "it has had its run; open it again, or serve it"))
+		default:
 			s.enter(Running, ending.Cause{})
 		}
 	})
