@@ -35,7 +35,7 @@ type Spec struct {
 	Stop       string // what a stop does to it, in a sentence
 	// Braking is how much longer than one attempt its stop may take to be confirmed.
 	Braking time.Duration
-	// New builds the device. It sends nothing and cannot fail.
+	// New builds the device. It sends nothing, cannot fail, and must not block.
 	New func(Host) Device
 	// Emulate reads the device's section of `sim:`, which may be absent.
 	Emulate func(section conf.Node) Emulator

@@ -58,7 +58,7 @@ func Stop(path string, more []driver.Driver) (*trace.Stop, error) {
 			record.Devices, rest = slices.Delete(record.Devices, at, at+1), append(rest, d)
 		case at >= 0: // its runtime has spoken for it
 		case whole && len(live.silent) == 0 && !d.Valid: // the file was broken after that runtime read it
-		case simulated && len(live.silent) == 0 && !present: // there is only the simulation
+		case simulated && len(live.silent) == 0 && !present && (d.Port != nil || len(d.Parts) > 0 || !d.Valid || len(d.Operations) == 0): // there is only the simulation
 		default:
 			rest = append(rest, d)
 		}
