@@ -236,7 +236,9 @@ func TestARunThatBeginsJustAfterALateCallIsStopped(t *testing.T) {
 		if err := r.Remember(nil); err != nil {
 			r.Fatal(err)
 		}
+		r.cart.mu.Lock()
 		r.cart.do = func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }
+		r.cart.mu.Unlock()
 		r.wantEnding(ending.DeviceError, "had hung has ended")
 	})
 }
