@@ -39,7 +39,7 @@ type Spec struct {
 	// Plan, if set, returns a Planner that starts from the device's readings. An action is offered only if that
 	// accepts all of its operations on the device. It is called for each combination of values, and does no I/O.
 	Plan func(read func(reading string) (Value, error)) (Planner, error)
-	// New builds the device. It sends nothing and cannot fail.
+	// New builds the device. It sends nothing, cannot fail, and must not block.
 	New func(Host) Device
 	// Emulate reads the device's section of `sim:`, which may be absent.
 	Emulate func(section conf.Node) Emulator

@@ -40,13 +40,14 @@ func (c *config) readModel(section conf.Node) *kinematics.Model {
 	model.Workspace = readBox("workspace", section.Need("workspace", "{x: [0, 340], y: [-300, 300], z: [4, 350]}"))
 	const most = 32
 	for i, entry := range section.Get("keep_out").Entries() {
-		if i == most {
+		switch {
+		case i == most:
 			entry.Key.Errorf("there are over %d keep-outs; join some into larger boxes", most)
-			break
-		} else if entry.Value.IsList() {
+			return model
+		case entry.Value.IsList():
 			entry.Key.Errorf("each keep-out needs a name; write `keep_out: {NAME: {x: [MIN, MAX], y: …, z: …}}`")
-			break
-		} else if !entry.Value.Exists() {
+			return model
+		case !entry.Value.Exists():
 			entry.Key.Errorf("keep-out %q is empty; write it as {x: [MIN, MAX], y: [MIN, MAX], z: [MIN, MAX]}", entry.Name)
 		}
 		model.KeepOut = append(model.KeepOut, readBox(entry.Name, entry.Value))

@@ -215,7 +215,25 @@ func (c randomCell) admits(at kinematics.Angles) bool {
 	return away(kinematics.SO101{}.Forward(at).Point, c.workspace) == 0
 }
 
-// Each cell gets many targets in a row, half of them on the very edge of what a plan accepts.
+// target is in or near the workspace, and half of the time on the very edge of what a plan accepts.
+func (c randomCell) target(random *rand.Rand) driver.Args {
+	var at [3]float64
+	for axis, span := range c.workspace {
+		at[axis] = span[0] - 20 + random.Float64()*(span[1]-span[0]+40)
+	}
+	if axis, end := random.IntN(6), random.IntN(2); axis < 3 {
+		at[axis] = c.workspace[axis][end] + float64(1-2*end)*2.001
+	}
+	args := to(at[0], at[1], at[2], map[string]float64{"pitch": min(90, 150*random.Float64())})
+	if args["pitch"].Number == 90 {
+		args["yaw"] = driver.Number(180 * random.Float64())
+	}
+	if random.IntN(2) == 0 {
+		sweep(args)
+	}
+	return args
+}
+
 func TestNoSetpointPassesALimit(t *testing.T) {
 	const perCell = 25
 	moved, setpoints := 0, 0
@@ -228,20 +246,7 @@ func TestNoSetpointPassesALimit(t *testing.T) {
 		tried += perCell
 		withLiveRig(t, func(t *testing.T, r *rig) {
 			for range perCell {
-				var at [3]float64
-				for axis, span := range cell.workspace {
-					at[axis] = span[0] - 20 + random.Float64()*(span[1]-span[0]+40)
-				}
-				if axis, end := random.IntN(6), random.IntN(2); axis < 3 {
-					at[axis] = cell.workspace[axis][end] + float64(1-2*end)*2.001
-				}
-				args := to(at[0], at[1], at[2], map[string]float64{"pitch": min(90, 150*random.Float64())})
-				if args["pitch"].Number == 90 {
-					args["yaw"] = driver.Number(180 * random.Float64())
-				}
-				if random.IntN(2) == 0 {
-					sweep(args)
-				}
+				args := cell.target(random)
 				var sent []feetechsim.Packet
 				stop := r.sim.Observe(func(p feetechsim.Packet) { sent = append(sent, p) })
 				err := r.Do(t.Context(), "reach", args)

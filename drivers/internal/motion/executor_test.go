@@ -63,3 +63,15 @@ func TestAMoveThatNeverSettlesTimesOut(t *testing.T) {
 		t.Errorf("got %v after %v, want a timeout after %v", err, took, testMove.Timeout())
 	}
 }
+
+func TestASetpointThatIsRefusedIsNotSent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		servos, move, tooFar := &idealServos{here: maps.Clone(testMove.From)}, testMove, errors.New("too far")
+		move.Via = []Pose{{"a": 0, "b": 30}}
+		move.Check = func(setpoint Pose) error { return map[bool]error{true: tooFar}[setpoint["a"] > 10] }
+		err := Executor{Use: func(_ context.Context, step func(Servos) error) error { return step(servos) }, Period: Period}.Run(t.Context(), move)
+		if a, b := servos.here["a"], servos.here["b"]; !errors.Is(err, tooFar) || a > 10 || a < 8 || b < 30 {
+			t.Errorf("it ended at %v with %v", servos.here, err)
+		}
+	})
+}
