@@ -242,3 +242,14 @@ func TestARunThatBeginsJustAfterALateCallIsStopped(t *testing.T) {
 		r.wantEnding(ending.DeviceError, "had hung has ended")
 	})
 }
+
+func TestAStopThatPanicsDuringAPauseEndsTheRun(t *testing.T) {
+	withRig(t, goOnce, func(r rig) {
+		r.cart.stops = append(r.cart.stops, func(context.Context) error { panic("oops") })
+		task, _ := r.file.Task("")
+		pause := func() func(context.Context) { return func(ctx context.Context) { <-ctx.Done() } }
+		if end := loop.New(loop.Config{Env: r.Robot, Task: task, Model: r.file.Rules(task), Pause: pause}).Run(r.Context()).End; end.Reason != ending.DeviceError {
+			r.Errorf("%+v", end)
+		}
+	})
+}

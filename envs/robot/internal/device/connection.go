@@ -222,6 +222,12 @@ func (c *Connection) stop(ctx context.Context) error {
 	if c.set.ReadOnly {
 		return stop.ErrNotOpened
 	}
+	c.mu.Lock()
+	old := c.current
+	c.mu.Unlock()
+	if old != nil && old.broken.Load() && old.connected.Load() { // its successor will not be watched
+		c.set.Readings.Raise(c.fault(errors.New("its driver has hung or panicked; check the device, and restart s1edge")))
+	}
 	s, err := c.session(ctx, anySession)
 	if errors.Is(err, errClosed) { // as it was left
 		err, _ = c.state.Get()
