@@ -58,7 +58,7 @@ func TestRelayOnARaspberryPi(t *testing.T) {
 
 func (r relayTest) isDetected() {
 	r.board.await(r.T, "ready on pi3")
-	r.do("s1edge run pi4.yaml", "exit 1", "this is a Raspberry Pi 3", "board: pi3")
+	r.do("s1edge run pi4.yaml", "exit 3", "this is a Raspberry Pi 3", "board: pi3")
 	r.wantPin("input 0")
 }
 
