@@ -80,3 +80,20 @@ func TestAHolderOfPartOfAFileDoesNotSpeakForTheRest(t *testing.T) {
 		t.Errorf("%+v, %v", stopped, err)
 	}
 }
+
+func TestEveryHolderOfADevicesPinsIsAsked(t *testing.T) {
+	d, asked := &robotfile.Device{Name: "wheels", Parts: []string{t.TempDir(), t.TempDir()}}, make(chan struct{}, 1)
+	second := newClaims(func() claim.Answer {
+		asked <- struct{}{}
+		return claim.Answer{Stop: trace.Stop{Devices: []trace.DeviceStop{{Outcome: trace.Confirmed}}}}
+	})
+	defer second.close()
+	if err := second.parts(&robotfile.Device{Parts: d.Parts[1:]}); err != nil {
+		t.Fatal(err)
+	}
+	// Nobody speaks for its first pin, and it cannot be stopped directly, since it is not valid.
+	stopped := stopDevice(&robotfile.File{}, d, errors.New("a mistake"), &controllers{answers: map[int]func() (claim.Answer, error){}})
+	if len(asked) != 1 || stopped.Outcome != trace.Unconfirmed {
+		t.Errorf("%d holders were asked, and the stop is %+v", len(asked), stopped)
+	}
+}

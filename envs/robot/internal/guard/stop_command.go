@@ -130,15 +130,16 @@ func ask(holder *claim.Holder, key string) (claim.Answer, error) {
 	return answer, err
 }
 
-// identity returns the key of the device's claim, and whether this computer can have the device.
-func identity(d *robotfile.Device) (string, bool) {
-	if len(d.Parts) > 0 {
-		return partKey(d.Parts[0]), len(boards.Detect().Pins) > 0
+// identity returns the keys of the device's claims, and whether this computer can have the device.
+func identity(d *robotfile.Device) (keys []string, present bool) {
+	if d.Port != nil {
+		key, present := port.Identity(d.Port.Path) // nobody holds an empty one
+		return []string{key}, present
 	}
-	if d.Port == nil {
-		return "", false
+	for _, part := range d.Parts {
+		keys = append(keys, partKey(part))
 	}
-	return port.Identity(d.Port.Path)
+	return keys, len(keys) > 0 && len(boards.Detect().Pins) > 0
 }
 
 // controllers are runtimes of other files. Each is asked once, since a second stop would end its on_stop steps.
@@ -161,14 +162,20 @@ func (c *controllers) ask(holder *claim.Holder, key string) (claim.Answer, error
 }
 
 func stopDevice(file *robotfile.File, d *robotfile.Device, mistakes error, others *controllers) trace.DeviceStop {
-	key, _ := identity(d) // nobody holds an empty one
-	if holder, found := claim.Find(key); found {
-		// Its controller was started on another file, where it may have another
-		// name. So all of that robot has to confirm.
-		began := time.Now()
-		if answer, err := others.ask(holder, key); err == nil && len(answer.Stop.Devices) > 0 && !slices.ContainsFunc(answer.Stop.Devices, inDoubt) {
-			return trace.DeviceStop{Device: d.Name, Outcome: trace.Confirmed, Attempts: 1, LatencyMS: trace.Milliseconds(time.Since(began))}
+	// A controller was started on another file, where the device may have another name.
+	// So all of that robot has to confirm, and each of the device's pins may have its own.
+	keys, _ := identity(d)
+	began, confirmed := time.Now(), len(keys) > 0
+	for _, key := range keys {
+		var devices []trace.DeviceStop
+		if holder, found := claim.Find(key); found {
+			answer, err := others.ask(holder, key)
+			devices, confirmed = answer.Stop.Devices, confirmed && err == nil
 		}
+		confirmed = confirmed && len(devices) > 0 && !slices.ContainsFunc(devices, inDoubt)
+	}
+	if confirmed {
+		return trace.DeviceStop{Device: d.Name, Outcome: trace.Confirmed, Attempts: 1, LatencyMS: trace.Milliseconds(time.Since(began))}
 	}
 	if !d.Valid {
 		return trace.DeviceStop{Device: d.Name, Outcome: trace.Unconfirmed, Error: fmt.Sprintf("its part of the file has a mistake: %v", mistakes)}

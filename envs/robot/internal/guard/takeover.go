@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 	"sync"
+	"time"
 
 	"s1edge/drivers/driver"
 	"s1edge/envs/robot/internal/claim"
@@ -52,7 +53,18 @@ func RunSentinel(watch func(trace.Record), more []driver.Driver) error {
 // until release, so that no new run starts on top of the stop or of its record.
 func takeOver(file *robotfile.File, loss *sentinel.Loss, simulated bool) (stopped *trace.Stop, release func()) {
 	var targets []stop.Target
-	stopAll := sync.OnceValue(func() trace.Stop { return *trace.StopOf(stop.All(loss.Cause, targets)) })
+	var mu sync.Mutex
+	var last trace.Stop
+	var ended time.Time
+	stopAll := func() trace.Stop { // a request joins the stop that is under way or has only just ended, and any later one is sent
+		mu.Lock()
+		defer mu.Unlock()
+		if time.Since(ended) > stop.AttemptDeadline {
+			last = *trace.StopOf(stop.All(loss.Cause, targets))
+			ended = time.Now()
+		}
+		return last
+	}
 	held := newClaims(func() claim.Answer { return claim.Answer{Simulated: simulated, Stop: stopAll()} })
 	devices := device.NewSet(file, device.Options{Dial: held.dial})
 	for _, c := range devices.Connections {
