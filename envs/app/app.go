@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"s1edge/envs/settings"
 	"s1edge/runtime/dashboard"
@@ -149,7 +150,13 @@ func (a *App) Close() {
 
 // stop answers `s1edge stop`.
 func (a *App) stop(cause ending.Cause) *trace.Stop {
-	if <-a.wired; a.supervisor == nil {
+	select {
+	case <-a.wired:
+	case <-time.After(time.Second): // its disk or network hangs; an answer for no device has the caller stop them itself
+		go func() { <-a.wired; a.stop(cause) }()
+		return &trace.Stop{}
+	}
+	if a.supervisor == nil {
 		return &trace.Stop{}
 	}
 	return trace.StopOf(a.supervisor.Stop(cause)())

@@ -253,3 +253,14 @@ func TestAStopThatPanicsDuringAPauseEndsTheRun(t *testing.T) {
 		}
 	})
 }
+
+func TestADeviceThatIsGivenUpOnIsInDoubt(t *testing.T) {
+	withRig(t, goOnce, func(r rig) {
+		r.cart.beforeConnect = func(context.Context) error { <-r.Context().Done(); return r.Context().Err() }
+		for range 35 {
+			r.Idle(r.Context(), true)
+		}
+		doubt, _ := r.Safety().Targets[0].State.Get()
+		r.wantError(doubt, "does not return")
+	})
+}

@@ -46,6 +46,7 @@ func (set *Set) Idle(ctx context.Context, connect bool) {
 
 func (c *Connection) idle(ctx context.Context, connect bool) error {
 	if c.calls.Load() > mostCalls {
+		c.doubt(errHung) // nothing will show that it is still there
 		c.state.SetOffline(errHung)
 		return c.fault(errHung)
 	}
