@@ -264,3 +264,11 @@ func TestADeviceThatIsGivenUpOnIsInDoubt(t *testing.T) {
 		r.wantError(doubt, "does not return")
 	})
 }
+
+func TestAnOnStopStepThatFailsIsFollowedByAStop(t *testing.T) {
+	withRig(t, once("wait: 1s")+"on_stop: [cart.show: {text: hi}]\n", func(r rig) {
+		r.cart.do = r.writesLate(time.Second, errors.New("no reply"))
+		r.wantEnding(ending.EnvironmentTerminal, "")
+		r.wantStopAfter("on")
+	})
+}

@@ -70,11 +70,12 @@ func (set *Set) AfterStop(ctx context.Context, steps []robotfile.Step, now func(
 			}
 		}
 		command, err := step.Resolve(now())
-		if err == nil {
+		sent := err == nil
+		if sent {
 			_, err = set.Run(ctx, command, now)
 		}
 		// Its own deadline, or a fault, has no latch behind it. A person's stop has.
-		if err != nil && c != nil && command.Lasts > 0 && !errors.Is(ctx.Err(), context.Canceled) {
+		if err != nil && c != nil && sent && (command.Lasts > 0 || !command.Operation.Instant) && !errors.Is(ctx.Err(), context.Canceled) {
 			err = errors.Join(err, stop.Attempt(context.Background(), c.target()))
 		}
 		if failures = append(failures, err); ctx.Err() != nil {
