@@ -158,11 +158,11 @@ func (r *Run) enable() error {
 	return err
 }
 
-// fail starts the stop at once, ahead of any record of why, and returns the
+// fail sees the stop through, ahead of any record of why, and returns the
 // cause that came first.
 func (r *Run) fail(err error, fallback ending.Reason) ending.Cause {
 	r.latch.Trip(ending.Of(err, fallback))
-	return ending.Of(context.Cause(r.latch.Armed()), fallback)
+	return r.latch.Wait().Cause
 }
 
 func (r *Run) header() *trace.Header {

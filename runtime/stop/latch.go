@@ -71,7 +71,7 @@ func (l *Latch) AfterStop() context.Context { return l.after }
 // It is for what observes, and for what waits.
 func (l *Latch) Armed() context.Context { return l.armed }
 
-// Trip revokes the permit for good, and starts the stop. It does not block, and
+// Trip revokes the permit for good, and starts the stop. It waits for no device, and
 // may be called from anywhere, any number of times. The first cause is kept.
 func (l *Latch) Trip(cause ending.Cause) { l.trip(cause, false) }
 
@@ -92,10 +92,13 @@ func (l *Latch) trip(cause ending.Cause, again bool) {
 	next := &round{ended: make(chan struct{})}
 	l.latest = next
 	l.disarm(cause)
+	begun := make(chan struct{})
 	go func() {
+		close(begun)
 		next.report = l.stopAll(cause)
 		close(next.ended)
 	}()
+	<-begun // so that the stop is ahead of whatever the caller does next
 }
 
 func (r *round) hasEnded() bool {

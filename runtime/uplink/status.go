@@ -66,6 +66,7 @@ func (t *statusTopic) invalidate() { t.stale.Store(true) }
 
 // publish sends the status as it is now, unless the broker has that already.
 func (t *statusTopic) publish(ctx context.Context, client *broker.Client) {
+	time.Sleep(2 * time.Millisecond) // changes come in bursts, as at a stop, which needs the processor more
 	status, _ := t.supervisor.Status()
 	if !t.stale.Swap(false) && bytes.Equal(retained(status).Payload, t.published) || t.pace.Wait(ctx) != nil {
 		return
