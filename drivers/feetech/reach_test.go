@@ -206,7 +206,7 @@ func (c randomCell) admits(at kinematics.Angles) bool {
 		return distance
 	}
 	for _, box := range c.keepOut {
-		for _, sphere := range (kinematics.SO101{}).Body(at, kinematics.Opening{Least: 6.2, Most: 6.2}) {
+		for _, sphere := range (kinematics.SO101{}).Body(nil, at, kinematics.Opening{Least: 6.2, Most: 6.2}) {
 			if away(sphere.Centre, box) < float64(sphere.Radius)-0.01 {
 				return false
 			}

@@ -79,9 +79,9 @@ type Arm interface {
 	Inverse(Target) (Angles, bool)
 	// Flips reports whether two poses are different kinds of solution, as elbow up and elbow down are.
 	Flips(from, to Angles) bool
-	// Body encloses the forearm, the wrist and the jaws, at any opening within a range.
+	// Body appends spheres that enclose the forearm, the wrist and the jaws, at any opening within a range.
 	// It always has as many spheres, in the same order.
-	Body(at Angles, jaws Opening) []Sphere
+	Body(to []Sphere, at Angles, jaws Opening) []Sphere
 	// Span is the furthest that any part of the arm can be from a joint.
 	Span() Millimetres
 	// Tip is how far the fixed jaw goes on beyond the tool point.

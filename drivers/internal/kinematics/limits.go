@@ -41,6 +41,7 @@ func (b Box) distance(p Point) Millimetres {
 // begins outside is not refused for that, but the arm may only get nearer to it.
 type Check struct {
 	model  *Model
+	body   []Sphere
 	margin Millimetres   // to keep from each limit
 	slack  Millimetres   // by which a pose may be further outside than the nearest so far
 	most   []Millimetres // by which each limit may now be passed
@@ -58,7 +59,7 @@ const (
 func (m *Model) Check(from Angles, jaws Opening) *Check { return m.check(from, jaws, 0, goalSlack) }
 
 func (m *Model) check(from Angles, jaws Opening, margin, slack Millimetres) *Check {
-	c := &Check{model: m, margin: margin, slack: slack, most: make([]Millimetres, 0, 64)}
+	c := &Check{model: m, margin: margin, slack: slack, body: make([]Sphere, 0, 32), most: make([]Millimetres, 0, 64)}
 	c.eachLimit(from, jaws, func(excess Millimetres, _, _ string) {
 		if excess <= -margin {
 			c.most = append(c.most, -margin)
@@ -77,7 +78,8 @@ func (c *Check) eachLimit(at Angles, jaws Opening, visit func(excess Millimetres
 	if len(c.model.KeepOut) == 0 {
 		return
 	}
-	for _, sphere := range c.model.Body(at, jaws) {
+	c.body = c.model.Body(c.body[:0], at, jaws)
+	for _, sphere := range c.body {
 		for _, box := range c.model.KeepOut {
 			visit(sphere.Radius-box.distance(sphere.Centre), sphere.Part, box.Name)
 		}

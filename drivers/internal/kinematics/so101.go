@@ -108,8 +108,8 @@ func (SO101) Flips(from, to Angles) bool {
 }
 
 // Body implements Arm. Its sizes are generous estimates, and are not from the makers' meshes.
-func (SO101) Body(at Angles, jaws Opening) []Sphere {
-	l, body := linksOf(at), make([]Sphere, 0, 25)
+func (SO101) Body(body []Sphere, at Angles, jaws Opening) []Sphere {
+	l := linksOf(at)
 	for _, share := range []complex128{0, 1. / 3, 2. / 3} {
 		body = append(body, Sphere{"forearm", l.inSpace(l.elbow+share*(l.wrist-l.elbow), 0), 38})
 	}
@@ -126,7 +126,7 @@ func (SO101) Body(at Angles, jaws Opening) []Sphere {
 		direction := clockwise(shut + jaws.Least + step*Degrees(blade))
 		for _, length := range []float64{30, 52, 72} {
 			centre, gap := hinge+complex(length, 0)*direction, length*float64(step)*math.Pi/180
-			body = append(body, Sphere{"moving jaw", l.onHand(real(centre), complex(imag(centre), 0)), Millimetres(math.Hypot(17, gap/2))})
+			body = append(body, Sphere{"moving jaw", l.onHand(real(centre), complex(imag(centre), 0)), Millimetres(math.Sqrt(17*17 + gap*gap/4))})
 		}
 	}
 	return body
