@@ -62,6 +62,9 @@ func LoadToFrame(path, arm, reading string, more []driver.Driver) (*Framing, err
 	if !node.Get("retained").Flag() {
 		exact = append(exact, conf.Setting{Key: "wait", Value: "true"})
 	}
+	if f.NewKey != "" { // or it would refuse a message that says it is in pixels
+		exact, frames = append(exact, conf.Setting{Key: "frame", Value: f.NewKey}), append(frames, f.FramePath)
+	}
 	data, err := conf.Set(data, []string{"devices", f.Reading.Group, "readings", f.Reading.Name}, exact)
 	if err != nil {
 		return nil, fmt.Errorf("%s: the entry of %s must be changed, and %w; write it out plainly", path, reading, err)

@@ -61,7 +61,7 @@ func TestTeachingAFrameAndThenUsingIt(t *testing.T) {
 		if i == 4 {
 			x += 25 // the marker slips
 		}
-		picture.Store(fmt.Sprintf(`{"objects": {"marker": {"x": %g, "y": %g}, "glare": {"x": null}}}`, 320-2*y, 600-2*x))
+		picture.Store(fmt.Sprintf(`{"objects": {"marker": {"x": %g, "y": %g, "unit": "px"}, "glare": {"x": null}}}`, 320-2*y, 600-2*x))
 		enter("")
 		answer("tip of the fixed jaw", "")
 	}
