@@ -217,13 +217,12 @@ func (p *Process) Execute(ctx context.Context, picked action.Call) (outside.Resu
 	for _, param := range declared.Params {
 		params = append(params, action.Field{Name: param.Name, Value: picked.Params.Get(param.Name)})
 	}
-	object, _ := action.ValueOf(params) // they are JSON already
 	var reply struct {
 		outside.Result
 		Error action.Value `json:"error"`
 	}
 	reply.OK = true
-	err := call(ctx, p, "execute", action.Fields{{Name: "action", Value: action.Text(picked.Action)}, {Name: "params", Value: object}}, &reply)
+	err := call(ctx, p, "execute", action.Fields{{Name: "action", Value: action.Text(picked.Action)}, {Name: "params", Value: params.Object()}}, &reply)
 	if !reply.Error.IsNull() {
 		reply.OK, reply.Text = false, cmp.Or(reply.Text, reply.Error.String())
 	}

@@ -1,12 +1,13 @@
 package action
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"strconv"
-	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"s1edge/runtime/jsonlimit"
 )
 
 // A Value is a parameter's value or a fact: any JSON value, which keeps its
@@ -14,10 +15,10 @@ import (
 type Value struct{ json string }
 
 // Text returns a text value.
-func Text(text string) Value {
-	encoded, _ := json.Marshal(text) // text always encodes
-	return Value{string(encoded)}
-}
+func Text(text string) Value { return Value{string(AppendText(nil, text))} }
+
+// AppendText appends text as a JSON string.
+func AppendText(to []byte, text string) []byte { return gjson.AppendJSONString(to, text) }
 
 // Number returns a numeric value, or null for a number that is not finite.
 func Number(number float64) Value {
@@ -38,20 +39,15 @@ func ValueOf(native any) (Value, error) {
 }
 
 // Native returns v as encoding/json would decode it.
-func (v Value) Native() any {
-	var native any
-	_ = json.Unmarshal([]byte(v.json), &native) // only null fails, and leaves nil
-	return native
-}
+func (v Value) Native() any { return gjson.Parse(v.json).Value() }
 
 // IsNull reports whether v is no value at all.
 func (v Value) IsNull() bool { return v.json == "" }
 
 // String returns text as it is, and anything else as JSON.
 func (v Value) String() string {
-	var text string
-	if strings.HasPrefix(v.json, `"`) && json.Unmarshal([]byte(v.json), &text) == nil {
-		return text
+	if parsed := gjson.Parse(v.json); parsed.Type == gjson.String {
+		return parsed.Str
 	}
 	return v.encoded()
 }
@@ -91,36 +87,34 @@ func (f Fields) Get(name string) Value {
 	return Value{}
 }
 
-// MarshalJSON implements json.Marshaler.
-func (f Fields) MarshalJSON() ([]byte, error) {
-	members := make([]string, len(f))
+// Object returns the fields as one value.
+func (f Fields) Object() Value { return Value{string(f.AppendJSON(nil))} }
+
+// AppendJSON appends the object.
+func (f Fields) AppendJSON(to []byte) []byte {
+	to = append(to, '{')
 	for i, field := range f {
-		members[i] = Text(field.Name).json + ":" + field.Value.encoded()
+		to = append(AppendKey(to, i, field.Name), field.Value.encoded()...)
 	}
-	return []byte("{" + strings.Join(members, ",") + "}"), nil
+	return append(to, '}')
 }
+
+// AppendKey opens the member of a JSON object that has this place in it, from 0.
+func AppendKey(to []byte, place int, name string) []byte {
+	if place > 0 {
+		to = append(to, ',')
+	}
+	return append(AppendText(to, name), ':')
+}
+
+// MarshalJSON implements json.Marshaler.
+func (f Fields) MarshalJSON() ([]byte, error) { return f.AppendJSON(nil), nil }
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (f *Fields) UnmarshalJSON(data []byte) error {
 	*f = nil
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	opening, err := decoder.Token()
-	if err != nil || opening == nil {
-		return err
-	}
-	if opening != json.Delim('{') {
-		return fmt.Errorf("expected an object, not %.40s", data)
-	}
-	for decoder.More() {
-		key, err := decoder.Token()
-		if err != nil {
-			return err
-		}
-		field := Field{Name: fmt.Sprint(key)}
-		if err := decoder.Decode(&field.Value); err != nil {
-			return err
-		}
-		*f = append(*f, field)
-	}
-	return nil
+	return jsonlimit.EachMember(data, func(name string, value []byte) error {
+		*f = append(*f, Field{Name: name})
+		return (*f)[len(*f)-1].Value.UnmarshalJSON(value)
+	})
 }

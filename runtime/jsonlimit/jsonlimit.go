@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/tidwall/gjson"
 )
 
 const (
@@ -66,6 +68,17 @@ func Unmarshal[T any](message []byte, into *T) error {
 		return err
 	}
 	return json.Unmarshal(message, into)
+}
+
+// EachMember visits the members of an object in order, which a map would lose. Null has none.
+func EachMember(valid []byte, visit func(name string, value []byte) error) (err error) {
+	object := gjson.ParseBytes(valid)
+	if !object.IsObject() && object.Raw != "null" {
+		return fmt.Errorf("expected a JSON object, not %.40s", valid)
+	} else if object.IsObject() {
+		object.ForEach(func(name, value gjson.Result) bool { err = visit(name.Str, []byte(value.Raw)); return err == nil })
+	}
+	return err
 }
 
 // Reader returns a stream that fails, for good, at the first message over the limits.

@@ -26,7 +26,7 @@ func (r repeats) stuck(facts action.Fields, call action.Call, allowed int) bool 
 }
 
 func (r *repeats) add(facts action.Fields, call action.Call) {
-	move, _ := action.ValueOf([]any{call, facts}) // text and fields always encode
+	move := append(action.Fields{{Name: call.Action, Value: call.Params.Object()}}, facts...).Object()
 	for n, earlier := range r.last {
 		if earlier == move {
 			r.matches[n]++

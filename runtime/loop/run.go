@@ -158,11 +158,11 @@ func (r *Run) enable() error {
 	return err
 }
 
-// fail sees the stop through, ahead of any record of why, and returns the
+// fail starts the stop at once, ahead of any record of why, and returns the
 // cause that came first.
 func (r *Run) fail(err error, fallback ending.Reason) ending.Cause {
 	r.latch.Trip(ending.Of(err, fallback))
-	return r.latch.Wait().Cause
+	return ending.Of(context.Cause(r.latch.Armed()), fallback)
 }
 
 func (r *Run) header() *trace.Header {

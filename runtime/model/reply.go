@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"s1edge/runtime/action"
 	"s1edge/runtime/jsonlimit"
@@ -87,30 +89,27 @@ func decodeAnswer(data json.RawMessage) Answer {
 // AppendJSON appends the answers as a trace holds them: an object even if they are nil, with null for
 // a number that is not finite. A model in this process can give one in a part that is not checked.
 func (a Answers) AppendJSON(to []byte) []byte {
-	type finite struct {
-		Type          Type                    `json:"type"`
-		Choice        string                  `json:"choice,omitempty"`
-		Noul          *action.Value           `json:"noul,omitempty"`
-		Score         *action.Value           `json:"score,omitempty"`
-		Confidence    *action.Value           `json:"confidence,omitempty"`
-		Probabilities map[string]action.Value `json:"probabilities,omitempty"`
-	}
-	given := func(number *float64) *action.Value {
-		if number == nil {
-			return nil
+	var all action.Fields
+	for _, id := range slices.Sorted(maps.Keys(a)) {
+		answer := a[id]
+		fields, odds := action.Fields{{Name: "type", Value: action.Text(string(answer.Type))}}, action.Fields{}
+		if answer.Choice != "" {
+			fields = append(fields, action.Field{Name: "choice", Value: action.Text(answer.Choice)})
 		}
-		return new(action.Number(*number))
-	}
-	object := map[string]finite{}
-	for id, answer := range a {
-		probabilities := map[string]action.Value{}
-		for name, probability := range answer.Probabilities {
-			probabilities[name] = action.Number(probability)
+		for i, number := range []*float64{answer.Noul, answer.Score, answer.Confidence} {
+			if number != nil {
+				fields = append(fields, action.Field{Name: []string{"noul", "score", "confidence"}[i], Value: action.Number(*number)})
+			}
 		}
-		object[id] = finite{answer.Type, answer.Choice, given(answer.Noul), given(answer.Score), given(answer.Confidence), probabilities}
+		for _, name := range slices.Sorted(maps.Keys(answer.Probabilities)) {
+			odds = append(odds, action.Field{Name: name, Value: action.Number(answer.Probabilities[name])})
+		}
+		if len(odds) > 0 {
+			fields = append(fields, action.Field{Name: "probabilities", Value: odds.Object()})
+		}
+		all = append(all, action.Field{Name: id, Value: fields.Object()})
 	}
-	encoded, _ := json.Marshal(object) // text and values always encode
-	return append(to, encoded...)
+	return all.AppendJSON(to)
 }
 
 // decodeLenient decodes as much of data as fits a T. It is for fields that differ

@@ -1,27 +1,21 @@
 package model
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strconv"
 
 	"s1edge/runtime/action"
+	"s1edge/runtime/jsonlimit"
 )
 
 // EncodeRequest returns the body that asks the model of that name.
 func EncodeRequest(name string, request Request) ([]byte, error) {
-	return json.Marshal(struct {
-		Model     string          `json:"model"`
-		State     json.RawMessage `json:"state"`
-		Questions Questions       `json:"questions"`
-	}{name, request.State.AppendJSON(nil), request.Questions})
+	body, err := AppendAsked(fmt.Appendf(nil, `{"model":%s`, action.AppendText(nil, name)), request.State, request.Questions)
+	return append(body, '}'), err
 }
 
 // AppendAsked appends the members `state` and `questions` to a JSON object that has others already.
-//
-// Deprecated: use encoding/json.
 func AppendAsked(to []byte, state State, questions Questions) ([]byte, error) {
 	asked, err := questions.MarshalJSON()
 	return fmt.Appendf(to, `,"state":%s,"questions":%s`, state.AppendJSON(nil), asked), err
@@ -43,39 +37,32 @@ type wireQuestion struct {
 
 // MarshalJSON implements json.Marshaler.
 func (q Questions) MarshalJSON() ([]byte, error) {
-	object := make(action.Fields, len(q))
-	for i, question := range q {
-		criteria, err := encodeCriteria(question)
-		if err != nil {
-			return nil, fmt.Errorf("question %q: %w", question.ID, err)
+	var object action.Fields
+	for _, question := range q {
+		wire := action.Fields{{Name: "type", Value: action.Text(string(question.Type))}, {Name: "instructions", Value: action.Text(question.Instructions)}}
+		levels, options := []string{}, action.Fields{}
+		for _, criterion := range question.Criteria {
+			levels = append(levels, criterion.Description)
+			options = append(options, action.Field{Name: criterion.Name, Value: action.Text(criterion.Description)})
 		}
-		object[i].Name = question.ID
-		object[i].Value, _ = action.ValueOf(wireQuestion{question.Type, question.Instructions, criteria}) // text and JSON always encode
+		switch {
+		case question.Type == Score:
+			list, _ := action.ValueOf(levels) // text always encodes
+			wire = append(wire, action.Field{Name: "criteria", Value: list})
+		case question.Type != Choice && question.Type != Noul:
+			return nil, fmt.Errorf("question %q: unknown type %q", question.ID, question.Type)
+		case len(options) > 0:
+			wire = append(wire, action.Field{Name: "criteria", Value: options.Object()})
+		}
+		object = append(object, action.Field{Name: question.ID, Value: wire.Object()})
 	}
 	return object.MarshalJSON()
-}
-
-func encodeCriteria(question Question) (json.RawMessage, error) {
-	levels, options := []string{}, action.Fields{}
-	for _, criterion := range question.Criteria {
-		levels = append(levels, criterion.Description)
-		options = append(options, action.Field{Name: criterion.Name, Value: action.Text(criterion.Description)})
-	}
-	switch {
-	case question.Type == Score:
-		return json.Marshal(levels)
-	case question.Type != Choice && question.Type != Noul:
-		return nil, fmt.Errorf("unknown type %q", question.Type)
-	case len(options) == 0:
-		return nil, nil
-	}
-	return options.MarshalJSON()
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (q *Questions) UnmarshalJSON(data []byte) error {
 	*q = nil
-	return eachMember(data, func(id string, value json.RawMessage) error {
+	return jsonlimit.EachMember(data, func(id string, value []byte) error {
 		var wire wireQuestion
 		if err := json.Unmarshal(value, &wire); err != nil {
 			return fmt.Errorf("question %q: %w", id, err)
@@ -101,7 +88,7 @@ func decodeCriteria(wire wireQuestion) (criteria []Criterion, err error) {
 			criteria = append(criteria, Criterion{strconv.Itoa(i), description})
 		}
 	default:
-		err = eachMember(wire.Criteria, func(name string, description json.RawMessage) error {
+		err = jsonlimit.EachMember(wire.Criteria, func(name string, description []byte) error {
 			criteria = append(criteria, Criterion{Name: name})
 			return json.Unmarshal(description, &criteria[len(criteria)-1].Description)
 		})
@@ -109,28 +96,3 @@ func decodeCriteria(wire wireQuestion) (criteria []Criterion, err error) {
 	return criteria, err
 }
 
-// eachMember visits the members of a JSON object in order. Null has none.
-func eachMember(object []byte, visit func(name string, value json.RawMessage) error) error {
-	decoder := json.NewDecoder(bytes.NewReader(object))
-	opening, err := decoder.Token()
-	if err != nil || opening == nil {
-		return err
-	}
-	if opening != json.Delim('{') {
-		return errors.New("expected a JSON object")
-	}
-	for decoder.More() {
-		name, err := decoder.Token()
-		if err != nil {
-			return err
-		}
-		var value json.RawMessage
-		if err := decoder.Decode(&value); err != nil {
-			return err
-		}
-		if err := visit(fmt.Sprint(name), value); err != nil {
-			return err
-		}
-	}
-	return nil
-}

@@ -9,6 +9,8 @@ import (
 	"os"
 	"syscall"
 
+	"github.com/tidwall/gjson"
+
 	"s1edge/runtime/ending"
 	"s1edge/runtime/gate"
 )
@@ -65,11 +67,10 @@ func tally(trace io.Reader, end *End) (whole int64, ended bool, err error) {
 		} else if err != nil {
 			return whole, ended, err
 		}
-		kind, err := steps.add(line)
-		if err != nil {
+		if !json.Valid(line) {
 			return whole, ended, errors.New("it is not a trace")
 		}
-		whole, ended = whole+int64(len(line)), kind == "end"
+		whole, ended = whole+int64(len(line)), steps.add(line) == "end"
 		end.Steps, end.Executed = steps.steps, steps.executed
 	}
 }
@@ -81,20 +82,16 @@ type count struct {
 }
 
 // add takes in a record's line, and returns its type.
-func (c *count) add(line []byte) (kind string, err error) {
-	var record struct {
-		Type    string
-		Verdict gate.Verdict
-		Shadow  bool
-		Earlier Earlier
+func (c *count) add(line []byte) (kind string) {
+	record := gjson.GetManyBytes(line, "type", "verdict")
+	switch kind = record[0].Str; kind {
+	case "header":
+		header := gjson.GetManyBytes(line, "earlier.steps", "earlier.executed", "shadow")
+		*c = count{int(header[0].Int()), int(header[1].Int()), header[2].Bool()}
+	case "decision":
+		if c.steps++; record[1].Str == string(gate.Run) && !c.shadow {
+			c.executed++
+		}
 	}
-	err = json.Unmarshal(line, &record)
-	c.steps, c.executed = c.steps+record.Earlier.Steps, c.executed+record.Earlier.Executed
-	if record.Type == "decision" {
-		c.steps++
-	}
-	if c.shadow = c.shadow || record.Shadow; record.Verdict == gate.Run && !c.shadow {
-		c.executed++
-	}
-	return record.Type, err
+	return kind
 }

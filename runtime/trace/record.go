@@ -3,6 +3,8 @@
 package trace
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"time"
@@ -41,19 +43,22 @@ func (r *End) stamp() (*Stamp, string)        { return &r.Stamp, "end" }
 func Encode(record Record) ([]byte, error) {
 	stamp, kind := record.stamp()
 	*stamp = Stamp{kind, time.Now().UTC()}
-	if decision, isOne := record.(*Decision); isOne {
-		record = decisionLine{decision, decision.State.AppendJSON(nil), decision.Questions, decision.Answers.AppendJSON(nil)}
+	decision, isOne := record.(*Decision)
+	if !isOne {
+		line, err := json.Marshal(record)
+		return append(line, '\n'), err
 	}
-	line, err := json.Marshal(record)
-	return append(line, '\n'), err
+	head, err := json.Marshal(decisionHead{Decision: decision})
+	line, unfit := model.AppendAsked(bytes.TrimSuffix(head, []byte("}")), decision.State, decision.Questions)
+	return append(decision.Answers.AppendJSON(append(line, `,"answers":`...)), "}\n"...), cmp.Or(err, unfit)
 }
 
-// A decisionLine moves a decision's three long fields to the end of its line, after the pick and its verdict.
-type decisionLine struct {
+// A decisionHead is a decision less its three long fields, which go last in its line, after the pick and its verdict.
+type decisionHead struct {
 	*Decision
-	State     json.RawMessage `json:"state"`
-	Questions model.Questions `json:"questions"`
-	Answers   json.RawMessage `json:"answers"`
+	State     struct{} `json:"state,omitzero"`
+	Questions struct{} `json:"questions,omitzero"`
+	Answers   struct{} `json:"answers,omitzero"`
 }
 
 // Header opens a run.

@@ -46,7 +46,7 @@ func (f *File) rotateFor(line []byte) error {
 			return err
 		}
 	}
-	_, _ = f.count.add(line) // it has just been encoded
+	f.count.add(line)
 	return nil
 }
 

@@ -39,14 +39,15 @@ func (h *History) Add(step int, call action.Call, outcome string) {
 func Fit(state model.State, history History, tokens int) (model.State, []trace.Cut, error) {
 	state.History = append([]string{}, history.entries...)
 	budget := tokens * BytesPerToken
-	for size(state) > budget && len(state.History) > 0 {
+	over := size(state) > budget
+	for ; over && len(state.History) > 0; over = size(state) > budget {
 		state.History, history.dropped = state.History[1:], history.dropped+1
 	}
 	var cuts []trace.Cut
 	if history.dropped > 0 {
 		cuts = append(cuts, trace.Cut{Of: "history", Dropped: history.dropped, Unit: "steps"})
 	}
-	if size(state) <= budget {
+	if !over {
 		return state, cuts, nil
 	}
 	facts := state.Observation
