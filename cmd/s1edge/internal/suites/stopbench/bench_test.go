@@ -21,9 +21,8 @@ func TestMain(m *testing.M) { rig.Main(m) }
 
 // The targets that do not depend on the trigger.
 const (
-	maxTimesBare       = 3
-	maxTimesBareRemote = 2
-	maxTravel          = 5 // degrees
+	maxTimesBare = 2
+	maxTravel    = 5 // degrees
 )
 
 type trigger struct {
@@ -118,8 +117,7 @@ func report(b *testing.B, trigger trigger, results []result) {
 		metric("p99-ms", percentile(results, 99, latency), none)
 		metric("bare-p50-ms", percentile(results, 50, bare), none)
 		metric("bare-p99-ms", percentile(results, 99, bare), none)
-		most := map[bool]float64{false: maxTimesBare, true: maxTimesBareRemote}[trigger.remote()]
-		metric("x-bare", percentile(results, 50, latency)/percentile(results, 50, bare), most)
+		metric("x-bare", percentile(results, 50, latency)/percentile(results, 50, bare), maxTimesBare)
 	}
 	if travel := percentile(results, 100, func(r result) float64 { return r.travel }); travel > 0 {
 		metric("travel-deg", travel, maxTravel)
