@@ -162,14 +162,7 @@ func (r *Run) enable() error {
 // cause that came first.
 func (r *Run) fail(err error, fallback ending.Reason) ending.Cause {
 	r.latch.Trip(ending.Of(err, fallback))
-	return r.stopBegun()
-}
-
-// stopBegun returns the cause of the stop, once that has had the processor to itself for a moment.
-func (r *Run) stopBegun() ending.Cause {
-	<-r.latch.Armed().Done()
-	time.Sleep(time.Millisecond)
-	return ending.Of(context.Cause(r.latch.Armed()), ending.InternalError)
+	return r.latch.Cause()
 }
 
 func (r *Run) header() *trace.Header {
@@ -201,7 +194,7 @@ func (r *Run) header() *trace.Header {
 
 // followStop waits for the latch to trip, sees the stop through, and ends the run.
 func (r *Run) followStop(unwound <-chan struct{}) (outcome Outcome) {
-	r.config.Stopping(r.stopBegun(), true)
+	r.config.Stopping(r.latch.Cause(), true)
 	var failure string
 	report := r.latch.Keep(r.latch.Wait(), func() {
 		failure = r.afterStop(r.latch.AfterStop())

@@ -7,6 +7,7 @@ package stop
 import (
 	"context"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -112,12 +113,26 @@ func (r *round) hasEnded() bool {
 
 // Wait blocks until the latch has been tripped and its latest stop has ended.
 func (l *Latch) Wait() Report {
-	<-l.armed.Done()
-	l.mu.Lock()
-	latest := l.latest
-	l.mu.Unlock()
+	latest := l.awaitTrip()
 	<-latest.ended
 	return latest.report
+}
+
+// Cause blocks until the latch has been tripped, and returns why. It gives the stop
+// a moment to go out, since whoever asks is about to compete with it for the processor.
+func (l *Latch) Cause() ending.Cause {
+	select {
+	case <-l.awaitTrip().ended:
+	case <-time.After(time.Millisecond):
+	}
+	return ending.Of(context.Cause(l.armed), ending.InternalError)
+}
+
+func (l *Latch) awaitTrip() *round {
+	<-l.armed.Done()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.latest
 }
 
 // Keep runs meanwhile, which may be nil, and stops again each device that is in doubt after

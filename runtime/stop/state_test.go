@@ -190,3 +190,15 @@ func TestAnAttemptFromBeforeThePermitConfirmsNothing(t *testing.T) {
 	_ = stop.Attempt(t.Context(), cart)
 	wantDoubt(t, cart.State, stop.ErrPending)
 }
+
+func TestTheCauseIsKnownLongBeforeAStopIsGivenUpOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		latch := stop.NewLatch([]stop.Target{{Stop: func(context.Context) error { return errors.New("unplugged") }}})
+		began, cause := time.Now(), ending.Because(ending.Operator, "a test")
+		latch.Trip(cause)
+		if got := latch.Cause(); got != cause || time.Since(began) != time.Millisecond {
+			t.Errorf("got %v after %s", got, time.Since(began))
+		}
+		latch.Wait()
+	})
+}

@@ -32,6 +32,7 @@ const (
 
 // An Answer is how a holder's devices took a stop.
 type Answer struct {
+	Keys      []string   `json:"keys,omitempty"` // of the claims that it speaks for; a process can hold several robots
 	Simulated bool       `json:"simulated"`
 	Partial   bool       `json:"partial"` // its holder may have only some of its file's devices
 	Stop      trace.Stop `json:"stop"`

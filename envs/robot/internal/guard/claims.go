@@ -31,7 +31,17 @@ type heldClaim struct {
 }
 
 func newClaims(answer claim.Stopper) *claims {
-	return &claims{answer: answer, share: func(string, syscall.Conn) {}, held: map[string]heldClaim{}}
+	c := &claims{share: func(string, syscall.Conn) {}, held: map[string]heldClaim{}}
+	c.answer = func() claim.Answer {
+		answered := answer()
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		for _, held := range c.held {
+			answered.Keys = append(answered.Keys, held.key)
+		}
+		return answered
+	}
+	return c
 }
 
 // set makes key the claim held under a name. An empty key holds none.

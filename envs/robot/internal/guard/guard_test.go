@@ -73,11 +73,31 @@ func TestAHolderOfPartOfAFileDoesNotSpeakForTheRest(t *testing.T) {
 		return claim.Answer{Partial: true, Stop: trace.Stop{Devices: []trace.DeviceStop{{Device: "arm", Outcome: trace.Confirmed}}}}
 	})
 	defer held.close()
-	if err := errors.Join(os.WriteFile(path, []byte("devices: {arm: {driver: feetech}, cart: {driver: serail}}"), 0o600), held.file(path)); err != nil {
-		t.Fatal(err)
+	for _, broken := range []string{"devices: {arm: {driver: feetech}, cart: {driver: serail}}", "devices: ["} {
+		if err := errors.Join(os.WriteFile(path, []byte(broken), 0o600), held.file(path)); err != nil {
+			t.Fatal(err)
+		}
+		if stopped, err := Stop(path, nil); err != nil || stopped.Confirmed || len(stopped.Devices) != 2 {
+			t.Errorf("%s: %+v, %v", broken, stopped, err)
+		}
 	}
-	if stopped, err := Stop(path, nil); err != nil || stopped.Confirmed || len(stopped.Devices) != 2 {
-		t.Errorf("%+v, %v", stopped, err)
+}
+
+func TestOneRobotOfAProcessDoesNotSpeakForAnother(t *testing.T) {
+	others := &controllers{answers: map[int]func() (claim.Answer, error){}}
+	for _, outcome := range []string{trace.Confirmed, trace.Unconfirmed} {
+		d, asked := &robotfile.Device{Parts: []string{t.TempDir(), t.TempDir()}}, make(chan struct{}, 2)
+		held := newClaims(func() claim.Answer {
+			asked <- struct{}{}
+			return claim.Answer{Stop: trace.Stop{Devices: []trace.DeviceStop{{Outcome: outcome}}}}
+		})
+		defer held.close()
+		if err := held.parts(d); err != nil {
+			t.Fatal(err)
+		}
+		if stopped := stopDevice(&robotfile.File{}, d, nil, others); stopped.Outcome != outcome || outcome == trace.Confirmed && len(asked) != 1 {
+			t.Errorf("its holder was asked %d times and said %s, but the stop is %+v", len(asked), outcome, stopped)
+		}
 	}
 }
 

@@ -48,6 +48,9 @@ func Stop(path string, more []driver.Driver) (*trace.Stop, error) {
 			return nil, mistakes
 		}
 		record.Devices = append(record.Devices, live.silent...) // nothing else leads to their devices
+		if onHardware && !whole {
+			record.Devices = append(record.Devices, trace.DeviceStop{Device: "the rest of the file", Outcome: trace.Unconfirmed, Error: fmt.Sprint(mistakes)})
+		}
 	}
 	var rest []*robotfile.Device
 	for _, d := range file.Devices {
@@ -150,15 +153,18 @@ type controllers struct {
 
 func (c *controllers) ask(holder *claim.Holder, key string) (claim.Answer, error) {
 	c.mu.Lock()
-	answer := c.answers[holder.PID]
-	if answer != nil && holder.PID > 0 {
-		holder.Close()
-	} else {
-		answer = sync.OnceValues(func() (claim.Answer, error) { return ask(holder, key) })
-		c.answers[holder.PID] = answer
+	first, asked := c.answers[holder.PID]
+	if asked = asked && holder.PID > 0; !asked {
+		first = sync.OnceValues(func() (claim.Answer, error) { return ask(holder, key) })
+		c.answers[holder.PID] = first
 	}
 	c.mu.Unlock()
-	return answer()
+	answer, err := first()
+	if asked && !slices.Contains(answer.Keys, key) { // that was for another of its robots
+		return ask(holder, key)
+	}
+	holder.Close()
+	return answer, err
 }
 
 func stopDevice(file *robotfile.File, d *robotfile.Device, mistakes error, others *controllers) trace.DeviceStop {
