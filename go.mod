@@ -21,6 +21,7 @@ require (
 	go.bug.st/serial v1.8.0
 	go.uber.org/goleak v1.3.0
 	gobot.io/x/gobot/v2 v2.6.0
+	golang.org/x/image v0.49.0
 	golang.org/x/net v0.55.0
 	golang.org/x/sync v0.20.0
 	golang.org/x/sys v0.51.0

@@ -18,10 +18,11 @@ const (
 	KindList
 	KindObjects // a reading
 	KindObject  // an argument
+	KindImage   // a reading of a Camera
 )
 
 func (k Kind) String() string {
-	return [...]string{"a number", "text", "true or false", "a list", "objects", "an object"}[k]
+	return [...]string{"a number", "text", "true or false", "a list", "objects", "an object", "an image"}[k]
 }
 
 // A Value is an argument or a reading. Only the field of its Kind is set.

@@ -31,6 +31,13 @@ type Request struct {
 	// Excerpts, in the relevance filter's request, are the chunks that the
 	// questions quote, each under the name of its text. They are not sent either.
 	Excerpts action.Fields
+	Images   []Image
+}
+
+// An Image is a frame that the model is shown, under a name of letters, digits and underscores.
+type Image struct {
+	Name string
+	JPEG []byte
 }
 
 // State is all that the model is told.

@@ -16,6 +16,8 @@ type Config struct {
 	URL    string
 	Name   string // the model's name on that server
 	KeyEnv string // the environment variable that holds the key for URL
+	// Dialect is how that server takes a request. A known host implies it.
+	Dialect string
 }
 
 // ErrNotConfigured means that there is neither a URL nor a provider's key.
