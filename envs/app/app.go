@@ -116,7 +116,7 @@ func (a *App) connectSupervisors() error {
 		}
 		a.closeNetwork = append(a.closeNetwork, link.Close)
 	}
-	return nil
+	return a.publishImages()
 }
 
 // Run carries out one task, and returns with the robot stopped. Cancelling ctx stops it at once.
@@ -185,6 +185,7 @@ func (a *App) prepare(task env.Task) supervise.Job {
 	if config.Trace = traceFile; file.Filter && a.hand == nil {
 		config.Filter = traceFile
 	}
+	a.keepImages(&config, traceFile)
 	return supervise.Job{
 		Config: config,
 		Before: func() { a.sentinel.Begin(path, task.Measured) },

@@ -72,8 +72,22 @@ func (r *Robot) Describe() env.Description {
 	return env.Description{
 		Name: r.file.Name, Instructions: r.file.Instructions, Guards: r.file.Guards, Actions: r.file.Offers(),
 		Simulated: r.devices.Simulated, Notes: r.file.PaceNotes(r.devices.Pace), StartPoses: r.devices.StartPoses(),
-		Memory: r.memory.Values(), Unsure: r.memory.Unsure(), MemoryValues: r.memoryValues(),
+		Memory: r.memory.Values(), Unsure: r.memory.Unsure(), MemoryValues: r.memoryValues(), Sight: r.sight(),
 	}
+}
+
+func (r *Robot) sight() *env.Sight {
+	from := r.file.Sight
+	if len(from.Cameras) == 0 {
+		return nil
+	}
+	return &env.Sight{Names: r.file.Images, OffDisk: from.OffDisk, OffBroker: from.OffBroker, Capture: func(ctx context.Context) (images []env.Image, err error) {
+		taken, err := r.devices.Capture(ctx, from.Cameras)
+		for _, image := range taken {
+			images = append(images, env.Image(image))
+		}
+		return images, err
+	}}
 }
 
 // Readings says how the robot stands. It does no I/O.

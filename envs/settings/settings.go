@@ -27,6 +27,7 @@ type Settings struct {
 	Name         string
 	Instructions string // for the model
 	Guards       []env.Guard
+	Images       []string
 	Gate         gate.Thresholds
 	Limits       loop.Limits
 	Model        httpmodel.Config

@@ -15,6 +15,7 @@ const (
 	Status       Channel = "status"
 	Events       Channel = "events"
 	Readings     Channel = "readings"
+	Images       Channel = "images" // followed by a level with the frame's digest
 	Command      Channel = "command"
 	Stop         Channel = "stop"
 	Ack          Channel = "ack"

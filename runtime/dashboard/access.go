@@ -24,7 +24,7 @@ const TokenVariable = "S1EDGE_DASHBOARD_TOKEN"
 const shortestToken = 16
 
 // The page runs its own files and nothing else, and no text can become markup.
-const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
 // Check says what is wrong with a Config, without listening.

@@ -50,6 +50,7 @@ type Server struct {
 	config   Config
 	source   source
 	journals *journals
+	images   images
 	hello    hello
 	runs     runs
 	hosts    []string
@@ -68,6 +69,8 @@ func ForRobot(config Config, supervisor *supervise.Supervisor, traces string) (*
 	status, _ := supervisor.Status()
 	s := newServer(config)
 	supervisor.Listen(func(_ trace.Record, line []byte) { s.journals.add(status.Robot, bytes.TrimSpace(line)) })
+	s.images.room = robotImages
+	supervisor.ListenToImages(func(digest string, jpeg []byte) { s.images.add(status.Robot, digest, jpeg) })
 	s.source, s.runs = local{supervisor, status.Robot}, runs{traces, status.Robot}
 	s.hello.Local, s.hello.Runs = status.Robot, traces != ""
 	return s.start()
@@ -76,8 +79,9 @@ func ForRobot(config Config, supervisor *supervise.Supervisor, traces string) (*
 // ForFleet serves every robot on a broker. The broker's password stays here.
 func ForFleet(config Config, access broker.Config) (*Server, error) {
 	s := newServer(config)
+	s.images.room = fleetImages
 	var err error
-	if s.source, err = watchFleet(access, config.Roster, s.journals); err != nil {
+	if s.source, err = watchFleet(access, config.Roster, s.journals, &s.images); err != nil {
 		return nil, err
 	}
 	return s.start()
@@ -105,6 +109,7 @@ func (s *Server) start() (*Server, error) {
 	readers := make(quota, maxReaders)
 	routes.HandleFunc("GET /api/runs", s.withToken(readers.limit(s.runs.serveList)))
 	routes.HandleFunc("GET /api/runs/{run}", s.withToken(readers.limit(s.runs.serveOne)))
+	routes.HandleFunc("GET /api/robots/{robot}/images/{digest}", s.withToken(s.serveImage))
 	s.http = &http.Server{
 		Handler: s.guarded(routes), ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 10 * time.Minute,
 		MaxHeaderBytes: 16 << 10, ErrorLog: log.New(io.Discard, "", 0), // a blocked terminal must not block a request

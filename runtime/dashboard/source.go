@@ -91,6 +91,7 @@ func (local) Close()          {}
 // remote is every robot on a broker.
 type remote struct {
 	*fleet.Fleet
+	images  *broker.Client
 	link    atomic.Pointer[error]  // why the broker cannot be reached, or nil
 	trouble atomic.Pointer[string] // with the roster
 
@@ -103,7 +104,7 @@ type timedReadings struct {
 	at time.Time
 }
 
-func watchFleet(access broker.Config, roster string, journals *journals) (*remote, error) {
+func watchFleet(access broker.Config, roster string, journals *journals, images *images) (*remote, error) {
 	r := &remote{latest: map[string]timedReadings{}}
 	r.link.Store(new(errors.New("not connected to the broker yet")))
 	r.trouble.Store(new(""))
@@ -127,7 +128,18 @@ func watchFleet(access broker.Config, roster string, journals *journals) (*remot
 			}
 		},
 	})
+	if err != nil {
+		return nil, err
+	}
+	if r.images, err = images.listen(access); err != nil {
+		r.Fleet.Close()
+	}
 	return r, err
+}
+
+func (r *remote) Close() {
+	r.Fleet.Close()
+	r.images.Close()
 }
 
 func (r *remote) robots() ([]robot, error) {

@@ -46,6 +46,7 @@ type Description struct {
 	Shadow       bool // nothing is carried out
 	Actions      []action.Action
 	Guards       []Guard
+	Sight        *Sight   // nil if the model is shown no picture
 	NoEscalate   bool     // leaves escalate out of the model's options
 	Notes        []string // for every run's header
 	Memory       action.Fields

@@ -28,6 +28,12 @@ func (r *Run) ask(seen env.Observation) (*trace.Decision, action.Offers, error) 
 	if err != nil {
 		return nil, nil, ending.Of(err, ending.EnvironmentError)
 	}
+	pictures, err := r.look(r.latch.Armed()) // last, so that they are as fresh as can be
+	if err != nil {
+		return nil, nil, r.fail(err, ending.DeviceError)
+	}
+	asked.Images, request.Images = pictures.named, pictures.sent
+	r.recorder.attach(pictures)
 	began := time.Now()
 	reply, err := r.askInTime(request)
 	asked.State, asked.Questions, asked.LatencyMS = request.State, request.Questions, trace.Milliseconds(time.Since(began))

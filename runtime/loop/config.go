@@ -31,6 +31,10 @@ type Config struct {
 	Trace io.Writer
 	// Filter, if set, turns the relevance filter on, and keeps the texts that pass through it.
 	Filter TextStore
+	// Images, if set, keeps each frame before the record that names it is written.
+	Images ImageStore
+	// WatchImage, if set, is told of each frame as it is taken, from any goroutine. It must not block.
+	WatchImage func(digest string, jpeg []byte)
 	// Watch, if set, is told of each record and its line. It must not block.
 	Watch func(record trace.Record, line []byte)
 	// Heartbeat, if set, is called by the interlock monitor every 20 ms, from
@@ -84,6 +88,9 @@ func (c Config) orDefaults() Config {
 	}
 	if c.Stopping == nil {
 		c.Stopping = func(ending.Cause, bool) {}
+	}
+	if c.WatchImage == nil {
+		c.WatchImage = func(string, []byte) {}
 	}
 	if c.Watch == nil {
 		c.Watch = func(trace.Record, []byte) {}

@@ -31,6 +31,7 @@ type Handoff struct {
 	Pick   action.Call   `json:"pick"` // the model's last
 	Odds   []Odds        `json:"odds"` // the model's, likeliest first
 	Facts  action.Fields `json:"facts"`
+	Images []trace.Image `json:"images,omitempty"` // what the cameras see now
 	// Judgments are all that the pick rested on, its values too.
 	Judgments []gate.Judgment `json:"judgments"`
 	// Offers are what can be chosen now. They include finish if the task has no `done`.
@@ -146,7 +147,10 @@ type chosen struct {
 
 // await returns the first choice that can be taken.
 func (r *Run) await(handoff Handoff) (chosen, error) {
-	for {
+	waiting, over := context.WithCancel(r.latch.Armed())
+	defer over()
+	for latest := r.keepLooking(waiting); ; {
+		handoff.Images = latest()
 		seen, err := r.observe()
 		if err != nil {
 			return chosen{}, err

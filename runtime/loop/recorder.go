@@ -18,11 +18,22 @@ const writeDeadline = 2 * time.Second
 // A recorder writes the trace, and tells the watcher. After one failure it
 // writes no more, so that a trace never has a hole in the middle.
 type recorder struct {
-	trace io.Writer
-	watch func(trace.Record, []byte)
+	trace  io.Writer
+	images ImageStore
+	watch  func(trace.Record, []byte)
 
-	mu     sync.Mutex
-	broken error
+	mu       sync.Mutex
+	broken   error
+	attached frames
+}
+
+// attach has frames stored along with the next record. So a slow disk ages no frame, and holds up no guard's stop.
+func (r *recorder) attach(pictures frames) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.images != nil {
+		r.attached = pictures
+	}
 }
 
 func (r *recorder) record(record trace.Record) error {
@@ -54,7 +65,14 @@ func (r *recorder) recordWhile(ctx context.Context, record trace.Record) error {
 func (r *recorder) write(line []byte) error {
 	ctx, cancel := context.WithTimeout(context.Background(), writeDeadline)
 	defer cancel()
+	pictures := r.attached
+	r.attached = frames{}
 	err := bounded(ctx, 0, func(context.Context) error {
+		for i, image := range pictures.named {
+			if err := r.images.KeepImage(image.SHA256, pictures.sent[i].JPEG); err != nil {
+				return err
+			}
+		}
 		_, err := r.trace.Write(line)
 		return err
 	})

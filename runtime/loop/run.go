@@ -62,7 +62,7 @@ func New(config Config) *Run {
 		safety:   safety,
 		latch:    stop.NewLatch(safety.Targets),
 		gate:     gate.New(*config.Gate),
-		recorder: recorder{trace: config.Trace, watch: config.Watch},
+		recorder: recorder{trace: config.Trace, images: config.Images, watch: config.Watch},
 	}
 	r.filter = r.newFilter()
 	return r
@@ -129,6 +129,8 @@ func (r *Run) work() error {
 		return r.byHand()
 	}
 	if err := <-loaded; err != nil {
+		return err
+	} else if err := r.checkSight(); err != nil {
 		return err
 	}
 	if err := r.enable(); err != nil {

@@ -5,12 +5,14 @@ package review
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"s1edge/runtime/action"
 	"s1edge/runtime/gate"
 	"s1edge/runtime/internal/prompt"
 	"s1edge/runtime/model"
+	"s1edge/runtime/model/rules"
 	"s1edge/runtime/trace"
 )
 
@@ -45,6 +47,11 @@ func (s Step) Agrees() bool { return s.SamePick() && s.Ruling.Verdict == s.Was.V
 // Run visits each decision of a trace, until visit fails or ctx is done.
 func (r Replay) Run(ctx context.Context, records *trace.Reader, visit func(Step) error) error {
 	judge := gate.New(r.Gate)
+	checkSight := sync.OnceValue(func() error {
+		ctx, cancel := context.WithTimeout(ctx, 2*r.Deadline)
+		defer cancel()
+		return model.CheckSight(ctx, r.Model)
+	})
 	return records.Each(func(record trace.Record) error {
 		switch record := record.(type) {
 		case *trace.Resumed:
@@ -55,8 +62,10 @@ func (r Replay) Run(ctx context.Context, records *trace.Reader, visit func(Step)
 			step := Step{Was: record}
 			if step.ByPerson() {
 				judge.Forgive()
+			} else if r.Model != nil && len(record.Images) > 0 && !rules.StandsIn(r.Model.Name()) && checkSight() != nil {
+				return checkSight()
 			} else {
-				step.Err = r.rule(ctx, judge, requestOf(records.Header.Actions, record), &step)
+				step.Err = r.rule(ctx, judge, records, &step)
 			}
 			if err := context.Cause(ctx); err != nil {
 				return err
@@ -67,9 +76,16 @@ func (r Replay) Run(ctx context.Context, records *trace.Reader, visit func(Step)
 	})
 }
 
-func (r Replay) rule(ctx context.Context, judge *gate.Gate, request model.Request, step *Step) error {
-	answers := step.Was.Answers
+func (r Replay) rule(ctx context.Context, judge *gate.Gate, records *trace.Reader, step *Step) error {
+	request, answers := requestOf(records.Header.Actions, step.Was), step.Was.Answers
 	if r.Model != nil {
+		for _, image := range step.Was.Images {
+			jpeg, err := records.ReadImage(image)
+			if err != nil {
+				return err
+			}
+			request.Images = append(request.Images, model.Image{Name: image.Name, JPEG: jpeg})
+		}
 		ctx, cancel := context.WithTimeout(ctx, r.Deadline)
 		defer cancel()
 		reply, err := r.Model.Ask(ctx, request)

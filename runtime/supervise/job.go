@@ -34,6 +34,11 @@ func (s *Supervisor) newJob(task env.Task) *job {
 	config.Env, config.Pause = tracked{config.Env, s.targets}, s.pause
 	config.Stopping = func(cause ending.Cause, final bool) { s.update(func() { s.stopBegan(j, cause, final) }) }
 	config.Watch = func(record trace.Record, line []byte) { s.observe(j, record, line) }
+	config.WatchImage = func(digest string, jpeg []byte) {
+		for _, listener := range s.imageListeners {
+			listener(digest, jpeg)
+		}
+	}
 	config.Heartbeat = func() error {
 		if j.Config.Heartbeat != nil {
 			if err := j.Config.Heartbeat(); err != nil {
@@ -153,7 +158,7 @@ func (s *Supervisor) stayPaused(ctx context.Context) {
 // handoff is the loop's Handoff.
 func (s *Supervisor) handoff(ctx context.Context, j *job, handoff loop.Handoff) (loop.Choice, bool) {
 	shown, _ := s.Status()
-	if was := shown.Handoff; was == nil || !slices.Equal(was.Facts, handoff.Facts) || !was.Offers.Same(handoff.Offers) {
+	if was := shown.Handoff; was == nil || !slices.Equal(was.Facts, handoff.Facts) || !was.Offers.Same(handoff.Offers) || !slices.Equal(was.Images, handoff.Images) {
 		s.update(func() {
 			if s.status.State == Running || s.status.State == Waiting && !s.status.Handoff.Offers.Same(handoff.Offers) {
 				s.enter(Waiting, ending.Cause{Reason: handoff.Reason, Detail: handoff.Detail})

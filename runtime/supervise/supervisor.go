@@ -68,19 +68,20 @@ type Supervisor struct {
 	// shutDown stops the robot once lifetime is done. Twice would also end the steps that follow the stop.
 	shutDown func()
 
-	mu            sync.Mutex // never held while waiting
-	status        Status
-	tokens        tokens
-	changed       chan struct{}
-	job           *job // nil between runs
-	halted        bool // the job's stop has begun, and the state has yet to follow
-	stops         int  // counts them, so that a reset cannot undo a later one
-	stopping      func() stop.Report
-	named         namedStop
-	lifetime      context.Context // once it is done, the stop that follows is the last word
-	lastHeartbeat time.Time
-	ids           recentIDs
-	listeners     []func(trace.Record, []byte)
+	mu             sync.Mutex // never held while waiting
+	status         Status
+	tokens         tokens
+	changed        chan struct{}
+	job            *job // nil between runs
+	halted         bool // the job's stop has begun, and the state has yet to follow
+	stops          int  // counts them, so that a reset cannot undo a later one
+	stopping       func() stop.Report
+	named          namedStop
+	lifetime       context.Context // once it is done, the stop that follows is the last word
+	lastHeartbeat  time.Time
+	ids            recentIDs
+	listeners      []func(trace.Record, []byte)
+	imageListeners []func(digest string, jpeg []byte)
 
 	supervisors map[string]*time.Timer // by name; each ends with its heartbeat
 }
@@ -112,6 +113,11 @@ func New(config Config) *Supervisor {
 // block. It must be called before Serve or RunOnce.
 func (s *Supervisor) Listen(listener func(record trace.Record, line []byte)) {
 	s.listeners = append(s.listeners, listener)
+}
+
+// ListenToImages is Listen for the frames that the records and the handoffs name.
+func (s *Supervisor) ListenToImages(listener func(digest string, jpeg []byte)) {
+	s.imageListeners = append(s.imageListeners, listener)
 }
 
 // Readings says how the environment stands.

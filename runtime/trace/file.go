@@ -23,10 +23,10 @@ func NewRunID() string {
 // A File is a trace on disk. It is created by its first Write, so that a disk
 // that fails or hangs at that point is handled like one that does so later.
 type File struct {
-	path      string
-	folderCap int64 // 0 if the trace is kept whole
-	pruning   sync.WaitGroup
-	texts     *keptTexts // a pointer, so that a File stays comparable
+	path          string
+	folderCap     int64 // 0 if the trace is kept whole
+	pruning       sync.WaitGroup
+	texts, images *attachments // pointers, so that a File stays comparable
 
 	mu     sync.Mutex // a Write that hangs is abandoned, and may outlast its run
 	file   *os.File
@@ -37,12 +37,14 @@ type File struct {
 }
 
 // NewFile returns the trace to be written at path, whole.
-func NewFile(path string) *File { return &File{path: path, texts: new(keptTexts)} }
+func NewFile(path string) *File {
+	return &File{path: path, texts: new(attachments), images: new(attachments)}
+}
 
 // NewCappedFile is NewFile for a folder of traces that is to stay within folderCap
 // bytes. It prunes that folder, and a long run drops its own oldest steps.
 func NewCappedFile(path string, folderCap int64) *File {
-	f := &File{path: path, folderCap: folderCap, texts: new(keptTexts)}
+	f := &File{path: path, folderCap: folderCap, texts: new(attachments), images: new(attachments)}
 	f.pruning.Go(f.prune)
 	return f
 }

@@ -14,8 +14,8 @@ import (
 // little of an SD card.
 const FolderCap = 256 << 20
 
-// Prune deletes the traces in a folder that ended longest ago, with their parts
-// and texts, until the rest fit in limit bytes. It spares the newest, and any
+// Prune deletes the traces in a folder that ended longest ago, with their parts,
+// texts and frames, until the rest fit in limit bytes. It spares the newest, and any
 // that a run is still writing.
 func Prune(folder string, limit int64) error {
 	entries, err := os.ReadDir(folder)
@@ -28,14 +28,14 @@ func Prune(folder string, limit int64) error {
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && filepath.Ext(info.Name()) == ".jsonl" {
 			path := filepath.Join(folder, info.Name())
-			sizes[info.Name()] = info.Size() + folderSize(partsFolder(path)) + folderSize(textsFolder(path))
+			sizes[info.Name()] = info.Size() + folderSize(partsFolder(path)) + folderSize(textsFolder(path)) + folderSize(imagesFolder(path))
 			traces, total = append(traces, info), total+sizes[info.Name()]
 		}
 	}
 	slices.SortStableFunc(traces, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
 	for i := 0; i < len(traces)-1 && total > limit; i++ {
 		if path := filepath.Join(folder, traces[i].Name()); !isLive(path) {
-			if err := cmp.Or(os.RemoveAll(textsFolder(path)), os.RemoveAll(partsFolder(path)), os.Remove(path)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			if err := cmp.Or(os.RemoveAll(textsFolder(path)), os.RemoveAll(imagesFolder(path)), os.RemoveAll(partsFolder(path)), os.Remove(path)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
 			total -= sizes[traces[i].Name()]

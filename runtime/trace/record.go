@@ -94,6 +94,7 @@ type Asked struct {
 	Cuts      []Cut             `json:"cuts,omitempty"`
 	Texts     []string          `json:"texts,omitempty"` // which parts of the observation are no facts
 	Filter    *Filtering        `json:"filter,omitempty"`
+	Images    []Image           `json:"images,omitempty"`
 	Model     string            `json:"model,omitempty"` // the version that answered
 	RequestID string            `json:"request_id,omitempty"`
 	Answers   model.Answers     `json:"answers"`

@@ -10,12 +10,11 @@ import (
 	"strings"
 )
 
-// A long run keeps half of its folder's cap in records and a quarter in texts,
-// which leaves room for the runs of others.
+// A long run keeps half of its folder's cap in records and a quarter each in texts and in frames.
 const (
-	partsInCap = 16
-	partsKept  = partsInCap/2 - 1 // besides the one being written
-	textsInCap = 4
+	partsInCap       = 16
+	partsKept        = partsInCap/2 - 1 // besides the one being written
+	attachmentsInCap = 4
 )
 
 // Earlier is in the header of each part of a trace but the first.

@@ -3,10 +3,8 @@ package trace
 import (
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	"s1edge/runtime/model"
 )
@@ -49,41 +47,5 @@ func (f *File) Keep(text string) (string, error) {
 	content := []byte(text)
 	digest := sha256.Sum256(content)
 	path := filepath.Join(folder, fmt.Sprintf("%x.txt", digest[:8]))
-	f.texts.mu.Lock()
-	defer f.texts.mu.Unlock()
-	if info, err := os.Stat(path); err == nil && info.Size() == int64(len(text)) {
-		return path, nil
-	}
-	size := int64(len(text))
-	if f.folderCap > 0 {
-		f.texts.makeRoom(keptText{path, size}, f.folderCap/textsInCap)
-	} else if f.texts.size += size; f.texts.size > FolderCap {
-		return "", fmt.Errorf("this run has stored its limit of %d MiB of text", FolderCap>>20)
-	}
-	if err := os.MkdirAll(folder, 0o750); err != nil {
-		return "", err
-	}
-	return path, os.WriteFile(path, content, 0o640)
-}
-
-type keptTexts struct {
-	mu    sync.Mutex
-	texts []keptText // oldest first
-	size  int64
-}
-
-type keptText struct {
-	path string
-	size int64
-}
-
-// makeRoom deletes the oldest texts until they and next fit in limit bytes.
-func (k *keptTexts) makeRoom(next keptText, limit int64) {
-	const block = 4096 // the least that a file takes of a disk
-	next.size = max(next.size, block)
-	for k.size += next.size; k.size > limit && len(k.texts) > 0; k.texts = k.texts[1:] {
-		_ = os.Remove(k.texts[0].path) // somebody may have tidied up
-		k.size -= k.texts[0].size
-	}
-	k.texts = append(k.texts, next)
+	return path, f.texts.keep(path, content, f.folderCap, "text")
 }

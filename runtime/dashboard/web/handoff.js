@@ -2,6 +2,7 @@
 
 import { fieldName, h, submitted } from "./dom.js";
 import { callText, isolate, judgmentText, probability, reasonText, sentence, show } from "./format.js";
+import { frames } from "./images.js";
 import { give } from "./link.js";
 import { badge, icon, oddsBars } from "./parts.js";
 import { mayCommand } from "./store.js";
@@ -24,6 +25,7 @@ export function handoff(robot, question) {
         h("button", { id: "ask-again", type: "button", "data-moves": true, onclick: () => give(robot, { command: "resume" }) }, icon("ask"), "Ask the model again"),
         h("button", { id: "abort", type: "button", onclick: () => give(robot, { command: "abort" }) }, icon("cross"), "Abort"))),
     // After the choices, which must be on a phone's first screen.
+    frames(question.images),
     oddsBars(question.odds ?? [], question.pick.action),
     h("p.quiet", {}, sentence(question.detail)));
 }

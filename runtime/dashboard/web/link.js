@@ -79,9 +79,11 @@ export function request(path, options = {}) {
   const mine = new AbortController();
   for (const oldest of [...waiting.add(mine)].slice(0, -MOST_WAITING)) oldest.abort();
   setTimeout(() => mine.abort(), ANSWER_MS);
-  return fetch(`api/${path}`, { ...options, headers: { Authorization: `Bearer ${token()}` }, signal: mine.signal })
-    .finally(() => waiting.delete(mine));
+  return authorized(path, { ...options, signal: mine.signal }).finally(() => waiting.delete(mine));
 }
+
+/** @param {string} path @param {RequestInit} options */
+export const authorized = (path, options) => fetch(`api/${path}`, { ...options, headers: { Authorization: `Bearer ${token()}` } });
 
 /**
  * @param {string} path

@@ -4,6 +4,7 @@ import { h, keepingFocus, patch, submitted } from "./dom.js";
 import { drawings } from "./drawing.js";
 import { fleet } from "./fleet.js";
 import { facts, interlocks, readings } from "./gauges.js";
+import { loadFrames } from "./images.js";
 import { connect, signIn } from "./link.js";
 import { memory } from "./memory.js";
 import { notice, panel, stateOf } from "./parts.js";
@@ -28,6 +29,7 @@ function redraw() {
     reviewStops();
     const views = [bar(redraw), h("main", { tabindex: -1 }, guarded(page))];
     watchingMovers(() => keepingFocus(() => patch(app, views)));
+    loadFrames();
   });
 }
 

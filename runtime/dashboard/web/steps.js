@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 import { callText, count, duration, endingText, judgmentText, probability, sentence, show } from "./format.js";
+import { frames } from "./images.js";
 import { badge, icon, oddsBars, panel } from "./parts.js";
 import { inDoubt } from "./stops.js";
 import { isCurrent } from "./store.js";
@@ -23,6 +24,7 @@ export function steps(records, robot) {
     // A broker under load drops messages without a word, and a long run is trimmed.
     const skipped = record.step > due && records[at - 1]?.type !== "gap";
     due = record.step + 1;
+    record.run = header?.run;
     return [skipped && gap(), remembered(record, results.get(record.step), running && at === records.length - 1)];
   });
   // So that an old "Stop confirmed" is never the last word.
@@ -117,6 +119,7 @@ function decision(record, result, live) {
       !record.by && h("div.grounds", {}, oddsBars(odds, record.action), record.verdict !== "escalate" && margin(record)),
       record.why && h("p.quiet", {}, sentence(`${record.why}.`)),
       outcome(record, result, live),
+      frames(record.images, record.run),
       details(record)));
 }
 

@@ -23,7 +23,13 @@ interface Call {
   params: Fields | null;
 }
 
+interface FrameName {
+  name: string;
+  sha256: string;
+}
+
 interface Handoff {
+  images?: FrameName[];
   reason: string;
   detail: string;
   step: number;
@@ -111,6 +117,9 @@ interface HeaderRecord {
 
 interface DecisionRecord extends Call {
   type: "decision";
+  /** Added by the page, from the header. */
+  run?: string;
+  images?: FrameName[];
   step: number;
   state: { observation: Fields | null };
   answers: Record<string, { probabilities?: Record<string, number> }> | null;

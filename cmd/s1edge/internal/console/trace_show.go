@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -42,7 +43,7 @@ func ShowTrace(w io.Writer, records *trace.Reader, only int) error {
 	fmt.Fprint(out, field("run", records.Header.Run+", "+records.Header.Time.Local().Format(time.DateTime)), describe(records.Header))
 	ended, found := false, only == AllSteps
 	err := records.Each(func(record trace.Record) error {
-		step, details := detailsOf(record, only != AllSteps)
+		step, details := detailsOf(record, records.Path, only != AllSteps)
 		if _, ended = record.(*trace.End); only != AllSteps && only != step {
 			return nil
 		}
@@ -78,12 +79,12 @@ func CutNote(records *trace.Reader) (note string) {
 const indent = "   "
 
 // detailsOf returns a record's step, and what a live run does not print of it.
-func detailsOf(record trace.Record, whole bool) (step int, text string) {
+func detailsOf(record trace.Record, path string, whole bool) (step int, text string) {
 	switch record := record.(type) {
 	case *trace.Decision:
-		return record.Step, describeAsked(&record.Asked, whole) + rows(indent, "verdict", fmt.Sprintf("%s (%s)", record.Verdict, record.Risk))
+		return record.Step, describeAsked(&record.Asked, path, whole) + rows(indent, "verdict", fmt.Sprintf("%s (%s)", record.Verdict, record.Risk))
 	case *trace.Unanswered:
-		return record.Step, describeAsked(&record.Asked, whole) + rows(indent, "error", record.Error)
+		return record.Step, describeAsked(&record.Asked, path, whole) + rows(indent, "error", record.Error)
 	case *trace.Result:
 		return record.Step, ""
 	case *trace.Stop:
@@ -96,8 +97,15 @@ func detailsOf(record trace.Record, whole bool) (step int, text string) {
 	return AllSteps, ""
 }
 
-func describeAsked(asked *trace.Asked, whole bool) string {
-	var facts, withheld, cuts []string
+func describeAsked(asked *trace.Asked, path string, whole bool) string {
+	var facts, images, withheld, cuts []string
+	for _, image := range asked.Images {
+		file := trace.ImagePath(path, image.SHA256)
+		if _, err := os.Stat(file); err != nil {
+			file = "not kept"
+		}
+		images = append(images, fmt.Sprintf("%s, %.0f ms old: %s", image.Name, image.AgeMS, file))
+	}
 	for _, fact := range asked.State.Observation {
 		if whole {
 			facts = append(facts, strings.Split(describeFact(fact), "\n")...)
@@ -115,7 +123,7 @@ func describeAsked(asked *trace.Asked, whole bool) string {
 	for _, cut := range asked.Cuts {
 		cuts = append(cuts, fmt.Sprintf("%d %s of %s", cut.Dropped, cut.Unit, cut.Of))
 	}
-	text := rows(indent, "facts", facts...) + rows(indent, "withheld", withheld...) + rows(indent, "cut", cuts...) +
+	text := rows(indent, "facts", facts...) + rows(indent, "images", images...) + rows(indent, "withheld", withheld...) + rows(indent, "cut", cuts...) +
 		rows(indent, "filter", describeFiltering(asked.Filter)...)
 	if whole {
 		text += rows(indent, "history", asked.State.History...)

@@ -83,6 +83,7 @@ func (c *Connection) session(ctx context.Context, willDo func(*session) bool) (*
 		Subscribe: c.subscriber(s), StartPose: c.startPose.take, Pace: c.set.Pace, Rest: &c.set.Rest,
 	})
 	s.listener, _ = s.Device.(driver.Listener)
+	s.camera, _ = s.Device.(driver.Camera)
 	if c.set.ReadOnly {
 		s.Device = readOnlyDevice{s.Device}
 	}

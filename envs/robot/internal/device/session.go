@@ -29,6 +29,7 @@ type session struct {
 	driver.Device
 	conn      *Connection
 	listener  driver.Listener // the same device, if it is one
+	camera    driver.Camera   // likewise
 	ctx       context.Context
 	retire    context.CancelFunc
 	connected atomic.Bool // otherwise it is there only to send a stop

@@ -27,6 +27,7 @@ type File struct {
 	Memory     action.Fields // as it is at first
 	Facts      []Named
 	Texts      []Named
+	Sight      Images
 	Interlocks []Named
 	Actions    []*CompiledAction
 	OnStop     []Step
@@ -90,6 +91,7 @@ func (l *loader) load() (*File, error) {
 		l.readActions(root)
 		l.readOnStop(root.Get("on_stop"))
 		l.readTexts(root.Get("texts"))
+		l.readImages(root)
 		l.readTasks(root.Get("tasks"))
 		l.readVariations(root.Get("variations"))
 	}
@@ -112,7 +114,7 @@ func (l *loader) readSetup() bool {
 		version.Errorf("this s1edge reads version 1 of the robot file, not %s; write `version: 1`, or update s1edge", version.Text())
 		return false
 	}
-	root.Only(append([]string{"version", "board", "devices", "memory", "facts", "texts", "interlocks", "actions", "tasks", "on_stop", "sim", "variations"}, settings.Keys...)...)
+	root.Only(append([]string{"version", "board", "devices", "memory", "facts", "texts", "images", "keep_images", "interlocks", "actions", "tasks", "on_stop", "sim", "variations"}, settings.Keys...)...)
 
 	*l.Settings = settings.Read(root, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
 	l.readMemory(root.Get("memory"))

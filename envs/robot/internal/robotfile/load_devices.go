@@ -84,6 +84,9 @@ func readingSymbols(d *Device) map[string]formula.Symbol {
 	symbols := map[string]formula.Symbol{}
 	for _, reading := range d.Readings {
 		symbol := formula.Symbol{Kind: reading.Kind, Typed: true}
+		if reading.Kind == driver.KindImage { // only its size, so that no new frame changes a fact
+			symbol.Kind = driver.KindText
+		}
 		if d.Valid {
 			symbol.OneOf = reading.OneOf
 		}
