@@ -41,6 +41,9 @@ type Connection struct {
 	closed   bool
 }
 
+// NoStopSent begins the error of a stop that was withheld, because its port is another device's.
+const NoStopSent = "no stop was sent"
+
 var (
 	errUnwatched    = errors.New("its driver has stopped watching it")
 	errClosed       = errors.New("it has been closed")
@@ -243,7 +246,7 @@ func (c *Connection) stop(ctx context.Context) error {
 	wrong := c.wrong
 	c.mu.Unlock()
 	if wrong != nil {
-		return fmt.Errorf("no stop was sent, since %w", wrong)
+		return fmt.Errorf("%s, since %w", NoStopSent, wrong)
 	}
 	if err = s.stop(ctx); err != nil && !c.canAct() && !s.connected.Load() {
 		return stop.ErrNotOpened

@@ -6,9 +6,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"testing"
 
 	"s1edge/envs/robot/internal/claim"
+	"s1edge/envs/robot/internal/device"
 	"s1edge/envs/robot/internal/robotfile"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/sentinel"
@@ -115,5 +117,50 @@ func TestEveryHolderOfADevicesPinsIsAsked(t *testing.T) {
 	stopped := stopDevice(&robotfile.File{}, d, errors.New("a mistake"), &controllers{answers: map[int]func() (claim.Answer, error){}})
 	if len(asked) != 1 || stopped.Outcome != trace.Unconfirmed {
 		t.Errorf("%d holders were asked, and the stop is %+v", len(asked), stopped)
+	}
+}
+
+func TestWhatAControllerCouldNotStopIsKnown(t *testing.T) {
+	for _, c := range []struct {
+		answer           trace.DeviceStop
+		wrong, unlatched bool
+	}{
+		{unanswered("it has no Stop"), false, true},
+		{trace.DeviceStop{Device: "gantry", Outcome: trace.Unconfirmed, Error: device.NoStopSent + ", since it parks"}, true, false},
+		{trace.DeviceStop{Device: "gantry", Outcome: trace.Unconfirmed, Error: "it is silent"}, false, false},
+	} {
+		d := &robotfile.Device{Parts: []string{t.TempDir()}}
+		held := newClaims(func() claim.Answer { return claim.Answer{Stop: trace.Stop{Devices: []trace.DeviceStop{c.answer}}} })
+		defer held.close()
+		if err := held.parts(d); err != nil {
+			t.Fatal(err)
+		}
+		keys, _ := identity(d)
+		said := (&controllers{answers: map[int]func() (claim.Answer, error){}}).askAbout(keys)
+		if said.confirmed || (said.wrong != "") != c.wrong || (said.unlatched != "") != c.unlatched {
+			t.Errorf("%+v gave %+v", c.answer, said)
+		}
+	}
+}
+
+func TestASlowStopOfOneRobotDoesNotHoldUpAnothers(t *testing.T) {
+	var keys []string
+	var bothAsked sync.WaitGroup
+	bothAsked.Add(2)
+	for range 2 {
+		d := &robotfile.Device{Parts: []string{t.TempDir()}}
+		held := newClaims(func() claim.Answer {
+			bothAsked.Done()
+			bothAsked.Wait()
+			return claim.Answer{Stop: trace.Stop{Devices: []trace.DeviceStop{{Outcome: trace.Confirmed}}}}
+		})
+		defer held.close()
+		if err := held.parts(d); err != nil {
+			t.Fatal(err)
+		}
+		keys = append(keys, partKey(d.Parts[0]))
+	}
+	if said := (&controllers{answers: map[int]func() (claim.Answer, error){}}).askAbout(keys); !said.confirmed {
+		t.Errorf("%+v", said)
 	}
 }

@@ -3,6 +3,7 @@ package guard
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -159,29 +160,72 @@ func (c *controllers) ask(holder *claim.Holder, key string) (claim.Answer, error
 		c.answers[holder.PID] = first
 	}
 	c.mu.Unlock()
-	answer, err := first()
-	if asked && !slices.Contains(answer.Keys, key) { // that was for another of its robots
-		return ask(holder, key)
+	if !asked {
+		return first()
 	}
-	holder.Close()
-	return answer, err
+	const patience = 100 * time.Millisecond // after which this one joins that stop, or begins another robot's
+	answered := make(chan claim.Answer, 1)
+	go func() { answer, _ := first(); answered <- answer }()
+	select {
+	case answer := <-answered:
+		if slices.Contains(answer.Keys, key) {
+			holder.Close()
+			return answer, nil
+		}
+	case <-time.After(patience):
+	}
+	return ask(holder, key)
+}
+
+// A verdict is what the controllers of one device have said of it.
+type verdict struct {
+	confirmed bool
+	wrong     string // why its port must not be written to
+	unlatched string // why it may be driven again after a stop
+}
+
+// askAbout asks whoever holds a device's claims. Each was started on another file, where the device
+// may have another name. So all of that robot has to confirm, and each of the device's pins may have its own.
+func (c *controllers) askAbout(keys []string) verdict {
+	said := verdict{confirmed: len(keys) > 0}
+	var asking sync.WaitGroup
+	var mu sync.Mutex
+	for _, key := range keys {
+		asking.Go(func() {
+			var devices []trace.DeviceStop
+			if holder, found := claim.Find(key); found {
+				answer, err := c.ask(holder, key)
+				if devices = answer.Stop.Devices; err != nil {
+					if still, found := claim.Find(key); found {
+						still.Close()
+						devices = []trace.DeviceStop{unanswered(err.Error())}
+					}
+				}
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			said.confirmed = said.confirmed && len(devices) > 0 && !slices.ContainsFunc(devices, inDoubt)
+			for _, answered := range devices {
+				if answered == unanswered(answered.Error) {
+					said.unlatched = "its controller has not stopped, and may drive it again: " + answered.Error
+				} else if strings.HasPrefix(answered.Error, device.NoStopSent) {
+					said.wrong = "its controller says of " + answered.Device + " that " + answered.Error
+				}
+			}
+		})
+	}
+	asking.Wait()
+	return said
 }
 
 func stopDevice(file *robotfile.File, d *robotfile.Device, mistakes error, others *controllers) trace.DeviceStop {
-	// A controller was started on another file, where the device may have another name.
-	// So all of that robot has to confirm, and each of the device's pins may have its own.
 	keys, _ := identity(d)
-	began, confirmed := time.Now(), len(keys) > 0
-	for _, key := range keys {
-		var devices []trace.DeviceStop
-		if holder, found := claim.Find(key); found {
-			answer, err := others.ask(holder, key)
-			devices, confirmed = answer.Stop.Devices, confirmed && err == nil
-		}
-		confirmed = confirmed && len(devices) > 0 && !slices.ContainsFunc(devices, inDoubt)
-	}
-	if confirmed {
+	began := time.Now()
+	said := others.askAbout(keys)
+	if said.confirmed {
 		return trace.DeviceStop{Device: d.Name, Outcome: trace.Confirmed, Attempts: 1, LatencyMS: trace.Milliseconds(time.Since(began))}
+	} else if said.wrong != "" {
+		return trace.DeviceStop{Device: d.Name, Outcome: trace.Unconfirmed, Attempts: 1, Error: said.wrong}
 	}
 	if !d.Valid {
 		return trace.DeviceStop{Device: d.Name, Outcome: trace.Unconfirmed, Error: fmt.Sprintf("its part of the file has a mistake: %v", mistakes)}
@@ -199,6 +243,8 @@ func stopDevice(file *robotfile.File, d *robotfile.Device, mistakes error, other
 	stopped := stopIt().Devices[0]
 	if stopped.Outcome == trace.NotOpened { // it cannot act
 		stopped.Outcome = trace.Confirmed
+	} else if stopped.Outcome == trace.Confirmed && said.unlatched != "" {
+		stopped.Outcome, stopped.Error = trace.Unconfirmed, said.unlatched
 	}
 	return stopped
 }
