@@ -128,6 +128,11 @@ func inState(verb supervise.Verb, state supervise.State) string {
 }
 
 func (s *servedRun) boot() {
+	for _, d := range s.devices { // a new process is told that it is at rest, and would send a limp joint there at full speed
+		if h, isHobby := d.(*hobbyArm); isHobby {
+			h.sim.PlaceByHand("rest")
+		}
+	}
 	p, process := &server{exited: make(chan struct{})}, s.board.NewProcess()
 	machine := robot.New(s.file, robot.Options{Hardware: process, Simulated: true, Dial: func(device string, address port.Address) (*port.Port, error) {
 		return s.dialUnless(&p.dead, device, address)
