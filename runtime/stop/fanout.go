@@ -75,7 +75,7 @@ func All(cause ending.Cause, targets []Target) Report {
 // returned, it also stops again each that is put in doubt after it has confirmed.
 func keepStopped(report Report, targets []Target, meanwhile func()) Report {
 	outcomes, busy := make([]Outcome, len(targets)), map[int]bool{}
-	ended := make(chan int)
+	ended, extra := make(chan int), map[int]bool{} // the busy ones that are only being given one more try
 	start := func(i int, work func()) {
 		busy[i] = true
 		go func() { work(); ended <- i }()
@@ -99,9 +99,11 @@ func keepStopped(report Report, targets []Target, meanwhile func()) Report {
 		select {
 		case i := <-ended:
 			delete(busy, i)
+			delete(extra, i)
 		case <-time.After(retryPause):
 			for i, target := range targets {
-				if busy[-1] && !busy[i] && !outcomes[i].Confirmed() { // it may come back while there is still time
+				if len(busy) > len(extra) && !busy[i] && !outcomes[i].Confirmed() { // it may come back while there is still time
+					extra[i] = true
 					start(i, func() {
 						outcomes[i].Attempts, outcomes[i].Err = outcomes[i].Attempts+1, Attempt(context.Background(), target)
 					})

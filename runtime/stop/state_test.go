@@ -202,3 +202,22 @@ func TestTheCauseIsKnownLongBeforeAStopIsGivenUpOn(t *testing.T) {
 		latch.Wait()
 	})
 }
+
+func TestADeviceThatWasGivenUpOnIsTriedWhileAnotherStillIs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		back := time.Now().Add(stop.Patience + time.Second)
+		until := func(at time.Time) func(context.Context) error {
+			return func(context.Context) error {
+				if time.Now().Before(at) {
+					return errors.New("unplugged")
+				}
+				return nil
+			}
+		}
+		never := until(back.Add(time.Hour))
+		report := stop.All(ending.Cause{}, []stop.Target{{Stop: until(back)}, {Stop: never, Boot: 2 * time.Second}, {Stop: never}})
+		if !report.Devices[0].Confirmed() || report.Confirmed() || time.Since(back) > 2*time.Second {
+			t.Errorf("%+v, %s after it was back", report, time.Since(back))
+		}
+	})
+}

@@ -166,6 +166,7 @@ func (s *Supervisor) Serve(ctx context.Context) *trace.Stop {
 	select {
 	case j := <-s.starts: // it is stopped already, and commands may be waiting for its end
 		s.work(ctx, j)
+		wait = s.Stop(cause) // the first one's word is from before its on_stop steps
 	default:
 	}
 	report := wait()

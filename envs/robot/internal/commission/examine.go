@@ -69,7 +69,7 @@ func examineBoard(file *robotfile.File, simulated bool) checkup.Finding {
 
 func examineDevice(ctx context.Context, c *device.Connection, simulated bool) (findings []checkup.Finding) {
 	add := func(detail string, err error) { findings = append(findings, checkup.Of(c.Name, detail, err)) }
-	examiner, err := c.Examiner(ctx)
+	parts, err := c.Examine(ctx)
 	if c.Port != nil && !simulated {
 		findings = examinePort(c.Name, c.Port.Path, port.ByID, os.DirFS("/"), err)
 	} else if err != nil {
@@ -78,10 +78,8 @@ func examineDevice(ctx context.Context, c *device.Connection, simulated bool) (f
 	if err != nil {
 		return findings
 	}
-	if examiner != nil {
-		for _, part := range examiner.Examine(ctx) {
-			add(part.Detail, part.Err)
-		}
+	for _, part := range parts {
+		add(part.Detail, part.Err)
 	}
 	err = c.Connect(ctx)
 	switch said := slices.ContainsFunc(findings, checkup.Finding.Failed); {

@@ -15,7 +15,7 @@ func (set *Set) Capture(ctx context.Context, cameras []*robotfile.Device) ([]dri
 	for i := range taken {
 		taken[i] = make(chan driver.Image, 1)
 	}
-	err := set.Each(func(c *Connection) error {
+	results := set.together(func(c *Connection) error {
 		if !slices.Contains(cameras, c.Device) {
 			return nil
 		}
@@ -35,8 +35,10 @@ func (set *Set) Capture(ctx context.Context, cameras []*robotfile.Device) ([]dri
 			return err
 		}))
 	})
-	if err != nil {
-		return nil, err
+	for err := range results {
+		if err != nil { // the stop must not wait for another camera
+			return nil, err
+		}
 	}
 	images := make([]driver.Image, len(cameras))
 	for i := range images {

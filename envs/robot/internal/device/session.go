@@ -149,12 +149,21 @@ func (readOnlyDevice) Enable(context.Context) error                  { return er
 func (readOnlyDevice) Do(context.Context, string, driver.Args) error { return errReadOnly }
 func (readOnlyDevice) Stop(context.Context) error                    { return errReadOnly }
 
-// Examiner opens a device of a set that is ReadOnly, and returns its driver's own checks, or nil.
-func (c *Connection) Examiner(ctx context.Context) (driver.Examiner, error) {
+// Examine opens a device of a set that is ReadOnly, and returns what its driver's own checks find, if it has any.
+func (c *Connection) Examine(ctx context.Context) ([]driver.Part, error) {
 	s, err := c.session(ctx, anySession)
 	if err != nil {
 		return nil, err
 	}
-	examiner, _ := s.Device.(readOnlyDevice).Device.(driver.Examiner)
-	return examiner, nil
+	found := make(chan []driver.Part, 1)
+	if err := s.call(ctx, c.usualDeadline(), func(d driver.Device) error {
+		if examiner, has := d.(readOnlyDevice).Device.(driver.Examiner); has {
+			found <- examiner.Examine(ctx)
+		}
+		close(found)
+		return nil
+	}); err != nil {
+		return nil, err
+	}
+	return <-found, nil
 }
