@@ -16,6 +16,8 @@ RELEASE      = 4d0b8e9
 RELEASED_API = .ci/released-api.zip
 # Where the emulated Raspberry Pi's kernel is kept between runs.
 BOARD_KERNEL ?= bin/board-kernel
+# The same kernel, with its virtual camera.
+CAMERA_KERNEL ?= bin/camera-kernel
 # The makers' model of the SO-101, which is not in this repository.
 SO101_MJCF ?= $(or $(S1EDGE_REFERENCE_DATA),../shared/data)/so101/so101_new_calib.xml
 # Where the live model's server and weights are kept: about 11 GB.
@@ -25,7 +27,7 @@ LIVE_PORT ?= 8750
 SYSTEMD       ?= 247:bullseye 252:bookworm 257:trixie
 SYSTEMD_ROOTS ?= bin/systemd
 
-.PHONY: build cross dist test test-board test-dist test-physics test-live live-server test-systemd lint api released-api campaign mutate fuzz bench bench-heartbeat packages clean
+.PHONY: build cross dist test test-board test-camera test-dist test-physics test-live live-server test-systemd lint api released-api campaign mutate fuzz bench bench-heartbeat packages clean
 
 build:
 	$(BUILD) -o bin/s1edge ./cmd/s1edge
@@ -48,6 +50,11 @@ test-board:
 	@.ci/packages qemu-system-aarch64:qemu-system-arm
 	@.ci/board-kernel $(BOARD_KERNEL)
 	go test $(SUITES)/boardtest -count=1 -timeout 8m -v -kernel $(abspath $(BOARD_KERNEL))
+
+test-camera:
+	@.ci/packages ffmpeg:ffmpeg ustreamer:ustreamer qemu-system-aarch64:qemu-system-arm cpio:cpio
+	go test ./drivers/camera -count=1 -v -run Real -programs
+	drivers/camera/internal/v4l2/under-qemu $(CAMERA_KERNEL)
 
 test-dist: dist packages
 	@.ci/packages systemd-analyze:systemd

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"time"
 
 	"s1edge/boards"
@@ -73,6 +74,9 @@ type Host struct {
 	// its own. receive then gets the messages, one at a time, until the runtime drops
 	// the device. It must not block. What is sent while the broker is away is lost.
 	Subscribe func(ctx context.Context, receive func(Message)) error
+	// Emulated is set in a simulation, for a device that makes its own connections. Each
+	// call returns a new wire with the device's Emulator at its far end.
+	Emulated func() net.Conn
 }
 
 // A Device is an open piece of hardware. Its errors say what happened, the

@@ -15,7 +15,7 @@ import (
 
 // emulate builds the board that the robot file describes, from its `sim:` section.
 func emulate(p *protocol.Protocol, boot time.Duration, section conf.Node) *serialsim.Board {
-	section.Only("readings", "operations", "stop", "banner", "error")
+	section.Only("readings", "operations", "stop", "banner", "error", "parts", "count")
 	world := serialsim.Config{
 		Protocol:   p,
 		Boot:       boot * 3 / 4, // a file leaves its board some margin
@@ -32,13 +32,28 @@ func emulate(p *protocol.Protocol, boot time.Duration, section conf.Node) *seria
 	var names []string
 	for _, o := range p.Operations {
 		names = append(names, o.Name)
-		operations.Get(o.Name).Only("reply", "prints", "sets", "rates", "takes")
+		operations.Get(o.Name).Only("reply", "prints", "sets", "rates", "takes", "passes")
 		world.Operations[o.Name] = readBehaviour(operations.Get(o.Name), p, o)
 	}
 	operations.Only(names...)
 	stop.Only("reply", "sets")
 	world.Stop = readBehaviour(stop, p, &protocol.Operation{Name: "the stop", Effect: driver.Switches, Expect: p.Stop.Expect})
+	world.Parts, world.Count = readParts(section, p)
 	return serialsim.New(world)
+}
+
+// readParts reads a sorter's queue, and the reading that counts it.
+func readParts(section conf.Node, p *protocol.Protocol) (parts []string, count string) {
+	for _, part := range section.Get("parts").Items() {
+		parts = append(parts, part.Identifier("a part"))
+	}
+	var numbers []string
+	for _, r := range p.Readings {
+		if r.Kind == driver.KindNumber {
+			numbers = append(numbers, r.Name)
+		}
+	}
+	return parts, section.Get("count").OneOf(numbers...)
 }
 
 // readSensor reads a starting value, or a map that has one.
@@ -80,6 +95,9 @@ func readBehaviour(node conf.Node, p *protocol.Protocol, o *protocol.Operation) 
 		Sets:   map[string]protocol.Template{},
 		Rates:  map[string]serialsim.Rate{},
 		Prints: readPrints(node.Get("prints")),
+	}
+	if passes := node.Get("passes"); passes.Exists() {
+		behaviour.Passes = passes.Identifier("a place")
 	}
 	checkArgNames(node.Get("reply"), behaviour.Reply, o)
 	if o.Effect == driver.Moves && o.Lasts == 0 {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"net"
 	"slices"
 	"sync"
 	"time"
@@ -39,6 +40,7 @@ type Options struct {
 
 	subscribe device.Subscribe // nil subscribes at the brokers that the file names
 	reported  func(device string, samples []driver.Sample)
+	emulated  func(device string) net.Conn
 }
 
 // A Robot is a File at work. It implements env.Environment.
@@ -60,6 +62,7 @@ func New(file *File, options Options) *Robot {
 		devices: device.NewSet(compiled, device.Options{
 			Dial: options.Dial, Hardware: options.Hardware, Subscribe: options.subscribe, WrongDevice: options.WrongDevice,
 			Reported: options.reported, Pace: options.Pace, Simulated: options.Simulated, ReadOnly: options.ReadOnly,
+			Emulated: options.emulated,
 		}),
 	}
 }

@@ -37,7 +37,7 @@ func (s *Simulation) ListenLive(devices ...string) error {
 // kept, because the emulated world starts afresh too.
 func (s *Simulation) Options() Options {
 	running := (*sim.Simulation)(s)
-	return Options{Simulated: true, Hardware: s.Board.NewProcess(), Dial: running.Dial, subscribe: running.Subscribe, reported: running.Mirror}
+	return Options{Simulated: true, Hardware: s.Board.NewProcess(), Dial: running.Dial, subscribe: running.Subscribe, reported: running.Mirror, emulated: running.Wire}
 }
 
 // Close ends the emulators.

@@ -35,6 +35,8 @@ type Config struct {
 	Sensors    map[string]Sensor    // one for each reading
 	Operations map[string]Behaviour // one for each operation
 	Stop       Behaviour
+	Parts      []string // what waits in a sorter, in order
+	Count      string   // the reading that says how many parts wait, if any
 }
 
 // A Behaviour is what a command does.
@@ -44,6 +46,7 @@ type Behaviour struct {
 	Takes  time.Duration                // until it replies
 	Sets   map[string]protocol.Template // readings, as it replies
 	Rates  map[string]Rate              // readings, for as long as it runs
+	Passes string                       // where the first part goes as it replies, if anywhere
 }
 
 // A Rate is how fast an operation changes a reading.
@@ -66,6 +69,7 @@ type Board struct {
 	splitter lines.Splitter
 	outbox   []output
 	streamAt map[string]time.Time // when each unsolicited reading is next sent
+	wentTo   []string             // the place of each part that has been passed on
 
 	faults faults
 	log    emulation.Log[Line]
@@ -89,6 +93,7 @@ func New(config Config) *Board {
 	for name, sensor := range config.Sensors {
 		b.values[name] = sensor.Start
 	}
+	b.count()
 	return b
 }
 
@@ -135,7 +140,7 @@ func (b *Board) World() string {
 		value := b.values[r.Name]
 		measured = append(measured, r.Name+" "+rounded(value, 1).String())
 	}
-	world := strings.Join(append(doing, measured...), ", ")
+	world := strings.Join(append(doing, measured...), ", ") + b.whereParts()
 	if len(measured) > 0 && b.changesNothing() {
 		world += " (no operation changes a reading; say how they do under `sim:`)"
 	}
@@ -144,7 +149,7 @@ func (b *Board) World() string {
 
 func (b *Board) changesNothing() bool {
 	for _, behaviour := range b.config.Operations {
-		if len(behaviour.Sets)+len(behaviour.Rates) > 0 {
+		if len(behaviour.Sets)+len(behaviour.Rates) > 0 || behaviour.Passes != "" {
 			return false
 		}
 	}
@@ -215,6 +220,7 @@ func (b *Board) apply(behaviour Behaviour, args driver.Args) (reply string) {
 			b.values[name], b.streamAt[name] = value, b.now
 		}
 	}
+	b.pass(behaviour.Passes)
 	b.say(strings.Join(behaviour.Prints, "\r\n"))
 	return behaviour.Reply.Fill(arg)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"slices"
 	"sync"
@@ -80,7 +81,7 @@ func (c *Connection) session(ctx context.Context, willDo func(*session) bool) (*
 		},
 		Fault: func(err error) { c.raise(s, err, false) },
 
-		Subscribe: c.subscriber(s), StartPose: c.startPose.take, Pace: c.set.Pace, Rest: &c.set.Rest,
+		Subscribe: c.subscriber(s), StartPose: c.startPose.take, Pace: c.set.Pace, Rest: &c.set.Rest, Emulated: c.emulated(),
 	})
 	s.listener, _ = s.Device.(driver.Listener)
 	if c.set.ReadOnly {
@@ -88,6 +89,13 @@ func (c *Connection) session(ctx context.Context, willDo func(*session) bool) (*
 	}
 	c.current = s
 	return s, nil
+}
+
+func (c *Connection) emulated() func() net.Conn {
+	if c.set.Emulated == nil {
+		return nil
+	}
+	return func() net.Conn { return c.set.Emulated(c.Name) }
 }
 
 func anySession(*session) bool { return true }

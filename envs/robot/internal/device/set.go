@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net"
 	"time"
 
 	"s1edge/boards"
@@ -24,6 +25,7 @@ type Options struct {
 	Subscribe   Subscribe
 	WrongDevice func(device string, open *port.Port)
 	Reported    func(device string, samples []driver.Sample) // if set, is told of readings too
+	Emulated    func(device string) net.Conn                 // nil outside a simulation
 	Pace        driver.Pace
 	Simulated   bool
 	ReadOnly    bool

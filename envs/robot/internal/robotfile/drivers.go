@@ -1,6 +1,7 @@
 package robotfile
 
 import (
+	"s1edge/drivers/camera"
 	"s1edge/drivers/driver"
 	"s1edge/drivers/feetech"
 	"s1edge/drivers/gpio"
@@ -27,5 +28,6 @@ func BuiltIn() []driver.Driver {
 		sensor.LIDARLite(),
 		sensor.ADS1115(),
 		sensor.MPU6050(),
+		camera.Driver(),
 	}
 }

@@ -38,7 +38,7 @@ func Start(file *robotfile.File) (*Simulation, error) {
 		var err error
 		if emulator := s.Emulators[d.Name]; emulator == nil {
 			err = fmt.Errorf("%s cannot be simulated, because its driver has no emulator", d.Name)
-		} else if d.Feed == nil {
+		} else if d.Port != nil {
 			s.terminals[d.Name], err = port.ServePTY(emulator.Serve)
 		}
 		if err != nil {
@@ -56,6 +56,16 @@ func (s *Simulation) Path(device string) string { return s.terminals[device].Pat
 func (s *Simulation) Dial(device string, address port.Address) (*port.Port, error) {
 	address.Path = s.Path(device)
 	return port.Open(address)
+}
+
+// Wire returns a new connection to a device's emulator.
+func (s *Simulation) Wire(device string) net.Conn {
+	near, far := net.Pipe()
+	go func() {
+		defer far.Close()
+		_ = s.Emulators[device].Serve(far) // it ends when the driver hangs up
+	}()
+	return near
 }
 
 // Close ends the emulators.
