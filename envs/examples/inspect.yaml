@@ -51,7 +51,7 @@ tasks:
     goal: Sort every part by its colour.
     done: parts_waiting == 0
     rules: # blind, so they alternate
-      - {when: parts_waiting % 2 == 0, do: send_left}
+      - {when: int(parts_waiting) % 2 == 0, do: send_left}
       - {do: send_right}
 
 # The emulated sorter, for --sim. The camera draws the next part in the colour that its name contains.
