@@ -59,7 +59,9 @@ func TestCheckRefusesWhatIsNoWholeFrame(t *testing.T) {
 
 func TestCheckAddsHuffmanTablesAndDropsPadding(t *testing.T) {
 	good := noise(64, 48)
-	bare := slices.Concat(good[:bytes.Index(good, []byte{0xFF, 0xC4})], good[bytes.Index(good, []byte{0xFF, 0xDA}):], make([]byte, 99))
+	head, _, _ := bytes.Cut(good, []byte{0xFF, 0xC4})
+	_, scan, _ := bytes.Cut(good, []byte{0xFF, 0xDA})
+	bare := slices.Concat(head, []byte{0xFF, 0xDA}, scan, make([]byte, 99))
 	if frame, err := picture.Check(bare); err != nil || !bytes.Equal(frame.JPEG, good) || frame.Width != 64 || frame.Height != 48 {
 		t.Errorf("%d bytes of %d×%d, %v", len(frame.JPEG), frame.Width, frame.Height, err)
 	}

@@ -63,13 +63,10 @@ func TestVivid(t *testing.T) {
 		read()
 	}
 
-	_, err = unix.Poll([]unix.PollFd{{Fd: int32(device.fd), Events: unix.POLLIN}}, -1)
-	for errors.Is(err, unix.EINTR) {
-		_, err = unix.Poll([]unix.PollFd{{Fd: int32(device.fd), Events: unix.POLLIN}}, -1)
-	}
+	time.Sleep(time.Second) // the reader falls behind, by five of vivid's frames
 	asked := time.Now()
-	if !read().Before(asked) {
-		t.Error("a frame that lay in the queue was taken for a new one")
+	if age := asked.Sub(read()); age < time.Second/2 {
+		t.Errorf("a frame that lay in the queue is said to be %s old", age)
 	}
 	for read().Before(asked) {
 	}
