@@ -75,7 +75,7 @@ func All(cause ending.Cause, targets []Target) Report {
 // returned, it also stops again each that is put in doubt after it has confirmed.
 func keepStopped(report Report, targets []Target, meanwhile func()) Report {
 	outcomes, busy := make([]Outcome, len(targets)), map[int]bool{}
-	ended, extra := make(chan int), map[int]bool{} // the busy ones that are only being given one more try
+	ended := make(chan int)
 	start := func(i int, work func()) {
 		busy[i] = true
 		go func() { work(); ended <- i }()
@@ -99,11 +99,15 @@ func keepStopped(report Report, targets []Target, meanwhile func()) Report {
 		select {
 		case i := <-ended:
 			delete(busy, i)
-			delete(extra, i)
 		case <-time.After(retryPause):
+			var longestBoot time.Duration // of those that are still being tried
 			for i, target := range targets {
-				if len(busy) > len(extra) && !busy[i] && !outcomes[i].Confirmed() { // it may come back while there is still time
-					extra[i] = true
+				if busy[i] {
+					longestBoot = max(longestBoot, target.Boot)
+				}
+			}
+			for i, target := range targets {
+				if (busy[-1] || target.Boot < longestBoot) && !busy[i] && !outcomes[i].Confirmed() { // it may come back while there is still time
 					start(i, func() {
 						outcomes[i].Attempts, outcomes[i].Err = outcomes[i].Attempts+1, Attempt(context.Background(), target)
 					})
