@@ -25,7 +25,7 @@ LIVE_PORT ?= 8750
 SYSTEMD       ?= 247:bullseye 252:bookworm 257:trixie
 SYSTEMD_ROOTS ?= bin/systemd
 
-.PHONY: build cross dist test test-board test-dist test-physics test-live live-server test-systemd lint api released-api campaign mutate fuzz bench bench-heartbeat packages clean
+.PHONY: build cross dist test test-board test-dist test-physics test-live test-openai live-server test-systemd lint api released-api campaign mutate fuzz bench bench-heartbeat packages clean
 
 build:
 	$(BUILD) -o bin/s1edge ./cmd/s1edge
@@ -64,6 +64,10 @@ test-physics:
 test-live:
 	@.ci/venv $(LIVE)/venv $(SUITES)/livetest/requirements.txt
 	go test $(SUITES)/livetest -count=1 -timeout 4h -v -run '$(CASES)' -live $(abspath $(LIVE)) $(TESTFLAGS)
+
+# A module of its own, so that OpenAI's SDK is no dependency of the product.
+test-openai:
+	cd runtime/model/httpmodel/sdktest && go test -count=1 ./...
 
 live-server:
 	$(SUITES)/livetest/serve $(LIVE) $(LIVE_PORT)

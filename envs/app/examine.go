@@ -51,5 +51,9 @@ func (r *Robot) examineModel(ctx context.Context, needed bool, waiting func(stri
 	if answers.Failed() {
 		return []checkup.Finding{answers}
 	}
-	return []checkup.Finding{answers, checkup.State(ctx, m.remote, limits.StateTokens, limits.Deadline)}
+	findings := []checkup.Finding{answers}
+	if len(r.Settings().Images) > 0 {
+		findings = append(findings, checkup.Sight(ctx, m.remote, limits.Deadline))
+	}
+	return append(findings, checkup.State(ctx, m.remote, limits.StateTokens, limits.Deadline))
 }

@@ -24,9 +24,20 @@ type RemoteModel interface {
 // DialModel asks over HTTP, or over a broker if the URL is one's.
 func DialModel(wanted httpmodel.Config, access broker.Config, robot string) (RemoteModel, error) {
 	if broker.IsURL(wanted.URL) {
+		if wanted.Dialect != "" {
+			return nil, errors.New("a model behind a broker needs no dialect here; give --model-dialect to the bridge")
+		}
 		return mqttmodel.New(access.For(wanted.URL), robot, wanted.Name)
 	}
 	return httpmodel.New(wanted, os.Getenv)
+}
+
+// CheckImages says why a model could not be sent so many images. A bridge says that itself, when it is asked.
+func CheckImages(remote RemoteModel, count int) error {
+	if client, direct := remote.(*httpmodel.Client); direct {
+		return client.CheckImages(count)
+	}
+	return nil
 }
 
 // A Model answers a robot's questions: a remote model, or a task's rules in its place.
@@ -49,6 +60,9 @@ func OpenModel(file *settings.Settings, simulated, needed bool) (Model, error) {
 		return Model{noise: &noise}, err
 	}
 	remote, err := DialModel(file.Model, file.Broker, file.Name)
+	if err == nil {
+		err = CheckImages(remote, len(file.Images))
+	}
 	switch {
 	case err == nil:
 		return Model{remote: remote}, nil

@@ -129,7 +129,7 @@ func (o *Outside) rules(task env.Task) rules.Policy {
 func (o *Outside) command(line string) outside.Command {
 	return outside.Command{
 		Line: line, Log: func(said string) { o.config.Stderr(o.space.Name, said) },
-		Secrets: append([]string{"TYPESAFE_API_KEY", "OPENROUTER_API_KEY",
+		Secrets: append([]string{"TYPESAFE_API_KEY", "OPENROUTER_API_KEY", "OPENAI_API_KEY",
 			broker.PasswordVariable, o.space.Broker.PasswordEnv, dashboard.TokenVariable}, o.secrets...),
 	}
 }

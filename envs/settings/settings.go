@@ -30,7 +30,8 @@ type Settings struct {
 	Gate         gate.Thresholds
 	Limits       loop.Limits
 	Model        httpmodel.Config
-	Filter       bool // the relevance filter is on
+	Images       []string // the names of those that each request carries
+	Filter       bool     // the relevance filter is on
 	// Broker is the supervisors' broker, whose URL may be empty, and the robot's credentials.
 	Broker broker.Config
 	// Heartbeat, if set, is the longest that a run goes without hearing from a supervisor.
@@ -86,7 +87,7 @@ func (s *Settings) readLoop(root conf.Node) {
 
 	limits, model := root.Get("limits"), root.Get("model")
 	limits.Only("steps", "time", "refusals")
-	model.Only("url", "name", "key_env", "deadline", "load_time", "state_tokens", "max_options")
+	model.Only("url", "name", "dialect", "key_env", "deadline", "load_time", "state_tokens", "max_options")
 	s.Limits = loop.Limits{
 		Steps:       limits.Get("steps").IntIn(1, 1e9, 0),
 		Time:        limits.Get("time").Duration(0),
@@ -97,8 +98,13 @@ func (s *Settings) readLoop(root conf.Node) {
 		Options:     model.Get("max_options").IntIn(action.MaxOptions, 255, 0),
 	}.OrDefaults()
 
-	url, keyEnv := model.Get("url"), model.Get("key_env")
-	s.Model = httpmodel.Config{URL: url.Text(), Name: model.Get("name").Text(), KeyEnv: keyEnv.Text()}
+	url, keyEnv, dialect := model.Get("url"), model.Get("key_env"), model.Get("dialect")
+	s.Model = httpmodel.Config{URL: url.Text(), Name: model.Get("name").Text(), KeyEnv: keyEnv.Text(), Dialect: dialect.Text()}
+	if err := httpmodel.CheckDialect(s.Model.Dialect); err != nil {
+		dialect.Errorf("%v", err)
+	} else if dialect.Exists() && broker.IsURL(s.Model.URL) {
+		dialect.Errorf("a model behind a broker needs no dialect here; remove it, and give --model-dialect to the bridge")
+	}
 	if broker.IsURL(s.Model.URL) {
 		CheckURL(url, broker.CheckURL)
 	} else {

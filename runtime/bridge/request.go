@@ -12,6 +12,7 @@ import (
 	"s1edge/runtime/broker"
 	"s1edge/runtime/jsonlimit"
 	"s1edge/runtime/model"
+	"s1edge/runtime/model/httpmodel"
 	"s1edge/runtime/model/mqttmodel"
 )
 
@@ -23,6 +24,7 @@ type request struct {
 	robot, id string
 	deadline  time.Time
 	body      json.RawMessage
+	images    []model.Image
 	load      bool // the robot waits long for it, once it hears that a bridge has it
 }
 
@@ -43,7 +45,11 @@ func decode(message broker.Message, now time.Time) (request, error) {
 		return request{}, errors.New("the request is past its deadline; raise the robot's model.deadline")
 	}
 	left := time.Duration(min(*wire.DeadlineMS, mqttmodel.LongestDeadline.Milliseconds())) * time.Millisecond
-	return request{robot: robot, id: wire.ID, deadline: now.Add(left), body: wire.Body, load: wire.Load}, nil
+	var images []model.Image
+	for _, image := range wire.Images {
+		images = append(images, model.Image(image))
+	}
+	return request{robot: robot, id: wire.ID, deadline: now.Add(left), body: wire.Body, images: images, load: wire.Load}, nil
 }
 
 // receive waits for neither the model nor the broker: every robot is in line behind it.
@@ -76,7 +82,7 @@ func (b *Bridge) answer(request request) {
 	if request.load {
 		b.send(request.reply(nil, nil))
 	}
-	response, failed := b.ask(ctx, request.body)
+	response, failed := b.ask(ctx, request.body, request.images)
 	b.limiter.release(request.robot) // first, since the reply brings the robot's next request
 
 	switch now := time.Now(); {
@@ -92,7 +98,11 @@ func (b *Bridge) answer(request request) {
 }
 
 func (r request) reply(response json.RawMessage, failed *mqttmodel.BridgeError) broker.Message {
-	payload, _ := json.Marshal(mqttmodel.Reply{ID: r.id, Body: response, Error: failed}) // the response is known to be JSON
+	reply := mqttmodel.Reply{ID: r.id, Body: response, Error: failed}
+	if response != nil {
+		reply.Images = len(r.images)
+	}
+	payload, _ := json.Marshal(reply) // the response is known to be JSON
 	if len(payload) > mqttmodel.MaxPayload {
 		return r.reply(nil, failure(http.StatusBadGateway, "the model's reply is too large to pass on; check that the bridge's --model-url is a System One endpoint"))
 	}
@@ -110,6 +120,7 @@ func (b *Bridge) send(reply broker.Message) {
 // asFlags rewords advice about a robot file, which a bridge does not have.
 var asFlags = strings.NewReplacer(
 	"model.url or --model-url", "the bridge's --model-url",
+	"model.dialect or --model-dialect", "the bridge's --model-dialect",
 	"a model.url", "--model-url",
 	"model.url", "--model-url",
 	"model.key_env", "the bridge's --key-env",
@@ -117,7 +128,7 @@ var asFlags = strings.NewReplacer(
 )
 
 // ask returns the response's body, or an error with no key in it.
-func (b *Bridge) ask(ctx context.Context, body json.RawMessage) (json.RawMessage, *mqttmodel.BridgeError) {
+func (b *Bridge) ask(ctx context.Context, body json.RawMessage, images []model.Image) (json.RawMessage, *mqttmodel.BridgeError) {
 	// Only these fields go on: a robot sets no other option on the gateway's account.
 	var request struct {
 		Model     string          `json:"model"`
@@ -130,13 +141,13 @@ func (b *Bridge) ask(ctx context.Context, body json.RawMessage) (json.RawMessage
 	if request.Model == "" || request.Model == mqttmodel.DefaultModel {
 		request.Model = b.upstream.Model()
 	}
-	body, _ = json.Marshal(request) // what was just decoded encodes
-
-	response, err := b.upstream.Post(ctx, body)
+	response, err := b.upstream.Relay(ctx, httpmodel.Parts{Model: request.Model, State: request.State, Questions: request.Questions, Images: images})
 	if err != nil {
 		status := http.StatusBadGateway
 		if refusal, is := errors.AsType[*model.StatusError](err); is {
 			status = refusal.Status
+		} else if errors.Is(err, httpmodel.ErrUnfit) {
+			status = http.StatusBadRequest
 		}
 		return nil, failure(status, asFlags.Replace(err.Error()))
 	}

@@ -35,6 +35,9 @@ func (q Question) pick(answer Answer) (Pick, error) {
 	if answer.Type == malformed {
 		return Pick{}, errors.New("is malformed: a field has the wrong JSON type, or a probability is null")
 	}
+	if answer.Type == Refusal {
+		return Pick{}, errors.New("is a refusal: the model declined to answer; reword the question, or use another model")
+	}
 	if answer.Type != q.Type {
 		return Pick{}, fmt.Errorf("has type %.60q, not %q", answer.Type, q.Type)
 	}

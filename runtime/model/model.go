@@ -58,6 +58,9 @@ const (
 	Score  Type = "score"  // a level on a scale
 )
 
+// Refusal is the type of an answer that the model declined to give. It fails its check.
+const Refusal Type = "refusal"
+
 // A Question must stand on its own: the model sees neither its ID nor the others.
 type Question struct {
 	ID           string

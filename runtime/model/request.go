@@ -95,4 +95,3 @@ func decodeCriteria(wire wireQuestion) (criteria []Criterion, err error) {
 	}
 	return criteria, err
 }
-

@@ -63,6 +63,8 @@ func (e *StatusError) advice() string {
 		return "the account has no credit: add some"
 	case e.Status == http.StatusTooManyRequests:
 		return "the rate limit is reached: wait, or raise the account's limit"
+	case e.Status == http.StatusNotImplemented:
+		return "the server cannot do this: check its model and options (for images, llama.cpp needs --mmproj)"
 	case e.Passing():
 		return "the server is busy or failing: try again later"
 	case unknownModel.MatchString(e.Message):

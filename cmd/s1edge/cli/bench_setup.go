@@ -30,6 +30,7 @@ type armFlags struct {
 func (a *armFlags) register(flags *pflag.FlagSet, prefix, whose string) {
 	flags.StringVar(&a.model.name, prefix+"model", "", whose+"the model's `name`, or rules, or noisy-rules:errors=0.15,spread=0.05")
 	flags.StringVar(&a.model.url, prefix+"model-url", "", whose+"the `URL` of a System One server, or of a broker with a bridge")
+	flags.Var((*dialectFlag)(&a.model.dialect), prefix+"model-dialect", whose+dialectUsage)
 	flags.Var(&a.model.deadline, prefix+"deadline", whose+deadlineUsage)
 	flags.StringArrayVar((*[]string)(&a.gate), prefix+"gate", nil, whose+"change `thresholds`, as in destructive=0.95,write=0.8")
 	a.filter.register(flags, prefix+"filter", whose+"use the relevance filter")
@@ -121,7 +122,7 @@ type benchArm struct {
 func (s scenario) arm(layers []armFlags) (arm benchArm, err error) {
 	file, named := s.settings, false
 	for _, flags := range layers {
-		file.Filter, named = flags.filter.over(file.Filter), named || flags.model.name != ""
+		file.Filter, named = flags.filter.over(file.Filter), named || flags.model.asksForModel()
 		if err := flags.model.over(&file); err != nil {
 			return arm, err
 		}

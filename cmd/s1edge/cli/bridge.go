@@ -22,6 +22,7 @@ func bridgeCommand() *cobra.Command {
 		Long: `Answer the requests of robots whose model.url is this broker, from an HTTP model.
 Bridges on one broker share the load. Without --model-url, the model is TypeSafe's
 if TYPESAFE_API_KEY is set, and else OpenRouter's, with OPENROUTER_API_KEY.
+With --model-dialect openai it is OpenAI's, with OPENAI_API_KEY.
 
 Exit codes: 0 ended by a signal; 2 bad usage.`,
 		Args: cobra.NoArgs,
@@ -36,6 +37,7 @@ Exit codes: 0 ended by a signal; 2 bad usage.`,
 	where.register(flags)
 	flags.StringVar(&config.Model.Name, "model", "", "the model's `name`, for robots that give none")
 	flags.StringVar(&config.Model.URL, "model-url", "", "the `URL` of a System One server")
+	flags.Var((*dialectFlag)(&config.Model.Dialect), "model-dialect", dialectUsage)
 	flags.StringVar(&config.Model.KeyEnv, "key-env", "", "the environment `variable` that holds the key for --model-url")
 	flags.IntVar(&limits.RobotConcurrency, "robot-concurrency", limits.RobotConcurrency, "allow each robot `N` requests in flight")
 	flags.Float64Var(&limits.RobotRate, "robot-rate", limits.RobotRate, "allow each robot `N` requests a second")

@@ -17,7 +17,8 @@ func doctorCommand(program app.Program) *cobra.Command {
 		Long: `Check all that a run needs: the board, each port, servo and address, the readings
 and interlocks, the model, the broker and the trace folder. Devices are only read.
 The model is given time to load, asked three times, and then tried on longer and
-longer states, to find out whether its server cuts them.
+longer states, to find out whether its server cuts them. If the file has images,
+the model is also shown a test picture.
 
 Exit codes: 0 nothing failed; 1 something did; 2 bad usage or a bad file.`,
 		Args:              oneArgument("one robot file"),
@@ -36,7 +37,7 @@ Exit codes: 0 nothing failed; 1 something did; 2 bad usage or a bad file.`,
 			if err := o.overRobot(target); err != nil {
 				return err
 			}
-			if !console.PrintFindings(os.Stdout, target.Examine(untilSignalled(command.Context()), o.model.name != "", sayWaiting)) {
+			if !console.PrintFindings(os.Stdout, target.Examine(untilSignalled(command.Context()), o.model.asksForModel(), sayWaiting)) {
 				return exitNotCompleted
 			}
 			return nil

@@ -85,7 +85,7 @@ func (o *options) withApp(command *cobra.Command, target app.Target, work func(c
 	ctx := untilSignalled(command.Context())
 	o.printer = newPrinter(o.json)
 	defer o.printer.Close()
-	o.NeedModel, o.Dashboard, o.SentinelArgs = o.model.name != "", o.page.Config, []string{fmt.Sprint(jsonArg, o.json)}
+	o.NeedModel, o.Dashboard, o.SentinelArgs = o.model.asksForModel(), o.page.Config, []string{fmt.Sprint(jsonArg, o.json)}
 	o.Watch, o.Log = o.printer.Print, o.printer.Tell
 	o.Ended = func(outcome loop.Outcome, tracePath string) {
 		if robot, is := target.(*app.Robot); is {

@@ -52,6 +52,7 @@ Exit codes: 0 every pick and verdict agrees; 1 some differ; 2 bad usage or a bad
 	flags := command.Flags()
 	flags.StringVar(&f.model.Name, "model", "", "the `name` of a model to ask")
 	flags.StringVar(&f.model.URL, "model-url", "", "the `URL` of a System One server to ask, or of a broker with a bridge")
+	flags.Var((*dialectFlag)(&f.model.Dialect), "model-dialect", dialectUsage)
 	flags.StringVar(&f.model.KeyEnv, "key-env", "", "the environment `variable` that holds the key for --model-url")
 	flags.DurationVar(&f.deadline, "deadline", 30*time.Second, "how long that model has for each answer")
 	return command

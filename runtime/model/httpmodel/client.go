@@ -1,5 +1,5 @@
 // Package httpmodel asks a System One server over HTTP: TypeSafe, OpenRouter,
-// or any compatible URL.
+// or any compatible URL. It also asks OpenAI's Decisions API.
 package httpmodel
 
 import (
@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"strings"
 
 	"s1edge/runtime/model"
 )
@@ -31,6 +32,7 @@ type Client struct {
 	http          *http.Client
 	errorRedactor redactor
 	replyRedactor redactor
+	scaling       chan struct{} // holds a token for each image that is being scaled
 }
 
 // New returns a client for config, with its key from getenv. It sends nothing.
@@ -51,6 +53,7 @@ func New(config Config, getenv func(string) string) (*Client, error) {
 		},
 		errorRedactor: newRedactor(endpoint.secrets(), shortestSecretInError),
 		replyRedactor: newRedactor(endpoint.secrets(), shortestSecretInReply),
+		scaling:       make(chan struct{}, 4),
 	}, nil
 }
 
@@ -66,13 +69,13 @@ func (c *Client) Close() { c.http.CloseIdleConnections() }
 // Ask implements [model.Model]. It fails as [Client.Post] does, and on a reply
 // that does not decode.
 func (c *Client) Ask(ctx context.Context, request model.Request) (model.Reply, error) {
-	body, err := model.EncodeRequest(c.endpoint.name, request)
+	parts, err := c.partsOf(request)
 	if err != nil {
 		return model.Reply{}, err
 	}
-	received, err := c.sendWithRetries(ctx, body)
+	received, err := c.exchange(ctx, parts)
 	if err != nil {
-		return model.Reply{}, fmt.Errorf("%s: %w", c.Name(), err)
+		return model.Reply{}, err
 	}
 	reply, err := model.DecodeReply(received.body)
 	if err != nil {
@@ -82,6 +85,33 @@ func (c *Client) Ask(ctx context.Context, request model.Request) (model.Reply, e
 	return reply, nil
 }
 
+func (c *Client) partsOf(request model.Request) (Parts, error) {
+	questions, err := request.Questions.MarshalJSON()
+	return Parts{c.endpoint.name, request.State.AppendJSON(nil), questions, request.Images}, err
+}
+
+// Relay sends a request in the server's dialect, and returns the reply as a System
+// One body. It fails as [Client.Post] does, or with an error that wraps [ErrUnfit].
+func (c *Client) Relay(ctx context.Context, parts Parts) ([]byte, error) {
+	received, err := c.exchange(ctx, parts)
+	return received.body, err
+}
+
+func (c *Client) exchange(ctx context.Context, parts Parts) (response, error) {
+	request, err := c.encode(ctx, parts)
+	if err != nil {
+		return response{}, fmt.Errorf("%s: %w: %w", c.Name(), ErrUnfit, err)
+	}
+	received, err := c.sendWithRetries(ctx, request)
+	if err != nil {
+		return response{}, fmt.Errorf("%s: %w", c.Name(), err)
+	}
+	if c.endpoint.dialect == OpenAI {
+		received.body = fromOpenAI(received.body)
+	}
+	return received, nil
+}
+
 // Post sends an encoded request and returns the body of the 200 response, with
 // any echo of the key blanked. It retries passing failures within ctx's deadline.
 //
@@ -89,11 +119,17 @@ func (c *Client) Ask(ctx context.Context, request model.Request) (model.Reply, e
 // [context.DeadlineExceeded]. If the server's last word was an error status,
 // it wraps a [*model.StatusError].
 func (c *Client) Post(ctx context.Context, body []byte) ([]byte, error) {
-	received, err := c.sendWithRetries(ctx, body)
+	received, err := c.sendWithRetries(ctx, outgoing{body: body})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Name(), err)
 	}
 	return received.body, nil
+}
+
+// An outgoing request is in its server's dialect.
+type outgoing struct {
+	body      []byte
+	hasImages bool
 }
 
 // A response is what one attempt got back, with no secret in it.
@@ -111,14 +147,21 @@ func (r response) blame(err error) error {
 }
 
 // send makes one attempt.
-func (c *Client) send(ctx context.Context, body []byte) (response, *failure) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.endpoint.url.String(), bytes.NewReader(body))
+func (c *Client) send(ctx context.Context, out outgoing) (response, *failure) {
+	address := *c.endpoint.url
+	if base, usual := strings.CutSuffix(address.Path, openRouterPath); usual && out.hasImages && c.endpoint.dialect == OpenRouter {
+		address.Path = base + openRouterImagePath
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address.String(), bytes.NewReader(out.body))
 	if err != nil {
 		return response{}, &failure{cause: c.errorRedactor.hideIn(withoutURL(err))}
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Accept", "application/json")
 	request.Header.Set("User-Agent", userAgent)
+	if out.hasImages && c.endpoint.dialect == Jev {
+		request.Header.Set(jevHeader, "true")
+	}
 	if c.endpoint.key != "" {
 		request.Header.Set("Authorization", "Bearer "+c.endpoint.key)
 	}
@@ -133,7 +176,11 @@ func (c *Client) send(ctx context.Context, body []byte) (response, *failure) {
 	received := response{requestID: c.requestID(answer.Header)}
 	switch {
 	case answer.StatusCode != http.StatusOK: // the status stands, even if its body broke off
-		return response{}, c.statusFailure(answer, content, received.requestID)
+		failed := c.statusFailure(answer, content, received.requestID)
+		if out.hasImages && answer.StatusCode == http.StatusRequestEntityTooLarge {
+			failed.cause = fmt.Errorf("%w, or lower the images' max_size", failed.cause)
+		}
+		return response{}, failed
 	case err != nil:
 		return response{}, c.connectionFailure(received.blame(err))
 	case len(content) > maxReplyBytes:
@@ -145,7 +192,11 @@ func (c *Client) send(ctx context.Context, body []byte) (response, *failure) {
 
 // requestID returns the server's name for a request, if that is fit to print.
 func (c *Client) requestID(header http.Header) string {
-	if id := c.errorRedactor.hide(header.Get("X-Typesafe-Request-Id")); len(id) <= 100 && headerToken.MatchString(id) {
+	name := "X-Typesafe-Request-Id"
+	if c.endpoint.dialect == OpenAI {
+		name = "X-Request-Id"
+	}
+	if id := c.errorRedactor.hide(header.Get(name)); len(id) <= 100 && headerToken.MatchString(id) {
 		return id
 	}
 	return ""
@@ -158,12 +209,13 @@ func (c *Client) Load(ctx context.Context, delivered func()) error {
 		c.Warm(ctx)
 		return nil
 	}
-	body, err := model.EncodeRequest(c.endpoint.name, model.LoadRequest())
+	parts, _ := c.partsOf(model.LoadRequest()) // its one question encodes
+	request, err := c.encode(ctx, parts)
 	if err != nil {
 		return err
 	}
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: delivered})
-	if _, failed := c.send(ctx, body); failed != nil {
+	if _, failed := c.send(ctx, request); failed != nil {
 		return failed.cause
 	}
 	return nil

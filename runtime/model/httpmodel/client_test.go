@@ -217,7 +217,7 @@ func TestConnectionFailuresNameTheFix(t *testing.T) {
 		{scripted(t, fail(&net.DNSError{Err: "no such host", IsNotFound: true})), "host name", false},
 		{scripted(t, fail(&net.DNSError{Err: "server misbehaving", IsTemporary: true})), "DNS", true},
 	} {
-		_, failed := test.client.send(t.Context(), nil)
+		_, failed := test.client.send(t.Context(), outgoing{})
 		wantError(t, failed.cause, test.want)
 		wantNoSecret(t, failed.cause.Error())
 		if failed.transient != test.transient {

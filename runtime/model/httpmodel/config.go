@@ -16,7 +16,8 @@ type Config struct {
 	URL    string
 	Name   string // the model's name on that server
 	KeyEnv string // the environment variable that holds the key for URL
-	// Dialect is how that server takes a request. A known host implies it.
+	// Dialect is how that server takes a request, one of [Dialects]. A known host
+	// implies it. Without a URL, it picks that provider.
 	Dialect string
 }
 
@@ -26,38 +27,46 @@ var ErrNotConfigured = errors.New("no model is set up")
 const (
 	defaultName = "jev-latest"
 	defaultPath = "/v1/systemone"
+	// OpenRouter documents images only for its second path.
+	openRouterPath, openRouterImagePath = "/api/v1/systemone", "/api/alpha/decisions"
 )
 
 // A provider is a hosted service with a key variable of its own.
 type provider struct {
 	host, path, name string
+	dialect          string
 	keyEnv           string
 	baseURLEnv       string // moves the service elsewhere, key and all
 }
 
 // providers are in order of preference.
 var providers = []provider{
-	{host: "api.typesafe.ai", path: defaultPath, name: defaultName, keyEnv: "TYPESAFE_API_KEY", baseURLEnv: "TYPESAFE_BASE_URL"},
-	{host: "openrouter.ai", path: "/api/v1/systemone", name: "~typesafe/jev-latest", keyEnv: "OPENROUTER_API_KEY"},
+	{host: "api.typesafe.ai", path: defaultPath, name: defaultName, dialect: Jev, keyEnv: "TYPESAFE_API_KEY", baseURLEnv: "TYPESAFE_BASE_URL"},
+	{host: "openrouter.ai", path: openRouterPath, name: "~typesafe/jev-latest", dialect: OpenRouter, keyEnv: "OPENROUTER_API_KEY"},
+	{host: "api.openai.com", path: "/v1/decisions", name: "gpt-6-luna", dialect: OpenAI, keyEnv: "OPENAI_API_KEY"},
 }
 
 // An endpoint is a Config with everything decided.
 type endpoint struct {
-	url    *url.URL
-	name   string
-	key    string // may be empty
-	keyEnv string // where the key came from, in words that are safe to print
+	url     *url.URL
+	name    string
+	dialect string // may be empty
+	key     string // may be empty
+	keyEnv  string // where the key came from, in words that are safe to print
 }
 
 func resolve(config Config, getenv func(string) string) (endpoint, error) {
 	// A key from a file with CRLF line ends, or from a paste, has space around it.
 	lookup := func(name string) string { return strings.TrimSpace(getenv(name)) }
 
+	if err := CheckDialect(config.Dialect); err != nil {
+		return endpoint{}, err
+	}
 	if config.URL == "" {
 		if config.KeyEnv != "" {
 			return endpoint{}, errors.New("model.key_env needs a model.url beside it, to say where that key may go")
 		}
-		return firstProvider(config.Name, lookup)
+		return firstProvider(config, lookup)
 	}
 
 	address, err := parseURL(config.URL)
@@ -65,28 +74,51 @@ func resolve(config Config, getenv func(string) string) (endpoint, error) {
 		return endpoint{}, err
 	}
 	owner := providerAt(address)
+	if owner.host == "" {
+		owner = serverLike(config.Dialect)
+	} else if config.Dialect != "" && config.Dialect != owner.dialect {
+		return endpoint{}, fmt.Errorf("the dialect of %s is %s, not %s; leave out model.dialect or --model-dialect", owner.host, owner.dialect, config.Dialect)
+	}
 	switch path := strings.TrimRight(address.Path, "/"); {
 	case path == "" || path == "/v1":
 		address.Path = owner.path
 	case strings.HasSuffix(path, "/v1"):
-		address.Path = path + "/systemone"
+		address.Path = path + owner.path[strings.LastIndex(owner.path, "/"):]
 	}
-	return endpoint{url: address, name: cmp.Or(config.Name, owner.name)}.withKey(cmp.Or(config.KeyEnv, owner.keyEnv), lookup)
+	return endpoint{url: address, name: cmp.Or(config.Name, owner.name), dialect: owner.dialect}.withKey(cmp.Or(config.KeyEnv, owner.keyEnv), lookup)
 }
 
-func firstProvider(name string, lookup func(string) string) (endpoint, error) {
+func firstProvider(config Config, lookup func(string) string) (endpoint, error) {
+	const giveURL = "give a model server's URL in model.url or --model-url"
+	var variables []string
 	for _, candidate := range providers {
-		if lookup(candidate.keyEnv) == "" {
+		// Many have OPENAI_API_KEY set for other work, so it alone chooses nothing.
+		if config.Dialect != candidate.dialect && (config.Dialect != "" || candidate.dialect == OpenAI) {
+			continue
+		}
+		if variables = append(variables, candidate.keyEnv); lookup(candidate.keyEnv) == "" {
 			continue
 		}
 		address, err := candidate.address(lookup)
 		if err != nil {
 			return endpoint{}, err
 		}
-		return endpoint{url: address, name: cmp.Or(name, candidate.name)}.withKey(candidate.keyEnv, lookup)
+		return endpoint{url: address, name: cmp.Or(config.Name, candidate.name), dialect: candidate.dialect}.withKey(candidate.keyEnv, lookup)
 	}
-	return endpoint{}, fmt.Errorf("%w; set TYPESAFE_API_KEY or OPENROUTER_API_KEY, "+
-		"or give a model server's URL in model.url or --model-url", ErrNotConfigured)
+	if variables == nil {
+		return endpoint{}, fmt.Errorf("%w; for the dialect %s, %s", ErrNotConfigured, config.Dialect, giveURL)
+	}
+	return endpoint{}, fmt.Errorf("%w; set %s, or %s", ErrNotConfigured, strings.Join(variables, " or "), giveURL)
+}
+
+// serverLike returns the defaults for a server that is no provider's own. They have no key.
+func serverLike(dialect string) provider {
+	for _, p := range providers {
+		if p.dialect == dialect {
+			return provider{path: p.path, name: p.name, dialect: dialect}
+		}
+	}
+	return provider{path: defaultPath, name: defaultName, dialect: dialect}
 }
 
 func (p provider) address(lookup func(string) string) (*url.URL, error) {
@@ -103,7 +135,7 @@ func (p provider) address(lookup func(string) string) (*url.URL, error) {
 }
 
 // providerAt returns the provider whose own HTTPS host is at address. For any
-// other server it returns the defaults, which have no key.
+// other server it returns the zero provider.
 func providerAt(address *url.URL) provider {
 	host := strings.TrimSuffix(strings.ToLower(address.Host), ":443")
 	for _, candidate := range providers {
@@ -111,7 +143,7 @@ func providerAt(address *url.URL) provider {
 			return candidate
 		}
 	}
-	return provider{path: defaultPath, name: defaultName}
+	return provider{}
 }
 
 var (

@@ -26,11 +26,11 @@ const (
 	retrySlack = 50 * time.Millisecond
 )
 
-func (c *Client) sendWithRetries(ctx context.Context, body []byte) (response, error) {
+func (c *Client) sendWithRetries(ctx context.Context, request outgoing) (response, error) {
 	var lastCause error
 	for attempt := 1; ; attempt++ {
 		started := time.Now()
-		received, failed := c.send(ctx, body)
+		received, failed := c.send(ctx, request)
 		switch {
 		case failed == nil:
 			return received, nil

@@ -24,39 +24,51 @@ func Reply(answers model.Answers) Response {
 	return Response{status: http.StatusOK, answers: &answers}
 }
 
-// to fills in the body of a [Reply], in which a score repeats its question's levels.
-func (r Response) to(questions model.Questions) Response {
+// to fills in the body of a [Reply].
+func (r Response) to(request Request, dialect string) Response {
 	if r.answers == nil {
 		return r
 	}
-	type wireAnswer struct {
-		model.Answer
-		Legend map[string]string `json:"legend,omitempty"`
+	usage, encode := model.Usage{InputTokens: 100, OutputTokens: 10}, systemOneReply
+	if dialect != "" {
+		usage.InputTokens = request.textBytes/4 + 256*len(request.Images)
 	}
-	var answers map[string]wireAnswer
-	if *r.answers != nil {
-		answers = map[string]wireAnswer{}
+	if dialect == "openai" {
+		encode = openAIReply
 	}
-	for id, answer := range *r.answers {
-		answers[id] = wireAnswer{answer, map[string]string{}}
-	}
-	for _, question := range questions {
-		if answer, given := answers[question.ID]; given && question.Type == model.Score {
-			for _, level := range question.Criteria {
-				answer.Legend[level.Name] = level.Description
-			}
-		}
-	}
-	body, err := json.Marshal(struct {
-		Model   string                `json:"model"`
-		Answers map[string]wireAnswer `json:"answers"`
-		Usage   model.Usage           `json:"usage"`
-	}{"modeltest", answers, model.Usage{InputTokens: 100, OutputTokens: 10}})
+	body, err := encode(request.Questions, *r.answers, usage)
 	if err != nil {
 		return Fail(http.StatusInternalServerError, "modeltest: "+err.Error())
 	}
 	r.body = string(body)
 	return r
+}
+
+// systemOneReply has each score repeat its question's levels.
+func systemOneReply(questions model.Questions, given model.Answers, usage model.Usage) ([]byte, error) {
+	type wireAnswer struct {
+		model.Answer
+		Legend map[string]string `json:"legend,omitempty"`
+	}
+	var answers map[string]wireAnswer
+	if given != nil {
+		answers = map[string]wireAnswer{}
+	}
+	for id, answer := range given {
+		answers[id] = wireAnswer{answer, map[string]string{}}
+	}
+	for _, question := range questions {
+		if answer, found := answers[question.ID]; found && question.Type == model.Score {
+			for _, level := range question.Criteria {
+				answer.Legend[level.Name] = level.Description
+			}
+		}
+	}
+	return json.Marshal(struct {
+		Model   string                `json:"model"`
+		Answers map[string]wireAnswer `json:"answers"`
+		Usage   model.Usage           `json:"usage"`
+	}{"modeltest", answers, usage})
 }
 
 // Fail is an HTTP error with a message.

@@ -22,14 +22,29 @@ type Request struct {
 	Model     string
 	State     model.State
 	Questions model.Questions
+	Images    []model.Image // under the names that the model could read for them
 	Header    http.Header
 	Body      []byte
+
+	textBytes int
 }
+
+// Options make a server like one of the real ones.
+type Options struct {
+	// Dialect is one of httpmodel.Dialects. The server then takes images in that shape
+	// alone, and counts a token for 4 bytes of text and 256 for an image.
+	Dialect string
+	// Blind makes it drop the images that it is sent, without a word.
+	Blind bool
+}
+
+const openRouterImagePath = "/api/alpha/decisions"
 
 // A Server runs until its test ends.
 type Server struct {
 	URL string // the endpoint, path included
 
+	options     Options
 	respond     func(Request) Response
 	testEnded   <-chan struct{}
 	connections atomic.Int64
@@ -42,9 +57,20 @@ type Server struct {
 // request's own goroutine. An invalid one gets a 400 that says why. Its model
 // is always loaded: it answers [model.LoadRequest] by itself, and does not count it.
 func NewServer(t testing.TB, respond func(Request) Response) *Server {
-	const path = "/v1/systemone"
-	s := &Server{respond: respond, testEnded: t.Context().Done()}
-	routes := http.NewServeMux()
+	return NewServerWith(t, Options{}, respond)
+}
+
+// NewServerWith is [NewServer] with options. It answers [model.CheckSight] by itself too.
+func NewServerWith(t testing.TB, options Options, respond func(Request) Response) *Server {
+	s := &Server{options: options, respond: respond, testEnded: t.Context().Done()}
+	routes, path := http.NewServeMux(), "/v1/systemone"
+	switch options.Dialect {
+	case "openai":
+		path = "/v1/decisions"
+	case "openrouter":
+		path = "/api/v1/systemone"
+		routes.HandleFunc("POST "+openRouterImagePath, s.serve)
+	}
 	routes.HandleFunc("POST "+path, s.serve)
 
 	server := httptest.NewUnstartedServer(routes)
@@ -89,18 +115,20 @@ func (s *Server) responseTo(r *http.Request) Response {
 	if err != nil {
 		return Fail(http.StatusBadRequest, err.Error())
 	}
-	request, err := decodeRequest(body)
+	request, err := decodeRequest(s.options.Dialect, r, body)
 	if err != nil {
 		return Fail(http.StatusBadRequest, err.Error())
 	}
-	if request.Questions[0].ID == model.LoadID {
-		return Reply(Answers(request.Questions, nil, 1)).to(request.Questions)
+	if s.options.Blind {
+		request.Images = nil
 	}
-	request.Header = r.Header
+	if id := request.Questions[0].ID; id == model.LoadID || id == model.SightID {
+		return Reply(Answers(request.Questions, nil, 1)).to(request, s.options.Dialect)
+	}
 
 	s.mu.Lock()
 	request.Step = len(s.requests)
 	s.requests = append(s.requests, request)
 	s.mu.Unlock()
-	return s.respond(request).to(request.Questions)
+	return s.respond(request).to(request, s.options.Dialect)
 }

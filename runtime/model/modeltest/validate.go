@@ -4,15 +4,20 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 
 	"s1edge/runtime/action"
 	"s1edge/runtime/model"
 )
 
-func decodeRequest(body []byte) (Request, error) {
-	var fields map[string]json.RawMessage
+func decodeRequest(dialect string, r *http.Request, body []byte) (Request, error) {
+	var fields members
 	if err := json.Unmarshal(body, &fields); err != nil {
+		return Request{}, err
+	}
+	images, err := takeImages(dialect, r, fields)
+	if err != nil {
 		return Request{}, err
 	}
 	for name := range fields {
@@ -25,7 +30,8 @@ func decodeRequest(body []byte) (Request, error) {
 		Model     string
 		Questions model.Questions
 	}
-	switch err := json.Unmarshal(body, &wire); {
+	text, _ := json.Marshal(fields) // what was just decoded encodes
+	switch err := json.Unmarshal(text, &wire); {
 	case err != nil:
 		return Request{}, err
 	case wire.Model == "":
@@ -33,7 +39,7 @@ func decodeRequest(body []byte) (Request, error) {
 	case len(fields["state"]) == 0 || !strings.ContainsAny(string(fields["state"][:1]), `"{[`):
 		return Request{}, errors.New("state is required, as a string, an object or an array")
 	}
-	request := Request{Model: wire.Model, Questions: wire.Questions, Body: body}
+	request := Request{Model: wire.Model, Questions: wire.Questions, Images: images, Header: r.Header, Body: body, textBytes: len(text)}
 	_ = json.Unmarshal(fields["state"], &request.State) // another client's may have another shape
 	return request, errors.Join(checkQuestions(wire.Questions), checkNoNullCriteria(fields["questions"]))
 }

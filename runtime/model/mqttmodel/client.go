@@ -76,8 +76,12 @@ func (c *Client) Ask(ctx context.Context, request model.Request) (model.Reply, e
 	if err != nil {
 		return model.Reply{}, err
 	}
+	wire := Request{Body: body}
+	for _, image := range request.Images {
+		wire.Images = append(wire.Images, Image(image))
+	}
 	var reply model.Reply
-	if body, err = c.exchange(ctx, body, nil); err == nil {
+	if body, err = c.exchange(ctx, wire, nil); err == nil {
 		reply, err = model.DecodeReply(body)
 	}
 	if err != nil {
@@ -91,12 +95,12 @@ func (c *Client) Ask(ctx context.Context, request model.Request) (model.Reply, e
 func (c *Client) Load(ctx context.Context, delivered func()) error {
 	body, err := model.EncodeRequest(c.name, model.LoadRequest())
 	if err == nil {
-		_, err = c.exchange(ctx, body, delivered)
+		_, err = c.exchange(ctx, Request{Body: body}, delivered)
 	}
 	return err
 }
 
-func (c *Client) exchange(ctx context.Context, body []byte, delivered func()) ([]byte, error) {
+func (c *Client) exchange(ctx context.Context, request Request, delivered func()) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, LongestDeadline)
 	defer cancel()
 	id := rand.Text() // unguessable, so that only a reader of the request can answer it
@@ -106,13 +110,18 @@ func (c *Client) exchange(ctx context.Context, body []byte, delivered func()) ([
 	c.mu.Unlock()
 	defer c.forget(id)
 
-	if err := c.send(ctx, Request{ID: id, Load: delivered != nil, Body: body}); err != nil {
+	request.ID, request.Load = id, delivered != nil
+	if err := c.send(ctx, request); err != nil {
 		return nil, cmp.Or(c.unanswered(ctx), err)
 	}
 	select {
 	case reply := <-replies:
 		if reply.Error != nil {
 			return nil, reply.Error
+		}
+		// Checked every time, since old and new bridges may share the load.
+		if reply.Images != len(request.Images) {
+			return nil, errors.New("the bridge dropped the images, so the model answered blind; upgrade every `s1edge bridge` on this broker")
 		}
 		return reply.Body, nil
 	case <-ctx.Done():
@@ -130,7 +139,9 @@ func (c *Client) send(ctx context.Context, request Request) error {
 	if err != nil {
 		return err
 	}
-	if len(payload) > MaxPayload {
+	if len(payload) > MaxPayload && len(request.Images) > 0 {
+		return fmt.Errorf("with its images as base64 the request is %d KiB, over a bridge's limit of %d; lower their max_size, or ask the model over HTTP", len(payload)>>10, MaxPayload>>10)
+	} else if len(payload) > MaxPayload {
 		return fmt.Errorf("the request is over the limit of %d MiB; shorten the instructions, facts and descriptions", MaxPayload>>20)
 	}
 	return c.broker.Publish(ctx, broker.Message{Topic: broker.ModelRequest.Of(c.robot), Payload: payload})

@@ -28,6 +28,14 @@ type Request struct {
 	Body       json.RawMessage `json:"request"` // as for HTTP
 	// Load asks the bridge to send a Reply with only the ID at once, ahead of the answer.
 	Load bool `json:"load,omitempty"`
+	// Images are in no server's dialect: the bridge knows its own.
+	Images []Image `json:"images,omitempty"`
+}
+
+// An Image is a model.Image on the wire.
+type Image struct {
+	Name string `json:"name"`
+	JPEG []byte `json:"jpeg"` // as base64
 }
 
 // A Reply is the payload on a robot's model/reply topic. An answer has a Body or an Error.
@@ -35,6 +43,8 @@ type Reply struct {
 	ID    string          `json:"id"`
 	Body  json.RawMessage `json:"response,omitempty"` // as from HTTP
 	Error *BridgeError    `json:"error,omitempty"`
+	// Images is how many the bridge passed on. An older bridge drops them, and leaves this out.
+	Images int `json:"images,omitempty"`
 }
 
 // A BridgeError is a bridge's own refusal, or its model server's.

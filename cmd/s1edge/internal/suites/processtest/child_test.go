@@ -35,7 +35,7 @@ func TestAProcessInheritsNoSecretAndNoDescriptor(t *testing.T) {
 	url := rig.PickingModel(t, 1, "finish").URL
 	// The flag's URL replaces the file's, whose key is a secret all the same.
 	f := newFixture(t, gift, "inherits", "sentinel: {heartbeat: 5s}\nmodel: {deadline: 1m, key_env: SHOP_KEY, url: '"+url+"/other'}")
-	for _, name := range []string{"SHOP_KEY", "TYPESAFE_API_KEY", "OPENROUTER_API_KEY", "S1EDGE_DASHBOARD_TOKEN"} {
+	for _, name := range []string{"SHOP_KEY", "TYPESAFE_API_KEY", "OPENROUTER_API_KEY", "OPENAI_API_KEY", "S1EDGE_DASHBOARD_TOKEN"} {
 		f.Setenv(name, "hush-hush")
 	}
 	f.Setenv("SHOP_TOWN", "Ely")
