@@ -98,6 +98,7 @@ var mistakes = []struct{ right, wrong, message string }{
 	{"limits: {steps: 5}", "gate: {write: 70}", `28: "write" is 70; use a value from 0 to 1`},
 	{"limits: {steps: 5}", "version: 2\nnew_key: 1", `28: this s1edge reads version 1 of the robot file, not 2; write 'version: 1', or update s1edge`},
 	{"limits: {steps: 5}", "name: ../up", `28: "../up" cannot name a robot; set 'name:' to at most 50 letters, digits, spaces, dots, dashes and underscores`},
+	{"limits: {steps: 5}", "model: {dialect: llama}", `28: "llama" is no dialect; use one of jev, openrouter, ollama, llama.cpp, openai`},
 	{"limits: {steps: 5}", "model: {key_env: sk-123}", `28: key_env is not the name of an environment variable; put the key in a variable, and its name here, as in MY_MODEL_KEY`},
 	{"limits: {steps: 5}", "sim: {crat: {}}", `28: unknown key "crat" in "sim"; did you mean "cart"?`},
 }
