@@ -123,7 +123,7 @@ func takeList(body members) (sent []attachment, err error) {
 		Names []string `json:"images_in_order"`
 	}
 	_ = json.Unmarshal(body["state"], &state) // if not, the images have no names
-	names := append(state.Names, make([]string, len(list))...)
+	names := slices.Concat(state.Names, make([]string, len(list)))
 	for i, text := range list {
 		sent = append(sent, attachment{names[i], text})
 	}
