@@ -100,3 +100,20 @@ func TestAnotherRunDeletesNoLiveTrace(t *testing.T) {
 		}
 	}
 }
+
+func TestALongRunKeepsItsLatestFramesWithinItsShare(t *testing.T) {
+	const folderCap, frames = 1 << 20, 100
+	path := filepath.Join(t.TempDir(), "run.jsonl")
+	file := trace.NewCappedFile(path, folderCap)
+	defer file.Close()
+	for i := range frames {
+		jpeg := make([]byte, 10_000+i)
+		if err := file.KeepImage(trace.Digest(jpeg), jpeg); err != nil {
+			t.Fatal(err)
+		}
+	}
+	kept, _ := os.ReadDir(filepath.Dir(trace.ImagePath(path, "")))
+	if _, err := os.Stat(trace.ImagePath(path, trace.Digest(make([]byte, 10_000+frames-1)))); err != nil || len(kept) != folderCap/4/(10_000+frames) {
+		t.Errorf("%d frames are kept; the last: %v", len(kept), err)
+	}
+}
