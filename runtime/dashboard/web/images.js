@@ -32,7 +32,7 @@ function isDue(element) {
 export async function loadFrames() {
   if (busy) return;
   busy = true;
-  for (const element of document.querySelectorAll("img")) {
+  for (const element of /** @type {NodeListOf<HTMLImageElement>} */ (document.querySelectorAll("img[data-image]"))) {
     if (isDue(element)) await load(element, element.dataset.image ?? "");
   }
   busy = false;

@@ -121,7 +121,7 @@ func TestDoctorShowsTheModelAPicture(t *testing.T) {
 	w := rig.New(t)
 	file := w.WriteExample("inspect")
 	firstOptions := func(request modeltest.Request) modeltest.Response { return rig.Answer(request, nil, 0.99) }
-	for blind, want := range map[bool]string{false: "test picture", true: "ignores images"} {
+	for blind, want := range map[bool]string{false: "shown a blue circle, the model saw a red", true: "ignores images"} {
 		server := modeltest.NewServerWith(t, modeltest.Options{Dialect: "ollama", Blind: blind}, firstOptions)
 		if exit := w.Run("doctor", file, "--sim", "--model-url", server.URL, "--deadline", "30s"); !strings.Contains(exit.Stdout, want) || blind && exit.Code != 1 {
 			t.Errorf("want %q in %+v", want, exit)
