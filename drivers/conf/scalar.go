@@ -1,6 +1,7 @@
 package conf
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -109,12 +110,27 @@ func (n Node) Duration(fallback time.Duration) time.Duration {
 	if !ok {
 		return fallback
 	}
-	duration, err := time.ParseDuration(strings.ReplaceAll(text, " ", ""))
+	duration, err := ParseDuration(text)
 	if err != nil || duration <= 0 {
-		n.Errorf("%s must be a time above zero with its unit, not %q; write it like 500ms, 2s or 10m, and days in hours, like 48h", n.name, text)
+		n.Errorf("%s must be a time above zero with its unit, not %q; write it like 500ms, 2s, 10m or 3d", n.name, text)
 		return fallback
 	}
 	return duration
+}
+
+// ParseDuration is time.ParseDuration with spaces, and with days of 24 hours first, as in 1d 12h.
+func ParseDuration(text string) (time.Duration, error) {
+	text = strings.ReplaceAll(text, " ", "")
+	days, rest, hasDays := strings.Cut(text, "d")
+	if !hasDays {
+		return time.ParseDuration(text)
+	}
+	const most = 36_500
+	count, err := strconv.ParseFloat(days, 64)
+	if err != nil || !(count >= 0 && count <= most) {
+		return 0, fmt.Errorf("%q is no number of days", days)
+	}
+	return time.ParseDuration(fmt.Sprintf("%fh%s", 24*count, rest))
 }
 
 // OneOf reads text that must be one of options. Absent or wrong, it is "".

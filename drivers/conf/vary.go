@@ -3,6 +3,8 @@ package conf
 import (
 	"hash/fnv"
 	"math/rand/v2"
+	"regexp"
+	"slices"
 
 	"gopkg.in/yaml.v3"
 )
@@ -57,4 +59,28 @@ func (n Node) Over(base Node) Node {
 	}
 	n.yaml = merged
 	return n
+}
+
+// Without returns a map less one key, for a reader that does not know it.
+func (n Node) Without(key string) Node {
+	if _, has := n.table().byName[key]; !has {
+		return n
+	}
+	rest := &yaml.Node{Kind: yaml.MappingNode, Line: n.line}
+	for _, p := range n.table().pairs {
+		if p.name != key {
+			rest.Content = append(rest.Content, p.key, p.value)
+		}
+	}
+	n.yaml = rest
+	return n
+}
+
+// Mentions reports whether any text in n matches.
+func (n Node) Mentions(pattern *regexp.Regexp) bool {
+	var within func(*yaml.Node) bool
+	within = func(node *yaml.Node) bool {
+		return pattern.MatchString(node.Value) || slices.ContainsFunc(node.Content, within)
+	}
+	return n.Exists() && within(n.yaml)
 }

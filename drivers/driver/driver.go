@@ -64,6 +64,8 @@ type Host struct {
 	Fault  func(error)             // reports a fault, which stops the robot
 	// Pace is how fast its operations that are Paced are to move.
 	Pace Pace
+	// Now returns the time of day, and whether the clock has been set.
+	Now func() (time.Time, bool)
 	// Rest lets its Watch spare the processor between runs.
 	Rest *Rest
 	// StartPose is for the Enable of a device with a Start. It returns the pose

@@ -24,6 +24,7 @@ import (
 type Options struct {
 	Serve   bool // it will take tasks from supervisors, through App.Serve
 	Handoff bool // where the model gives up, wait for a person; Serve implies it
+	Auto    bool // with Serve: start in automatic mode, unless the robot's permission for that has been withdrawn
 	Shadow  bool // ask the model and apply the gate, and carry nothing out
 	ByHand  bool // a person will give the calls, through App.RunByHand, so no model is needed
 
@@ -50,6 +51,7 @@ type App struct {
 	env        env.Environment
 	sentinel   *sentinel.Sentinel // nil where there is none
 	supervisor *supervise.Supervisor
+	keeps      bool          // the sentinel goes on watching between runs
 	wired      chan struct{} // closed once there is a supervisor, or never will be
 
 	// Devices close first, so that a slow network does not keep them from their next controller.
@@ -96,7 +98,7 @@ func (a *App) wire(ctx context.Context) (err error) {
 	if o.Shadow {
 		config.Env = env.Shadow(config.Env)
 	}
-	a.env, a.supervisor = config.Env, supervise.New(config)
+	a.env, a.supervisor, a.keeps = config.Env, supervise.New(config), config.Unattended.Beat != nil
 	return a.connectSupervisors()
 }
 
@@ -135,6 +137,7 @@ func (a *App) RunByHand(ctx context.Context, goal string, hand loop.Hand) loop.O
 
 // Serve takes tasks from supervisors until ctx is done or the sentinel is lost, and returns its last stop.
 func (a *App) Serve(ctx context.Context) *trace.Stop {
+	defer a.sentinel.Rest()
 	return a.supervisor.Serve(a.sentinel.WhileHealthy(ctx))
 }
 
@@ -190,7 +193,11 @@ func (a *App) prepare(task env.Task) supervise.Job {
 		Config: config,
 		Before: func() { a.sentinel.Begin(path, task.Measured) },
 		After: func(outcome loop.Outcome) {
-			a.sentinel.Rest()
+			if a.keeps {
+				a.sentinel.Begin("", false)
+			} else {
+				a.sentinel.Rest()
+			}
 			go traceFile.Close() // not waited for, in case the disk hangs
 			if o.Ended != nil {
 				o.Ended(outcome, path)

@@ -2,8 +2,11 @@ package app
 
 import (
 	"context"
+	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
@@ -56,7 +59,23 @@ func (r *Robot) open(_ context.Context, a *App) (config supervise.Config, _ *sen
 		err = r.guarded.Remember(r.Remember)
 	}
 	config = supervise.Config{Env: r.guarded.Robot, Tasks: r.File.Tasks(), Remember: r.guarded.Remember, Readings: r.guarded.Readings, Idle: r.guarded.Idle}
+	config.Unattended = r.unattended(o)
+	if o.Auto && len(config.Unattended.Triggers) == 0 {
+		err = errors.New("automatic mode has nothing to start, since the file has no `triggers`; add some, or leave out --auto")
+	}
 	return config, r.guarded.guard.Sentinel(), err
+}
+
+func (r *Robot) unattended(o Options) supervise.Unattended {
+	const beatsInHeartbeat, slowest = 8, 250 * time.Millisecond
+	u := r.guarded.Unattended()
+	if u.Resume = o.Auto; !r.Simulated && !o.Shadow {
+		u.Permission = supervise.NewPermission(filepath.Join(o.StateDir, "auto"), r.File.Name)
+	}
+	if o.Serve && r.File.Keeps() {
+		u.Beat, u.BeatPeriod = r.guarded.guard.Sentinel().Beat, min(r.File.SentinelHeartbeat/beatsInHeartbeat, slowest)
+	}
+	return u
 }
 
 func (r *Robot) notes() (notes []string) {

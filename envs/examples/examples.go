@@ -34,6 +34,7 @@ func All() []Example {
 		{"inspect", "a sorter that shows each part to the model, and sends it left or right", []string{"inspect.yaml"}},
 		{"cart", "a cart whose microcontroller takes a line of text per command", []string{"cart.yaml"}},
 		{"feeder", "a belt feeder whose fault lies deep in a long serial log, for the relevance filter", []string{"feeder.yaml"}},
+		{"greenhouse", "a pump, a lamp and a moisture sensor that work to a schedule, with nobody there", []string{"greenhouse.yaml"}},
 		{"rover", "a rover on a Pi's pins, with two motors, a bumper and I2C sensors", []string{"rover.yaml"}},
 		{"servo-arm", "an arm of hobby servos", []string{"servo-arm.yaml"}},
 		{"gantry", "a machine that runs GRBL", []string{"gantry.yaml"}},

@@ -93,6 +93,7 @@ type DeviceInfo struct {
 	Driver string `json:"driver"`
 	Port   string `json:"port,omitempty"`
 	Stop   string `json:"stop"` // what a stop does to it
+	Keeps  string `json:"keeps,omitempty"`
 }
 
 // Devices describes the file's devices.
@@ -100,6 +101,9 @@ func (f *File) Devices() []DeviceInfo {
 	infos := make([]DeviceInfo, len(f.contents.Devices))
 	for i, d := range f.contents.Devices {
 		infos[i] = DeviceInfo{Name: d.Name, Driver: d.Driver, Stop: d.Stop}
+		if d.Keeps > 0 {
+			infos[i].Keeps = d.Keeps.String()
+		}
 		if d.Port != nil {
 			infos[i].Port = d.Port.Path
 		}

@@ -94,7 +94,7 @@ var mistakes = []struct{ right, wrong, message string }{
 	{"do: fetch", "do: finish", `27: "do" cannot be "finish"; use one of fetch, escalate`},
 	{"{to: a}", "{to: dock}", `27: to cannot be "dock"; use one of a, b`},
 	{"{to: a}", "{}", `27: this rule does not say which to; add 'with: {to: …}'`},
-	{"{steps: 5}", "{time: 10}", `28: "time" must be a time above zero with its unit, not "10"; write it like 500ms, 2s or 10m, and days in hours, like 48h`},
+	{"{steps: 5}", "{time: 10}", `28: "time" must be a time above zero with its unit, not "10"; write it like 500ms, 2s, 10m or 3d`},
 	{"limits: {steps: 5}", "gate: {write: 70}", `28: "write" is 70; use a value from 0 to 1`},
 	{"limits: {steps: 5}", "version: 2\nnew_key: 1", `28: this s1edge reads version 1 of the robot file, not 2; write 'version: 1', or update s1edge`},
 	{"limits: {steps: 5}", "name: ../up", `28: "../up" cannot name a robot; set 'name:' to at most 50 letters, digits, spaces, dots, dashes and underscores`},

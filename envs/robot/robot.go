@@ -33,6 +33,8 @@ type Options struct {
 	Simulated bool            // set if Dial leads to emulators
 	StateDir  string          // where memory is kept between runs; empty keeps none
 	Pace      driver.Pace
+	// Now returns the time of day, and whether the clock has been set. nil is this computer's clock.
+	Now func() (time.Time, bool)
 	// ReadOnly has the devices read, and sent nothing else, not even a stop.
 	ReadOnly bool
 	// WrongDevice, if set, is told of a port that has answered as another device, and of nil once that is over.
@@ -61,7 +63,7 @@ func New(file *File, options Options) *Robot {
 		file: compiled, memory: memory.Load(compiled, options.StateDir), memoryValues: sync.OnceValue(compiled.MemoryValues),
 		devices: device.NewSet(compiled, device.Options{
 			Dial: options.Dial, Hardware: options.Hardware, Subscribe: options.subscribe, WrongDevice: options.WrongDevice,
-			Reported: options.reported, Pace: options.Pace, Simulated: options.Simulated, ReadOnly: options.ReadOnly,
+			Reported: options.reported, Pace: options.Pace, Now: options.Now, Simulated: options.Simulated, ReadOnly: options.ReadOnly,
 			Emulated: options.emulated,
 		}),
 	}

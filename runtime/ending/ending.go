@@ -54,6 +54,8 @@ const (
 	Guard          Reason = "guard"
 	SupervisorLost Reason = "supervisor_lost"
 	RuntimeLost    Reason = "runtime_lost"
+	// AutoWithdrawn ends no run. It is why a robot starts stopped, and not in automatic mode.
+	AutoWithdrawn Reason = "auto_withdrawn"
 )
 
 // Status returns the kind of ending that r is.
@@ -64,7 +66,7 @@ func (r Reason) Status() Status {
 	case EscalationRequested, NoConfidentAction, NoActionOffered, RepeatedAction,
 		FinishUnconfirmed, MemoryUnsure, MaxSteps, Timeout, ActionRefused, ActionFailed, ShadowEnded:
 		return Incomplete
-	case Signal, Operator, Interlock, Guard, SupervisorLost, RuntimeLost:
+	case Signal, Operator, Interlock, Guard, SupervisorLost, RuntimeLost, AutoWithdrawn:
 		return Stopped
 	default:
 		return Failed

@@ -18,14 +18,17 @@ import (
 
 // Config is all that a run needs. Env, Task, and Model or Hand are required.
 type Config struct {
-	Env    env.Environment
-	Task   env.Task
-	Model  model.Model
-	Hand   Hand             // if set, a person gives every call
-	Gate   *gate.Thresholds // nil for the defaults
-	Limits Limits
-	ID     string   // names the run; made up if empty
-	Notes  []string // for the header
+	Env       env.Environment
+	Task      env.Task
+	Model     model.Model
+	Hand      Hand             // if set, a person gives every call
+	Gate      *gate.Thresholds // nil for the defaults
+	Limits    Limits
+	ID        string   // names the run; made up if empty
+	Notes     []string // for the header
+	StartedBy string   // likewise
+	// Keeps lets a completed task leave a target that is kept as it is. The caller must go on watching it.
+	Keeps bool
 	// Trace takes each record as one Write. No action starts until its
 	// decision has been written there.
 	Trace io.Writer

@@ -64,7 +64,9 @@ func New(config Config) *Run {
 		gate:     gate.New(*config.Gate),
 		recorder: recorder{trace: config.Trace, images: config.Images, watch: config.Watch},
 	}
-	r.filter = r.newFilter()
+	if r.filter = r.newFilter(); config.Keeps {
+		r.latch.SpareKept()
+	}
 	return r
 }
 
@@ -75,6 +77,9 @@ func (r *Run) Stop(cause ending.Cause) (wait func() stop.Report) {
 	r.latch.Stop(cause)
 	return r.latch.Wait
 }
+
+// Fail is Stop for a fault, which leaves the steps that follow a stop alone.
+func (r *Run) Fail(cause ending.Cause) { r.latch.Trip(cause) }
 
 // Abort is Stop, and has the run's end say that a person gave the task up.
 func (r *Run) Abort(cause ending.Cause) {
@@ -170,7 +175,7 @@ func (r *Run) fail(err error, fallback ending.Reason) ending.Cause {
 func (r *Run) header() *trace.Header {
 	header := &trace.Header{
 		Format: trace.Format, Run: r.config.ID, Robot: r.about.Name,
-		Task: r.config.Task.Name, Goal: r.config.Task.Goal,
+		Task: r.config.Task.Name, Goal: r.config.Task.Goal, StartedBy: r.config.StartedBy,
 		Model: noModel, Simulated: r.about.Simulated, Shadow: r.about.Shadow, Gate: *r.config.Gate,
 		Memory: r.about.Memory, Actions: r.about.Actions, Notes: slices.Concat(r.about.Notes, r.config.Notes),
 	}

@@ -28,6 +28,8 @@ var (
 	// ErrNotOpened is a target's answer when it has nothing to stop: its device is
 	// not connected and cannot act, or is only being read.
 	ErrNotOpened = errors.New("not opened")
+	// ErrKept is the outcome of a target that a completed task has left as it is.
+	ErrKept = errors.New("kept")
 	// ErrHung is an attempt whose Stop did not return.
 	ErrHung = errors.New("its driver did not return from the stop")
 )
@@ -41,7 +43,13 @@ type Target struct {
 	Boot time.Duration
 	// State, if set, is kept up to date by each attempt.
 	State *State
+	// KeptUntil, if set, returns until when a completed task may leave the device as it is.
+	// That is zero once it has confirmed a stop.
+	KeptUntil func() time.Time
 }
+
+// Kept reports whether the device may still be as a task has left it.
+func (t Target) Kept() bool { return t.KeptUntil != nil && !t.KeptUntil().IsZero() }
 
 // A Report says how a stop went.
 type Report struct {
@@ -58,7 +66,9 @@ type Outcome struct {
 }
 
 // Confirmed reports whether the device is known not to be moving on our account.
-func (o Outcome) Confirmed() bool { return o.Err == nil || errors.Is(o.Err, ErrNotOpened) }
+func (o Outcome) Confirmed() bool {
+	return o.Err == nil || errors.Is(o.Err, ErrNotOpened) || errors.Is(o.Err, ErrKept)
+}
 
 // Confirmed reports whether every device confirmed.
 func (r Report) Confirmed() bool {

@@ -6,7 +6,9 @@ package stop
 
 import (
 	"context"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -30,12 +32,14 @@ type Latch struct {
 	after    context.Context
 	endAfter context.CancelCauseFunc
 	stopping *semaphore.Weighted // one stop at a time
+	sparing  atomic.Bool         // all that has tripped it is a completed task, and devices may be kept
 
-	mu     sync.Mutex
-	permit context.Context
-	revoke context.CancelCauseFunc
-	held   bool   // a hold has stopped the devices, and is not lifted
-	latest *round // nil until it is tripped
+	mu      sync.Mutex
+	permit  context.Context
+	revoke  context.CancelCauseFunc
+	held    bool // a hold has stopped the devices, and is not lifted
+	mayKeep bool
+	latest  *round // nil until it is tripped
 }
 
 // A round is one stop of every target.
@@ -83,12 +87,16 @@ func (l *Latch) Stop(cause ending.Cause) { l.trip(cause, true) }
 func (l *Latch) trip(cause ending.Cause, again bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if last := l.latest; last != nil {
-		if !again || !last.hasEnded() {
-			return
+	completed := cause.Reason.Status() == ending.Completed
+	if last := l.latest; last == nil {
+		l.sparing.Store(l.mayKeep && completed)
+	} else if overruled := !completed && l.endSparing(); overruled || again && last.hasEnded() {
+		if again {
+			l.endAfter(cause)
 		}
-		l.endAfter(cause)
-		cause = last.report.Cause
+		cause = ending.Of(context.Cause(l.armed), cause.Reason)
+	} else {
+		return
 	}
 	next := &round{ended: make(chan struct{})}
 	l.latest = next
@@ -100,6 +108,35 @@ func (l *Latch) trip(cause ending.Cause, again bool) {
 		close(next.ended)
 	}()
 	<-begun // so that the stop is ahead of whatever the caller does next
+}
+
+// SpareKept lets a completed task leave each target that is kept as it is. Any other cause
+// stops those too, whenever it comes. The caller must go on watching them.
+func (l *Latch) SpareKept() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.mayKeep, l.targets = true, slices.Clone(l.targets)
+	for i, target := range l.targets {
+		l.targets[i].Stop = func(ctx context.Context) error {
+			if l.sparing.Load() && target.Kept() && time.Now().Before(target.KeptUntil()) {
+				return ErrKept
+			}
+			return target.Stop(ctx)
+		}
+	}
+}
+
+// endSparing reports whether a target was being spared. The doubt has a round that is under way stop it.
+func (l *Latch) endSparing() (spared bool) {
+	if l.sparing.Swap(false) {
+		for _, target := range l.targets {
+			if target.Kept() {
+				target.State.markDoubt(ErrPending)
+				spared = true
+			}
+		}
+	}
+	return spared
 }
 
 func (r *round) hasEnded() bool {

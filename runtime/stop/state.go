@@ -34,6 +34,15 @@ func (s *State) Get() (doubt, offline error) {
 // Doubt says that the device may be acting, whatever it has confirmed before.
 func (s *State) Doubt(why error) { s.change(func() { s.doubt, s.doubts = why, s.doubts+1 }) }
 
+// markDoubt is Doubt for a caller that may hold the lock which changed takes. The next attempt tells of it.
+func (s *State) markDoubt(why error) {
+	if s != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.doubt, s.doubts = why, s.doubts+1
+	}
+}
+
 // SetOffline says why the device is not connected, or with nil that it is.
 func (s *State) SetOffline(why error) { s.change(func() { s.offline = why }) }
 

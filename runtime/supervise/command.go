@@ -29,6 +29,7 @@ const (
 	Choose   Verb = "choose"   // an Action with its Params, in a handoff
 	Abort    Verb = "abort"    // end the task
 	Remember Verb = "remember" // correct Memory, and confirm the rest
+	Auto     Verb = "auto"     // enter automatic mode if On is set, and otherwise leave it
 )
 
 // A Command is one thing asked of a robot. All but a stop need a current Token.
@@ -41,12 +42,13 @@ type Command struct {
 	Action  string        `json:"action,omitempty"`
 	Params  action.Fields `json:"params,omitempty"`
 	Memory  action.Fields `json:"memory,omitempty"`
+	On      bool          `json:"on,omitempty"`
 }
 
 var handlers = map[Verb]func(*Supervisor, Command) error{
 	Reset: (*Supervisor).reset, Start: (*Supervisor).start, Pause: (*Supervisor).askPause,
 	Resume: (*Supervisor).resume, Choose: (*Supervisor).choose, Abort: (*Supervisor).abort,
-	Remember: (*Supervisor).remember,
+	Remember: (*Supervisor).remember, Auto: (*Supervisor).auto,
 }
 
 var (
@@ -68,7 +70,7 @@ func (s *Supervisor) Do(command Command) error {
 
 func (s *Supervisor) admit(command Command) error {
 	if handlers[command.Command] == nil {
-		return fmt.Errorf("there is no command %.40q; use stop, reset, start, pause, resume, choose, abort or remember", command.Command)
+		return fmt.Errorf("there is no command %.40q; use stop, reset, start, pause, resume, choose, abort, remember or auto", command.Command)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -129,18 +131,14 @@ func (s *Supervisor) stopError(stopped *trace.Stop) error {
 
 func (s *Supervisor) start(command Command) error {
 	task, err := s.taskOf(command)
-	if unsure := s.config.Env.Describe().Unsure; err == nil && unsure != "" {
-		err = fmt.Errorf("memory is unsure: %s; look at the robot, and confirm or correct it with remember", unsure)
-	}
-	err = cmp.Or(err, s.checkHeartbeat())
+	err = cmp.Or(err, s.unready())
 	return s.whenIn(command, func() error {
 		if !s.status.Serving {
 			return errOneTask
 		} else if err != nil {
 			return err
 		}
-		s.starts <- s.newJob(task) // there is room, since the robot is idle
-		s.enter(Running, ending.Cause{})
+		s.begin(task, "operator")
 		return nil
 	}, Idle)
 }
@@ -183,7 +181,7 @@ func (s *Supervisor) reset(command Command) error {
 	}
 	var wait func() stop.Report
 	s.update(func() {
-		if s.lifetime.Err() == nil && (s.inDoubt() || s.stopping != nil) {
+		if s.lifetime.Err() == nil && (s.inDoubt() || s.stopping != nil || s.status.State == Stopped && slices.ContainsFunc(s.targets, stop.Target.Kept)) {
 			wait = s.beginStop(operatorStop)
 		}
 	})

@@ -12,8 +12,9 @@ import (
 // A Device is how one device stands.
 type Device struct {
 	Name      string `json:"name"`
-	Connected bool   `json:"connected"` // it has passed its checks, and has had no fault since
-	Stopped   bool   `json:"stopped"`   // it has confirmed a stop, and has been given no leave to act since
+	Connected bool   `json:"connected"`      // it has passed its checks, and has had no fault since
+	Stopped   bool   `json:"stopped"`        // it has confirmed a stop, and has been given no leave to act since
+	Kept      bool   `json:"kept,omitempty"` // it is as a task left it
 	Why       string `json:"why,omitempty"`
 }
 
@@ -49,7 +50,11 @@ func (s *Supervisor) showDevices(status *Status) {
 	inDoubt := failed
 	for _, target := range s.targets {
 		doubt, offline := target.State.Get()
-		device := Device{Name: target.Name, Connected: offline == nil, Stopped: doubt == nil}
+		kept := target.Kept()
+		if kept && status.State != Idle && status.State != Running {
+			doubt = cmp.Or(doubt, stop.ErrPending)
+		}
+		device := Device{Name: target.Name, Connected: offline == nil, Stopped: doubt == nil && !kept, Kept: kept}
 		if inDoubt = inDoubt || doubt != nil; errors.Is(doubt, stop.ErrPending) {
 			doubt = nil
 		}

@@ -19,6 +19,7 @@ type job struct {
 	over    chan struct{}
 	stopped trace.Stop    // the last word on its stop, once it is over
 	aborted *ending.Cause // set by an abort while the robot stood still
+	retry   retry         // the zero one, unless a trigger started it
 }
 
 // A choice keeps its token, since the question can change before the loop takes it.
@@ -28,10 +29,11 @@ type choice struct {
 }
 
 // newJob puts a run under supervision. The lock is held.
-func (s *Supervisor) newJob(task env.Task) *job {
+func (s *Supervisor) newJob(task env.Task, by string) *job {
 	j := &job{Job: s.config.Prepare(task), choices: make(chan choice), over: make(chan struct{})}
 	config := j.Config
 	config.Env, config.Pause = tracked{config.Env, s.targets}, s.pause
+	config.StartedBy, config.Keeps = by, s.config.Serve && s.config.Unattended.Beat != nil
 	config.Stopping = func(cause ending.Cause, final bool) { s.update(func() { s.stopBegan(j, cause, final) }) }
 	config.Watch = func(record trace.Record, line []byte) { s.observe(j, record, line) }
 	config.WatchImage = func(digest string, jpeg []byte) {
@@ -58,6 +60,9 @@ func (s *Supervisor) newJob(task env.Task) *job {
 
 // work runs a job. Only success, or an abort at rest, leaves the robot idle.
 func (s *Supervisor) work(ctx context.Context, j *job) loop.Outcome {
+	if err := s.savePermission(); err != nil { // or a crash in this run would be resumed
+		j.run.Fail(ending.Of(err, ending.EnvironmentError))
+	}
 	if j.Before != nil {
 		j.Before()
 	}
@@ -81,13 +86,17 @@ func (s *Supervisor) work(ctx context.Context, j *job) loop.Outcome {
 			}
 		})
 	}
+	_ = s.savePermission() // if it is not given back, a restart starts stopped
 	return outcome
 }
 
 // endJob is called with the lock held.
 func (s *Supervisor) endJob(outcome loop.Outcome) {
 	cause := ending.Cause{Reason: outcome.End.Reason, Detail: outcome.End.Detail}
-	switch leavesIdle := s.job.leavesIdle(cause); {
+	if s.retry = s.retryAfter(s.job, outcome); s.retry == nil && cause.Reason.Status() != ending.Completed {
+		s.leaveAuto()
+	}
+	switch leavesIdle := s.job.leavesIdle(cause) || s.retry != nil; {
 	case s.status.State == Stopped && leavesIdle: // a stop came as it ended, and stands
 	case s.status.State == Stopped: // no change of state, so a reset that is on its way stays good
 		s.status.Reason, s.status.Detail = cause.Reason, cause.Detail
@@ -109,7 +118,7 @@ func (j *job) leavesIdle(cause ending.Cause) bool {
 func (s *Supervisor) stopBegan(j *job, cause ending.Cause, final bool) {
 	switch {
 	case s.job != j || s.status.State == Stopped:
-	case final && !j.leavesIdle(cause):
+	case final && !j.leavesIdle(cause) && !j.mayRetry(cause):
 		s.enter(Stopped, cause)
 	default:
 		s.halted = true

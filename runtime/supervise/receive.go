@@ -171,7 +171,7 @@ func decode(payload []byte) (Command, error) {
 	strict := json.NewDecoder(bytes.NewReader(payload))
 	strict.DisallowUnknownFields()
 	if err := strict.Decode(&body); err != nil {
-		return command, fmt.Errorf("%.100s; a command has id, command, token, and task, goal, action, params or memory", err.Error())
+		return command, fmt.Errorf("%.100s; a command has id, command, token, and task, goal, action, params, memory or on", err.Error())
 	}
 	return command, nil
 }

@@ -3,6 +3,7 @@ package supervise
 import (
 	"crypto/rand"
 	"crypto/subtle"
+	"math"
 	"slices"
 	"time"
 
@@ -44,6 +45,11 @@ type Status struct {
 	Stopping bool     `json:"stopping,omitempty"`
 	Devices  []Device `json:"devices,omitempty"`
 	Token    string   `json:"token"`
+
+	// Auto is set in automatic mode, when a trigger may start a task at any moment.
+	Auto      bool      `json:"auto"`
+	RetryInMS float64   `json:"retry_in_ms,omitempty"` // in whole seconds, rounded up
+	Triggers  []Trigger `json:"triggers,omitempty"`
 
 	Run     string        `json:"run,omitempty"`
 	Task    string        `json:"task"`
@@ -102,6 +108,9 @@ func (s *Supervisor) Status() (Status, <-chan struct{}) {
 	defer s.mu.Unlock()
 	status := s.status
 	status.Token, status.Memory, status.Unsure = s.tokens.newest(), about.Memory, about.Unsure
+	if s.retry != nil {
+		status.RetryInMS = 1000 * max(1, math.Ceil(time.Until(s.retry.due).Seconds()))
+	}
 	s.showDevices(&status)
 	return status, s.changed
 }
@@ -128,6 +137,9 @@ func (s *Supervisor) announce() {
 func (s *Supervisor) enter(state State, cause ending.Cause) {
 	s.status.State, s.status.Reason, s.status.Detail = state, cause.Reason, cause.Detail
 	s.status.Handoff, s.status.Pausing, s.status.Aborted, s.halted = nil, false, false, false
+	if state == Stopped {
+		s.leaveAuto()
+	}
 	if state != Offline {
 		s.named = namedStop{}
 	}

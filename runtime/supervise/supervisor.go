@@ -6,6 +6,7 @@ package supervise
 import (
 	"context"
 	"crypto/rand"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -19,6 +20,7 @@ import (
 	"s1edge/runtime/loop"
 	"s1edge/runtime/stop"
 	"s1edge/runtime/trace"
+	"s1edge/runtime/trigger"
 )
 
 // idlePeriod is how soon a device that is plugged in again is noticed.
@@ -37,6 +39,8 @@ type Config struct {
 	Handoff bool
 	// Heartbeat, if set, is the longest that a run goes without hearing from a supervisor.
 	Heartbeat time.Duration
+
+	Unattended Unattended
 
 	// Remember corrects and confirms memory.
 	Remember func(action.Fields) error
@@ -68,6 +72,9 @@ type Supervisor struct {
 	// shutDown stops the robot once lifetime is done. Twice would also end the steps that follow the stop.
 	shutDown func()
 
+	timers  []*trigger.Timer
+	polling sync.Mutex // guards the timers, and is taken before mu
+
 	mu             sync.Mutex // never held while waiting
 	status         Status
 	tokens         tokens
@@ -77,7 +84,10 @@ type Supervisor struct {
 	stops          int  // counts them, so that a reset cannot undo a later one
 	stopping       func() stop.Report
 	named          namedStop
-	lifetime       context.Context // once it is done, the stop that follows is the last word
+	retry          *retry
+	onStart        []*trigger.Timer // those that have yet to fire
+	handingOver    bool             // the program is ending at rest in automatic mode, so the next may resume
+	lifetime       context.Context  // once it is done, the stop that follows is the last word
 	lastHeartbeat  time.Time
 	ids            recentIDs
 	listeners      []func(trace.Record, []byte)
@@ -90,6 +100,9 @@ type Supervisor struct {
 func New(config Config) *Supervisor {
 	if config.Idle == nil {
 		config.Idle = config.Tend
+	}
+	if config.Unattended.Now == nil {
+		config.Unattended.Now = func() (time.Time, bool) { return time.Now(), true }
 	}
 	about := config.Env.Describe()
 	s := &Supervisor{
@@ -104,7 +117,9 @@ func New(config Config) *Supervisor {
 	for _, task := range config.Tasks {
 		s.status.Tasks, s.status.Goals[task.Name] = append(s.status.Tasks, task.Name), task.Goal
 	}
-	s.trackTargets()
+	if s.trackTargets(); config.Serve {
+		s.setUpTriggers()
+	}
 	_, _ = decode([]byte(`{"command":"stop"}`)) // so that a real stop does not pay for the first decoding
 	return s
 }
@@ -133,7 +148,7 @@ func (s *Supervisor) RunOnce(ctx context.Context, task env.Task) loop.Outcome {
 	defer s.open(ctx)()
 	var j *job
 	s.update(func() {
-		switch j = s.newJob(task); s.status.State {
+		switch j = s.newJob(task, "command_line"); s.status.State {
 		case Stopped: // before it could start
 			j.run.Stop(ending.Cause{Reason: s.status.Reason, Detail: s.status.Detail})
 		case Offline: // where a stop is not latched
@@ -150,19 +165,28 @@ func (s *Supervisor) RunOnce(ctx context.Context, task env.Task) loop.Outcome {
 // robot, goes offline, and returns how that stop went.
 func (s *Supervisor) Serve(ctx context.Context) *trace.Stop {
 	defer s.open(ctx)()
+	var watching sync.WaitGroup
+	over := make(chan struct{})
+	watching.Go(func() { s.watchUnattended(over) })
+	defer watching.Wait()
+	defer close(over) // only now, so that a freeze during the last stop is caught
 	ticker := time.NewTicker(idlePeriod)
 	defer ticker.Stop()
 	for ctx.Err() == nil {
 		s.idle(ctx)
+		tick, changed := s.nextRound(ticker.C)
 		select {
 		case j := <-s.starts:
 			s.work(ctx, j)
-		case <-ticker.C:
+		case <-tick:
+		case <-changed:
 		case <-ctx.Done():
 		}
 	}
 	cause := ending.Of(context.Cause(ctx), ending.Operator)
-	wait := s.Stop(cause)
+	s.shutDown()
+	var wait func() stop.Report
+	s.update(func() { wait = s.beginStop(cause) })
 	select {
 	case j := <-s.starts: // it is stopped already, and commands may be waiting for its end
 		s.work(ctx, j)
@@ -170,8 +194,20 @@ func (s *Supervisor) Serve(ctx context.Context) *trace.Stop {
 	default:
 	}
 	report := wait()
-	report.Cause = cause // even if it joined another stop
+	s.update(func() { s.handingOver = s.handingOver && report.Confirmed() })
+	_ = s.savePermission() // if it fails, the disk is as the last stop left it
+	report.Cause = cause   // even if it joined another stop
 	return trace.StopOf(report)
+}
+
+// nextRound says when to look after the devices again. While all is well, that waits for a change of status.
+func (s *Supervisor) nextRound(tick <-chan time.Time) (<-chan time.Time, <-chan struct{}) {
+	status, changed := s.Status()
+	if status.State != Idle || len(status.Devices) == 0 || status.RetryInMS > 0 ||
+		slices.ContainsFunc(status.Devices, func(d Device) bool { return !d.Connected || !d.Stopped && !d.Kept }) || status.Unconfirmed {
+		return tick, nil
+	}
+	return nil, changed
 }
 
 // idle gives way to a start, so as not to hold it up, and to a stop, which must
@@ -207,7 +243,13 @@ func (s *Supervisor) atRest() (state State, free bool, changed <-chan struct{}) 
 func (s *Supervisor) open(ctx context.Context) (end func()) {
 	s.update(func() { s.lifetime = ctx })
 	// The stop does not wait for whatever this goroutine is doing.
-	s.shutDown = sync.OnceFunc(func() { s.Stop(ending.Of(context.Cause(ctx), ending.Operator)) })
+	s.shutDown = sync.OnceFunc(func() {
+		cause := ending.Of(context.Cause(ctx), ending.Operator)
+		s.update(func() {
+			s.handingOver = cause.Reason == ending.Signal && s.status.Auto && s.job == nil && s.retry == nil
+			s.latchAndKeepPermission(cause)
+		})
+	})
 	keep := context.AfterFunc(ctx, s.shutDown)
 	over := make(chan struct{})
 	go s.renewTokens(over)
@@ -232,10 +274,16 @@ func (s *Supervisor) Stop(cause ending.Cause) (wait func() stop.Report) {
 
 // latch is Stop, with the lock held.
 func (s *Supervisor) latch(cause ending.Cause) (wait func() stop.Report) {
+	s.handingOver = false
+	return s.latchAndKeepPermission(cause)
+}
+
+func (s *Supervisor) latchAndKeepPermission(cause ending.Cause) (wait func() stop.Report) {
 	wait = s.beginStop(cause)
 	s.stops++
 	switch s.status.State {
 	case Stopped, Offline:
+		s.leaveAuto()
 		s.voidTokens()
 	default:
 		s.enter(Stopped, cause)

@@ -69,6 +69,7 @@ type Header struct {
 	Robot     string          `json:"robot"`
 	Task      string          `json:"task,omitempty"`
 	Goal      string          `json:"goal"`
+	StartedBy string          `json:"started_by,omitempty"` // trigger:NAME, operator or command_line
 	Model     string          `json:"model"`
 	Simulated bool            `json:"simulated"`
 	Shadow    bool            `json:"shadow,omitempty"` // nothing was carried out
@@ -176,7 +177,7 @@ type Stop struct {
 // DeviceStop is one device's part in a stop.
 type DeviceStop struct {
 	Device    string  `json:"device"`
-	Outcome   string  `json:"outcome"` // confirmed, unconfirmed or not_opened
+	Outcome   string  `json:"outcome"` // confirmed, unconfirmed, not_opened or kept
 	LatencyMS float64 `json:"latency_ms"`
 	Attempts  int     `json:"attempts"`
 	Error     string  `json:"error,omitempty"`
@@ -187,6 +188,7 @@ const (
 	Confirmed   = "confirmed"
 	Unconfirmed = "unconfirmed"
 	NotOpened   = "not_opened"
+	Kept        = "kept"
 )
 
 // StopOf returns the record of a stop.
@@ -196,6 +198,8 @@ func StopOf(report stop.Report) *Stop {
 		device := DeviceStop{Device: outcome.Device, Outcome: Confirmed, LatencyMS: Milliseconds(outcome.Latency), Attempts: outcome.Attempts}
 		if errors.Is(outcome.Err, stop.ErrNotOpened) {
 			device.Outcome = NotOpened
+		} else if errors.Is(outcome.Err, stop.ErrKept) {
+			device.Outcome = Kept
 		} else if outcome.Err != nil {
 			device.Outcome, device.Error = Unconfirmed, outcome.Err.Error()
 		}

@@ -35,7 +35,7 @@ Exit codes: 0 done; 1 refused, or no ack; 2 bad usage, and nothing was sent;
 		Example: `  s1edge ctl --broker mqtt://localhost list
   s1edge ctl --broker mqtt://localhost start arm move_red
   s1edge ctl --broker mqtt://localhost stop --all`,
-		RunE: needsCommand("list, watch, start, stop, reset, pause, resume, choose, abort, remember or dismiss"),
+		RunE: needsCommand("list, watch, start, stop, reset, pause, resume, choose, abort, remember, auto or dismiss"),
 	}
 	flags.broker.register(command.PersistentFlags())
 	// Longer than a robot tries to confirm a stop.

@@ -34,6 +34,11 @@ func (c *ctlFlags) orderCommands() []*cobra.Command {
 		c.orderCommand("pause ROBOT", "Pause before the next action", robotThen(0, 0), nil),
 		c.orderCommand("resume ROBOT", "Go on after a pause, or ask the model again in a handoff", robotThen(0, 0), nil),
 		c.orderCommand("abort ROBOT", "End the task", robotThen(0, 0), nil),
+		c.orderCommand("auto ROBOT on|off", "Enter or leave automatic mode, in which triggers start tasks", robotThen(1, 1),
+			func(order *supervise.Command, words []string) (err error) {
+				order.On, err = console.ParseOnOff(words[0])
+				return err
+			}),
 		c.orderCommand("choose ROBOT ACTION [NAME=VALUE…]", "Answer a handoff with an action that is on offer", robotThen(1, math.MaxInt),
 			func(order *supervise.Command, words []string) (err error) {
 				order.Action = words[0]

@@ -186,7 +186,7 @@ func (o *options) over(command *cobra.Command, file *settings.Settings) (err err
 	case o.hasSupervisors(file):
 	case file.Heartbeat > 0:
 		return errors.New("supervisor.heartbeat is set, and nobody could send one; add --broker, or --listen for the dashboard")
-	case o.Serve && !o.Handoff:
+	case o.Serve && !o.Handoff && !o.Auto:
 		return errors.New("nobody could give this robot a task; add --listen 8470 for the dashboard, --broker mqtt://HOST, or --ask to use this terminal")
 	}
 	return nil

@@ -36,9 +36,12 @@ file, and nothing was opened; 3 the last stop was not confirmed.`,
 			target, err := flags.loadTarget(args)
 			if err != nil {
 				return err
+			} else if _, isRobot := target.(*app.Robot); flags.Auto && !isRobot {
+				return errors.New("only a robot file has triggers; leave out --auto")
 			}
 			return flags.withApp(command, target, func(ctx context.Context, opened *app.App) error {
-				flags.printer.Tell("serving", target.Settings().Name+" is idle, and waits for a task")
+				status, _ := opened.Supervisor().Status()
+				flags.printer.Serving(status)
 				go tellSystemd(ctx, opened.Supervisor())
 				stopped := opened.Serve(ctx)
 				if flags.printer.Show(stopped); !stopped.Confirmed {
@@ -53,6 +56,7 @@ file, and nothing was opened; 3 the last stop was not confirmed.`,
 		},
 	}
 	flags.register(command)
+	command.Flags().BoolVar(&flags.Auto, "auto", false, "let the file's triggers start tasks, unless the robot was last stopped or cut off in a task")
 	return command
 }
 

@@ -16,6 +16,7 @@ type Output struct {
 	onSince time.Time // zero while it is off
 	timesOn int
 	longest time.Duration // of the times that are over
+	total   time.Duration // likewise
 }
 
 // NewOutput wires one to a pin, and provides DEVICE.on, which is 1 or 0.
@@ -31,6 +32,14 @@ func NewOutput(board *boardsim.Board, device, pin string, activeLow bool) *Outpu
 		}
 	})
 	board.Provide(device+".on", func() float64 { return map[bool]float64{true: 1}[o.On()] })
+	board.Provide(device+".seconds_on", func() float64 {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		if o.onSince.IsZero() {
+			return o.total.Seconds()
+		}
+		return (o.total + time.Since(o.onSince)).Seconds()
+	})
 	return o
 }
 
@@ -42,6 +51,7 @@ func (o *Output) turn(on bool) {
 		o.onSince = time.Now()
 		o.timesOn++
 	case wasOn && !on:
+		o.total += time.Since(o.onSince)
 		o.longest, o.onSince = max(o.longest, time.Since(o.onSince)), time.Time{}
 	}
 }

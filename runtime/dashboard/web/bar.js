@@ -1,5 +1,6 @@
 // What is always on screen: the state, the first cause of a stop, and STOP.
 
+import { autoMark } from "./auto.js";
 import { h } from "./dom.js";
 import { count, endingText, isolate } from "./format.js";
 import { badge, icon, notice, simulatedMark, stateOf } from "./parts.js";
@@ -34,7 +35,7 @@ export function bar(redraw) {
 function robotHeadline(name) {
   const robot = store.robots.get(name);
   return [
-    h("div.title", {}, h("h1", {}, name), robot && badge(...stateOf(robot)), robot?.simulated && simulatedMark()),
+    h("div.title", {}, h("h1", {}, name), robot && badge(...stateOf(robot)), robot && autoMark(robot), robot?.simulated && simulatedMark()),
     h("p.cause", {}, robot ? causeOf(robot) : "Nothing has been heard of this robot."),
   ];
 }

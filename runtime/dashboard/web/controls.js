@@ -1,5 +1,6 @@
 // What a person can do with a robot in its present state.
 
+import { automatic } from "./auto.js";
 import { fieldName, h, submitted } from "./dom.js";
 import { endingText, sentence, show } from "./format.js";
 import { handoff } from "./handoff.js";
@@ -18,6 +19,7 @@ export function controls(robot) {
     robot.state === "waiting" && robot.handoff && handoff(robot, robot.handoff),
     robot.state === "stopped" && reset(robot),
     (robot.state === "idle" || robot.state === "stopped") && robot.serving && startPoses(robot),
+    ...automatic(robot),
     robot.state === "idle" && robot.serving && start(robot),
     (robot.state === "running" || robot.state === "paused") && running(robot),
     linkUp() && !robot.live && !signedOff(robot) && !store.hello?.view_only && unheard(robot),

@@ -1,5 +1,6 @@
 // A card for each robot, with those that need a person first.
 
+import { autoMark } from "./auto.js";
 import { causeOf } from "./bar.js";
 import { h } from "./dom.js";
 import { count } from "./format.js";
@@ -48,6 +49,7 @@ function card(robot) {
     h("div.foot", {},
       isAlarming(robot) && state[2] !== "Stop unconfirmed" && badge("bad", "alert", "Stop unconfirmed"),
       deviceTrouble(robot).map(({ fact }) => h("span", {}, fact)),
+      autoMark(robot),
       robot.simulated && simulatedMark(),
       busy && h("span", {}, count(robot.step, "step")),
       unsure && h("span", {}, "Memory is unsure"),

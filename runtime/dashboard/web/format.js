@@ -47,6 +47,7 @@ const reasons = {
   model_timeout: "The model did not answer",
   device_error: "Device fault",
   operator: "Stopped by an operator",
+  auto_withdrawn: "Automatic mode was not resumed",
   signal: "Ended by a signal",
   supervisor_lost: "Heartbeat lost",
 };

@@ -80,7 +80,7 @@ function item(record, result, open) {
       return event("calm", "person", `Resumed after a ${record.after}`, "");
     case "stop":
       return event(record.confirmed ? "calm" : "bad", record.confirmed ? "stop" : "alert", record.confirmed ? "Stop confirmed" : "Stop NOT confirmed",
-        record.devices.map((d) => `${d.device} ${d.outcome === "confirmed" ? `in ${duration(d.latency_ms)}` : d.error ?? "was not opened"}`).join(" · "));
+        record.devices.map((d) => `${d.device} ${d.outcome === "confirmed" ? `in ${duration(d.latency_ms)}` : d.error ?? (d.outcome === "kept" ? "was kept as it is" : "was not opened")}`).join(" · "));
     case "end":
       if (open && record.reason === "operator") return event(...endingOf(record, open), "");
       return event(...endingOf(record, open), record.status === "completed" ? count(record.steps, "step") : record.detail);

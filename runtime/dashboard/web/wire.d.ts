@@ -53,7 +53,10 @@ interface Robot {
   unconfirmed?: boolean;
   stopping?: boolean;
   stop_error?: string;
-  devices?: { name: string; connected: boolean; stopped: boolean; why?: string }[] | null;
+  devices?: { name: string; connected: boolean; stopped: boolean; kept?: boolean; why?: string }[] | null;
+  auto?: boolean;
+  retry_in_ms?: number;
+  triggers?: { name: string; task: string; rule: string; next?: string; last?: string; skipped?: string }[];
   token: string;
   run?: string;
   goal: string;
@@ -190,7 +193,8 @@ interface Frame {
 }
 
 interface Command {
-  command: "stop" | "reset" | "start" | "pause" | "resume" | "choose" | "abort" | "remember";
+  command: "stop" | "reset" | "start" | "pause" | "resume" | "choose" | "abort" | "remember" | "auto";
+  on?: boolean;
   token?: string;
   task?: string;
   goal?: string;

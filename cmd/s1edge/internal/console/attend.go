@@ -126,6 +126,8 @@ func parseCommand(line string) (supervise.Command, error) {
 	case supervise.Choose:
 		command.Action, rest, _ = strings.Cut(rest, " ")
 		command.Params, err = ParseFields(splitPairs(rest))
+	case supervise.Auto:
+		command.On, err = ParseOnOff(rest)
 	case supervise.Remember:
 		command.Memory, err = ParseFields(splitPairs(rest))
 	}

@@ -70,6 +70,7 @@ func notesOn(robot fleet.Robot) string {
 		note(!device.Connected, device.Name+" is not connected"+why)
 		note(device.Connected && !device.Stopped && alarming, device.Name+" may still be moving"+why)
 	}
+	notes = append(notes, autoNotes(robot.Status)...)
 	note(robot.Pausing, "pausing")
 	switch {
 	case robot.Aborted:

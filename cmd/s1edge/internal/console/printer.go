@@ -107,6 +107,9 @@ func describeHeader(header *trace.Header) string {
 	}
 	text := field("robot", robot) + field("goal", strings.Join(strings.Fields(header.Goal), " ")) +
 		field("model", header.Model) + DescribeGate(header.Gate)
+	if name, byTrigger := strings.CutPrefix(header.StartedBy, "trigger:"); byTrigger {
+		text += field("trigger", name)
+	}
 	if len(header.Memory) > 0 {
 		pairs := TextsOf(header.Memory, func(kept action.Field) string { return kept.Name + "=" + kept.Value.String() })
 		text += field("memory", strings.Join(pairs, ", "))
@@ -146,6 +149,8 @@ func describeStop(stop *trace.Stop) string {
 		switch device.Outcome {
 		case trace.Confirmed:
 			text += field("stop", fmt.Sprintf("%s confirmed in %.1f ms", device.Device, device.LatencyMS))
+		case trace.Kept:
+			text += field("stop", device.Device+" is kept as it is")
 		case trace.Unconfirmed:
 			text += field("stop", device.Device+" NOT CONFIRMED")
 		}

@@ -20,6 +20,7 @@ type Tools struct {
 	Interlocks []string           `json:"interlocks"`
 	Devices    []robot.DeviceInfo `json:"devices"`
 	OnStop     []string           `json:"on_stop"`
+	Triggers   []TriggerInfo      `json:"triggers,omitempty"`
 }
 
 // A Tool is an action with the threshold that applies to it.
@@ -40,7 +41,7 @@ func withThresholds(actions []action.Action, thresholds gate.Thresholds) []Tool 
 func ToolsOf(file *robot.File) Tools {
 	return Tools{
 		Robot: file.Name, Gate: file.Gate, Actions: withThresholds(file.Actions(), file.Gate),
-		Interlocks: file.Interlocks(), Devices: file.Devices(), OnStop: file.OnStop(),
+		Interlocks: file.Interlocks(), Devices: file.Devices(), OnStop: file.OnStop(), Triggers: triggerInfos(file.Triggers()),
 	}
 }
 
@@ -50,8 +51,14 @@ func (t Tools) Print(out io.Writer) error {
 	for _, tool := range t.Actions {
 		text += "\n" + tool.describe()
 	}
-	stops := TextsOf(t.Devices, func(d robot.DeviceInfo) string { return fmt.Sprintf("%s (%s): %s", d.Name, d.Driver, d.Stop) })
-	text += "\n" + rows("", "interlock", t.Interlocks...) + rows("", "stop", stops...) + rows("", "on_stop", t.OnStop...)
+	stops := TextsOf(t.Devices, func(d robot.DeviceInfo) string {
+		if d.Keeps != "" {
+			d.Stop += "; but under serve, a completed task leaves it as it is, for up to " + d.Keeps
+		}
+		return fmt.Sprintf("%s (%s): %s", d.Name, d.Driver, d.Stop)
+	})
+	text += "\n" + rows("", "interlock", t.Interlocks...) + rows("", "stop", stops...) + rows("", "on_stop", t.OnStop...) +
+		rows("", "trigger", TextsOf(t.Triggers, TriggerInfo.String)...)
 	_, err := io.WriteString(out, text)
 	return err
 }

@@ -98,6 +98,9 @@ func (c *Connection) do(ctx, running context.Context, command robotfile.Command)
 	if s == nil {
 		return cmp.Or(ctx.Err(), c.fault(errNotConnected))
 	}
+	if c.Keeps > 0 && command.Operation.Effect == driver.Switches {
+		c.renewKeep()
+	}
 	err := s.call(running, limit, func(d driver.Device) error {
 		if err := running.Err(); err != nil {
 			return err

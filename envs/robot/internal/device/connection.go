@@ -30,6 +30,7 @@ type Connection struct {
 	startPose *startPose
 
 	state stop.State
+	keep  keep
 	calls atomic.Int32 // on its drivers, that have not returned
 
 	mu       sync.Mutex
@@ -84,7 +85,7 @@ func (c *Connection) session(ctx context.Context, willDo func(*session) bool) (*
 		},
 		Fault: func(err error) { c.raise(s, err, false) },
 
-		Subscribe: c.subscriber(s), StartPose: c.startPose.take, Pace: c.set.Pace, Rest: &c.set.Rest, Emulated: c.emulated(),
+		Subscribe: c.subscriber(s), StartPose: c.startPose.take, Pace: c.set.Pace, Rest: &c.set.Rest, Now: c.set.Now, Emulated: c.emulated(),
 	})
 	s.listener, _ = s.Device.(driver.Listener)
 	s.camera, _ = s.Device.(driver.Camera)
@@ -106,7 +107,7 @@ func anySession(*session) bool { return true }
 
 func (c *Connection) drop(portToo bool) {
 	if s := c.current; s != nil {
-		if s.connected.Load() && !s.faulted.Load() && !c.closed {
+		if c.keep.cutShort(); s.connected.Load() && !s.faulted.Load() && !c.closed {
 			c.state.SetOffline(errNotConnected)
 		}
 		s.retire()
@@ -139,6 +140,7 @@ func (c *Connection) canAct() bool {
 
 func (c *Connection) doubt(why error) {
 	if c.canAct() && !c.set.ReadOnly {
+		c.keep.cutShort()
 		c.state.Doubt(why)
 	}
 }
@@ -228,7 +230,7 @@ func (c *Connection) boot() time.Duration {
 }
 
 func (c *Connection) target() stop.Target {
-	return stop.Target{Name: c.Name, Stop: c.stop, Boot: c.boot(), State: &c.state}
+	return stop.Target{Name: c.Name, Stop: c.stop, Boot: c.boot(), State: &c.state, KeptUntil: c.keep.get}
 }
 
 // stop is one attempt, on a device that need never have connected. A port that has gone is

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -20,7 +21,7 @@ func (set *Set) Idle(ctx context.Context, connect bool) {
 	// One that is slow to connect must not keep another from its stop, so the
 	// others are looked after again until it is through.
 	const again = 200 * time.Millisecond
-	set.Rest.Set(true)
+	set.Rest.Set(!slices.ContainsFunc(set.Connections, func(c *Connection) bool { return c.keep.inForce() })) // or a reading can stop something
 	var firstRounds sync.WaitGroup
 	firstRounds.Add(len(set.Connections))
 	// A later round ends with the first rounds, or it would hold the next call up in its turn.
@@ -55,6 +56,8 @@ func (c *Connection) idle(ctx context.Context, connect bool) error {
 	c.mu.Unlock()
 	if gone {
 		c.doubt(port.ErrGone)
+	} else if !connect && c.keep.inForce() { // nothing is kept on a robot that is stopped
+		c.doubt(stop.ErrPending)
 	}
 	// What is on a new port, or was another device before, is first given the chance to say so.
 	if !wasWrong && (checked || !connect || c.Port == nil) {

@@ -26,6 +26,7 @@ type Options struct {
 	WrongDevice func(device string, open *port.Port)
 	Reported    func(device string, samples []driver.Sample) // if set, is told of readings too
 	Emulated    func(device string) net.Conn                 // nil outside a simulation
+	Now         func() (time.Time, bool)
 	Pace        driver.Pace
 	Simulated   bool
 	ReadOnly    bool
@@ -49,6 +50,9 @@ func NewSet(file *robotfile.File, options Options) *Set {
 	}
 	if options.Subscribe == nil {
 		options.Subscribe = AtBroker(file)
+	}
+	if options.Now == nil {
+		options.Now = boards.Now
 	}
 	if options.WrongDevice == nil {
 		options.WrongDevice = func(string, *port.Port) {}
@@ -117,6 +121,9 @@ func (set *Set) Enable(permit context.Context) error {
 	ctx, end := context.WithCancelCause(permit)
 	defer end(nil)
 	err := set.Each(func(c *Connection) error {
+		if c.keep.inForce() { // it is live still, and Enable would make it safe
+			return nil
+		}
 		err := c.use(ctx, func(d driver.Device) error {
 			err := d.Enable(ctx)
 			if permit.Err() != nil && !errors.Is(err, context.Canceled) && !errors.Is(err, context.Cause(ctx)) {

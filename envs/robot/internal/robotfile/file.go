@@ -32,6 +32,7 @@ type File struct {
 	Actions    []*CompiledAction
 	OnStop     []Step
 	Tasks      []Task
+	Triggers   []Trigger
 }
 
 // Named is a fact, a text or an interlock.
@@ -93,6 +94,7 @@ func (l *loader) load() (*File, error) {
 		l.readTexts(root.Get("texts"))
 		l.readImages(root)
 		l.readTasks(root.Get("tasks"))
+		l.readTriggers(root.Get("triggers"))
 		l.readVariations(root.Get("variations"))
 	}
 	if err := l.doc.Err(); err != nil {
@@ -114,7 +116,7 @@ func (l *loader) readSetup() bool {
 		version.Errorf("this s1edge reads version 1 of the robot file, not %s; write `version: 1`, or update s1edge", version.Text())
 		return false
 	}
-	root.Only(append([]string{"version", "board", "devices", "memory", "facts", "texts", "images", "keep_images", "interlocks", "actions", "tasks", "on_stop", "sim", "variations"}, settings.Keys...)...)
+	root.Only(append([]string{"version", "board", "devices", "memory", "facts", "texts", "images", "keep_images", "interlocks", "actions", "tasks", "triggers", "on_stop", "sim", "variations"}, settings.Keys...)...)
 
 	*l.Settings = settings.Read(root, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
 	l.readMemory(root.Get("memory"))

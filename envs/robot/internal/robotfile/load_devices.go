@@ -1,8 +1,11 @@
 package robotfile
 
 import (
+	"regexp"
 	"slices"
+	"time"
 
+	"s1edge/drivers/clock"
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
 	"s1edge/envs/robot/internal/formula"
@@ -15,9 +18,10 @@ type Device struct {
 	driver.Spec
 	Name   string
 	Driver string
-	Sim    conf.Node // its section of `sim`
-	Parts  []string  // of the board, as its claims name them
-	Valid  bool      // false if its section has a mistake, which others need not repeat
+	Sim    conf.Node     // its section of `sim`
+	Parts  []string      // of the board, as its claims name them
+	Keeps  time.Duration // the longest that a completed task leaves it as it is
+	Valid  bool          // false if its section has a mistake, which others need not repeat
 }
 
 func (l *loader) readDevices(root conf.Node) {
@@ -40,7 +44,8 @@ func (l *loader) readDevices(root conf.Node) {
 			continue
 		}
 		before := l.doc.Mistakes()
-		d.Spec = drivers[slices.Index(driverNames, d.Driver)].Configure(entry.Value)
+		d.Spec = drivers[slices.Index(driverNames, d.Driver)].Configure(entry.Value.Without("keeps"))
+		readKeeps(d, entry.Value.Get("keeps"))
 		l.readWiring(d)
 		if d.Valid = l.doc.Mistakes() == before; d.Valid && d.Emulate != nil {
 			d.Emulate(d.Sim) // for its mistakes: a simulation makes its own
@@ -61,12 +66,27 @@ func (l *loader) readDevices(root conf.Node) {
 			owners[d.Port.Path] = d.Name
 		}
 	}
+	if !l.scope.Taken(clockName) && root.Mentions(timeOfDay) { // only then, since older files may use the name
+		d := &Device{Spec: clock.Spec(), Name: clockName, Driver: clockName, Valid: true}
+		l.Devices, l.scope.Groups[d.Name] = append(l.Devices, d), readingSymbols(d)
+	}
 	if l.checkI2CPins(); len(l.Devices) > 0 {
 		root.Get("sim").Only(l.DeviceNames()...)
 	}
 	if l.doc.Mistakes() == 0 {
 		l.Emulators() // for the mistakes in how they refer to each other
 		l.EmulatedBoard()
+	}
+}
+
+const clockName = "clock"
+
+var timeOfDay = regexp.MustCompile(`\bclock\.(hour|minute|weekday)\b`)
+
+func readKeeps(d *Device, node conf.Node) {
+	d.Keeps = node.Duration(0)
+	if at := slices.IndexFunc(d.Operations, func(o driver.Operation) bool { return o.Effect == driver.Moves }); at >= 0 && node.Exists() {
+		node.Errorf("%s.%s is motion, and nothing may move once its task has ended; remove `keeps`, or declare that it only switches", d.Name, d.Operations[at].Name)
 	}
 }
 

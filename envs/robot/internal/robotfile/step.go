@@ -47,7 +47,7 @@ func (s Step) Resolve(source formula.Source) (Command, error) {
 		if s.Device != nil {
 			longest = s.Operation.Lasts
 		}
-		c.Lasts, err = time.ParseDuration(strings.ReplaceAll(value.String(), " ", ""))
+		c.Lasts, err = conf.ParseDuration(value.String())
 		if err != nil || c.Lasts <= 0 || c.Lasts > longest {
 			return c, fmt.Errorf("gives %s the time %q; use one above zero and up to %s, with its unit, like 500ms", s.Name(), value, longest)
 		}

@@ -1,0 +1,66 @@
+package device
+
+import (
+	"sync"
+	"time"
+
+	"s1edge/runtime/ending"
+	"s1edge/runtime/stop"
+)
+
+// A keep is the time for which a device with `keeps` may stay as its last operation left it.
+type keep struct {
+	mu     sync.Mutex
+	until  time.Time // zero once a stop is confirmed
+	renews int
+	expiry *time.Timer
+}
+
+func (k *keep) get() time.Time {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.until
+}
+
+func (k *keep) inForce() bool { return time.Now().Before(k.get()) }
+
+// cutShort is for a fault, after which only a stop says how the device stands.
+func (k *keep) cutShort() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if !k.until.IsZero() {
+		k.until = time.Now()
+	}
+}
+
+// beforeStop returns what to call once that stop is confirmed. An operation that has come between keeps its own time.
+func (k *keep) beforeStop() (confirmed func()) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	renews := k.renews
+	return func() {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		if k.renews == renews && k.expiry != nil {
+			k.until = time.Time{}
+			k.expiry.Stop()
+		}
+	}
+}
+
+// renewKeep comes before each operation that switches a device with `keeps`.
+func (c *Connection) renewKeep() {
+	c.keep.mu.Lock()
+	defer c.keep.mu.Unlock()
+	if c.keep.expiry != nil {
+		c.keep.expiry.Stop()
+	}
+	c.keep.until, c.keep.renews = time.Now().Add(c.Keeps), c.keep.renews+1
+	c.keep.expiry = time.AfterFunc(c.Keeps, func() {
+		// Without its State, since a run may have leave to switch it on again.
+		if report := stop.All(ending.Cause{}, []stop.Target{{Stop: c.stop, Boot: c.boot()}}); !report.Confirmed() {
+			c.doubt(report.Devices[0].Err)
+			c.set.Readings.Raise(c.fault(ending.Because(ending.DeviceError, "it has been kept for its %s, and did not confirm the stop: %v", c.Keeps, report.Devices[0].Err)))
+		}
+	})
+}

@@ -1,0 +1,90 @@
+package supervise
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+)
+
+// A Permission is a robot's leave to resume automatic mode after a restart. It is an empty file, whose
+// name says whether it is granted. So withdrawing it is a rename, which a full disk still allows.
+type Permission struct {
+	granted, withdrawn string
+	saving             sync.Mutex
+}
+
+// NewPermission returns the permission of a robot's name, in a folder.
+func NewPermission(folder, robot string) *Permission {
+	return &Permission{granted: filepath.Join(folder, robot+".granted"), withdrawn: filepath.Join(folder, robot+".withdrawn")}
+}
+
+// wasWithdrawn is also true if there is no telling.
+func (p *Permission) wasWithdrawn() bool {
+	if p == nil {
+		return false
+	}
+	_, err := os.Stat(p.withdrawn)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// lastRun is when it was last given back, or the zero time.
+func (p *Permission) lastRun() time.Time {
+	if p != nil {
+		if info, err := os.Stat(p.granted); err == nil {
+			return info.ModTime()
+		}
+	}
+	return time.Time{}
+}
+
+// save asks for the state only once it has its turn, so that a slow write cannot overtake a later one.
+func (p *Permission) save(granted func() bool, now func() (time.Time, bool)) error {
+	if p == nil {
+		return nil
+	}
+	const deadline = 2 * time.Second
+	saved := make(chan error, 1)
+	go func() {
+		p.saving.Lock()
+		defer p.saving.Unlock()
+		saved <- p.write(granted(), now)
+	}()
+	var err error
+	select {
+	case err = <-saved:
+	case <-time.After(deadline):
+		err = errors.New("the disk does not answer")
+	}
+	if err != nil {
+		return fmt.Errorf("cannot save whether automatic mode may resume: %w; check the state folder", err)
+	}
+	return nil
+}
+
+func (p *Permission) write(granted bool, now func() (time.Time, bool)) error {
+	folder, from, to := filepath.Dir(p.granted), p.granted, p.withdrawn
+	if granted {
+		from, to = to, from
+	}
+	err := os.Rename(from, to)
+	if absent := errors.Is(err, fs.ErrNotExist); absent && !granted {
+		return nil // it is withdrawn already, or it never had it
+	} else if absent {
+		err = errors.Join(os.MkdirAll(folder, 0o750), os.WriteFile(to, nil, 0o640))
+	}
+	if err != nil {
+		return err
+	}
+	if at, _ := now(); granted {
+		_ = os.Chtimes(to, at, at) // it only guards against a clock that goes back
+	}
+	opened, err := os.Open(folder) // the rename must outlast a power cut
+	if err != nil {
+		return err
+	}
+	return errors.Join(opened.Sync(), opened.Close())
+}
