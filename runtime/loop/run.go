@@ -102,12 +102,11 @@ func (r *Run) Run(ctx context.Context) Outcome {
 	ended, unwound := make(chan Outcome, 1), make(chan struct{})
 	go func() { ended <- r.followStop(unwound) }()
 	r.latch.Trip(ending.Of(ending.Catch(r.work), ending.InternalError))
-	if r.endMonitor == nil { // it never began, and a freeze during its stop must be caught all the same
-		r.endMonitor = stop.Monitor(r.latch, nil, r.config.Heartbeat)
-	}
 	close(unwound)
 	outcome := <-ended
-	r.endMonitor() // last, so that a freeze during the stop is caught too
+	if r.endMonitor != nil {
+		r.endMonitor()
+	}
 	return outcome
 }
 
@@ -197,6 +196,7 @@ func (r *Run) header() *trace.Header {
 // followStop waits for the latch to trip, sees the stop through, and ends the run.
 func (r *Run) followStop(unwound <-chan struct{}) (outcome Outcome) {
 	r.config.Stopping(r.latch.Cause(), true)
+	defer stop.Monitor(r.latch, nil, r.config.Heartbeat)() // a freeze must be caught even if the run never began
 	var failure string
 	report := r.latch.Keep(r.latch.Wait(), func() {
 		failure = r.afterStop(r.latch.AfterStop())

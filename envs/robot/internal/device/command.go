@@ -76,6 +76,7 @@ func (set *Set) AfterStop(ctx context.Context, steps []robotfile.Step, now func(
 		}
 		// Its own deadline, or a fault, has no latch behind it. A person's stop has.
 		if err != nil && c != nil && sent && (command.Lasts > 0 || !command.Operation.Instant) && !errors.Is(ctx.Err(), context.Canceled) {
+			c.doubt(stop.ErrPending) // at once, since the run may not wait for this attempt
 			err = errors.Join(err, stop.Attempt(context.Background(), c.target()))
 		}
 		if failures = append(failures, err); ctx.Err() != nil {

@@ -75,8 +75,22 @@ func Stop(path string, more []driver.Driver) (*trace.Stop, error) {
 	}
 	stops.Wait()
 	record.Devices = append(record.Devices, outcomes...)
+	if len(file.Devices) > 0 && len(live.silent) > 0 && isHeld(path) { // it may yet drive what has just confirmed
+		record.Devices = append(record.Devices, live.silent...)
+	}
 	record.Confirmed = !slices.ContainsFunc(record.Devices, inDoubt)
 	return record, nil
+}
+
+// isHeld reports whether any runtime of a file is alive.
+func isHeld(path string) bool {
+	for slot := range fileSlots {
+		if holder, found := claim.Find(fileKey(robotfile.Resolved(path), slot)); found {
+			holder.Close()
+			return true
+		}
+	}
+	return false
 }
 
 func unanswered(why string) trace.DeviceStop {
