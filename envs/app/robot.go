@@ -59,6 +59,7 @@ func (r *Robot) open(_ context.Context, a *App) (config supervise.Config, _ *sen
 		err = r.guarded.Remember(r.Remember)
 	}
 	config = supervise.Config{Env: r.guarded.Robot, Tasks: r.File.Tasks(), Remember: r.guarded.Remember, Readings: r.guarded.Readings, Idle: r.guarded.Idle}
+	config.TaskParams, config.TaskWith = r.File.TaskParams(), r.File.TaskWith
 	config.Unattended = r.unattended(o)
 	if o.Auto && len(config.Unattended.Triggers) == 0 {
 		err = errors.New("automatic mode has nothing to start, since the file has no `triggers`; add some, or leave out --auto")

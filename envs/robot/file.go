@@ -69,7 +69,7 @@ func (f *File) Interlocks() []string {
 // FirstMemory returns memory as the file gives it.
 func (f *File) FirstMemory() action.Fields { return slices.Clone(f.contents.Memory) }
 
-// Tasks returns the file's tasks. The first is the default.
+// Tasks returns the file's tasks. The first is the default. One with parameters is not fit to run until TaskWith has filled them in.
 func (f *File) Tasks() []env.Task {
 	tasks := make([]env.Task, len(f.contents.Tasks))
 	for i, t := range f.contents.Tasks {
@@ -78,8 +78,24 @@ func (f *File) Tasks() []env.Task {
 	return tasks
 }
 
-// Task returns the task of that name, or the first if name is empty.
-func (f *File) Task(name string) (env.Task, error) { return f.compiled().Task(name) }
+// TaskParams returns the parameters of each task that has any.
+func (f *File) TaskParams() map[string][]action.Param {
+	params := map[string][]action.Param{}
+	for _, t := range f.contents.Tasks {
+		if len(t.Takes) > 0 {
+			params[t.Name] = t.Takes
+		}
+	}
+	return params
+}
+
+// Task returns the task of that name, or the first if name is empty. Its parameters take their defaults.
+func (f *File) Task(name string) (env.Task, error) { return f.TaskWith(name, nil) }
+
+// TaskWith is Task with values for its parameters.
+func (f *File) TaskWith(name string, params action.Fields) (env.Task, error) {
+	return f.compiled().Task(name, params)
+}
 
 // Rules returns a task's rules. A goal that was typed in has none.
 func (f *File) Rules(t env.Task) rules.Policy { return f.contents.Find(t).Rules }

@@ -79,6 +79,8 @@ type Task struct {
 	// Measured is set if the environment knows when the task is done.
 	// Otherwise the model may say so, by picking finish.
 	Measured bool
+	// Params is an object with the values that the task was given, or null if it takes none.
+	Params action.Value
 }
 
 // An Observation is the world at one step.

@@ -174,7 +174,7 @@ func (r *Run) fail(err error, fallback ending.Reason) ending.Cause {
 func (r *Run) header() *trace.Header {
 	header := &trace.Header{
 		Format: trace.Format, Run: r.config.ID, Robot: r.about.Name,
-		Task: r.config.Task.Name, Goal: r.config.Task.Goal, StartedBy: r.config.StartedBy,
+		Task: r.config.Task.Name, Goal: r.config.Task.Goal, Params: r.config.Task.Params, StartedBy: r.config.StartedBy,
 		Model: noModel, Simulated: r.about.Simulated, Shadow: r.about.Shadow, Gate: *r.config.Gate,
 		Memory: r.about.Memory, Actions: r.about.Actions, Notes: slices.Concat(r.about.Notes, r.config.Notes),
 	}

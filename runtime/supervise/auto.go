@@ -108,7 +108,7 @@ func (s *Supervisor) fire(next retry, unready error) error {
 	case unready != nil:
 		return unready
 	}
-	task, err := s.taskOf(Command{Task: next.timer.Task})
+	task, err := s.taskOf(Command{Task: next.timer.Task, Params: next.timer.Params})
 	if err == nil {
 		s.begin(task, "trigger:"+next.timer.Name).retry = next
 	}

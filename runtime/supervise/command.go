@@ -23,7 +23,7 @@ type Verb string
 const (
 	Stop     Verb = "stop"     // now, and latch
 	Reset    Verb = "reset"    // from stopped to idle; moves nothing
-	Start    Verb = "start"    // a Task, or a Goal
+	Start    Verb = "start"    // a Task with its Params, or a Goal
 	Pause    Verb = "pause"    // before the next action
 	Resume   Verb = "resume"   // from a pause, or from a handoff by asking the model again
 	Choose   Verb = "choose"   // an Action with its Params, in a handoff
@@ -145,7 +145,9 @@ func (s *Supervisor) start(command Command) error {
 
 func (s *Supervisor) taskOf(command Command) (env.Task, error) {
 	goal := strings.TrimSpace(command.Goal)
-	if goal != "" && command.Task == "" {
+	if len(command.Params) > 0 && (command.Goal != "" || s.config.TaskWith == nil) {
+		return env.Task{}, errors.New("only a robot file's task takes params; leave them out")
+	} else if goal != "" && command.Task == "" {
 		return env.Task{Goal: goal}, nil
 	} else if command.Goal != "" {
 		return env.Task{}, errors.New("give a task or a goal in words, and not both")
@@ -155,7 +157,9 @@ func (s *Supervisor) taskOf(command Command) (env.Task, error) {
 	}
 	var names []string
 	for _, task := range s.config.Tasks {
-		if command.Task == "" || command.Task == task.Name {
+		if wanted := command.Task == "" || command.Task == task.Name; wanted && s.config.TaskWith != nil {
+			return s.config.TaskWith(task.Name, command.Params)
+		} else if wanted {
 			return task, nil
 		}
 		names = append(names, task.Name)

@@ -55,6 +55,7 @@ func (s *Supervisor) newJob(task env.Task, by string) *job {
 	j.run = loop.New(config)
 	s.job = j
 	s.status.Run, s.status.Task, s.status.Goal, s.status.Step = config.ID, task.Name, task.Goal, 0
+	s.status.Params = task.Params
 	return j
 }
 

@@ -53,20 +53,22 @@ type Status struct {
 
 	Run     string        `json:"run,omitempty"`
 	Task    string        `json:"task"`
+	Params  action.Value  `json:"params,omitzero"`
 	Goal    string        `json:"goal"`
 	Step    int           `json:"step"` // decisions so far
 	Pausing bool          `json:"pausing,omitempty"`
 	Handoff *loop.Handoff `json:"handoff,omitempty"`
 
-	Gate         gate.Thresholds     `json:"gate"`
-	Tasks        []string            `json:"tasks"`
-	Goals        map[string]string   `json:"goals"` // by task
-	Memory       action.Fields       `json:"memory"`
-	MemoryValues map[string][]string `json:"memory_values,omitempty"` // by key, those that the file knows
-	Unsure       string              `json:"memory_unsure,omitempty"`
-	StartPoses   map[string][]string `json:"start_poses,omitempty"`
-	HeartbeatMS  float64             `json:"heartbeat_ms,omitempty"`
-	Warning      string              `json:"warning,omitempty"`
+	Gate         gate.Thresholds           `json:"gate"`
+	Tasks        []string                  `json:"tasks"`
+	Goals        map[string]string         `json:"goals"`                 // by task
+	TaskParams   map[string][]action.Param `json:"task_params,omitempty"` // likewise
+	Memory       action.Fields             `json:"memory"`
+	MemoryValues map[string][]string       `json:"memory_values,omitempty"` // by key, those that the file knows
+	Unsure       string                    `json:"memory_unsure,omitempty"`
+	StartPoses   map[string][]string       `json:"start_poses,omitempty"`
+	HeartbeatMS  float64                   `json:"heartbeat_ms,omitempty"`
+	Warning      string                    `json:"warning,omitempty"`
 
 	Supervisors []string `json:"supervisors,omitempty"` // those whose heartbeats count now
 }

@@ -31,6 +31,9 @@ type Config struct {
 	Env   env.Environment
 	Tasks []env.Task
 	Gate  gate.Thresholds
+	// TaskParams has the parameters of each task that takes any, and TaskWith fills them in. It must not block.
+	TaskParams map[string][]action.Param
+	TaskWith   func(name string, params action.Fields) (env.Task, error)
 	// Prepare sets up one run. It must not block.
 	Prepare func(env.Task) Job
 	// Serve is set if Serve will be called, and not RunOnce.
@@ -111,7 +114,7 @@ func New(config Config) *Supervisor {
 		changed: make(chan struct{}), tokens: tokens(nil).issue(), lifetime: context.Background(), shadow: about.Shadow,
 		status: Status{
 			Robot: about.Name, Instance: strings.ToLower(rand.Text()[:10]), Simulated: about.Simulated, State: Idle, Serving: config.Serve,
-			MemoryValues: about.MemoryValues, StartPoses: about.StartPoses, Gate: config.Gate, Tasks: []string{}, Goals: map[string]string{}, HeartbeatMS: trace.Milliseconds(config.Heartbeat),
+			MemoryValues: about.MemoryValues, StartPoses: about.StartPoses, Gate: config.Gate, Tasks: []string{}, Goals: map[string]string{}, TaskParams: config.TaskParams, HeartbeatMS: trace.Milliseconds(config.Heartbeat),
 		},
 	}
 	for _, task := range config.Tasks {

@@ -69,6 +69,7 @@ type Header struct {
 	Robot     string          `json:"robot"`
 	Task      string          `json:"task,omitempty"`
 	Goal      string          `json:"goal"`
+	Params    action.Value    `json:"params,omitzero"`      // of the task
 	StartedBy string          `json:"started_by,omitempty"` // trigger:NAME, operator or command_line
 	Model     string          `json:"model"`
 	Simulated bool            `json:"simulated"`

@@ -6,13 +6,16 @@ import (
 	"strings"
 	"time"
 
+	"s1edge/runtime/action"
+
 	"github.com/netresearch/go-cron"
 )
 
 // A Trigger names a task, and has one of Every, Cron, When and OnStart.
 type Trigger struct {
 	Name, Task string
-	Rule       string // as people read it
+	Params     action.Fields // of the task
+	Rule       string        // as people read it
 
 	Every   time.Duration
 	Cron    Cron

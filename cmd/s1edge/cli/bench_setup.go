@@ -55,7 +55,7 @@ func robotScenario(program app.Program, path string) (scenario, error) {
 	}
 	s := scenario{name: path, settings: file.Settings}
 	for _, task := range file.Tasks() {
-		if task.Measured {
+		if _, err := file.Task(task.Name); task.Measured && err == nil { // one that needs --with cannot be run here
 			s.tasks = append(s.tasks, task.Name)
 		}
 	}

@@ -16,8 +16,9 @@ import (
 // orderCommands are the ctl commands that need a token.
 func (c *ctlFlags) orderCommands() []*cobra.Command {
 	var goal string
+	var with []string
 	start := c.orderCommand("start ROBOT [TASK]", "Start a task (default: the robot's first), or a --goal", robotThen(0, 1),
-		func(order *supervise.Command, words []string) error {
+		func(order *supervise.Command, words []string) (err error) {
 			order.Task, order.Goal = strings.Join(words, ""), goal
 			switch {
 			case len(words) > 0 && goal != "":
@@ -25,8 +26,10 @@ func (c *ctlFlags) orderCommands() []*cobra.Command {
 			case len(words) > 0 && order.Task == "": // "$UNSET" must not start the default task
 				return errors.New("the task is empty; give its name, or leave it out")
 			}
-			return nil
+			order.Params, err = console.ParseFields(with)
+			return err
 		})
+	registerWith(start, &with)
 	start.Flags().StringVar(&goal, "goal", "", "a goal in words, in place of a task")
 	return []*cobra.Command{
 		start,

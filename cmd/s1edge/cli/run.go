@@ -3,9 +3,11 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"s1edge/cmd/s1edge/internal/console"
 	"s1edge/envs/app"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
@@ -14,6 +16,7 @@ import (
 
 func runCommand(program app.Program) *cobra.Command {
 	var name, goal string
+	var with []string
 	flags := options{program: program}
 	command := &cobra.Command{
 		Use:   "run FILE",
@@ -28,7 +31,7 @@ was opened; 3 a stop was not confirmed.`,
 			if err != nil {
 				return err
 			}
-			task, err := chooseTask(target, name, goal)
+			task, err := chooseTask(target, name, goal, with)
 			if err != nil {
 				return err
 			}
@@ -37,6 +40,7 @@ was opened; 3 a stop was not confirmed.`,
 	}
 	flags.register(command)
 	command.Flags().StringVar(&name, "task", "", "the task's `name` (default: the file's first)")
+	registerWith(command, &with)
 	command.Flags().StringVar(&goal, "goal", "", "a goal in words, in place of a task")
 	command.Flags().StringVar(&flags.TracePath, "trace", "", "the `path` of the trace (default: in the state folder)")
 	command.Flags().BoolVar(&flags.Shadow, "shadow", false, "read the devices, ask the model and apply the gate, and carry nothing out")
@@ -44,8 +48,19 @@ was opened; 3 a stop was not confirmed.`,
 	return command
 }
 
-func chooseTask(target app.Target, name, goal string) (env.Task, error) {
-	switch {
+func registerWith(command *cobra.Command, with *[]string) {
+	command.Flags().StringArrayVar(with, "with", nil, "give one of the task's parameters its value, as `NAME=VALUE`")
+}
+
+func chooseTask(target app.Target, name, goal string, with []string) (env.Task, error) {
+	params, err := console.ParseFields(with)
+	switch robot, isRobot := target.(*app.Robot); {
+	case err != nil:
+		return env.Task{}, fmt.Errorf("--with: %w", err)
+	case goal == "" && isRobot:
+		return robot.File.TaskWith(name, params)
+	case len(params) > 0:
+		return env.Task{}, errors.New("only a robot file's task takes parameters; leave out --with")
 	case goal == "":
 		return target.Task(name)
 	case name != "":

@@ -54,12 +54,24 @@ function heartbeatText(robot, mine) {
 function start(robot) {
   const giveGoal = submitted(async ({ goal }, form) => (await give(robot, { command: "start", goal })) && form.reset());
   return panel("Start", enabled(robot,
-    h("ul.tasks", {}, (robot.tasks ?? []).map((task) => h("li", { key: task },
+    h("ul.tasks", {}, (robot.tasks ?? []).map((task) => h("li", { key: task }, withParams(robot, task) ||
       h("button.choice", { type: "button", "data-task": task, "data-moves": true, onclick: () => give(robot, { command: "start", task }) },
         icon("play"), h("span", {}, h("strong", {}, task), h("small.brief", {}, show(robot.goals?.[task]))))))),
     h("form.split", { onsubmit: giveGoal },
       h("input", { id: "goal", name: "goal", required: true, pattern: ".*\\S.*", maxlength: 2000, autocomplete: "off", placeholder: "Or type a goal", "aria-label": "A goal, in words" }),
       h("button", { "data-moves": true }, "Start"))));
+}
+
+/** A list for each of a task's parameters, if it has any. @param {Robot} robot @param {string} task */
+function withParams(robot, task) {
+  const params = robot.task_params && Object.hasOwn(robot.task_params, task) && robot.task_params[task];
+  return params && h("form.choice", { "data-task": task, onsubmit: submitted((values) => give(robot, { command: "start", task, params: values })) },
+    h("span", {}, h("strong", {}, task), h("small.brief", {}, show(robot.goals?.[task]))),
+    params.map((param) => h("label", { key: param.name }, h("small", {}, param.name),
+      h("select", { name: fieldName(param.name), required: true },
+        !param.optional && h("option", { value: "" }, "Choose…"),
+        (param.options ?? []).map(({ value }) => h("option", { key: show(value), value: String(value), selected: value === param.default }, show(value)))))),
+    h("button", { "data-moves": true }, icon("play"), "Start"));
 }
 
 /** For devices that cannot tell where they are. @param {Robot} robot */

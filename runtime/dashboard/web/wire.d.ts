@@ -65,6 +65,7 @@ interface Robot {
   handoff?: Handoff;
   tasks: string[] | null;
   goals: Record<string, string> | null;
+  task_params?: Record<string, Param[]>;
   memory: Fields | null;
   memory_values?: Record<string, Value[]> | null;
   memory_unsure?: string;

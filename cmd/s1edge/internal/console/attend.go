@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"slices"
 	"strings"
 
 	"s1edge/runtime/supervise"
@@ -118,7 +119,10 @@ func parseCommand(line string) (supervise.Command, error) {
 	var err error
 	switch command.Command {
 	case supervise.Start:
-		command.Task = rest
+		words := strings.Fields(rest) // a task's name may hold spaces
+		first := slices.IndexFunc(append(words, "="), func(word string) bool { return strings.Contains(word, "=") })
+		command.Task = strings.Join(words[:first], " ")
+		command.Params, err = ParseFields(splitPairs(strings.Join(words[first:], " ")))
 	case "goal":
 		if command.Command, command.Goal = supervise.Start, rest; rest == "" {
 			err = errors.New("say what to achieve, as in: goal Put the red block on the left pad")

@@ -20,7 +20,18 @@ type Tools struct {
 	Interlocks []string           `json:"interlocks"`
 	Devices    []robot.DeviceInfo `json:"devices"`
 	OnStop     []string           `json:"on_stop"`
+	Tasks      []TaskInfo         `json:"tasks,omitempty"`
 	Triggers   []TriggerInfo      `json:"triggers,omitempty"`
+}
+
+// A TaskInfo is a task, and the parameters that it takes.
+type TaskInfo struct {
+	Name   string         `json:"name"`
+	Params []action.Param `json:"params,omitempty"`
+}
+
+func (t TaskInfo) String() string {
+	return strings.Join(append([]string{t.Name}, TextsOf(t.Params, describeParam)...), "; ")
 }
 
 // A Tool is an action with the threshold that applies to it.
@@ -39,9 +50,13 @@ func withThresholds(actions []action.Action, thresholds gate.Thresholds) []Tool 
 
 // ToolsOf describes a robot file.
 func ToolsOf(file *robot.File) Tools {
+	var tasks []TaskInfo
+	for _, task := range file.Tasks() {
+		tasks = append(tasks, TaskInfo{task.Name, file.TaskParams()[task.Name]})
+	}
 	return Tools{
 		Robot: file.Name, Gate: file.Gate, Actions: withThresholds(file.Actions(), file.Gate),
-		Interlocks: file.Interlocks(), Devices: file.Devices(), OnStop: file.OnStop(), Triggers: triggerInfos(file.Triggers()),
+		Interlocks: file.Interlocks(), Devices: file.Devices(), OnStop: file.OnStop(), Tasks: tasks, Triggers: triggerInfos(file.Triggers()),
 	}
 }
 
@@ -58,7 +73,7 @@ func (t Tools) Print(out io.Writer) error {
 		return fmt.Sprintf("%s (%s): %s", d.Name, d.Driver, d.Stop)
 	})
 	text += "\n" + rows("", "interlock", t.Interlocks...) + rows("", "stop", stops...) + rows("", "on_stop", t.OnStop...) +
-		rows("", "trigger", TextsOf(t.Triggers, TriggerInfo.String)...)
+		rows("", "task", TextsOf(t.Tasks, TaskInfo.String)...) + rows("", "trigger", TextsOf(t.Triggers, TriggerInfo.String)...)
 	_, err := io.WriteString(out, text)
 	return err
 }

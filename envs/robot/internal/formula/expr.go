@@ -28,6 +28,7 @@ type Expr struct {
 	refs    []Ref
 	texts   []string // every text that it can be, if they are known
 	cost    int
+	bound   action.Fields // names that stand for these values
 	decoded atomic.Pointer[decodedValue]
 }
 
@@ -83,7 +84,8 @@ func (s Scope) compile(node conf.Node, text string) *Expr {
 		node.Errorf("this expression is %d bytes long; keep it within %d, and make its parts into facts", len(text), longestExpr)
 		return nil
 	}
-	if !s.spend(node, baseCost+len(text)) {
+	written := text
+	if text = s.spellOutDevices(text); !s.spend(node, baseCost+len(text)) {
 		return nil
 	}
 	tree, err := parser.Parse(text)
@@ -111,7 +113,7 @@ func (s Scope) compile(node conf.Node, text string) *Expr {
 		return nil
 	}
 	return &Expr{
-		text: oneLine(text), program: program, refs: refs, texts: s.texts(tree.Node),
+		text: oneLine(written), program: program, refs: refs, texts: s.texts(tree.Node),
 		cost: baseCost + len(text) + len(refs) + loops,
 	}
 }
@@ -192,7 +194,7 @@ func (e *Expr) kind() reflect.Kind {
 func (e *Expr) Eval(source Source) (action.Value, error) {
 	variables := make(map[string]any, len(e.refs))
 	for _, ref := range e.refs {
-		value, err := source(ref)
+		value, err := e.read(source, ref)
 		if err != nil {
 			return action.Value{}, err
 		}
@@ -228,6 +230,21 @@ func (e *Expr) Eval(source Source) (action.Value, error) {
 	return value, nil
 }
 
+// With returns e with values for some of its names.
+func (e *Expr) With(values action.Fields) *Expr {
+	if e == nil {
+		return nil
+	}
+	return &Expr{text: e.text, program: e.program, refs: e.refs, texts: e.texts, cost: e.cost, bound: values}
+}
+
+func (e *Expr) read(source Source, ref Ref) (action.Value, error) {
+	if value := e.bound.Get(ref.Name); ref.Group == "" && !value.IsNull() {
+		return value, nil
+	}
+	return source(ref)
+}
+
 // Holds evaluates a condition.
 func (e *Expr) Holds(source Source) (bool, error) {
 	if e == nil {
@@ -250,7 +267,7 @@ func (e *Expr) Require(source Source) error {
 	}
 	var values []string
 	for _, ref := range e.refs[:min(len(e.refs), mostShown)] {
-		value, _ := source(ref) // it was known a moment ago
+		value, _ := e.read(source, ref) // it was known a moment ago
 		values = append(values, fmt.Sprintf("%s is %s", ref, value))
 	}
 	if len(values) == 0 {

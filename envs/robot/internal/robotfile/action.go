@@ -78,12 +78,16 @@ func (a *CompiledAction) plan(source formula.Source, memory action.Fields) ([]Co
 	if err := a.allowed(source); err != nil {
 		return nil, err
 	}
-	commands := make([]Command, len(a.Do))
-	for i, step := range a.Do {
-		var err error
-		if commands[i], err = step.Resolve(source); err != nil {
+	var commands []Command
+	for _, step := range a.Do {
+		if !step.isPicked(source) {
+			continue
+		}
+		command, err := step.Resolve(source)
+		if err != nil {
 			return nil, fmt.Errorf("it %w", err)
 		}
+		commands = append(commands, command)
 	}
 	for _, n := range a.remember {
 		if _, err := n.slot(source, memory); err != nil {

@@ -10,6 +10,7 @@ import (
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
 	"s1edge/envs/robot/internal/formula"
+	"s1edge/runtime/action"
 )
 
 // readSteps reads a list of steps, and leaves out those with a mistake.
@@ -22,18 +23,43 @@ func (l *loader) readSteps(list conf.Node, scope formula.Scope) []Step {
 	}
 	var steps []Step
 	for _, item := range items {
-		before := l.doc.Mistakes()
-		if s, ok := l.readStep(item, scope); ok && l.doc.Mistakes() == before {
-			steps = append(steps, s)
+		for _, only := range l.devicesOf(item, scope) {
+			before := l.doc.Mistakes()
+			if s, ok := l.readStep(Step{at: item, only: only}, scope); ok && l.doc.Mistakes() == before {
+				steps = append(steps, s)
+			}
 		}
 	}
 	return steps
 }
 
+// devicesOf returns each value of arm for a step like ${arm}.move, and one empty field for any other.
+func (l *loader) devicesOf(item conf.Node, scope formula.Scope) (choices []action.Field) {
+	var head []string
+	if item.IsMap() {
+		for _, entry := range item.Entries() {
+			head = append(head, formula.OfChosenDevice.FindStringSubmatch(entry.Name)...)
+		}
+	} else if !item.IsList() {
+		head = formula.OfChosenDevice.FindStringSubmatch(item.Text())
+	}
+	if head == nil {
+		return []action.Field{{}}
+	}
+	if len(scope.Names[head[1]].OneOf) == 0 || l.scope.Taken(head[1]) {
+		item.Errorf("%s must be a parameter of this action whose `choices` are devices, so that each can be checked now", head[1])
+		return nil
+	}
+	for _, device := range scope.Names[head[1]].OneOf {
+		choices = append(choices, action.Field{Name: head[1], Value: action.Text(device)})
+	}
+	return choices
+}
+
 // readStep reads `device.operation`, `device.operation: {arguments}` or
 // `wait: time`. The last two may have `until` beside them.
-func (l *loader) readStep(item conf.Node, scope formula.Scope) (Step, bool) {
-	s := Step{at: item}
+func (l *loader) readStep(s Step, scope formula.Scope) (Step, bool) {
+	item := s.at
 	if item.IsList() || !item.Exists() {
 		item.Errorf("this step is empty or a list; write one operation after each dash")
 		return s, false
@@ -75,6 +101,9 @@ func (l *loader) readStep(item conf.Node, scope formula.Scope) (Step, bool) {
 }
 
 func (l *loader) readOperation(s *Step, head conf.Entry, scope formula.Scope) bool {
+	if _, operation, chosen := strings.Cut(head.Name, "}."); chosen && s.only.Name != "" {
+		head.Name = s.only.Value.String() + "." + operation
+	}
 	deviceName, _, _ := strings.Cut(head.Name, ".")
 	at := slices.Index(l.DeviceNames(), deviceName)
 	if at >= 0 && !l.Devices[at].Valid && len(l.Devices[at].Operations) == 0 {
@@ -121,7 +150,7 @@ func readArguments(s *Step, head conf.Entry, scope formula.Scope) {
 // trySteps notes what is wrong with steps, as far as it shows at load.
 func trySteps(owner string, steps []Step, source formula.Source) {
 	for _, s := range steps {
-		if s.Device != nil && !s.Device.Valid {
+		if s.Device != nil && !s.Device.Valid || !s.isPicked(source) {
 			continue
 		}
 		_, err := s.Resolve(source)

@@ -1,9 +1,7 @@
 package robotfile
 
 import (
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"s1edge/drivers/conf"
@@ -20,6 +18,7 @@ type Task struct {
 	env.Task
 	Done  *formula.Expr
 	Rules rules.Policy
+	Takes []action.Param
 }
 
 func (l *loader) readTasks(section conf.Node) {
@@ -30,13 +29,18 @@ func (l *loader) readTasks(section conf.Node) {
 	}
 	actions := l.Offers()
 	for _, entry := range section.Entries() {
-		entry.Value.Only("goal", "done", "rules")
-		t := Task{Done: condition(l.scope, entry.Value, "done")}
+		entry.Value.Only("goal", "done", "rules", "params")
+		t, scope, factsOnly := Task{Takes: l.readTaskParams(entry.Value.Get("params"))}, l.scope.Inner(), factsOnly.Inner()
+		for _, param := range t.Takes {
+			scope.Names[param.Name], factsOnly.Names[param.Name] = paramSymbol(param), paramSymbol(param)
+		}
+		t.Done = condition(scope, entry.Value, "done")
 		goal := entry.Value.Need("goal", "what to achieve, in a sentence")
 		t.Task = env.Task{Name: entry.Name, Goal: settings.Prose(goal), Measured: entry.Value.Get("done").Exists()}
 		if t.Goal == "" {
 			goal.Errorf("task %q has an empty goal; say what to achieve, in a sentence", t.Name)
 		}
+		checkGoal(goal, t.Takes)
 		for _, item := range entry.Value.Get("rules").Items() {
 			t.Rules = append(t.Rules, l.readRule(item, actions, factsOnly, t.Measured))
 		}
@@ -112,29 +116,4 @@ func factSource(facts action.Fields) formula.Source {
 		}
 		return action.Value{}, fmt.Errorf("%s is unknown", ref)
 	}
-}
-
-// Task returns the task of that name, or the first if name is empty.
-func (f *File) Task(name string) (env.Task, error) {
-	names := namesOf(f.Tasks, func(t Task) string { return t.Name })
-	switch at := slices.Index(names, name); {
-	case len(names) == 0:
-		return env.Task{}, errors.New(f.Path + " has no tasks; add one under `tasks:`, or give a goal with --goal")
-	case name == "":
-		return f.Tasks[0].Task, nil
-	case at < 0:
-		return env.Task{}, fmt.Errorf("%s has no task %q; %s", f.Path, name, conf.Suggest(name, names))
-	default:
-		return f.Tasks[at].Task, nil
-	}
-}
-
-// Find returns the file's task, or else one with no `done` and no rules, as for a goal that was typed in.
-func (f *File) Find(wanted env.Task) Task {
-	for _, t := range f.Tasks {
-		if t.Task == wanted {
-			return t
-		}
-	}
-	return Task{Task: wanted}
 }

@@ -7,6 +7,7 @@ import (
 
 	"s1edge/drivers/conf"
 	"s1edge/envs/robot/internal/formula"
+	"s1edge/runtime/action"
 	"s1edge/runtime/trigger"
 )
 
@@ -20,12 +21,18 @@ func (l *loader) readTriggers(section conf.Node) {
 	const most = 64
 	for _, entry := range counted(section, "triggers", most) {
 		node := entry.Value
-		node.Only("task", "every", "cron", "when", "for", "on_start", "retry")
+		node.Only("task", "with", "every", "cron", "when", "for", "on_start", "retry")
 		t := Trigger{Condition: condition(l.scope, node, "when"), Trigger: trigger.Trigger{
 			Name: entry.Key.Identifier("a trigger"), Every: node.Get("every").Duration(0), For: node.Get("for").Duration(0),
 			OnStart: node.Get("on_start").Flag(), Retry: readRetry(node.Get("retry")),
 		}}
 		t.Task = node.Need("task", "a task's name").OneOf(namesOf(l.Tasks, func(t Task) string { return t.Name })...)
+		for _, given := range node.Get("with").Entries() {
+			t.Params = append(t.Params, action.Field{Name: given.Name, Value: formula.Literal(written(given))})
+		}
+		if _, err := l.Task(t.Task, t.Params); err != nil && l.doc.Mistakes() == 0 {
+			entry.Key.Errorf("%v, under `with`", err)
+		}
 		kinds := slices.DeleteFunc([]string{"every", "cron", "when", "on_start"}, func(key string) bool { return !node.Get(key).Exists() })
 		if len(kinds) != 1 || kinds[0] == "on_start" && !t.OnStart {
 			entry.Key.Errorf("trigger %q needs just one of `every: 10m`, `cron: \"0 7 * * *\"`, `when: CONDITION` and `on_start: true`", entry.Name)

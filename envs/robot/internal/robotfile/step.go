@@ -9,6 +9,7 @@ import (
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
 	"s1edge/envs/robot/internal/formula"
+	"s1edge/runtime/action"
 )
 
 // A Step is one item of `do` or `on_stop`, as written.
@@ -19,6 +20,16 @@ type Step struct {
 	arguments []argument
 	Until     *formula.Expr
 	lasts     *formula.Template
+	// only is set in each of the steps that ${arm}.move stands for, to the value that picks it.
+	only action.Field
+}
+
+func (s Step) isPicked(source formula.Source) bool {
+	if s.only.Name == "" {
+		return true
+	}
+	value, _ := source(formula.Ref{Name: s.only.Name}) // a fixed choice is always known
+	return value == s.only.Value
 }
 
 type argument struct {
@@ -110,6 +121,9 @@ func (s Step) String() string {
 	}
 	if s.Until != nil {
 		text += ", until " + s.Until.String()
+	}
+	if s.only.Name != "" {
+		text += fmt.Sprintf(", if %s is %s", s.only.Name, s.only.Value)
 	}
 	return text
 }
