@@ -27,7 +27,7 @@ LIVE_PORT ?= 8750
 SYSTEMD       ?= 247:bullseye 252:bookworm 257:trixie
 SYSTEMD_ROOTS ?= bin/systemd
 
-.PHONY: build cross dist test test-board test-camera test-dist test-physics test-live test-openai live-server test-systemd lint api released-api campaign mutate fuzz bench bench-heartbeat packages clean
+.PHONY: build cross dist test test-arduino test-board test-camera test-dist test-physics test-live test-openai live-server test-systemd lint api released-api campaign mutate fuzz bench bench-heartbeat packages clean
 
 build:
 	$(BUILD) -o bin/s1edge ./cmd/s1edge
@@ -45,6 +45,11 @@ dist:
 # -count=1, because the test cache does not see the binary that the tests build.
 test: packages
 	S1EDGE_REQUIRE_PROGRAMS=1 go test $(RACE) -count=1 ./...
+
+test-arduino:
+	@.ci/packages gcc:gcc avr-g++:gcc-avr /usr/lib/avr/include/stdio.h:avr-libc /usr/include/libelf.h:libelf-dev \
+		/usr/share/arduino/hardware/arduino/avr/platform.txt:arduino-core-avr /usr/include/simavr/sim_avr.h:libsimavr-dev
+	go test $(SUITES)/devicetest -count=1 -v -run Sketch -arduino /usr/share/arduino/hardware/arduino/avr
 
 test-board:
 	@.ci/packages qemu-system-aarch64:qemu-system-arm

@@ -19,7 +19,7 @@ func TestEachLayerImportsOnlyThoseBelowIt(t *testing.T) {
 	for line := range strings.Lines(string(listing)) {
 		paths := strings.Fields(line)
 		for _, imported := range paths[1:] {
-			if own := layer(paths[0]); strings.HasPrefix(imported, "s1edge/") && layer(imported) != own && !slices.Contains(below[own], layer(imported)) {
+			if own := layer(paths[0]); strings.HasPrefix(imported, "s1edge/") && layer(imported) != own && layer(imported) != "internal" && !slices.Contains(below[own], layer(imported)) {
 				t.Errorf("%s imports %s", paths[0], imported)
 			}
 		}

@@ -9,13 +9,12 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"slices"
-	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"s1edge/internal/child"
 	"s1edge/internal/picture"
 )
 
@@ -31,7 +30,7 @@ func (c *camera) readCommand(ctx context.Context, publish func(news)) error {
 	defer ours.Close()
 	var said lastLine
 	command := exec.Command(c.command[0], c.command[1:]...)
-	command.Env, command.Stderr, command.ExtraFiles, command.WaitDelay = environment(), &said, []*os.File{theirs}, beforeRetry
+	command.Env, command.Stderr, command.ExtraFiles, command.WaitDelay = child.Environment(), &said, []*os.File{theirs}, beforeRetry
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	opened := time.Now()
 	frames, err := command.StdoutPipe()
@@ -63,15 +62,6 @@ func killOnHangup(pipe *os.File, group int) error {
 		}
 	}
 	return nil
-}
-
-// environment is what a command needs to find its programs and libraries. Ours may hold keys under any name.
-func environment() []string {
-	names := []string{"PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR", "XDG_RUNTIME_DIR", "LD_LIBRARY_PATH"}
-	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return !slices.Contains(names, name)
-	})
 }
 
 // A lastLine keeps the start of the last line that has anything in it.

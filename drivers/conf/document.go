@@ -156,6 +156,15 @@ func (n Node) Path() string {
 	return filepath.Join(filepath.Dir(n.file), path)
 }
 
+// Folder returns the folder of n's file, by the same name from wherever that was loaded.
+func (n Node) Folder() string {
+	folder, _ := filepath.Abs(filepath.Dir(n.file)) // if that fails, it is the working folder
+	if resolved, err := filepath.EvalSymlinks(folder); err == nil {
+		return resolved
+	}
+	return folder
+}
+
 // Include reads the YAML or JSON file that n names. Mistakes in it are
 // reported with its own name and lines. fix says what to do if it is missing or empty.
 func (n Node) Include(fix string) Node {

@@ -29,7 +29,7 @@ func Driver() driver.Driver { return driver.Driver{Name: "grbl", Configure: conf
 
 func configure(section conf.Node) driver.Spec {
 	c := readConfig(section)
-	address := port.Configure(section, 115_200)
+	address := port.ConfigureNetwork(section, 115_200)
 	address.Boot = section.Get("boot").Duration(2 * time.Second)
 	return driver.Spec{
 		Port: address, Operations: c.operations(), Readings: c.readings(), Places: c.places(),

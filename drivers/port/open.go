@@ -5,37 +5,30 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"time"
 
 	"go.bug.st/serial"
 	"golang.org/x/sys/unix"
-
-	"s1edge/drivers/conf"
 )
 
-// An Address says where a serial port is and how fast it runs, at 8N1.
-type Address struct {
-	Path string
-	Baud int
-	Boot time.Duration // how long the device takes to start, if opening the port resets it
-}
-
-// Configure reads the `port` and `baud` keys of a device's section.
-func Configure(section conf.Node, defaultBaud int) *Address {
-	return &Address{
-		Path: section.Need("port", "/dev/ttyACM0").Path(),
-		Baud: section.Get("baud").IntIn(300, 12_000_000, defaultBaud),
+// Open opens a serial port, connects to a host, or starts a program.
+func Open(address Address) (*Port, error) {
+	switch {
+	case address.Command != nil:
+		return start(address)
+	case address.IsNetwork():
+		return dial(address)
 	}
+	return openSerial(address)
 }
 
-// Open opens and sets up a serial port.
+// openSerial opens and sets up a serial port.
 //
 // The serial library sets the line up, and is then let go: its reads time out
 // without an error, its writes cannot be interrupted, a write after its Close
 // reaches whatever took the descriptor, and children inherit it. The bytes go
 // through an os.File, which has none of these faults. That file is opened
 // first, so that the library's Close is not the last and does not drop DTR.
-func Open(address Address) (*Port, error) {
+func openSerial(address Address) (*Port, error) {
 	file, err := os.OpenFile(address.Path, os.O_RDWR|unix.O_NOCTTY|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, explain(address.Path, err)
@@ -53,10 +46,18 @@ func Open(address Address) (*Port, error) {
 
 // Adopt wraps a port that another process opened and handed over. Nothing is
 // sent, and the device is not reset.
-func Adopt(path string, file *os.File) *Port { return New(path, tty{file}) }
+func Adopt(path string, file *os.File) *Port {
+	if info, err := file.Stat(); err == nil && info.Mode()&fs.ModeSocket != 0 {
+		return New(path, socket{file, adoptProgram(file)})
+	}
+	return New(path, tty{file})
+}
 
 // File returns the port's descriptor, to hand to another process, or nil if it has none.
 func (p *Port) File() *os.File {
+	if s, is := p.conn.(socket); is {
+		return s.File
+	}
 	device, _ := p.conn.(tty)
 	return device.File
 }
@@ -97,7 +98,5 @@ func (t tty) DiscardOutput() { t.flush(unix.TCOFLUSH) }
 
 // flush ignores errors: the Read or Write that follows meets the same one.
 func (t tty) flush(queue int) {
-	if raw, err := t.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { _ = unix.IoctlSetInt(int(fd), unix.TCFLSH, queue) })
-	}
+	control(t.File, func(fd int) { _ = unix.IoctlSetInt(fd, unix.TCFLSH, queue) })
 }

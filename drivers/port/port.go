@@ -1,6 +1,6 @@
-// Package port is the serial port that every serial driver shares. All of its
-// calls take a context, no byte leaves once that context is done, and a closed
-// or unplugged port says which it is.
+// Package port is the wire that every serial driver shares: a serial port, a TCP
+// connection, or a program's input and output. All of its calls take a context, no byte
+// leaves once that context is done, and a closed or unplugged port says which it is.
 package port
 
 import (
@@ -30,7 +30,7 @@ type Conn interface {
 	SetWriteDeadline(time.Time) error
 }
 
-// A Port is an open serial port. One Read and one Write run at a time; others
+// A Port is an open wire. One Read and one Write run at a time; others
 // wait, for as long as their context lasts.
 type Port struct {
 	path             string
@@ -101,6 +101,9 @@ func (p *Port) transfer(ctx context.Context, lock *semaphore.Weighted, setDeadli
 		return n, fmt.Errorf("%s: %w", p.path, ErrClosed)
 	default:
 		p.gone.Store(true)
+		if s, is := p.conn.(socket); is {
+			return n, fmt.Errorf("%s: %w %s", p.path, ErrGone, s.explain(err))
+		}
 		return n, fmt.Errorf("%s: %w (%v); check the USB cable", p.path, ErrGone, err) //nolint:errorlint // the cause is for people only
 	}
 }

@@ -22,6 +22,7 @@ type board struct {
 	*protocol.Protocol
 	host        driver.Host
 	unsolicited []*protocol.Reading // those that are not polled
+	buffered    bool                // a network or a pipe lies between, in which replies can wait unseen
 
 	writing *semaphore.Weighted
 

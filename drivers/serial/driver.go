@@ -14,9 +14,12 @@ import (
 func Driver() driver.Driver { return driver.Driver{Name: "serial", Configure: configure} }
 
 func configure(section conf.Node) driver.Spec {
-	p := protocol.Read(section, "driver", "port", "baud", "boot", "log_kb")
-	address := port.Configure(section, 115_200)
+	p := protocol.Read(section, "driver", "port", "command", "baud", "boot", "log_kb")
+	address := port.ConfigureAny(section, 115_200)
 	address.Boot = section.Get("boot").Duration(0)
+	if stop := section.Get("stop"); !address.IsSerial() && stop.IsMap() && !stop.Get("expect").Exists() {
+		stop.Errorf("over a network or to a program, only a reply shows that a stop has arrived; have the device answer it, and add `expect: ^STOPPED`")
+	}
 	spec := driver.Spec{
 		Port:    address,
 		Stop:    fmt.Sprintf("Sends %q; the board gives no reply to confirm it.", p.Stop.Send),
@@ -34,7 +37,11 @@ func configure(section conf.Node) driver.Spec {
 		spec.Readings = append(spec.Readings, r.Reading)
 	}
 	logSize := readLogSize(section.Get("log_kb"), &spec)
-	spec.New = func(host driver.Host) driver.Device { return newBoard(p, logSize, host) }
+	spec.New = func(host driver.Host) driver.Device {
+		b := newBoard(p, logSize, host)
+		b.buffered = !address.IsSerial()
+		return b
+	}
 	return spec
 }
 

@@ -28,6 +28,9 @@ type request struct {
 	grace          time.Duration       // how long its reply may take once a later one has come
 	follows        int                 // of a stop: how many operations went before it
 	cancelsPartial bool                // the board may have held half a line when it was sent
+	// awaitsStops holds an operation back while a repeated stop is still to be answered. A process that
+	// took over could not tell that reply, from before the operation, from the one to its own stop.
+	awaitsStops bool
 
 	number   int // in the order of sending, from 1
 	sentAt   time.Time
@@ -62,7 +65,7 @@ func (r *request) accepts(line string) bool {
 // clashes reports whether two requests' replies could be confused. Any two
 // operations clash, since an error reply fits both.
 func (r *request) clashes(other *request) bool {
-	if r.kind == other.kind && (r.kind == operationRequest || r.line == other.line) {
+	if r.kind == other.kind && (r.kind == operationRequest || r.line == other.line) || r.kind == stopRequest && other.awaitsStops {
 		return true
 	}
 	return slices.ContainsFunc(r.patterns(), func(p *protocol.Pattern) bool {

@@ -9,6 +9,7 @@ import (
 
 // sendOperation sends an operation as soon as its reply cannot be mistaken.
 func (b *board) sendOperation(ctx context.Context, r *request) error {
+	r.awaitsStops = b.buffered
 	b.Locked(func() { b.queued = r })
 	defer b.Locked(func() {
 		if b.queued == r {

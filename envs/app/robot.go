@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"log"
 	"slices"
 	"strings"
 
@@ -23,6 +24,8 @@ type Robot struct {
 	Live      []string      // the mqtt devices that listen to their real brokers all the same
 	Pace      driver.Pace   // slow its motion
 	Remember  action.Fields // a person's corrections of memory, which confirm the rest
+	// Stderr is told what a device's program prints on its standard error, and must not block. If nil, that goes to package log.
+	Stderr func(device, line string)
 
 	guarded *guardedRobot // once it is open
 }
@@ -96,7 +99,9 @@ type guardedRobot struct {
 // guard claims the robot before it reads its memory, which a run that has
 // it already may be changing. It opens no device.
 func (r *Robot) guard(how robot.GuardOptions) (*guardedRobot, error) {
-	how.Simulated = r.Simulated
+	if how.Simulated, how.Stderr = r.Simulated, r.Stderr; r.Stderr == nil {
+		how.Stderr = func(device, line string) { log.Printf("%s: %q", device, line) }
+	}
 	guard, err := robot.NewGuard(r.File, how)
 	if err != nil {
 		return nil, err

@@ -12,7 +12,7 @@ import (
 	"s1edge/drivers/conf"
 )
 
-//go:embed *.yaml *.json *.py
+//go:embed *.yaml *.json *.py *.ino
 var files embed.FS
 
 // SO101 is the calibration that comes with each example of that arm.
@@ -33,6 +33,7 @@ func All() []Example {
 		{"stack", "the same arm, which stacks blocks wherever a camera sees them", []string{"stack.yaml", SO101, "detector.py"}},
 		{"inspect", "a sorter that shows each part to the model, and sends it left or right", []string{"inspect.yaml"}},
 		{"cart", "a cart whose microcontroller takes a line of text per command", []string{"cart.yaml"}},
+		{"winch", "a device of your own, as a Python program and as an Arduino sketch", []string{"winch.yaml", "winch.py", "winch.ino"}},
 		{"feeder", "a belt feeder whose fault lies deep in a long serial log, for the relevance filter", []string{"feeder.yaml"}},
 		{"rover", "a rover on a Pi's pins, with two motors, a bumper and I2C sensors", []string{"rover.yaml"}},
 		{"servo-arm", "an arm of hobby servos", []string{"servo-arm.yaml"}},

@@ -4,8 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"os"
 
+	"s1edge/internal/child"
 	"s1edge/runtime/sentinel"
 	"s1edge/runtime/stop"
 	"s1edge/runtime/trace"
@@ -34,14 +34,14 @@ type sentinelPlan struct {
 func StartSentinel(space *Space, handover Handover, args []string) (*sentinel.Sentinel, error) {
 	given, child := sentinelPlan{Handover: handover, Name: space.Name, Stops: space.Stops}, handover.Child
 	if child != nil {
-		given.Group = child.group
+		given.Group = child.process.Group
 	}
 	plan, _ := json.Marshal(given) // its plan is JSON already
 	started, err := sentinel.Start(sentinel.Config{Args: args, Plan: plan, Heartbeat: space.SentinelHeartbeat})
 	if err != nil || child == nil {
 		return started, err
 	}
-	if err := errors.Join(started.Hold("in", child.In), started.Hold("out", child.Out), started.Hold("errors", child.errors)); err != nil {
+	if err := errors.Join(started.Hold("in", child.In), started.Hold("out", child.Out), started.Hold("errors", child.process.Stderr)); err != nil {
 		started.Dismiss()
 		return nil, err
 	}
@@ -63,16 +63,14 @@ func RunSentinel(takeovers map[string]Takeover, watch func(trace.Record)) error 
 	if loss == nil {
 		return nil
 	}
-	var child *Child
-	if given.Group > 0 {
-		held := func(name string) *os.File { return loss.Held[name] } // the methods of a nil file fail
-		child = &Child{In: held("in"), Out: held("out"), errors: held("errors"), group: given.Group, drained: make(chan struct{})}
-		go child.relay(nil)
-		defer child.Close()
+	var adopted *Child
+	if held := loss.Held; given.Group > 0 { // the methods of a nil file fail
+		adopted = &Child{In: held["in"], Out: held["out"], process: child.Adopt(given.Group, held["errors"])}
+		defer adopted.Close()
 	}
 	var targets []stop.Target
 	if given.Stops {
-		targets = []stop.Target{{Name: given.Name, Stop: takeovers[given.Kind](given.Plan, child)}}
+		targets = []stop.Target{{Name: given.Name, Stop: takeovers[given.Kind](given.Plan, adopted)}}
 	}
 	return loss.Report(trace.StopOf(stop.All(loss.Cause, targets)), watch)
 }

@@ -24,6 +24,8 @@ type GuardOptions struct {
 	// Stop is called for `s1edge stop`. It returns when the devices have answered.
 	// If it is nil, or returns nil, that stop is unconfirmed.
 	Stop func(ending.Cause) *trace.Stop
+	// Stderr, if set, is told what a device's program prints on its standard error. It must not block.
+	Stderr func(device, line string)
 }
 
 // NewGuard claims a robot and starts its sentinel. It opens no device.

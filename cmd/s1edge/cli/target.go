@@ -58,6 +58,7 @@ func (o *options) loadTarget(args []string) (app.Target, error) {
 	if err != nil {
 		return nil, err
 	}
+	target.Stderr = func(device, line string) { o.printer.Aside(device, line) }
 	return target, o.overRobot(target)
 }
 

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"s1edge/boards"
+	"s1edge/drivers/driver"
 	"s1edge/drivers/port"
 	"s1edge/envs/robot/internal/device"
 	"s1edge/envs/robot/internal/readings"
@@ -70,10 +71,16 @@ func examineBoard(file *robotfile.File, simulated bool) checkup.Finding {
 func examineDevice(ctx context.Context, c *device.Connection, simulated bool) (findings []checkup.Finding) {
 	add := func(detail string, err error) { findings = append(findings, checkup.Of(c.Name, detail, err)) }
 	parts, err := c.Examine(ctx)
-	if c.Port != nil && !simulated {
+	switch {
+	case c.Port != nil && !simulated && c.Port.IsSerial():
 		findings = examinePort(c.Name, c.Port.Path, port.ByID, os.DirFS("/"), err)
-	} else if err != nil {
+	case c.Port != nil && !simulated:
+		add(c.Port.Path+" is open", err)
+	case err != nil:
 		add("", err)
+	}
+	if c.Port != nil && c.Port.IsNetwork() && slices.ContainsFunc(c.Operations, func(o driver.Operation) bool { return o.Effect == driver.Moves }) {
+		findings = append(findings, checkup.Warn(c.Name, "it moves, and is reached over a network; if that fails, only a watchdog in the device can stop it, so give it one"))
 	}
 	if err != nil {
 		return findings

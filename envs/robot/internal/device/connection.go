@@ -157,6 +157,7 @@ func (c *Connection) forget(s *session, sample driver.Sample) {
 
 // Connect opens the device and watches it, unless that is so already.
 func (c *Connection) Connect(ctx context.Context) error {
+	c.dropEndedProgram(ctx)
 	s, err := c.session(ctx, func(s *session) bool { return s.connected.Load() && !s.faulted.Load() })
 	if err != nil || s.connected.Load() {
 		return c.fault(err)

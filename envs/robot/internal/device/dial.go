@@ -21,7 +21,7 @@ type dialling struct {
 // kernel, so it holds no lock meanwhile, and does not wait past ctx.
 func (c *Connection) openPort(ctx context.Context) error {
 	c.mu.Lock()
-	if c.port != nil && c.port.Gone() && ctx.Err() == nil {
+	if c.port != nil && c.port.Gone() && c.Port.Command == nil && ctx.Err() == nil {
 		c.drop(true)
 	}
 	if c.Port == nil || c.port != nil || c.closed || ctx.Err() != nil {
@@ -41,6 +41,16 @@ func (c *Connection) openPort(ctx context.Context) error {
 		return fmt.Errorf("%s has not opened yet: %w", c.Port.Path, ctx.Err())
 	case <-time.After(longestCall):
 		return fmt.Errorf("%s has not opened in %s; its USB adapter has hung, so plug it in again", c.Port.Path, longestCall)
+	}
+}
+
+// dropEndedProgram lets a Connect start a device's program again. A stop never does,
+// since the new one could not say what has become of the old one's work.
+func (c *Connection) dropEndedProgram(ctx context.Context) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.port != nil && c.port.Gone() && c.Port.Command != nil && ctx.Err() == nil {
+		c.drop(true)
 	}
 }
 

@@ -87,10 +87,10 @@ func (c *claims) close() {
 	c.released.Wait()
 }
 
-// port claims the port that is at a path now, if there is one.
-func (c *claims) port(device, path string) error {
-	key, _ := port.Identity(path)
-	return explainClaim(path, c.set("device "+device, key))
+// port claims the port that is at an address now, if there is one.
+func (c *claims) port(device string, address port.Address) error {
+	key, _ := address.Identity()
+	return explainClaim(address.Path, c.set("device "+device, key))
 }
 
 // parts claims a device's pins and addresses.
@@ -116,10 +116,17 @@ func explainClaim(what string, err error) error {
 
 // dial is a Dial that claims a port before it opens it.
 func (c *claims) dial(device string, address port.Address) (*port.Port, error) {
-	if err := c.port(device, address.Path); err != nil {
+	if err := c.port(device, address); err != nil {
 		return nil, err
 	}
-	return port.Open(address)
+	resolved, err := address.Resolve()
+	if err == nil && resolved != address { // another file may have another name for the host
+		err = c.port(device+" by number", resolved)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return port.Open(resolved)
 }
 
 // hardware claims a robot's ports, its parts of the board and its memory.
@@ -132,13 +139,13 @@ func (c *claims) hardware(file *robotfile.File, stateDir string) error {
 		if d.Port == nil {
 			continue
 		}
-		if key, present := port.Identity(d.Port.Path); present {
+		if key, _ := d.Port.Identity(); key != "" {
 			if owner, shared := owners[key]; shared {
 				return fmt.Errorf("%s and %s are on one port under two names; give each device its own", owner, d.Name)
 			}
 			owners[key] = d.Name
 		}
-		if err := c.port(d.Name, d.Port.Path); err != nil {
+		if err := c.port(d.Name, *d.Port); err != nil {
 			return fmt.Errorf("%s: %w", d.Name, err)
 		}
 	}

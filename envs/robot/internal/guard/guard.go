@@ -21,6 +21,7 @@ type Options struct {
 	StateDir            string
 	SentinelArgs        []string
 	Stop                func(ending.Cause) *trace.Stop
+	Stderr              func(device, line string)
 }
 
 // stop takes no answer for an unconfirmed stop, since the program may still be driving the devices.
@@ -38,21 +39,25 @@ func (o Options) stop() trace.Stop {
 type Guard struct {
 	claims   *claims
 	sentinel *sentinel.Sentinel // nil where there is none
+	stderr   func(device, line string)
 }
 
 // heldPort begins the name of each port that the sentinel holds. All else that
-// it holds is a claim.
+// it holds is a claim, or a heldStderr.
 const heldPort = "port "
 
 // wrongPort is a second name for one that has answered as another device.
 const wrongPort = heldPort + "of another device: "
+
+// heldStderr begins the name of the standard error of a device's program.
+const heldStderr = "stderr "
 
 // New claims a robot and starts its sentinel. It opens no device.
 func New(file *robotfile.File, options Options) (*Guard, error) {
 	// A guard that fails waits for its answers, and its caller cannot give one until it has returned.
 	var err error
 	settled := make(chan struct{})
-	g := &Guard{claims: newClaims(func() claim.Answer {
+	g := &Guard{stderr: options.Stderr, claims: newClaims(func() claim.Answer {
 		if <-settled; err != nil {
 			return claim.Answer{Simulated: options.Simulated}
 		}
@@ -95,8 +100,15 @@ func (g *Guard) Dial(device string, address port.Address) (*port.Port, error) {
 	// A port is dialled again only when it has gone. While anyone holds the
 	// old one, the device would come back under another name.
 	g.share(heldPort+device, nil)
+	if address.Command != nil && g.stderr != nil {
+		logged := *address.Command
+		logged.Log, address.Command = func(line string) { g.stderr(device, line) }, &logged
+	}
 	opened, err := g.claims.dial(device, address)
 	if err == nil {
+		if stderr := opened.Stderr(); stderr != nil {
+			g.share(heldStderr+device, stderr)
+		}
 		g.share(heldPort+device, opened.File())
 	}
 	return opened, err

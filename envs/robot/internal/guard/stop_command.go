@@ -137,7 +137,7 @@ func ask(holder *claim.Holder, key string) (claim.Answer, error) {
 // identity returns the keys of the device's claims, and whether this computer can have the device.
 func identity(d *robotfile.Device) (keys []string, present bool) {
 	if d.Port != nil {
-		key, present := port.Identity(d.Port.Path) // nobody holds an empty one
+		key, present := d.Port.Identity() // nobody holds an empty one
 		return []string{key}, present
 	}
 	for _, part := range d.Parts {
@@ -218,9 +218,21 @@ func (c *controllers) askAbout(keys []string) verdict {
 	return said
 }
 
+func isHeld(key string) bool {
+	holder, found := claim.Find(key)
+	if found {
+		holder.Close()
+	}
+	return found
+}
+
 func stopDevice(file *robotfile.File, d *robotfile.Device, mistakes error, others *controllers) trace.DeviceStop {
 	keys, _ := identity(d)
 	began := time.Now()
+	if d.Valid && d.Port != nil && d.Port.IsNetwork() && !isHeld(keys[0]) { // its controller may have another name for the host
+		resolved, _ := d.Port.Resolve() // the dial meets the same failure
+		keys[0], _ = resolved.Identity()
+	}
 	said := others.askAbout(keys)
 	if said.confirmed {
 		return trace.DeviceStop{Device: d.Name, Outcome: trace.Confirmed, Attempts: 1, LatencyMS: trace.Milliseconds(time.Since(began))}
@@ -235,7 +247,7 @@ func stopDevice(file *robotfile.File, d *robotfile.Device, mistakes error, other
 	held := newClaims(func() claim.Answer { return claim.Answer{Stop: stopIt()} })
 	defer held.close()
 	alone = device.NewSet(&robotfile.File{Board: file.Board, Devices: []*robotfile.Device{d}}, device.Options{Dial: func(name string, address port.Address) (*port.Port, error) {
-		_ = held.port(name, address.Path) // a stop always counts, even against a holder that could not give it
+		_ = held.port(name, address) // a stop always counts, even against a holder that could not give it
 		return port.Open(address)
 	}})
 	defer alone.Close()

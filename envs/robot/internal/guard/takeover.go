@@ -2,11 +2,14 @@ package guard
 
 import (
 	"encoding/json"
+	"errors"
+	"io"
 	"strings"
 	"sync"
 	"time"
 
 	"s1edge/drivers/driver"
+	"s1edge/drivers/port"
 	"s1edge/envs/robot/internal/claim"
 	"s1edge/envs/robot/internal/device"
 	"s1edge/envs/robot/internal/robotfile"
@@ -66,18 +69,33 @@ func takeOver(file *robotfile.File, loss *sentinel.Loss, simulated bool) (stoppe
 		return last
 	}
 	held := newClaims(func() claim.Answer { return claim.Answer{Simulated: simulated, Stop: stopAll()} })
-	devices := device.NewSet(file, device.Options{Dial: held.dial})
+	devices := device.NewSet(file, device.Options{Dial: func(name string, address port.Address) (*port.Port, error) {
+		if address.Command != nil {
+			return nil, errors.New("its program was not running, and the sentinel starts none; run `s1edge stop FILE`")
+		}
+		return held.dial(name, address)
+	}})
 	for _, c := range devices.Connections {
 		c.Adopt(loss.Held[heldPort+c.Name], loss.Held[wrongPort+c.Name] != nil)
 	}
 	targets = devices.Targets()
+	var unused []*port.Port
 	for name, descriptor := range loss.Held {
-		if descriptor != nil && !strings.HasPrefix(name, heldPort) {
+		switch {
+		case descriptor == nil:
+		case strings.HasPrefix(name, heldStderr):
+			go io.Copy(io.Discard, descriptor) //nolint:errcheck // it only keeps the program from blocking
+		case !strings.HasPrefix(name, heldPort):
 			held.inherit(name, descriptor)
+		case len(file.Devices) == 0: // it was only being read, but a program still has to be ended
+			unused = append(unused, port.Adopt(name, descriptor))
 		}
 	}
 	return new(stopAll()), func() {
 		held.close()
 		devices.Close()
+		for _, open := range unused {
+			_ = open.Close()
+		}
 	}
 }

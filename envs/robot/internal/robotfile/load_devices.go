@@ -54,7 +54,7 @@ func (l *loader) readDevices(root conf.Node) {
 		if d.Valid || len(d.Readings) > 0 {
 			l.scope.Groups[d.Name] = readingSymbols(d)
 		}
-		if d.Port != nil && d.Port.Path != "" {
+		if d.Port != nil && d.Port.Path != "" && d.Port.Command == nil {
 			if owner, shared := owners[d.Port.Path]; shared {
 				entry.Value.Get("port").Errorf("%s is the port of %s already; give each device its own", d.Port.Path, owner)
 			}

@@ -54,7 +54,7 @@ func (s *Simulation) Path(device string) string { return s.terminals[device].Pat
 
 // Dial opens the emulator's port in place of the device's.
 func (s *Simulation) Dial(device string, address port.Address) (*port.Port, error) {
-	address.Path = s.Path(device)
+	address.Path, address.Command = s.Path(device), nil
 	return port.Open(address)
 }
 
