@@ -1,4 +1,5 @@
 // A device for s1edge on an Arduino Uno, which speaks the lines of winch.yaml.
+#include <Arduino.h>
 #include <avr/wdt.h>
 
 const int MOTOR = 9;    // PWM to the motor's driver; give it a pull-down, since it floats during a reset

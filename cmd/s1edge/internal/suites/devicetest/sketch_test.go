@@ -30,7 +30,7 @@ func compile(t *testing.T) (uno, firmware string) {
 		sketch = append(sketch, filepath.Join(core, source))
 	}
 	for _, line := range [][]string{
-		slices.Concat(sketch, []string{"-include", "Arduino.h", "-x", "c++", rig.Source("envs/examples/winch.ino")}),
+		slices.Concat(sketch, []string{"-x", "c++", rig.Source("envs/examples/winch.ino")}),
 		{"gcc", "-O2", "-I/usr/include/simavr", "-o", uno, "testdata/uno.c", "-lsimavr", "-lelf"},
 	} {
 		if said, err := exec.Command(line[0], line[1:]...).CombinedOutput(); err != nil {
