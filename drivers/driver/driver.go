@@ -13,6 +13,7 @@ import (
 	"s1edge/boards"
 	"s1edge/boards/boardsim"
 	"s1edge/drivers/conf"
+	"s1edge/drivers/policy"
 	"s1edge/drivers/port"
 )
 
@@ -28,6 +29,7 @@ type Driver struct {
 type Spec struct {
 	Port       *port.Address // nil if it has no serial port
 	Feed       *Feed         // nil if it listens to no topic
+	Follow     *Follow       // nil if it follows no policy
 	Wiring     Wiring        // what it uses of the board
 	Start      *Start        // nil if it can tell where it is
 	Places     *Places       // nil if it cannot be taught any
@@ -56,12 +58,23 @@ type Start struct {
 	Emulated func(section conf.Node) string
 }
 
-// Host is what the runtime lends to a device. Report and Fault never block.
+// A Follow is for a device that takes goals from a policy in another process.
+type Follow struct {
+	Socket string // its path
+	// StandIn reads from the device's section of `sim:` what plays the policy there. With nil, a real one does.
+	StandIn func(section conf.Node) policy.Script
+}
+
+// Host is what the runtime lends to a device. Report, Fault and Remark never block.
 type Host struct {
 	Port   *port.Port              // open, if the Spec has one; the runtime closes it
 	Header *boards.Header          // the way to the Spec's Wiring; the runtime closes it
 	Report func(samples ...Sample) // publishes readings that were measured just now
 	Fault  func(error)             // reports a fault, which stops the robot
+	// Remark is for Do, before it returns. It adds to the action's result, however that ends.
+	Remark func(text string)
+	// Policy is set if the Spec has a Follow. The runtime opens and closes it.
+	Policy *policy.Socket
 	// Pace is how fast its operations that are Paced are to move.
 	Pace Pace
 	// Rest lets its Watch spare the processor between runs.

@@ -38,6 +38,8 @@ type Operation struct {
 	// Lasts is set if the device keeps going after Do has returned. The
 	// runtime then ends the operation with Stop, after this long at most.
 	Lasts time.Duration
+	// Attended goes with Lasts if Do itself goes on until its context is done, or until the operation is over sooner.
+	Attended bool
 	// Timeout is a time, at full speed, that Do never takes unless it has hung. The
 	// runtime then stops the robot. Without this or Lasts, only the run's time limit does.
 	Timeout time.Duration

@@ -27,13 +27,14 @@ type config struct {
 	gripEffort percent
 	gripOpen   percent
 	model      *kinematics.Model // nil without `kinematics`
+	following  *followConfig     // nil without `follow`
 }
 
 type percent float64
 
 func readConfig(section conf.Node) *config {
 	section.Only("driver", "port", "baud", "calibration", "joints", "gripper", "poses", "retreat_to",
-		"speed", "tolerance", "max_lead", "effort", "grip_effort", "grip_open", "kinematics", "workspace", "keep_out", "zeros")
+		"speed", "tolerance", "max_lead", "effort", "grip_effort", "grip_open", "kinematics", "workspace", "keep_out", "zeros", "follow")
 	c := &config{
 		port: port.Configure(section, bauds[0]),
 		limits: motion.Limits{
@@ -44,6 +45,7 @@ func readConfig(section conf.Node) *config {
 		effort:     percent(section.Get("effort").NumberIn(20, 100, 80)),
 		gripEffort: percent(section.Get("grip_effort").NumberIn(10, 70, 30)),
 		gripOpen:   percent(section.Get("grip_open").NumberIn(10, 100, 60)),
+		following:  readFollow(section.Get("follow")),
 	}
 	if !slices.Contains(bauds, c.port.Baud) {
 		section.Get("baud").Errorf("the arm cannot run at %d baud; use 1000000 (the factory setting), 500000, 250000, 128000 or 115200", c.port.Baud)

@@ -32,6 +32,10 @@ func Driver() driver.Driver {
 			spec.Operations = append(spec.Operations, reachOperation(spec.Operations[0]))
 			spec.Geometry, spec.Plan = c.geometry(), c.plan
 		}
+		if c.following != nil {
+			spec.Operations = append(spec.Operations, c.following.operation())
+			spec.Follow = &driver.Follow{Socket: c.following.socket, StandIn: c.readScript}
+		}
 		return spec
 	}}
 }
@@ -59,7 +63,8 @@ func (c *config) readings() []driver.Reading {
 
 // emulate builds the arm that the robot file describes, from its `sim:` section.
 func (c *config) emulate(section conf.Node) driver.Emulator {
-	section.Only("start", "objects")
+	section.Only("start", "objects", "policy")
+	c.readScript(section) // for its mistakes
 	world := feetechsim.Config{
 		Calibration: feetechsim.Calibration{},
 		Gripper:     c.gripper,

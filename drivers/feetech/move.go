@@ -29,6 +29,8 @@ func (a *arm) Do(ctx context.Context, operation string, args driver.Args) error 
 		return a.grip(ctx)
 	case operation == "release" && a.jaws != nil:
 		return a.move(ctx, a.jawsOpen)
+	case operation == "follow" && a.following != nil:
+		return a.follow(ctx, args["task"].Text)
 	}
 	return fmt.Errorf("the arm has no operation %q; `s1edge tools` lists what it can do", operation)
 }
@@ -46,10 +48,7 @@ func (a *arm) move(ctx context.Context, route router) error {
 	if err != nil {
 		return err
 	}
-	executor := motion.Executor{Period: motion.Period, Use: func(ctx context.Context, step func(motion.Servos) error) error {
-		return a.bus.Use(ctx, func(tx *bus.Transaction) error { return step(movingServos{a, tx, a.servosIn(move.To)}) })
-	}}
-	err = executor.Run(ctx, move)
+	err = a.executor(a.servosIn(move.To)).Run(ctx, move)
 	if stall, stalled := errors.AsType[motion.StallError](err); stalled {
 		s := a.servosIn(stall.At)[0]
 		return fmt.Errorf("%s %w at %.1f degrees on its way to %.1f; clear what is in its way, or lighten the load",
@@ -62,12 +61,19 @@ func (a *arm) move(ctx context.Context, route router) error {
 	return err
 }
 
-func (a *arm) prepare(tx *bus.Transaction, route router) (motion.Move, error) {
+func (a *arm) executor(moving []*servo) motion.Executor {
+	return motion.Executor{Period: motion.Period, Use: func(ctx context.Context, step func(motion.Servos) error) error {
+		return a.bus.Use(ctx, func(tx *bus.Transaction) error { return step(movingServos{a, tx, moving}) })
+	}}
+}
+
+// startingPose is the first setpoint of a motion.
+func (a *arm) startingPose(tx *bus.Transaction) (motion.Pose, error) {
 	if !a.live {
-		return motion.Move{}, errors.New("the arm was told to move before it was enabled; start the run again")
+		return nil, errors.New("the arm was told to move before it was enabled; start the run again")
 	}
 	if err := a.pollHealthy(tx); err != nil {
-		return motion.Move{}, err
+		return nil, err
 	}
 	// Starting from the goals, not the positions, keeps a loaded joint from
 	// dropping by its sag, and the jaws from easing their grip.
@@ -75,12 +81,21 @@ func (a *arm) prepare(tx *bus.Transaction, route router) (motion.Move, error) {
 	for _, s := range a.servos {
 		from[s.name] = max(s.angle()-lead, min(s.aim(), s.angle()+lead))
 	}
+	return from, nil
+}
+
+func (a *arm) prepare(tx *bus.Transaction, route router) (motion.Move, error) {
+	from, err := a.startingPose(tx)
+	if err != nil {
+		return motion.Move{}, err
+	}
 	poses, err := route(from)
 	if err != nil {
 		return motion.Move{}, err
 	}
 	via, target := poses[:len(poses)-1], poses[len(poses)-1]
-	return motion.Move{From: from, Via: via, To: target, Limits: a.limitsFor(a.servosIn(target)), Check: a.limitCheck(from)}, nil
+	check, _ := a.limitCheck(from)
+	return motion.Move{From: from, Via: via, To: target, Limits: a.limitsFor(a.servosIn(target)), Check: check}, nil
 }
 
 func (a *arm) servosIn(pose motion.Pose) []*servo {

@@ -139,7 +139,11 @@ func (c *config) plan(read func(reading string) (driver.Value, error)) (driver.P
 	}
 	open, widest := c.opening(here)
 	hasMoved := false // after which the jaws are clear at any opening
+	followed := false // after which there is no telling where the arm is, and each step is checked only as it runs
 	return func(operation string, args driver.Args) error {
+		if followed = followed || operation == "follow"; followed {
+			return nil
+		}
 		if to, swings := map[string]motion.Degrees{"grip": 0, "release": widest}[operation]; swings {
 			if hasMoved {
 				return nil
@@ -154,24 +158,28 @@ func (c *config) plan(read func(reading string) (driver.Value, error)) (driver.P
 	}, nil
 }
 
-// limitCheck returns the executor's check of each setpoint, as the servos will get it.
-func (a *arm) limitCheck(from motion.Pose) func(motion.Pose) error {
+// limitCheck returns the executor's check of each setpoint, as the servos will get it, and a way to try one first.
+func (a *arm) limitCheck(from motion.Pose) (refuse func(motion.Pose) error, allows func(motion.Pose) bool) {
 	if a.model == nil {
-		return nil
+		return nil, nil
 	}
 	jawsAt := func(pose motion.Pose) kinematics.Opening {
 		open, _ := a.opening(pose)
 		return kinematics.Opening{Least: open, Most: open}
 	}
 	check := a.model.Check(a.model.Angles(from), jawsAt(from))
-	return func(setpoint motion.Pose) error {
+	sent := func(setpoint motion.Pose) (kinematics.Angles, kinematics.Opening) {
 		goals := maps.Clone(from)
 		for _, s := range a.servosIn(setpoint) {
 			goals[s.name] = s.limits().Degrees(s.goalFor(setpoint))
 		}
-		if _, err := check.At(a.model.Angles(goals), jawsAt(goals)); err != nil {
+		return a.model.Angles(goals), jawsAt(goals)
+	}
+	allows = func(setpoint motion.Pose) bool { return check.Passes(sent(setpoint)) }
+	return func(setpoint motion.Pose) error {
+		if _, err := check.At(sent(setpoint)); err != nil {
 			return fmt.Errorf("it was halted, since %w; keep its targets further from its limits", err)
 		}
 		return nil
-	}
+	}, allows
 }

@@ -8,15 +8,23 @@ import (
 	"s1edge/drivers/driver"
 	"s1edge/drivers/feetech/internal/bus"
 	"s1edge/drivers/feetech/internal/sts"
+	"s1edge/drivers/internal/motion"
 	"s1edge/drivers/internal/poll"
 )
 
 // idlePeriod is the time between polls while nothing else reads the servos.
 const idlePeriod = 100 * time.Millisecond
 
+// policyPeriod takes its place while a policy is connected, which is promised the joints at 30 Hz.
+const policyPeriod = 20 * time.Millisecond
+
 // Watch polls whenever the readings are not already being kept fresh by a move.
 func (a *arm) Watch(ctx context.Context) error {
-	err := poll.Every(ctx, idlePeriod, func(ctx context.Context) error {
+	period := idlePeriod
+	if a.following != nil {
+		period = policyPeriod
+	}
+	err := poll.Every(ctx, period, func(ctx context.Context) error {
 		if err := a.bus.Use(ctx, a.pollIdle); poll.PortLost(err) {
 			return err
 		}
@@ -31,7 +39,11 @@ func (a *arm) Watch(ctx context.Context) error {
 // pollIdle is one round of Watch. What it finds wrong with the arm goes to the host.
 func (a *arm) pollIdle(tx *bus.Transaction) error {
 	var err error
-	if time.Since(a.polledAt) >= idlePeriod/2 {
+	due := idlePeriod / 2
+	if a.following != nil && a.host.Policy.Connected() {
+		due = motion.Period // so a move's own polls are enough
+	}
+	if time.Since(a.polledAt) >= due {
 		err = a.poll(tx)
 	}
 	switch {
@@ -96,6 +108,9 @@ func (a *arm) report() {
 	}
 	if a.jaws != nil {
 		samples = append(samples, driver.Sample{Name: "holding", Value: driver.Flag(a.holding())})
+	}
+	if a.following != nil {
+		a.publish()
 	}
 	a.polledAt = time.Now()
 	a.host.Report(samples...)

@@ -60,6 +60,9 @@ func (r *Robot) open(_ context.Context, a *App) (config supervise.Config, _ *sen
 }
 
 func (r *Robot) notes() (notes []string) {
+	if r.Simulated {
+		notes = r.guarded.simulation.Notes()
+	}
 	if r.Simulated && len(r.Live) > 0 {
 		notes = append(notes, "these are not simulated, and listen to the broker: "+strings.Join(r.Live, ", "))
 	}

@@ -31,6 +31,7 @@ func All() []Example {
 		{"arm", "an SO-101 arm that moves blocks between three pads", []string{"arm.yaml", SO101}},
 		{"camera", "the same arm, told where the blocks are by a camera that publishes over MQTT", []string{"camera.yaml", SO101}},
 		{"stack", "the same arm, which stacks blocks wherever a camera sees them", []string{"stack.yaml", SO101, "detector.py"}},
+		{"policy", "the same arm, with a learned skill, such as a LeRobot policy, among its actions", []string{"policy.yaml", SO101}},
 		{"inspect", "a sorter that shows each part to the model, and sends it left or right", []string{"inspect.yaml"}},
 		{"cart", "a cart whose microcontroller takes a line of text per command", []string{"cart.yaml"}},
 		{"feeder", "a belt feeder whose fault lies deep in a long serial log, for the relevance filter", []string{"feeder.yaml"}},

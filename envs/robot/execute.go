@@ -47,7 +47,9 @@ func (r *Robot) execute(permit context.Context, a *robotfile.CompiledAction, cal
 }
 
 // perform runs the steps, and returns how it went and what to remember.
-func (r *Robot) perform(ctx context.Context, a *robotfile.CompiledAction, call action.Call) (env.Result, action.Fields, error) {
+func (r *Robot) perform(ctx context.Context, a *robotfile.CompiledAction, call action.Call) (result env.Result, _ action.Fields, _ error) {
+	var remarks string
+	defer func() { result.Text, result.Routine = result.Text+remarks, result.Routine && remarks == "" }()
 	// The trace and memory have been written since the recheck, and a disk can be slow.
 	now := r.view()
 	commands, err := a.Recheck(now.Value, now.Memory, call)
@@ -56,7 +58,7 @@ func (r *Robot) perform(ctx context.Context, a *robotfile.CompiledAction, call a
 	}
 	for i, c := range commands {
 		timeUp, err := r.devices.Run(ctx, c, func() formula.Source { return robotfile.WithParams(call.Params, r.view().Value) })
-		if err != nil {
+		if remarks += r.devices.Remarks(); err != nil {
 			return env.Result{}, nil, err
 		}
 		// What follows it was written for the place that it reaches at full speed.

@@ -12,6 +12,7 @@ import (
 	"s1edge/boards"
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
+	"s1edge/drivers/policy"
 	"s1edge/drivers/port"
 	"s1edge/envs/robot/internal/device"
 	"s1edge/envs/robot/internal/formula"
@@ -37,6 +38,8 @@ type Options struct {
 	ReadOnly bool
 	// WrongDevice, if set, is told of a port that has answered as another device, and of nil once that is over.
 	WrongDevice func(device string, open *port.Port)
+	// OpenSocket, if set, is called in place of the Listen of a device's socket for policies.
+	OpenSocket func(device string, socket *policy.Socket) error
 
 	subscribe device.Subscribe // nil subscribes at the brokers that the file names
 	reported  func(device string, samples []driver.Sample)
@@ -62,7 +65,7 @@ func New(file *File, options Options) *Robot {
 		devices: device.NewSet(compiled, device.Options{
 			Dial: options.Dial, Hardware: options.Hardware, Subscribe: options.subscribe, WrongDevice: options.WrongDevice,
 			Reported: options.reported, Pace: options.Pace, Simulated: options.Simulated, ReadOnly: options.ReadOnly,
-			Emulated: options.emulated,
+			Emulated: options.emulated, OpenSocket: options.OpenSocket,
 		}),
 	}
 }
@@ -114,6 +117,9 @@ func (r *Robot) Begin(ctx context.Context, task env.Task) error {
 	if why := r.memory.Unsure(); why != "" {
 		return ending.Because(ending.MemoryUnsure, "memory is unsure: %s", why)
 	} else if err != nil {
+		return err
+	}
+	if err := r.devices.OpenSockets(); err != nil {
 		return err
 	}
 	return r.awaitFirstReadings(ctx)

@@ -24,6 +24,9 @@ func (s *Simulation) World(device string) string {
 	return s.Emulators[device].World()
 }
 
+// Notes tell a person what else is not real.
+func (s *Simulation) Notes() []string { return (*sim.Simulation)(s).Notes() }
+
 // Path is the serial port behind which a device's emulator sits.
 func (s *Simulation) Path(device string) string { return (*sim.Simulation)(s).Path(device) }
 
@@ -37,7 +40,7 @@ func (s *Simulation) ListenLive(devices ...string) error {
 // kept, because the emulated world starts afresh too.
 func (s *Simulation) Options() Options {
 	running := (*sim.Simulation)(s)
-	return Options{Simulated: true, Hardware: s.Board.NewProcess(), Dial: running.Dial, subscribe: running.Subscribe, reported: running.Mirror, emulated: running.Wire}
+	return Options{Simulated: true, Hardware: s.Board.NewProcess(), Dial: running.Dial, OpenSocket: running.OpenSocket, subscribe: running.Subscribe, reported: running.Mirror, emulated: running.Wire}
 }
 
 // Close ends the emulators.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"s1edge/runtime/action"
@@ -146,7 +147,7 @@ func (r *Run) execute(decision *trace.Decision, execute env.Execute) (env.Result
 	took := time.Since(began)
 	if err != nil {
 		cause := r.fail(err, ending.EnvironmentError)
-		_ = r.conclude(decision, env.Result{Text: "interrupted: " + cause.Detail}, took) // the run is ending already, for a better reason
+		_ = r.conclude(decision, env.Result{Text: strings.TrimSpace("interrupted: " + cause.Detail + " " + strings.TrimSpace(result.Text))}, took) // the run is ending already, for a better reason
 		return result, cause
 	}
 	r.noteOutput(decision.Call, &result)

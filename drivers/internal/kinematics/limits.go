@@ -86,6 +86,16 @@ func (c *Check) eachLimit(at Angles, jaws Opening, visit func(excess Millimetres
 	}
 }
 
+// Passes reports whether At would accept a pose, and does not take it for the next.
+func (c *Check) Passes(at Angles, jaws Opening) bool {
+	passes, i := true, 0
+	c.eachLimit(at, jaws, func(excess Millimetres, _, _ string) {
+		passes = passes && excess <= c.most[i]
+		i++
+	})
+	return passes
+}
+
 // At refuses the next pose, or returns how far any part of the arm could go from there and still pass.
 func (c *Check) At(at Angles, jaws Opening) (room Millimetres, err error) {
 	room, i := Millimetres(math.Inf(1)), 0

@@ -56,13 +56,21 @@ type Executor struct {
 	OpenLoop bool
 }
 
-// A run is a move in progress.
+// A course gives a run its setpoints: a stream those of a Move, and a pursuer those of a Pursuit.
+type course interface {
+	aim() error // takes up any new goal
+	next(since time.Duration, measured Pose) Pose
+	arrived(measured Pose) bool
+	stalled(joint string) bool
+}
+
+// A run is a motion in progress.
 type run struct {
-	stream   *stream
+	course   course
 	check    func(Pose) error
 	openLoop bool
-	deadline time.Time
-	setpoint Pose // the latest
+	deadline time.Time // zero if only its context limits it
+	setpoint Pose      // the latest
 	setAt    time.Time
 	arrived  bool
 }
@@ -70,9 +78,18 @@ type run struct {
 // Run takes a step each period until the joints have settled at the target. If
 // it fails, they are left with a setpoint that is within the move's lead.
 func (e Executor) Run(ctx context.Context, move Move) error {
-	r := run{stream: newStream(move.From, move.To, move.Limits, move.Via...), check: move.Check, openLoop: e.OpenLoop, setpoint: move.From, setAt: time.Now()}
+	r := run{course: newStream(move.From, move.To, move.Limits, move.Via...), check: move.Check, openLoop: e.OpenLoop, setpoint: move.From, setAt: time.Now()}
 	r.deadline = r.setAt.Add(move.Timeout())
-	r.arrived = e.OpenLoop && r.stream.arrived(move.From) // with nowhere to go, and nothing to measure
+	r.arrived = e.OpenLoop && r.course.arrived(move.From) // with nowhere to go, and nothing to measure
+	return e.run(ctx, &r)
+}
+
+// Follow is Run for a pursuit. That may never end by itself, so ctx must.
+func (e Executor) Follow(ctx context.Context, p Pursuit) error {
+	return e.run(ctx, &run{course: &pursuer{Pursuit: p, lags: lags{}, setpoint: p.From}, check: p.Check, openLoop: e.OpenLoop, setpoint: p.From, setAt: time.Now()})
+}
+
+func (e Executor) run(ctx context.Context, r *run) error {
 	ticker := time.NewTicker(e.Period)
 	defer ticker.Stop()
 	for !r.arrived {
@@ -92,26 +109,29 @@ func (e Executor) Run(ctx context.Context, move Move) error {
 	return nil
 }
 
-// step measures the arm, takes the next setpoint from the stream, checks, and only then
+// step measures the arm, takes the next setpoint from the course, checks, and only then
 // sends. Every setpoint leaves from here, so a rule for all motion belongs among its checks.
 func (r *run) step(ctx context.Context, servos Servos) error {
 	here, err := servos.Measure()
 	if err != nil {
 		return err
 	}
+	if err := r.course.aim(); err != nil {
+		return err
+	}
 	if r.openLoop {
 		here = r.setpoint
 	}
 	now := time.Now()
-	r.setpoint, r.setAt = r.stream.next(now.Sub(r.setAt), here), now
-	r.arrived = r.stream.arrived(here) && servos.Settled(r.setpoint)
+	r.setpoint, r.setAt = r.course.next(now.Sub(r.setAt), here), now
+	r.arrived = r.course.arrived(here) && servos.Settled(r.setpoint)
 
 	stalled := maps.Clone(here)
-	maps.DeleteFunc(stalled, func(joint string, _ Degrees) bool { return !r.stream.stalled(joint) })
+	maps.DeleteFunc(stalled, func(joint string, _ Degrees) bool { return !r.course.stalled(joint) })
 	switch {
 	case len(stalled) > 0:
 		return StallError{At: stalled}
-	case !r.arrived && now.After(r.deadline):
+	case !r.arrived && !r.deadline.IsZero() && now.After(r.deadline):
 		return ErrTimeout
 	case r.check != nil:
 		if err := r.check(r.setpoint); err != nil {

@@ -29,8 +29,11 @@ type stream struct {
 	profile Profile
 	limits  Limits
 	elapsed time.Duration
-	lagging map[string]lag
+	lags
 }
+
+// lags has the joints that are behind.
+type lags map[string]lag
 
 // A lag is a spell in which a joint is behind and gets nowhere.
 type lag struct {
@@ -39,22 +42,28 @@ type lag struct {
 }
 
 func newStream(from, to Pose, limits Limits, via ...Pose) *stream {
-	return &stream{profile: NewProfile(from, to, limits.Speed, via...), limits: limits, lagging: map[string]lag{}}
+	return &stream{profile: NewProfile(from, to, limits.Speed, via...), limits: limits, lags: lags{}}
 }
+
+func (s *stream) aim() error { return nil }
 
 // next returns the setpoint to send, given the time since the last one and
 // where the joints are now.
 func (s *stream) next(since time.Duration, measured Pose) Pose {
 	step := min(since, maxStep)
 	s.noteLag(step, measured)
-	// Shorter steps slow the arm down, where refusing whole ones would shake it.
-	for _, try := range []time.Duration{step, step * 3 / 4, step / 2, step / 4, step / 8} {
+	for _, try := range shorter(step) {
 		if setpoint := s.profile.At(s.elapsed + try); setpoint.Gap(measured) <= s.limits.Lead {
 			s.elapsed += try
 			return setpoint
 		}
 	}
 	return s.profile.At(s.elapsed)
+}
+
+// shorter lists the steps to try. Shorter ones slow the arm down, where refusing whole ones would shake it.
+func shorter(step time.Duration) [5]time.Duration {
+	return [...]time.Duration{step, step * 3 / 4, step / 2, step / 4, step / 8}
 }
 
 func (s *stream) noteLag(step time.Duration, measured Pose) {
@@ -64,20 +73,23 @@ func (s *stream) noteLag(step time.Duration, measured Pose) {
 	}
 	// The longest step, so that the verdict does not flicker with the timing.
 	for joint, wanted := range s.profile.At(s.elapsed + maxStep) {
-		spell, lagging := s.lagging[joint]
-		switch angle := measured[joint]; {
-		case (wanted - angle).Abs() <= allowed:
-			delete(s.lagging, joint)
-		case !lagging || (angle-spell.at).Abs() >= stallProgress:
-			s.lagging[joint] = lag{at: angle}
-		default:
-			s.lagging[joint] = lag{at: spell.at, lasted: spell.lasted + step}
-		}
+		s.note(joint, measured[joint], (wanted-measured[joint]).Abs() > allowed, step)
+	}
+}
+
+func (l lags) note(joint string, angle Degrees, behind bool, step time.Duration) {
+	switch spell, lagging := l[joint]; {
+	case !behind:
+		delete(l, joint)
+	case !lagging || (angle-spell.at).Abs() >= stallProgress:
+		l[joint] = lag{at: angle}
+	default:
+		l[joint] = lag{at: spell.at, lasted: spell.lasted + step}
 	}
 }
 
 // stalled reports whether a joint is behind and has stopped gaining.
-func (s *stream) stalled(joint string) bool { return s.lagging[joint].lasted >= stallTime }
+func (l lags) stalled(joint string) bool { return l[joint].lasted >= stallTime }
 
 // arrived reports whether the last setpoint has been given, and every joint is
 // within tolerance of it.

@@ -41,21 +41,34 @@ func (set *Set) Run(ctx context.Context, command robotfile.Command, now func() f
 		}
 		return false, err
 	}
-	began := time.Now()
+	began, attended := time.Now(), command.Operation.Attended
+	endInTime := func() *time.Timer { return time.AfterFunc(command.Lasts-time.Since(began), func() { end(errTimeUp) }) }
+	if attended {
+		defer endInTime().Stop()
+	}
 	if command.Device != nil {
-		if err := set.connectionTo(command.Device).do(ctx, running, command); err != nil || command.Lasts == 0 && running.Err() == nil {
+		if err := set.connectionTo(command.Device).do(ctx, running, command); err != nil || (command.Lasts == 0 || attended) && running.Err() == nil {
 			return false, err
 		}
 	}
-	if command.Lasts > 0 {
-		timer := time.AfterFunc(command.Lasts-time.Since(began), func() { end(errTimeUp) })
-		defer timer.Stop()
+	if command.Lasts > 0 && !attended {
+		defer endInTime().Stop()
 	}
 	<-running.Done()
 	if err := causeOf(ctx, running); err != nil || command.Device == nil {
 		return false, err // and the latch stops every device
 	}
 	return false, set.connectionTo(command.Device).halt(ctx)
+}
+
+// Remarks returns what the drivers have had to say of their steps since it was last called.
+func (set *Set) Remarks() (text string) {
+	for _, c := range set.Connections {
+		if remark := c.remark.Swap(nil); remark != nil {
+			text += fmt.Sprintf(" (%s: %s)", c.Name, *remark)
+		}
+	}
+	return text
 }
 
 // AfterStop runs the on_stop steps. One that fails does not hold up the next,
@@ -88,7 +101,9 @@ func (set *Set) AfterStop(ctx context.Context, steps []robotfile.Step, now func(
 // do returns nil if the operation ended well, or was cut short because running is done.
 func (c *Connection) do(ctx, running context.Context, command robotfile.Command) error {
 	limit := deadline{command.Lasts, fmt.Errorf("%s was not confirmed within the %s that it lasts", command.Operation.Name, command.Lasts)}
-	if command.Lasts == 0 && command.Operation.Instant && command.Operation.Timeout == 0 {
+	if command.Operation.Attended {
+		limit = deadline{} // running ends on time
+	} else if command.Lasts == 0 && command.Operation.Instant && command.Operation.Timeout == 0 {
 		limit = c.usualDeadline()
 	} else if command.Lasts == 0 {
 		limit.after = time.Duration(float64(command.Operation.Timeout) / c.set.Pace.Of(1))

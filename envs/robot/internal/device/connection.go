@@ -14,6 +14,7 @@ import (
 
 	"s1edge/boards"
 	"s1edge/drivers/driver"
+	"s1edge/drivers/policy"
 	"s1edge/drivers/port"
 	"s1edge/envs/robot/internal/readings"
 	"s1edge/envs/robot/internal/robotfile"
@@ -28,9 +29,12 @@ type Connection struct {
 	set       *Set
 	header    *boards.Header
 	startPose *startPose
+	socket    *policy.Socket // nil if it follows no policy
+	opening   socketState
 
-	state stop.State
-	calls atomic.Int32 // on its drivers, that have not returned
+	state  stop.State
+	calls  atomic.Int32           // on its drivers, that have not returned
+	remark atomic.Pointer[string] // on the step in progress
 
 	mu       sync.Mutex
 	port     *port.Port
@@ -82,7 +86,8 @@ func (c *Connection) session(ctx context.Context, willDo func(*session) bool) (*
 				c.set.Reported(c.Name, samples)
 			}
 		},
-		Fault: func(err error) { c.raise(s, err, false) },
+		Fault:  func(err error) { c.raise(s, err, false) },
+		Remark: func(text string) { c.remark.Store(&text) }, Policy: c.socket,
 
 		Subscribe: c.subscriber(s), StartPose: c.startPose.take, Pace: c.set.Pace, Rest: &c.set.Rest, Emulated: c.emulated(),
 	})
@@ -237,6 +242,9 @@ func (c *Connection) stop(ctx context.Context) error {
 	if c.set.ReadOnly {
 		return stop.ErrNotOpened
 	}
+	if c.socket != nil {
+		c.socket.MarkStopped()
+	}
 	c.mu.Lock()
 	old := c.current
 	c.mu.Unlock()
@@ -271,6 +279,9 @@ func (c *Connection) fault(err error) error {
 }
 
 func (c *Connection) close() {
+	if c.socket != nil {
+		defer c.socket.Close()
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.closed = true

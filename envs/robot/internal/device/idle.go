@@ -65,7 +65,7 @@ func (c *Connection) idle(ctx context.Context, connect bool) error {
 		}
 	}
 	err := c.Connect(ctx)
-	return cmp.Or(err, c.stopIf(ctx, err != nil)) // one that fails its checks is not watched either
+	return cmp.Or(err, c.stopIf(ctx, err != nil), c.openSocket()) // one that fails its checks is not watched either
 }
 
 // stopIf sends a stop if one is in doubt, or wanted anyway.

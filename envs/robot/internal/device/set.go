@@ -11,6 +11,7 @@ import (
 
 	"s1edge/boards"
 	"s1edge/drivers/driver"
+	"s1edge/drivers/policy"
 	"s1edge/drivers/port"
 	"s1edge/envs/robot/internal/readings"
 	"s1edge/envs/robot/internal/robotfile"
@@ -21,6 +22,7 @@ import (
 // Options say how the devices are reached. Those that are nil lead to the ones that the file names.
 type Options struct {
 	Dial        func(device string, address port.Address) (*port.Port, error)
+	OpenSocket  func(device string, socket *policy.Socket) error
 	Hardware    boards.Hardware
 	Subscribe   Subscribe
 	WrongDevice func(device string, open *port.Port)
@@ -44,6 +46,9 @@ func NewSet(file *robotfile.File, options Options) *Set {
 	if options.Dial == nil {
 		options.Dial = func(_ string, address port.Address) (*port.Port, error) { return port.Open(address) }
 	}
+	if options.OpenSocket == nil {
+		options.OpenSocket = func(_ string, socket *policy.Socket) error { return socket.Listen() }
+	}
 	if options.Hardware == nil {
 		options.Hardware = boards.Linux(file.Board)
 	}
@@ -56,6 +61,9 @@ func NewSet(file *robotfile.File, options Options) *Set {
 	set := &Set{Options: options, Readings: readings.NewStore(file.Devices)}
 	for _, d := range file.Devices {
 		c := &Connection{Device: d, set: set, startPose: newStartPose(d, options.Simulated), header: boards.NewHeader(file.Board, options.Hardware)}
+		if d.Follow != nil {
+			c.socket = policy.NewSocket(d.Follow.Socket)
+		}
 		c.doubt(stop.ErrPending) // it may be as a crash left it
 		c.state.SetOffline(errNotConnected)
 		set.Connections = append(set.Connections, c)
@@ -126,6 +134,8 @@ func (set *Set) Enable(permit context.Context) error {
 		})
 		if err != nil {
 			end(err)
+		} else if c.socket != nil {
+			c.socket.MarkLive(permit)
 		}
 		return err
 	})

@@ -12,6 +12,7 @@ import (
 	"s1edge/boards/boardsim"
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
+	"s1edge/drivers/policy"
 	"s1edge/drivers/port"
 	"s1edge/envs/robot/internal/device"
 	"s1edge/envs/robot/internal/robotfile"
@@ -23,15 +24,19 @@ type Simulation struct {
 	Board     *boardsim.Board
 	Attached  map[string]driver.Attachment // to Board, by device
 	terminals map[string]*port.PTY
+	standIns  map[string]policy.Script
 	file      *robotfile.File
 	live      []string // the devices that listen to their real brokers
 }
 
 // Start starts the emulators of a file.
 func Start(file *robotfile.File) (*Simulation, error) {
-	s := &Simulation{Emulators: file.Emulators(), terminals: map[string]*port.PTY{}, file: file}
+	s := &Simulation{Emulators: file.Emulators(), terminals: map[string]*port.PTY{}, standIns: map[string]policy.Script{}, file: file}
 	s.Board, s.Attached = file.EmulatedBoard()
 	for _, d := range file.Devices {
+		if d.Follow != nil {
+			s.standIns[d.Name] = d.Follow.StandIn(d.Sim)
+		}
 		if s.Attached[d.Name] != nil {
 			continue
 		}
@@ -66,6 +71,27 @@ func (s *Simulation) Wire(device string) net.Conn {
 		_ = s.Emulators[device].Serve(far) // it ends when the driver hangs up
 	}()
 	return near
+}
+
+// OpenSocket connects a device's stand-in for a policy. If it has none, a real one may connect.
+func (s *Simulation) OpenSocket(device string, socket *policy.Socket) error {
+	if s.standIns[device] == nil {
+		return socket.Listen()
+	}
+	near, far := net.Pipe()
+	go s.standIns[device].Play(far) // it ends when the socket is closed
+	socket.Admit(near)
+	return nil
+}
+
+// Notes name the devices whose policy is a stand-in.
+func (s *Simulation) Notes() (notes []string) {
+	for _, d := range s.file.Devices {
+		if s.standIns[d.Name] != nil {
+			notes = append(notes, fmt.Sprintf("%s follows a scripted stand-in, not a learned policy; remove sim.%[1]s.policy to connect your own", d.Name))
+		}
+	}
+	return notes
 }
 
 // Close ends the emulators.

@@ -1,0 +1,101 @@
+package motion
+
+import (
+	"maps"
+	"time"
+)
+
+// A Pursuit takes every joint towards a goal that keeps changing.
+type Pursuit struct {
+	From   Pose
+	Limits Limits
+	// Jaws is the joint, if any, that goes at its own pace, and that is meant to be blocked as it closes.
+	Jaws string
+	// Opens is 1 if the angle of the jaws grows as they open, and otherwise -1.
+	Opens Degrees
+	// Goal is called after each measurement. The joints that it leaves out keep their setpoints. Once a
+	// goal is the last, the pursuit ends when the joints have settled. fenced says that Allows has held the setpoint back.
+	Goal func(setpoint Pose, fenced bool) (goal Pose, last bool, err error)
+	// Allows, if set, reports whether Check would pass a setpoint. The arm waits short of one that it would not.
+	Allows func(setpoint Pose) bool
+	Check  func(setpoint Pose) error // as a Move's
+}
+
+// A pursuer is the course of a Pursuit.
+type pursuer struct {
+	Pursuit
+	lags
+	setpoint, goal Pose
+	last, fenced   bool
+}
+
+func (p *pursuer) aim() error {
+	goal, last, err := p.Goal(p.setpoint, p.fenced)
+	p.goal, p.last = maps.Clone(p.setpoint), last
+	maps.Copy(p.goal, goal)
+	return err
+}
+
+func (p *pursuer) next(since time.Duration, measured Pose) Pose {
+	step := min(since, maxStep)
+	body, jaws := maps.Clone(p.goal), Pose{}
+	if delete(body, p.Jaws); p.Jaws != "" {
+		jaws[p.Jaws] = p.goal[p.Jaws]
+	}
+	p.fenced = false
+	for _, part := range []Pose{body, jaws} {
+		wanted := p.towards(part, maxStep)
+		if !p.advance(part, step, measured) {
+			wanted, p.fenced = p.setpoint, true // it is not behind, but kept back
+		}
+		for joint := range part {
+			behind := wanted[joint] - measured[joint]
+			gripping := joint == p.Jaws && behind*p.Opens < 0
+			p.note(joint, measured[joint], behind.Abs() > p.Limits.Lead && !gripping, step)
+		}
+	}
+	return p.setpoint
+}
+
+// advance moves the setpoint as far towards a goal as the lead lets it. It returns false if Allows cut that short.
+func (p *pursuer) advance(goal Pose, step time.Duration, measured Pose) (free bool) {
+	free = true
+	for _, try := range shorter(step) {
+		setpoint := p.towards(goal, try)
+		if p.outruns(setpoint, measured) {
+			continue
+		}
+		if p.Allows == nil || p.Allows(setpoint) {
+			p.setpoint = setpoint
+			break
+		}
+		free = false
+	}
+	return free
+}
+
+// towards returns the setpoint after so long on the straight line to a goal, at full speed.
+func (p *pursuer) towards(goal Pose, step time.Duration) Pose {
+	setpoint := maps.Clone(p.setpoint)
+	gap, most := goal.Gap(setpoint), Degrees(float64(p.Limits.Speed)*step.Seconds())
+	for joint, angle := range goal {
+		if gap > most {
+			angle = setpoint[joint] + (angle-setpoint[joint])*most/gap
+		}
+		setpoint[joint] = angle
+	}
+	return setpoint
+}
+
+// outruns reports whether a setpoint takes any joint's further past the lead.
+func (p *pursuer) outruns(setpoint, measured Pose) bool {
+	for joint, angle := range setpoint {
+		if (angle - measured[joint]).Abs() > max(p.Limits.Lead, (p.setpoint[joint]-measured[joint]).Abs()) {
+			return true
+		}
+	}
+	return false
+}
+
+// arrived leaves out how near the joints are. A goal that they cannot reach lapses, and is then left out too.
+func (p *pursuer) arrived(Pose) bool { return p.last && p.goal.Gap(p.setpoint) == 0 }
