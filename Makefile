@@ -127,6 +127,8 @@ fuzz:
 bench: packages
 	go test $(SUITES)/perfbench -run '^$$' -bench . -benchtime 1x -timeout 30m
 	go test $(SUITES)/stopbench -run '^$$' -bench Stop -benchtime 200x -timeout 60m
+	go test $(SUITES)/stopbench -run '^$$' -bench FollowGoal -benchtime 2000x
+	go test $(SUITES)/stopbench -run '^$$' -bench FollowHalt -benchtime 100x -timeout 30m
 	go test $(SUITES)/stopbench -run '^$$' -bench BehindTraffic -benchtime 15x
 	go test $(SUITES)/evidencetest -run '^$$' -bench . -benchtime 1x -timeout 30m
 	go test ./runtime/bridge -run '^$$' -bench Fleet -benchtime 1x

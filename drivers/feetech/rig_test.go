@@ -16,6 +16,7 @@ import (
 	"s1edge/drivers/feetech"
 	"s1edge/drivers/feetech/feetechsim"
 	"s1edge/drivers/internal/testkit"
+	"s1edge/drivers/policy"
 	"s1edge/drivers/port"
 	"s1edge/drivers/port/porttest"
 )
@@ -83,6 +84,9 @@ type rig struct {
 	sim    *feetechsim.Arm
 	wire   *porttest.Wire
 	faults chan error
+	pace   driver.Pace
+	socket *policy.Socket
+	remark string
 
 	mu       sync.Mutex
 	readings map[string]driver.Value
@@ -121,7 +125,10 @@ func newRig(t *testing.T, edits ...string) *rig {
 func (r *rig) restart() { r.open(r.wire.Port("/dev/arm")) }
 
 func (r *rig) open(line *port.Port) {
+	r.socket = policy.NewSocket("unused")
+	r.t.Cleanup(r.socket.Close)
 	r.Device = r.spec.New(driver.Host{
+		Pace: r.pace, Policy: r.socket, Remark: func(text string) { r.remark = text },
 		Port:  line,
 		Fault: func(err error) { r.faults <- err },
 		Report: func(samples ...driver.Sample) {

@@ -8,6 +8,7 @@ import (
 
 	"s1edge/boards/boardsim"
 	"s1edge/drivers/driver"
+	"s1edge/drivers/policy"
 	"s1edge/drivers/port"
 	"s1edge/envs/robot"
 	"s1edge/runtime/ending"
@@ -34,6 +35,7 @@ type virtualRun struct {
 	board       *boardsim.Board
 	process     *boardsim.Process // the runtime's hold on the board
 	disk        disk
+	openSocket  func(string, *policy.Socket) error // nil without a policy
 	stopRobot   func(ending.Cause)
 	cancel      context.CancelCauseFunc
 	enabledAt   time.Time      // when a run last made the devices live
@@ -76,7 +78,7 @@ func (s *virtualRun) play(path string) error {
 	if err != nil {
 		return err
 	}
-	machine := robot.New(file, robot.Options{Hardware: s.process, Simulated: true, Dial: func(device string, address port.Address) (*port.Port, error) {
+	machine := robot.New(file, robot.Options{Hardware: s.process, Simulated: true, OpenSocket: s.openSocket, Dial: func(device string, address port.Address) (*port.Port, error) {
 		return s.dialUnless(&s.dead, device, address)
 	}})
 	ctx, cancel := context.WithCancelCause(context.Background())

@@ -37,7 +37,9 @@ func TestVirtual(t *testing.T) {
 type player func(seed uint64, path string) (*episode, error)
 
 // playAll plays the campaign's seeds in virtual time, on every core.
-func playAll(t *testing.T, play player) counters {
+func playAll(t *testing.T, play player) counters { return playSome(t, *episodes, play) }
+
+func playSome(t *testing.T, count uint64, play player) counters {
 	replay := func(seed uint64) string {
 		return fmt.Sprintf("go test ./cmd/s1edge/internal/suites/campaign -run %s -v -seed %d -episodes 1", t.Name(), seed)
 	}
@@ -47,11 +49,11 @@ func playAll(t *testing.T, play player) counters {
 		workers        sync.WaitGroup
 	)
 	total := counters{}
-	for range min(uint64(runtime.GOMAXPROCS(0)), *episodes) {
+	for range min(uint64(runtime.GOMAXPROCS(0)), count) {
 		workers.Go(func() {
 			t.Run("worker", func(t *testing.T) {
 				path := filepath.Join(t.TempDir(), "robot.yaml")
-				for n := next.Add(1); n <= *episodes && failures.Load() < maxFailures; n = next.Add(1) {
+				for n := next.Add(1); n <= count && failures.Load() < maxFailures; n = next.Add(1) {
 					e := playVirtual(t, play, *firstSeed+n-1, path, replay(*firstSeed+n-1))
 					if len(e.violations) > 0 {
 						failures.Add(1)
@@ -67,7 +69,7 @@ func playAll(t *testing.T, play player) counters {
 		})
 	}
 	workers.Wait()
-	t.Logf("%d episodes from seed %d:%s", *episodes, *firstSeed, total)
+	t.Logf("%d episodes from seed %d:%s", count, *firstSeed, total)
 	return total
 }
 

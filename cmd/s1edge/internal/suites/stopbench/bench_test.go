@@ -107,17 +107,16 @@ func report(b *testing.B, trigger trigger, results []result) {
 		}
 	}
 	none := math.Inf(1)
-	latency := func(r result) float64 { return milliseconds(r.latency) }
 	bare := func(r result) float64 { return milliseconds(r.bare) }
 	b.ReportMetric(0, "ns/op") // it would be mostly the wait for motion
-	metric("p50-ms", percentile(results, 50, latency), none)
+	metric("p50-ms", percentile(results, 50, latencyOf), none)
 	if trigger.within > 0 {
-		metric("p99-ms", percentile(results, 99, latency), milliseconds(trigger.within))
+		metric("p99-ms", percentile(results, 99, latencyOf), milliseconds(trigger.within))
 	} else {
-		metric("p99-ms", percentile(results, 99, latency), none)
+		metric("p99-ms", percentile(results, 99, latencyOf), none)
 		metric("bare-p50-ms", percentile(results, 50, bare), none)
 		metric("bare-p99-ms", percentile(results, 99, bare), none)
-		metric("x-bare", percentile(results, 50, latency)/percentile(results, 50, bare), maxTimesBare)
+		metric("x-bare", percentile(results, 50, latencyOf)/percentile(results, 50, bare), maxTimesBare)
 	}
 	if travel := percentile(results, 100, func(r result) float64 { return r.travel }); travel > 0 {
 		metric("travel-deg", travel, maxTravel)

@@ -15,6 +15,9 @@
 // A remote stop is timed from just before its publication on Mosquitto, and its
 // bare program is a subscriber on the same broker.
 //
+// -bench FollowHalt compares a stop during `follow` with one during a move, and
+// -bench FollowGoal times a policy's goal from the socket to the emulator.
+//
 // A pseudo-terminal has no baud rate, so the time on the wire and in a USB
 // adapter is not in the figures. Trials overlap while they wait for full speed or
 // for a missed heartbeat. No other process starts, stops or exits during a

@@ -29,6 +29,7 @@ type robotKind struct {
 	edits           []rig.Edit
 	overlap         int // how many trials run at a time
 	watch           func(driver.Emulator) observedDevice
+	started         func(*trialRunner) // if set, follows the first command
 }
 
 // An observedDevice is the emulated device of one trial.
@@ -132,6 +133,9 @@ func (r *trialRunner) startRun(device observedDevice) (process *rig.Process) {
 		watchDashboard(r.b, process, r.kind.example)
 		rig.Await(r.b, "the first command", heard)
 	}()
+	if r.kind.started != nil {
+		r.kind.started(r)
+	}
 	rig.Await(r.b, "full speed", cruising)
 	return process
 }
