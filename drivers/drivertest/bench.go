@@ -15,6 +15,7 @@ import (
 	"s1edge/drivers/conf"
 	"s1edge/drivers/driver"
 	"s1edge/drivers/internal/testkit"
+	"s1edge/drivers/policy"
 	"s1edge/drivers/port/porttest"
 )
 
@@ -81,6 +82,7 @@ type process struct {
 func (b *Bench) open() *process {
 	p, hardware := &process{reported: map[string]time.Time{}}, b.Board.NewProcess()
 	host := driver.Host{Header: boards.NewHeader(b.Board.Board, hardware), Report: p.report, Fault: p.raise, Subscribe: b.subscribe}
+	host.Remark, host.Policy = func(string) {}, policy.NewSocket("") // which is never opened
 	if b.spec.Port != nil {
 		host.Port = b.wire.Port("the wire")
 	}

@@ -94,6 +94,9 @@ func (f *follower) aimJaws(goal motion.Pose, asked policy.Goal, setpoint motion.
 	f.gripping = f.holding() || f.gripping && here-set >= leastSqueeze
 	share, given := asked.Joints[jaws.name]
 	if !given {
+		if asked.Joints != nil { // a pause in the goals is no change of mind, but this is
+			f.lettingGo = time.Time{}
+		}
 		return
 	}
 	opening := f.within(reach, reach*motion.Degrees(share/50-1))

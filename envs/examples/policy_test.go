@@ -75,7 +75,7 @@ func TestEveryEndOfAFollowIsAccountedForAndOnlyAStopIsCalledOne(t *testing.T) {
 					limits.Steps = 1
 					run := loop.New(loop.Config{Env: arm, Task: task, Model: file.Rules(task), Limits: limits, Trace: &trace})
 					if c.stop {
-						time.AfterFunc(800*time.Millisecond, func() { run.Stop(ending.Because(ending.Operator, "enough")) })
+						time.AfterFunc(2*time.Second, func() { run.Stop(ending.Because(ending.Operator, "enough")) })
 					}
 					end := run.Run(t.Context()).End
 					if text := trace.String(); c.reason != "" && end.Reason != c.reason || !strings.Contains(text, `"text":"`+c.result) || !strings.Contains(text, " limited [") {
