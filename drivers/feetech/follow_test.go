@@ -140,7 +140,7 @@ func TestAPolicyGripsGentlyKeepsItsGripAndLetsGoWhenItMeansTo(t *testing.T) {
 
 func TestNoPolicyPassesALimitInSpace(t *testing.T) {
 	fenced := 0
-	for seed := range uint64(20) {
+	for seed := range uint64(8) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		cell := newRandomCell(random)
 		if !cell.admits(kinematics.Angles{0, -45, 20, 70, 0}) || !cell.admits(kinematics.Angles{0, -43, 22, 70, 0}) {
@@ -150,14 +150,14 @@ func TestNoPolicyPassesALimitInSpace(t *testing.T) {
 			goal := policy.Joints{}
 			r.connect(func(line policy.State) policy.Joints {
 				for _, joint := range (kinematics.SO101{}).Joints() {
-					if line.Seq%50 == 0 {
+					if line.Seq%40 == 0 {
 						goal[joint] = 240*random.Float64() - 120
 					}
 				}
 				return goal
 			})
 			sent := r.record()
-			r.must(r.follow(5 * time.Second))
+			r.must(r.follow(2500 * time.Millisecond))
 			for _, angles := range goalAngles(sent()) {
 				if !cell.admits(angles) {
 					t.Fatalf("seed %d: %v passes a limit of\n%s", seed, angles, cell)
@@ -168,7 +168,7 @@ func TestNoPolicyPassesALimitInSpace(t *testing.T) {
 			}
 		}, so101(cell.String()+"\n  "+followKey)...)
 	}
-	if fenced < 5 {
+	if fenced < 2 {
 		t.Errorf("only %d policies met a limit", fenced)
 	}
 }

@@ -101,11 +101,12 @@ func (set *Set) AfterStop(ctx context.Context, steps []robotfile.Step, now func(
 // do returns nil if the operation ended well, or was cut short because running is done.
 func (c *Connection) do(ctx, running context.Context, command robotfile.Command) error {
 	limit := deadline{command.Lasts, fmt.Errorf("%s was not confirmed within the %s that it lasts", command.Operation.Name, command.Lasts)}
-	if command.Operation.Attended {
+	switch {
+	case command.Operation.Attended:
 		limit = deadline{} // running ends on time
-	} else if command.Lasts == 0 && command.Operation.Instant && command.Operation.Timeout == 0 {
+	case command.Lasts == 0 && command.Operation.Instant && command.Operation.Timeout == 0:
 		limit = c.usualDeadline()
-	} else if command.Lasts == 0 {
+	case command.Lasts == 0:
 		limit.after = time.Duration(float64(command.Operation.Timeout) / c.set.Pace.Of(1))
 		limit.fault = fmt.Errorf("its driver has not ended %s in %s; check the device, and restart s1edge", command.Operation.Name, limit.after.Round(time.Second))
 	}

@@ -159,7 +159,7 @@ func (p *hostilePolicy) play(conn io.ReadWriteCloser) {
 		if sound--; sound == 0 {
 			p.until = time.Now().Add(p.span(p.longest/4, p.longest))
 			unlock := p.run.lock()
-			p.run.countInjection(p.mischief.name, "policy")
+			p.run.countInjection(p.name, "policy")
 			unlock()
 		}
 		switch {
