@@ -32,6 +32,7 @@ devices:
 actions: {rest: {do: [wait: 1s]}}
 guards: {fire: {instructions: "Is it on fire?"}}
 sentinel: {heartbeat: 1s}
+keep_images: {disk: false}
 supervisor: {broker: "mqtt://hub"}
 `
 
