@@ -27,21 +27,7 @@ func Stop(path string, more []driver.Driver) (*trace.Stop, error) {
 		live.askAll(target)
 	}
 	record := &trace.Stop{Cause: stopCommand.Reason, Detail: stopCommand.Detail}
-	simulated, onHardware, whole := false, false, false
-	for _, answer := range live.answers {
-		simulated = simulated || answer.Simulated
-		onHardware = onHardware || !answer.Simulated && len(answer.Stop.Devices) > 0
-		whole = whole || !answer.Simulated && !answer.Partial && len(answer.Stop.Devices) > 0
-		for _, device := range answer.Stop.Devices {
-			if answer.Simulated {
-				device.Device += " (simulated)"
-			}
-			// A runtime's sentinel may repeat its answer under the file's other name.
-			if (!answer.Simulated || device.Outcome != trace.NotOpened) && !slices.Contains(record.Devices, device) {
-				record.Devices = append(record.Devices, device)
-			}
-		}
-	}
+	simulated, onHardware, whole := live.addTo(record)
 
 	file, mistakes := robotfile.LoadDevices(path, conf.ReadFile, more)
 	if len(file.Devices) == 0 {
@@ -75,15 +61,15 @@ func Stop(path string, more []driver.Driver) (*trace.Stop, error) {
 	}
 	stops.Wait()
 	record.Devices = append(record.Devices, outcomes...)
-	if len(file.Devices) > 0 && len(live.silent) > 0 && isHeld(path) { // it may yet drive what has just confirmed
+	if len(file.Devices) > 0 && len(live.silent) > 0 && hasRuntime(path) { // it may yet drive what has just confirmed
 		record.Devices = append(record.Devices, live.silent...)
 	}
 	record.Confirmed = !slices.ContainsFunc(record.Devices, inDoubt)
 	return record, nil
 }
 
-// isHeld reports whether any runtime of a file is alive.
-func isHeld(path string) bool {
+// hasRuntime reports whether any runtime of a file is alive.
+func hasRuntime(path string) bool {
 	for slot := range fileSlots {
 		if holder, found := claim.Find(fileKey(robotfile.Resolved(path), slot)); found {
 			holder.Close()
@@ -106,6 +92,25 @@ type runtimes struct {
 	asked   []int // by pid, since one that was started through a link has two names
 	answers []claim.Answer
 	silent  []trace.DeviceStop // one for each that gave no answer
+}
+
+// addTo puts the answers in a record. whole is set if one was for all of a file's hardware.
+func (r *runtimes) addTo(record *trace.Stop) (simulated, onHardware, whole bool) {
+	for _, answer := range r.answers {
+		simulated = simulated || answer.Simulated
+		onHardware = onHardware || !answer.Simulated && len(answer.Stop.Devices) > 0
+		whole = whole || !answer.Simulated && !answer.Partial && len(answer.Stop.Devices) > 0
+		for _, device := range answer.Stop.Devices {
+			if answer.Simulated {
+				device.Device += " (simulated)"
+			}
+			// A runtime's sentinel may repeat its answer under the file's other name.
+			if (!answer.Simulated || device.Outcome != trace.NotOpened) && !slices.Contains(record.Devices, device) {
+				record.Devices = append(record.Devices, device)
+			}
+		}
+	}
+	return simulated, onHardware, whole
 }
 
 // askAll stops at once every runtime of a file that has not been asked yet.
