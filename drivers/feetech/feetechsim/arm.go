@@ -104,6 +104,7 @@ type JointState struct {
 	Goal     Degrees // as written, even if that is past a limit
 	Torque   bool
 	Moving   bool
+	ToGo     Degrees // to where it will rest, which under a load is not its goal
 	Load     float64 // percent of full drive, without its sign
 }
 

@@ -239,6 +239,7 @@ func (s *servo) state() JointState {
 		Goal:     s.table.Range().Degrees(motion.Ticks(s.table.Get(sts.Goal))),
 		Torque:   s.torque(),
 		Moving:   s.moving(),
+		ToGo:     Degrees(math.Abs(s.destination()-s.position) / ticksPerDegree),
 		Load:     math.Abs(s.load()) / 10,
 	}
 }

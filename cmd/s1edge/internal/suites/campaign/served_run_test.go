@@ -257,7 +257,7 @@ func measurablyMoving(d device) bool {
 		return d.moving()
 	}
 	for _, joint := range a.sim.Joints() {
-		if joint.Moving && (joint.Goal-joint.Position).Abs() > step {
+		if joint.Moving && min((joint.Goal-joint.Position).Abs(), joint.ToGo) > step {
 			return true
 		}
 	}
