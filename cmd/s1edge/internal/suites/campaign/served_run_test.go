@@ -249,9 +249,10 @@ func (s *servedRun) inspectStatus() {
 	}
 }
 
-// measurablyMoving leaves out a joint on the last step of its encoder, which no feedback can tell from one at rest.
+// measurablyMoving leaves out a joint on the last two steps of its encoder, which it covers
+// more slowly than its speed register can tell from rest.
 func measurablyMoving(d device) bool {
-	const step = 0.1 // degrees
+	const step = 0.18 // degrees
 	a, isArm := d.(*arm)
 	if !d.moving() || !isArm {
 		return d.moving()
