@@ -27,7 +27,7 @@ LIVE_PORT ?= 8750
 SYSTEMD       ?= 247:bullseye 252:bookworm 257:trixie
 SYSTEMD_ROOTS ?= bin/systemd
 
-.PHONY: build cross dist test test-board test-camera test-dist test-physics test-live test-openai live-server test-systemd lint api released-api campaign mutate fuzz bench bench-heartbeat packages clean
+.PHONY: build cross dist test test-board test-camera test-dist test-physics test-live test-openai test-prometheus live-server test-systemd lint api released-api campaign mutate fuzz bench bench-heartbeat packages clean
 
 build:
 	$(BUILD) -o bin/s1edge ./cmd/s1edge
@@ -75,6 +75,10 @@ test-live:
 # A module of its own, so that OpenAI's SDK is no dependency of the product.
 test-openai:
 	cd runtime/model/httpmodel/sdktest && go test -count=1 ./...
+
+test-prometheus:
+	@.ci/packages prometheus:prometheus mosquitto:mosquitto
+	S1EDGE_REQUIRE_PROGRAMS=1 go test $(SUITES)/monitortest -count=1 -v -prometheus
 
 live-server:
 	$(SUITES)/livetest/serve $(LIVE) $(LIVE_PORT)

@@ -7,6 +7,7 @@ package conf
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -57,6 +58,7 @@ func ReadFile(path string) ([]byte, error) {
 type Document struct {
 	read     ReadFunc
 	root     Node
+	sha256   string // of the file at the root
 	tables   map[*yaml.Node]*table
 	included map[string]Node // by path
 	problems []problem
@@ -82,12 +84,18 @@ func Load(path string, read ReadFunc) *Document {
 		doc.note(path, 1, fmt.Sprintf("%v; check that this is the robot file's path, or write one with `s1edge init arm`", err))
 		return doc
 	}
+	if path != "" {
+		doc.sha256 = fmt.Sprintf("%x", sha256.Sum256(data))
+	}
 	doc.root = doc.parse(path, data, "fill it in (for a robot file, `s1edge init arm` writes an example)")
 	return doc
 }
 
 // Root is the top of the file.
 func (d *Document) Root() Node { return d.root }
+
+// FileSHA256 is the hash of the file that was loaded, in hex. It leaves out the files that this names.
+func (n Node) FileSHA256() string { return n.doc.sha256 }
 
 // Mistakes counts what has been noted so far. Compare it before and after
 // reading a part to learn whether that part is sound.

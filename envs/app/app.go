@@ -31,6 +31,7 @@ type Options struct {
 	Model     model.Model // takes the place of the one in the settings
 	NeedModel bool        // do not let the rules stand in for one that is not set up, even in a simulation
 
+	Version      string           // of the program, for the status and the traces
 	StateDir     string           // for memory and traces; empty is StateDir()
 	TracePath    string           // empty is a new file in the state folder for each run
 	Dashboard    dashboard.Config // served if its Listen is set
@@ -94,6 +95,7 @@ func (a *App) wire(ctx context.Context) (err error) {
 		return err
 	}
 	config.Gate, config.Prepare, config.Heartbeat = file.Gate, a.prepare, file.Heartbeat
+	config.Version, config.FileSHA256 = o.Version, file.SHA256
 	config.Serve, config.Handoff = o.Serve, o.Serve || o.Handoff
 	if o.Shadow {
 		config.Env = env.Shadow(config.Env)
@@ -104,6 +106,9 @@ func (a *App) wire(ctx context.Context) (err error) {
 
 func (a *App) connectSupervisors() error {
 	if a.options.Dashboard.Listen != "" {
+		if a.sentinel != nil {
+			a.options.Dashboard.Health = a.sentinel.Err
+		}
 		server, err := dashboard.ForRobot(a.options.Dashboard, a.supervisor, TracesIn(a.options.StateDir))
 		if err != nil {
 			return err
@@ -170,7 +175,7 @@ func (a *App) prepare(task env.Task) supervise.Job {
 	o, file, policy := a.options, a.target.Settings(), a.target.rules(task)
 	config := loop.Config{
 		Env: a.env, Notes: a.target.notes(), Task: task, Model: o.Model, Hand: a.hand, Gate: &file.Gate, Limits: file.Limits,
-		ID: trace.NewRunID(), Watch: o.Watch, Heartbeat: a.sentinel.Beat,
+		ID: trace.NewRunID(), Watch: o.Watch, Heartbeat: a.sentinel.Beat, Version: o.Version, FileSHA256: file.SHA256,
 	}
 	if o.ByHand {
 		policy = nil // they must not drive in a person's place

@@ -25,6 +25,7 @@ var Keys = []string{"name", "instructions", "guards", "gate", "limits", "model",
 // Settings are how an environment is run.
 type Settings struct {
 	Name         string
+	SHA256       string // of the file, in hex; empty if there is none
 	Instructions string // for the model
 	Guards       []env.Guard
 	Gate         gate.Thresholds
@@ -42,7 +43,7 @@ type Settings struct {
 
 // Read reads the settings at the top of a file. name stands if the file gives none.
 func Read(root conf.Node, name string) Settings {
-	s := Settings{Name: name, Instructions: Prose(root.Get("instructions")), Filter: root.Get("filter").Flag()}
+	s := Settings{Name: name, SHA256: root.FileSHA256(), Instructions: Prose(root.Get("instructions")), Filter: root.Get("filter").Flag()}
 	if root.Get("name").Exists() {
 		s.Name = root.Get("name").Text()
 	}
@@ -87,7 +88,7 @@ func (s *Settings) readLoop(root conf.Node) {
 
 	limits, model := root.Get("limits"), root.Get("model")
 	limits.Only("steps", "time", "refusals")
-	model.Only("url", "name", "dialect", "key_env", "deadline", "load_time", "state_tokens", "max_options")
+	model.Only("url", "name", "dialect", "key_env", "key_file", "deadline", "load_time", "state_tokens", "max_options")
 	s.Limits = loop.Limits{
 		Steps:       limits.Get("steps").IntIn(1, 1e9, 0),
 		Time:        limits.Get("time").Duration(0),
@@ -98,8 +99,8 @@ func (s *Settings) readLoop(root conf.Node) {
 		Options:     model.Get("max_options").IntIn(action.MaxOptions, 255, 0),
 	}.OrDefaults()
 
-	url, keyEnv, dialect := model.Get("url"), model.Get("key_env"), model.Get("dialect")
-	s.Model = httpmodel.Config{URL: url.Text(), Name: model.Get("name").Text(), KeyEnv: keyEnv.Text(), Dialect: dialect.Text()}
+	url, dialect := model.Get("url"), model.Get("dialect")
+	s.Model = httpmodel.Config{URL: url.Text(), Name: model.Get("name").Text(), Dialect: dialect.Text()}
 	if err := httpmodel.CheckDialect(s.Model.Dialect); err != nil {
 		dialect.Errorf("%v", err)
 	} else if dialect.Exists() && broker.IsURL(s.Model.URL) {
@@ -110,14 +111,32 @@ func (s *Settings) readLoop(root conf.Node) {
 	} else {
 		CheckURL(url, httpmodel.CheckURL)
 	}
-	switch {
-	case !keyEnv.Exists():
-	case !variableName.MatchString(s.Model.KeyEnv): // not quoted, since it may be the key itself
-		keyEnv.Errorf("key_env is not the name of an environment variable; put the key in a variable, and its name here, as in MY_MODEL_KEY")
+	s.readKey(model)
+}
+
+// readKey opens no file and reads no variable: the sentinel and `s1edge stop` load these settings without the key.
+func (s *Settings) readKey(model conf.Node) {
+	keyEnv, keyFile := model.Get("key_env"), model.Get("key_file")
+	s.Model.KeyEnv, s.Model.KeyFile = keyEnv.Text(), keyFile.Text()
+	isCredential := strings.HasPrefix(s.Model.KeyFile, httpmodel.Credentials)
+	key, name := keyEnv, "key_env"
+	if keyFile.Exists() {
+		key, name = keyFile, "key_file"
+	}
+	switch { // neither is quoted, since it may be the key itself
+	case !key.Exists():
+	case keyEnv.Exists() && keyFile.Exists():
+		key.Errorf("key_env and key_file both name a key; remove one")
+	case keyEnv.Exists() && !variableName.MatchString(s.Model.KeyEnv):
+		key.Errorf("key_env is not the name of an environment variable; put the key in a variable, and its name here, as in MY_MODEL_KEY")
+	case keyFile.Exists() && !isCredential && (s.Model.KeyFile == "" || s.Model.KeyFile[0] == '$'):
+		key.Errorf("key_file takes a path, or %sNAME for one of systemd's credentials", httpmodel.Credentials)
 	case broker.IsURL(s.Model.URL):
-		keyEnv.Errorf("a model behind a broker needs no key here, since the bridge has it; remove key_env")
-	case !url.Exists():
-		keyEnv.Errorf("key_env has no url beside it, and a key goes only to its own host; add `url:`, or remove key_env and set TYPESAFE_API_KEY")
+		key.Errorf("a model behind a broker needs no key here, since the bridge has it; remove %s", name)
+	case !model.Get("url").Exists():
+		key.Errorf("%s has no url beside it, and a key goes only to its own host; add `url:`, or remove %[1]s and set TYPESAFE_API_KEY", name)
+	case !isCredential:
+		s.Model.KeyFile = keyFile.Path()
 	}
 }
 

@@ -124,6 +124,7 @@ var asFlags = strings.NewReplacer(
 	"a model.url", "--model-url",
 	"model.url", "--model-url",
 	"model.key_env", "the bridge's --key-env",
+	"model.key_file", "the bridge's --key-file",
 	"model.name or --model", "the robot's model.name or the bridge's --model",
 )
 

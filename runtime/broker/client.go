@@ -54,6 +54,7 @@ type Session struct {
 	// Subscriptions has a handler for each filter. Handlers run one at a time,
 	// in the order of arrival, so none may block.
 	Subscriptions map[string]func(Message)
+	Optional      []string // those of the filters that the broker may refuse
 	// Changed, if set, is told nil once connected and subscribed, and otherwise
 	// why not, each time that this changes. It must not block.
 	Changed func(error)
@@ -162,7 +163,7 @@ func (c *Client) subscribe(ctx context.Context, live paho.Client) error {
 		if err := await(ctx, nil, token); err != nil {
 			return err
 		}
-		if answer, ok := token.(*paho.SubscribeToken); ok && slices.Contains(slices.Collect(maps.Values(answer.Result())), refused) {
+		if answer, ok := token.(*paho.SubscribeToken); ok && !slices.Contains(c.session.Optional, filter) && slices.Contains(slices.Collect(maps.Values(answer.Result())), refused) {
 			return fmt.Errorf("it refused the subscription to %s", filter)
 		}
 	}

@@ -15,7 +15,8 @@ const (
 	Status       Channel = "status"
 	Events       Channel = "events"
 	Readings     Channel = "readings"
-	Images       Channel = "images" // followed by a level with the frame's digest
+	Updates      Channel = "updates" // of the last readings, while the robot is at rest
+	Images       Channel = "images"  // followed by a level with the frame's digest
 	Command      Channel = "command"
 	Stop         Channel = "stop"
 	Ack          Channel = "ack"

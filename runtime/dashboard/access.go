@@ -137,6 +137,7 @@ const (
 	maxCommands = 32
 	// maxReaders bounds the work on past runs, which shares a small board with its robot.
 	maxReaders = 4
+	maxScrapes = 4
 )
 
 // A quota bounds one kind of work. Past it a request is refused at once, and

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"s1edge/runtime/broker"
+	"s1edge/runtime/metrics"
 	"s1edge/runtime/supervise"
 	"s1edge/runtime/trace"
 )
@@ -41,6 +42,8 @@ type Config struct {
 	// Roster is a folder in which a fleet's dashboard keeps the names of the robots
 	// that it has seen, so that a restart forgets none.
 	Roster string
+	// Health, if set, says what is wrong with a robot's sentinel. It must not block.
+	Health func() error
 }
 
 // A Server serves the page until it is closed.
@@ -50,6 +53,7 @@ type Server struct {
 	config   Config
 	source   source
 	journals *journals
+	counts   metrics.Counts
 	images   images
 	hello    hello
 	runs     runs
@@ -68,7 +72,8 @@ type Server struct {
 func ForRobot(config Config, supervisor *supervise.Supervisor, traces string) (*Server, error) {
 	status, _ := supervisor.Status()
 	s := newServer(config)
-	supervisor.Listen(func(_ trace.Record, line []byte) { s.journals.add(status.Robot, bytes.TrimSpace(line)) })
+	supervisor.Listen(func(_ trace.Record, line []byte) { s.note(status.Robot, bytes.TrimSpace(line)) })
+	go s.countStatuses(supervisor)
 	s.images.room = robotImages
 	supervisor.ListenToImages(func(digest string, jpeg []byte) { s.images.add(status.Robot, digest, jpeg) })
 	s.source, s.runs = local{supervisor, status.Robot}, runs{traces, status.Robot}
@@ -81,7 +86,7 @@ func ForFleet(config Config, access broker.Config) (*Server, error) {
 	s := newServer(config)
 	s.images.room = fleetImages
 	var err error
-	if s.source, err = watchFleet(access, config.Roster, s.journals, &s.images); err != nil {
+	if s.source, err = s.watchFleet(access); err != nil {
 		return nil, err
 	}
 	return s.start()
@@ -96,6 +101,7 @@ func newServer(config Config) *Server {
 func (s *Server) start() (*Server, error) {
 	listener, err := s.listen()
 	if err != nil {
+		s.close()
 		s.source.Close()
 		return nil, err
 	}
@@ -110,6 +116,8 @@ func (s *Server) start() (*Server, error) {
 	routes.HandleFunc("GET /api/runs", s.withToken(readers.limit(s.runs.serveList)))
 	routes.HandleFunc("GET /api/runs/{run}", s.withToken(readers.limit(s.runs.serveOne)))
 	routes.HandleFunc("GET /api/robots/{robot}/images/{digest}", s.withToken(s.serveImage))
+	routes.HandleFunc("GET /metrics", s.withToken(make(quota, maxScrapes).limit(s.serveMetrics)))
+	routes.HandleFunc("GET /healthz", s.withToken(s.serveHealth))
 	s.http = &http.Server{
 		Handler: s.guarded(routes), ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 10 * time.Minute,
 		MaxHeaderBytes: 16 << 10, ErrorLog: log.New(io.Discard, "", 0), // a blocked terminal must not block a request

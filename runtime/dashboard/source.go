@@ -104,19 +104,19 @@ type timedReadings struct {
 	at time.Time
 }
 
-func watchFleet(access broker.Config, roster string, journals *journals, images *images) (*remote, error) {
+func (s *Server) watchFleet(access broker.Config) (*remote, error) {
 	r := &remote{latest: map[string]timedReadings{}}
 	r.link.Store(new(errors.New("not connected to the broker yet")))
 	r.trouble.Store(new(""))
 	var err error
 	r.Fleet, err = fleet.Connect(access, fleet.Follow{
-		Roster:  roster,
-		Event:   journals.add,
-		Status:  func(robot fleet.Robot) { journals.follow(robot.Status) },
+		Roster:  s.config.Roster,
+		Event:   s.note,
+		Status:  func(robot fleet.Robot) { s.journals.follow(robot.Status); s.counts.Status(robot.Status) },
 		Trouble: func(why error) { r.trouble.Store(new(why.Error())) },
 		Link: func(why error) {
 			if why != nil {
-				journals.interrupt()
+				s.journals.interrupt()
 			}
 			r.link.Store(&why)
 		},
@@ -131,7 +131,7 @@ func watchFleet(access broker.Config, roster string, journals *journals, images 
 	if err != nil {
 		return nil, err
 	}
-	if r.images, err = images.listen(access); err != nil {
+	if r.images, err = s.images.listen(access); err != nil {
 		r.Fleet.Close()
 	}
 	return r, err

@@ -14,6 +14,7 @@ import (
 	"s1edge/runtime/env"
 	"s1edge/runtime/jsonlimit"
 	"s1edge/runtime/supervise"
+	"s1edge/runtime/uplink"
 )
 
 // Follow says what a Fleet listens to. Any field may be left out. The functions
@@ -49,6 +50,7 @@ type Fleet struct {
 
 	mu      sync.Mutex
 	robots  map[string]Robot
+	whole   map[string]uplink.WholeReadings // the last of each robot that is known
 	changed chan struct{}
 	awaited map[ackKey]chan supervise.Ack
 }
@@ -65,7 +67,7 @@ func Connect(config broker.Config, follow Follow) (*Fleet, error) {
 	}
 	f := &Fleet{
 		follow: follow, roster: newRoster(), id: rand.Text(),
-		robots: map[string]Robot{}, changed: make(chan struct{}), awaited: map[ackKey]chan supervise.Ack{},
+		robots: map[string]Robot{}, whole: map[string]uplink.WholeReadings{}, changed: make(chan struct{}), awaited: map[ackKey]chan supervise.Ack{},
 	}
 	whom := cmp.Or(follow.Only, broker.AnyRobot)
 	subscriptions := map[string]func(broker.Message){broker.Status.Of(whom): f.handleStatus, broker.Ack.Of(whom): f.handleAck}
@@ -74,9 +76,12 @@ func Connect(config broker.Config, follow Follow) (*Fleet, error) {
 	}
 	if follow.Readings != nil {
 		subscriptions[broker.Readings.Of(whom)] = f.handleReadings
+		subscriptions[broker.Updates.Of(whom)] = f.handleUpdate
 	}
+	session := broker.Session{Role: "supervisor", Subscriptions: subscriptions, Changed: f.linkChanged}
+	session.Optional = []string{broker.Updates.Of(whom)} // an ACL that lacks it must not keep a stop from being sent
 	var err error
-	if f.client, err = broker.Connect(config, broker.Session{Role: "supervisor", Subscriptions: subscriptions, Changed: f.linkChanged}); err != nil {
+	if f.client, err = broker.Connect(config, session); err != nil {
 		return nil, err
 	}
 	go f.keepRoster()
@@ -99,9 +104,32 @@ func (f *Fleet) handleEvent(m broker.Message) {
 }
 
 func (f *Fleet) handleReadings(m broker.Message) {
-	var readings env.Readings
-	if name := broker.RobotOf(m.Topic); !m.Retained && jsonlimit.Unmarshal(m.Payload, &readings) == nil {
-		f.noteAlive(name)
+	var whole uplink.WholeReadings
+	name := broker.RobotOf(m.Topic)
+	if m.Retained || jsonlimit.Unmarshal(m.Payload, &whole) != nil {
+		return
+	}
+	f.mu.Lock()
+	if _, known := f.robots[name]; known {
+		f.whole[name] = whole
+	}
+	f.mu.Unlock()
+	f.noteAlive(name)
+	f.follow.Readings(name, whole.Readings)
+}
+
+// handleUpdate renews nothing if the readings that it is of were missed.
+func (f *Fleet) handleUpdate(m broker.Message) {
+	var update uplink.Update
+	name := broker.RobotOf(m.Topic)
+	if m.Retained || jsonlimit.Unmarshal(m.Payload, &update) != nil {
+		return
+	}
+	f.noteAlive(name)
+	f.mu.Lock()
+	whole := f.whole[name]
+	f.mu.Unlock()
+	if readings, ok := whole.Apply(update); ok {
 		f.follow.Readings(name, readings)
 	}
 }

@@ -225,3 +225,21 @@ func TestNamesThatWouldChangeATopicAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUpdateRenewsOnlyTheReadingsThatItNames(t *testing.T) {
+	s := newFakeFleet(t)
+	heard := make(chan env.Gauge, 10)
+	f := s.connect(fleet.Follow{Readings: func(_ string, all env.Readings) { heard <- all.Readings[0] }})
+	testkit.Must(t, f.Await(t.Context()))
+	s.store("arm", `{"state":"idle"}`)
+	s.Send(broker.Updates.Of("arm"), `{}`)
+	s.Send(broker.Readings.Of("arm"), `{"id":7,"readings":[{"name":"load","value":1,"age_ms":1}]}`)
+	for _, update := range []string{`{"of":8,"ages_ms":[2]}`, `{"of":7,"ages_ms":[3,3]}`, `{"of":7,"ages_ms":[4],"numbers":{"0":9,"5":9}}`, `{"of":7,"ages_ms":[5]}`} {
+		s.Send(broker.Updates.Of("arm"), update)
+	}
+	for _, want := range []string{"load 1 1", "load 9 4", "load 1 5"} {
+		if got := testkit.Await(t, heard); fmt.Sprintf("%s %s %g", got.Name, got.Value, got.AgeMS) != want {
+			t.Errorf("heard %+v, want %s", got, want)
+		}
+	}
+}

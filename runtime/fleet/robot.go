@@ -167,6 +167,7 @@ func (f *Fleet) put(robot Robot) {
 
 func (f *Fleet) drop(name string) {
 	delete(f.robots, name)
+	delete(f.whole, name)
 	f.roster.set(name, false)
 	f.announce()
 }

@@ -27,6 +27,9 @@ type Config struct {
 	ID        string   // names the run; made up if empty
 	Notes     []string // for the header
 	StartedBy string   // likewise
+
+	Version, FileSHA256 string // likewise: of the program, and of the robot file
+
 	// Keeps lets a completed task leave a target that is kept as it is. The caller must go on watching it.
 	Keeps bool
 	// Trace takes each record as one Write. No action starts until its

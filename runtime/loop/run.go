@@ -173,7 +173,7 @@ func (r *Run) fail(err error, fallback ending.Reason) ending.Cause {
 
 func (r *Run) header() *trace.Header {
 	header := &trace.Header{
-		Format: trace.Format, Run: r.config.ID, Robot: r.about.Name,
+		Format: trace.Format, Run: r.config.ID, Robot: r.about.Name, Version: r.config.Version, FileSHA256: r.config.FileSHA256,
 		Task: r.config.Task.Name, Goal: r.config.Task.Goal, StartedBy: r.config.StartedBy,
 		Model: noModel, Simulated: r.about.Simulated, Shadow: r.about.Shadow, Gate: *r.config.Gate,
 		Memory: r.about.Memory, Actions: r.about.Actions, Notes: slices.Concat(r.about.Notes, r.config.Notes),

@@ -3,6 +3,7 @@ package supervise
 import (
 	"crypto/rand"
 	"crypto/subtle"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -33,6 +34,9 @@ type Status struct {
 	Simulated bool   `json:"simulated"`
 	Serving   bool   `json:"serving"` // it takes `start`
 
+	Version    string `json:"version,omitempty"`     // of s1edge
+	FileSHA256 string `json:"file_sha256,omitempty"` // of the robot file, as it was loaded
+
 	State State `json:"state"`
 	// Reason and Detail are the first cause of a stop, the cause of a wait, or
 	// how the last run ended.
@@ -45,6 +49,8 @@ type Status struct {
 	Stopping bool     `json:"stopping,omitempty"`
 	Devices  []Device `json:"devices,omitempty"`
 	Token    string   `json:"token"`
+	// Stops counts the times that this process has entered Stopped, by first cause.
+	Stops map[ending.Reason]int `json:"stops,omitempty"`
 
 	// Auto is set in automatic mode, when a trigger may start a task at any moment.
 	Auto      bool      `json:"auto"`
@@ -107,6 +113,7 @@ func (s *Supervisor) Status() (Status, <-chan struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	status := s.status
+	status.Version, status.FileSHA256 = s.config.Version, s.config.FileSHA256
 	status.Token, status.Memory, status.Unsure = s.tokens.newest(), about.Memory, about.Unsure
 	if s.retry != nil {
 		status.RetryInMS = 1000 * max(1, math.Ceil(time.Until(s.retry.due).Seconds()))
@@ -135,6 +142,12 @@ func (s *Supervisor) announce() {
 
 // enter changes the state, and voids every command that was made for the old one.
 func (s *Supervisor) enter(state State, cause ending.Cause) {
+	if state == Stopped && s.status.State != Stopped {
+		stops := map[ending.Reason]int{} // earlier statuses share the old one
+		maps.Copy(stops, s.status.Stops)
+		stops[cause.Reason]++
+		s.status.Stops = stops
+	}
 	s.status.State, s.status.Reason, s.status.Detail = state, cause.Reason, cause.Detail
 	s.status.Handoff, s.status.Pausing, s.status.Aborted, s.halted = nil, false, false, false
 	if state == Stopped {

@@ -40,6 +40,8 @@ type Config struct {
 	// Heartbeat, if set, is the longest that a run goes without hearing from a supervisor.
 	Heartbeat time.Duration
 
+	Version, FileSHA256 string // for the status
+
 	Unattended Unattended
 
 	// Remember corrects and confirms memory.

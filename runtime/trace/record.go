@@ -64,20 +64,22 @@ type decisionHead struct {
 // Header opens a run.
 type Header struct {
 	Stamp
-	Format    int             `json:"format"`
-	Run       string          `json:"run"`
-	Robot     string          `json:"robot"`
-	Task      string          `json:"task,omitempty"`
-	Goal      string          `json:"goal"`
-	StartedBy string          `json:"started_by,omitempty"` // trigger:NAME, operator or command_line
-	Model     string          `json:"model"`
-	Simulated bool            `json:"simulated"`
-	Shadow    bool            `json:"shadow,omitempty"` // nothing was carried out
-	Gate      gate.Thresholds `json:"gate"`
-	Memory    action.Fields   `json:"memory,omitempty"`
-	Notes     []string        `json:"notes,omitempty"` // what a reader must know to trust the rest
-	Actions   []action.Action `json:"actions"`
-	Earlier   *Earlier        `json:"earlier,omitempty"`
+	Format     int             `json:"format"`
+	Run        string          `json:"run"`
+	Robot      string          `json:"robot"`
+	Task       string          `json:"task,omitempty"`
+	Goal       string          `json:"goal"`
+	StartedBy  string          `json:"started_by,omitempty"`  // trigger:NAME, operator or command_line
+	Version    string          `json:"version,omitempty"`     // of s1edge
+	FileSHA256 string          `json:"file_sha256,omitempty"` // of the robot file
+	Model      string          `json:"model"`
+	Simulated  bool            `json:"simulated"`
+	Shadow     bool            `json:"shadow,omitempty"` // nothing was carried out
+	Gate       gate.Thresholds `json:"gate"`
+	Memory     action.Fields   `json:"memory,omitempty"`
+	Notes      []string        `json:"notes,omitempty"` // what a reader must know to trust the rest
+	Actions    []action.Action `json:"actions"`
+	Earlier    *Earlier        `json:"earlier,omitempty"`
 }
 
 // Waiting says what holds up the start of a run. Nothing is live yet.

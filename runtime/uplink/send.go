@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"s1edge/runtime/broker"
+	"s1edge/runtime/supervise"
 )
 
 const (
@@ -60,8 +61,11 @@ func (u *Uplink) sendReadings(ctx context.Context) {
 	if !u.linkIs(up) {
 		return
 	}
-	if payload, err := json.Marshal(u.supervisor.Readings()); err == nil {
-		u.publish(ctx, broker.Readings, payload)
+	status, _ := u.supervisor.Status()
+	atRest := (status.State == supervise.Idle || status.State == supervise.Stopped) && !status.Unconfirmed && !status.Stopping
+	reconnected := u.reconnected.Swap(false)
+	if channel, payload := u.readings.next(u.supervisor.Readings(), atRest && !reconnected); payload != nil {
+		u.publish(ctx, channel, payload)
 	}
 }
 

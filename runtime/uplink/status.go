@@ -56,7 +56,7 @@ func retained(status supervise.Status) broker.Message {
 // will is fixed for the life of the process, so it leaves out all that can change.
 func will(status supervise.Status) *broker.Message {
 	return new(retained(supervise.Status{
-		Robot: status.Robot, Instance: status.Instance, Simulated: status.Simulated,
+		Robot: status.Robot, Instance: status.Instance, Simulated: status.Simulated, Version: status.Version, FileSHA256: status.FileSHA256,
 		Gate: status.Gate, Tasks: status.Tasks, Goals: status.Goals, HeartbeatMS: status.HeartbeatMS,
 		State: supervise.Offline, Reason: ConnectionLost, Detail: "the broker lost the robot, which may still be running",
 	}))

@@ -27,6 +27,9 @@ type Uplink struct {
 	stops      *broker.Client
 	lastStop   atomic.Pointer[ackedStop]
 
+	readings    readingsTopic // the sender's own
+	reconnected atomic.Bool   // the last readings may not have arrived
+
 	mu     sync.Mutex
 	client *broker.Client
 	link   linkState
@@ -119,6 +122,7 @@ func (u *Uplink) handleHeartbeat(m broker.Message) {
 
 func (u *Uplink) linkChanged(why error) {
 	u.status.invalidate() // the broker has our will by now, or nothing at all
+	u.reconnected.Store(true)
 	u.mu.Lock()
 	news := "connected to " + u.client.Address()
 	if u.link = up; why != nil {

@@ -39,6 +39,7 @@ Exit codes: 0 ended by a signal; 2 bad usage.`,
 	flags.StringVar(&config.Model.URL, "model-url", "", "the `URL` of a System One server")
 	flags.Var((*dialectFlag)(&config.Model.Dialect), "model-dialect", dialectUsage)
 	flags.StringVar(&config.Model.KeyEnv, "key-env", "", "the environment `variable` that holds the key for --model-url")
+	flags.StringVar(&config.Model.KeyFile, "key-file", "", "or the `file` that holds it")
 	flags.IntVar(&limits.RobotConcurrency, "robot-concurrency", limits.RobotConcurrency, "allow each robot `N` requests in flight")
 	flags.Float64Var(&limits.RobotRate, "robot-rate", limits.RobotRate, "allow each robot `N` requests a second")
 	flags.IntVar(&limits.RobotBurst, "robot-burst", limits.RobotBurst, "let each robot run `N` requests ahead of its rate")

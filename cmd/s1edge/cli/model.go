@@ -42,7 +42,7 @@ func (m *modelFlags) over(file *settings.Settings) error {
 		if wanted.URL != "" || broker.IsURL(m.url) {
 			wanted.Dialect = "" // it is another server's
 		}
-		wanted.URL, wanted.KeyEnv = m.url, "" // the file's key is for the file's URL
+		wanted.URL, wanted.KeyEnv, wanted.KeyFile = m.url, "", "" // the file's key is for the file's URL
 	}
 	if (m.url != "" || m.dialect != "") && rules.StandsIn(wanted.Name) {
 		wanted.Name = ""

@@ -97,6 +97,7 @@ func (o *options) withApp(command *cobra.Command, target app.Target, work func(c
 			o.printer.Field("trace", tracePath)
 		}
 	}
+	o.Version = version()
 	opened, err := app.Open(ctx, target, o.Options)
 	if err != nil {
 		return o.explain(err)

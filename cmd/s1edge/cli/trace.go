@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -26,7 +28,8 @@ device. FILE is a trace's path, a run's name from the list, or "last".`,
 }
 
 func traceListCommand() *cobra.Command {
-	return &cobra.Command{
+	var asJSON bool
+	command := &cobra.Command{
 		Use:   "list",
 		Short: "List the runs in the state folder, newest first",
 		Args:  cobra.NoArgs,
@@ -35,13 +38,36 @@ func traceListCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if runs := trace.List(app.TracesIn(state)); len(runs) > 0 {
+			if runs := trace.List(app.TracesIn(state)); asJSON {
+				return printTracesAsJSON(runs)
+			} else if len(runs) > 0 {
 				return console.PrintTraces(os.Stdout, runs)
 			}
 			fmt.Println(console.Line("There are no traces in " + app.TracesIn(state) + " yet; each run writes one."))
 			return nil
 		},
 	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print a line of JSON for each run, with its path, its header and its end")
+	return command
+}
+
+func printTracesAsJSON(runs []trace.Summary) error {
+	type header struct {
+		*trace.Header
+		Actions struct{} `json:"actions,omitzero"` // a summary has none
+	}
+	type line struct {
+		Path   string     `json:"path"`
+		Header header     `json:"header"`
+		End    *trace.End `json:"end"`
+	}
+	for _, run := range runs {
+		text, _ := json.Marshal(line{run.Path, header{Header: run.Header}, run.End}) // it was decoded from JSON
+		if _, err := fmt.Println(strings.TrimSpace(console.JSON(text))); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func traceShowCommand() *cobra.Command {

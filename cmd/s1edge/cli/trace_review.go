@@ -54,6 +54,7 @@ Exit codes: 0 every pick and verdict agrees; 1 some differ; 2 bad usage or a bad
 	flags.StringVar(&f.model.URL, "model-url", "", "the `URL` of a System One server to ask, or of a broker with a bridge")
 	flags.Var((*dialectFlag)(&f.model.Dialect), "model-dialect", dialectUsage)
 	flags.StringVar(&f.model.KeyEnv, "key-env", "", "the environment `variable` that holds the key for --model-url")
+	flags.StringVar(&f.model.KeyFile, "key-file", "", "or the `file` that holds it")
 	flags.DurationVar(&f.deadline, "deadline", 30*time.Second, "how long that model has for each answer")
 	return command
 }

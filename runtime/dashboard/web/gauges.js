@@ -5,7 +5,7 @@ import { count, duration, isolate, sentence, show } from "./format.js";
 import { badge, icon, notice, panel } from "./parts.js";
 import { store } from "./store.js";
 
-/** Readings come five times a second, so a brief one must not be greyed between two. */
+/** Readings come at least twice a second, so a brief one must not be greyed between two. */
 const DELIVERY_MS = 1000;
 
 const sinceHeard = () => performance.now() - store.focus.readingsAt;

@@ -16,6 +16,8 @@ type Config struct {
 	URL    string
 	Name   string // the model's name on that server
 	KeyEnv string // the environment variable that holds the key for URL
+	// KeyFile holds it instead. It may start with [Credentials].
+	KeyFile string
 	// Dialect is how that server takes a request, one of [Dialects]. A known host
 	// implies it. Without a URL, it picks that provider.
 	Dialect string
@@ -66,7 +68,13 @@ func resolve(config Config, getenv func(string) string) (endpoint, error) {
 		if config.KeyEnv != "" {
 			return endpoint{}, errors.New("model.key_env needs a model.url beside it, to say where that key may go")
 		}
+		if config.KeyFile != "" {
+			return endpoint{}, errors.New("model.key_file needs a model.url beside it, to say where that key may go")
+		}
 		return firstProvider(config, lookup)
+	}
+	if config.KeyEnv != "" && config.KeyFile != "" {
+		return endpoint{}, errors.New("model.key_env and model.key_file both name a key; leave out one")
 	}
 
 	address, err := parseURL(config.URL)
@@ -85,7 +93,11 @@ func resolve(config Config, getenv func(string) string) (endpoint, error) {
 	case strings.HasSuffix(path, "/v1"):
 		address.Path = path + owner.path[strings.LastIndex(owner.path, "/"):]
 	}
-	return endpoint{url: address, name: cmp.Or(config.Name, owner.name), dialect: owner.dialect}.withKey(cmp.Or(config.KeyEnv, owner.keyEnv), lookup)
+	chosen := endpoint{url: address, name: cmp.Or(config.Name, owner.name), dialect: owner.dialect}
+	if config.KeyFile != "" {
+		return chosen.withKeyFile(config.KeyFile, getenv)
+	}
+	return chosen.withKey(cmp.Or(config.KeyEnv, owner.keyEnv), lookup)
 }
 
 func firstProvider(config Config, lookup func(string) string) (endpoint, error) {

@@ -103,6 +103,7 @@ func TestTheShippedACLAllowsEachRoleOnlyItsOwn(t *testing.T) {
 		allow(robot, broker.Status.Of(robot), robot, "operator", "viewer")
 		allow(robot, broker.Events.Of(robot), "operator", "viewer")
 		allow(robot, broker.Readings.Of(robot), "operator", "viewer")
+		allow(robot, broker.Updates.Of(robot), "operator", "viewer")
 		allow(robot, broker.Ack.Of(robot), "operator")
 		allow(robot, broker.ModelRequest.Of(robot), "bridge")
 		allow("bridge", broker.ModelReply.Of(robot), robot)
@@ -121,7 +122,7 @@ func TestTheShippedACLAllowsEachRoleOnlyItsOwn(t *testing.T) {
 		for _, name := range brokerUsers {
 			peer.Send("sensors/"+name+"/pads", user)
 			for _, channel := range []broker.Channel{
-				broker.Status, broker.Events, broker.Readings, broker.Command, broker.Stop, broker.Ack, broker.Heartbeat, broker.ModelRequest, broker.ModelReply,
+				broker.Status, broker.Events, broker.Readings, broker.Updates, broker.Command, broker.Stop, broker.Ack, broker.Heartbeat, broker.ModelRequest, broker.ModelReply,
 			} {
 				peer.Send(channel.Of(name), user)
 			}

@@ -74,3 +74,16 @@ func TestOnlyASimulationFallsBackToTheRules(t *testing.T) {
 	a.wantRefusal(a.run(), "no model is set up", "TYPESAFE_API_KEY", "OPENROUTER_API_KEY", "--model-url", "--model rules")
 	a.wantRefusal(a.run("--sim", "--model", "some-model"), "no model is set up")
 }
+
+func TestACredentialGoesToItsServerAlone(t *testing.T) {
+	t.Parallel()
+	server, other := modeltest.NewServer(t, rig.Escalate), modeltest.NewServer(t, rig.Escalate)
+	a := newArm(t, keyedModel(server.URL), rig.Edit{Old: "key_env: CELL_KEY", New: `key_file: "${CREDENTIALS_DIRECTORY}/model"`})
+	a.Write("model", key+"\n")
+	a.Setenv("CREDENTIALS_DIRECTORY", a.Dir)
+	exit := a.run()
+	wantNoKey(t, exit, a.wantEnd(exit, ending.EscalationRequested))
+	wantAuthorization(t, server, "Bearer "+key)
+	a.wantEnd(a.run("--model-url", other.URL), ending.EscalationRequested)
+	wantAuthorization(t, other, "")
+}
