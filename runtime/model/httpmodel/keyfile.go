@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// Credentials, at the start of a key file's path, is the folder in which systemd puts a service's credentials.
+// Credentials starts the path of a key file that is one of a systemd service's credentials.
 const Credentials = "${CREDENTIALS_DIRECTORY}/"
 
 const longestKeyFile = 16 << 10
