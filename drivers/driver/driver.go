@@ -76,6 +76,9 @@ type Host struct {
 	// its own. receive then gets the messages, one at a time, until the runtime drops
 	// the device. It must not block. What is sent while the broker is away is lost.
 	Subscribe func(ctx context.Context, receive func(Message)) error
+	// Link is Subscribe for a device whose Feed has a Stop. It does not wait for the broker, so that
+	// Stop can call it too. changed is told why the link is down, or nil once it is up.
+	Link func(receive func(Message), changed func(lost error)) (Link, error)
 	// Emulated is set in a simulation, for a device that makes its own connections. Each
 	// call returns a new wire with the device's Emulator at its far end.
 	Emulated func() net.Conn

@@ -80,7 +80,7 @@ type process struct {
 
 func (b *Bench) open() *process {
 	p, hardware := &process{reported: map[string]time.Time{}}, b.Board.NewProcess()
-	host := driver.Host{Header: boards.NewHeader(b.Board.Board, hardware), Report: p.report, Fault: p.raise, Subscribe: b.subscribe}
+	host := driver.Host{Header: boards.NewHeader(b.Board.Board, hardware), Report: p.report, Fault: p.raise, Subscribe: b.subscribe, Link: b.link}
 	if b.spec.Port != nil {
 		host.Port = b.wire.Port("the wire")
 	}
@@ -123,6 +123,13 @@ func (b *Bench) subscribe(_ context.Context, receive func(driver.Message)) error
 		}
 	}()
 	return nil
+}
+
+func (b *Bench) link(receive func(driver.Message), changed func(error)) (driver.Link, error) {
+	near, far := net.Pipe()
+	context.AfterFunc(b.reachable, func() { _ = near.Close() })
+	go b.Emulator.Serve(far) //nolint:errcheck // it ends with the pipe
+	return driver.WireLink(near, receive, changed), nil
 }
 
 func (b *Bench) must(what string, err error) {

@@ -1,5 +1,5 @@
-// Package mqtt is a device that only listens: its readings are fields of the
-// JSON messages that a camera process or a microcontroller publishes.
+// Package mqtt is a device on a broker: its readings are fields of the JSON messages that
+// a camera process or a microcontroller publishes, and its operations, if any, are messages to it.
 //
 // It has no MQTT client of its own. It declares its topics, and the runtime
 // subscribes to them. docs/mqtt-driver.md describes its keys and the messages.
@@ -28,9 +28,10 @@ type reading struct {
 	lag   time.Duration // the longest from its measurement to its arrival
 	waits bool          // Refresh waits for it
 
-	partial   bool     // a message may leave it out
-	retained  bool     // it is published on change, and stands while its sensor is online
-	available []string // topics that must all say that its sensor is online
+	partial   bool            // a message may leave it out
+	retained  bool            // it is published on change, and stands while its sensor is online
+	ask       *driver.Message // has the device publish it; it then stands, like a retained one
+	available []string        // topics that must all say that its sensor is online
 
 	resolution float64 // how far an object moves before its value does
 }
@@ -38,7 +39,7 @@ type reading struct {
 var kinds = map[string]driver.Kind{"number": driver.KindNumber, "text": driver.KindText, "flag": driver.KindFlag, "list": driver.KindList, "objects": driver.KindObjects}
 
 func configure(section conf.Node) driver.Spec {
-	section.Only("driver", "broker", "readings")
+	section.Only("driver", "broker", "readings", "operations", "stop", "optimistic")
 	spec := driver.Spec{
 		Feed: &driver.Feed{Broker: section.Get("broker").Text()},
 		Stop: "Sends nothing, since it only listens.",
@@ -48,6 +49,9 @@ func configure(section conf.Node) driver.Spec {
 	var readings []reading
 	for _, entry := range listed.Entries() {
 		r := readReading(entry)
+		if r.ask != nil && !section.Get("stop").Exists() {
+			entry.Value.Get("ask").Errorf("a device with no `stop` only listens; remove `ask`, and have it publish steadily or retain its state")
+		}
 		readings, spec.Readings = append(readings, r), append(spec.Readings, r.Reading)
 		for _, topic := range append([]string{r.topic}, r.available...) {
 			if !slices.Contains(spec.Feed.Topics, topic) {
@@ -60,14 +64,18 @@ func configure(section conf.Node) driver.Spec {
 	}
 	spec.New = func(host driver.Host) driver.Device { return newSensor(readings, host) }
 	spec.Emulate = func(section conf.Node) driver.Emulator { return emulate(readings, spec.Feed.Topics, section) }
+	if section.Get("operations").Exists() || section.Get("stop").Exists() {
+		readCommands(section, readings, &spec)
+	}
 	return spec
 }
 
 func readReading(entry conf.Entry) reading {
 	node := entry.Value
-	node.Only("topic", "field", "type", "unit", "max_age", "lag", "wait", "partial", "retained", "available", "resolution", "frame")
+	node.Only("topic", "field", "type", "unit", "max_age", "lag", "wait", "partial", "retained", "ask", "available", "resolution", "frame")
 	maxAge, lag, wait, retained := node.Get("max_age"), node.Get("lag"), node.Get("wait"), node.Get("retained").Flag()
-	if !retained {
+	stands := retained || node.Get("ask").Exists()
+	if !stands {
 		maxAge = node.Need("max_age", "1s")
 	}
 	r := reading{
@@ -78,7 +86,7 @@ func readReading(entry conf.Entry) reading {
 		topic: readTopic(node.Need("topic", "sensors/cart/range")),
 		field: readField(node.Get("field")),
 		lag:   lag.Duration(0),
-		waits: wait.Flag() || !wait.Exists() && !retained,
+		waits: wait.Flag() || !wait.Exists() && !stands,
 
 		partial: node.Get("partial").Flag(), retained: retained, available: readTopics(node.Get("available")),
 	}
@@ -96,8 +104,15 @@ func readReading(entry conf.Entry) reading {
 	if retained && len(r.available) == 0 {
 		node.Get("retained").Errorf("a retained %s would outlive its sensor; add `available: TOPIC`, where the sensor's last will says that it is offline", r.Name)
 	}
-	if retained && r.waits {
-		wait.Errorf("a retained %s comes only when it changes, so each step would wait in vain; remove `wait`", r.Name)
+	if ask := node.Get("ask"); ask.Exists() {
+		ask.Only("topic", "payload")
+		r.ask = &driver.Message{Topic: readTopic(ask.Need("topic", "cmnd/lamp/POWER")), Payload: []byte(ask.Get("payload").Text())}
+		if !retained && len(r.available) == 0 {
+			ask.Errorf("%s would outlive its device; add `available: TOPIC`, where the device's last will says that it is offline", r.Name)
+		}
+	}
+	if stands && r.waits {
+		wait.Errorf("%s comes only when it changes, so each step would wait in vain; remove `wait`", r.Name)
 	}
 	if r.MaxAge > 0 && r.lag >= r.MaxAge {
 		lag.Errorf("%s would be stale when it arrives; make max_age longer than lag plus the time between messages", r.Name)
@@ -107,6 +122,9 @@ func readReading(entry conf.Entry) reading {
 	}
 	return r
 }
+
+// stands reports whether it is published on change, so that silence does not age it.
+func (r reading) stands() bool { return r.retained || r.ask != nil }
 
 // slow reports whether a sensor that works may still be silent all through Connect.
 func (r reading) slow() bool { return r.MaxAge > connectTimeout }
@@ -160,7 +178,7 @@ func readField(node conf.Node) (field path) {
 
 // emulate builds the publisher that the device's section of `sim:` describes.
 // It is quick enough that no reading goes stale.
-func emulate(readings []reading, topics []string, section conf.Node) driver.Emulator {
+func emulate(readings []reading, topics []string, section conf.Node) *mqttsim.Publisher {
 	every := 50 * time.Millisecond
 	for _, r := range readings {
 		every = min(every, (r.MaxAge-r.lag)/4)

@@ -43,7 +43,7 @@ func (r *readingState) take(message driver.Message, arrived time.Time) bool {
 		return false
 	}
 	r.last, r.arrived = driver.Sample{Name: r.Name, Value: value}, arrived
-	if err != nil {
+	if r.stored = message.Retained; err != nil {
 		r.last.Unknown = fmt.Sprintf("the last message on %s %v", r.topic, err)
 	}
 	return true
@@ -114,7 +114,7 @@ func (s *sensor) sample(r *readingState) driver.Sample {
 		return driver.Sample{Name: r.Name, Unknown: fmt.Sprintf("nothing has come on %s yet%s", topic, ignored), Awaited: true}
 	}
 	sample := r.last
-	if sample.Age = r.lag; !r.retained {
+	if sample.Age = r.lag; !r.stands() {
 		sample.Age += time.Since(r.arrived)
 	}
 	return sample

@@ -30,6 +30,7 @@ type readingState struct {
 	reading
 	last    driver.Sample
 	arrived time.Time // zero if there is no last
+	stored  bool      // last was a retained message
 	ignored string    // what has come in place of a message that counts
 	tracker tracker
 }
@@ -47,6 +48,10 @@ func (s *sensor) Connect(ctx context.Context) error {
 	if err := s.host.Subscribe(ctx, s.receive); err != nil {
 		return err
 	}
+	return s.awaitFirst(ctx)
+}
+
+func (s *sensor) awaitFirst(ctx context.Context) error {
 	deadline := time.Now().Add(connectTimeout)
 	for _, r := range s.states {
 		var missing error
@@ -114,17 +119,17 @@ func (s *sensor) await(ctx context.Context, deadline time.Time, holds func() boo
 	}
 }
 
-// Watch renews the retained values, which do not age while their sensor is online.
+// Watch renews the values that stand, which do not age while their sensor is online.
 // It never finds the device lost: silence only lets its readings go stale.
 func (s *sensor) Watch(ctx context.Context) error {
 	every := time.Hour
 	for _, r := range s.states {
-		if r.retained {
+		if r.stands() {
 			every = min(every, time.Second, max((r.MaxAge-r.lag)/4, time.Millisecond))
 		}
 	}
 	for poll.Sleep(ctx, every) == nil {
-		s.update(func(r *readingState) bool { return r.retained })
+		s.update(func(r *readingState) bool { return r.stands() })
 	}
 	return nil
 }

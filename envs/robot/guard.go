@@ -4,6 +4,7 @@ import (
 	"s1edge/drivers/driver"
 	"s1edge/drivers/port"
 	"s1edge/envs/robot/internal/guard"
+	"s1edge/runtime/broker"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/sentinel"
 	"s1edge/runtime/trace"
@@ -60,4 +61,11 @@ func RunSentinel(watch func(trace.Record), more ...driver.Driver) error {
 // alive. Runtimes that were started on that file are asked first, without
 // reading it. Its other devices are then stopped through whoever controls their
 // ports, or else directly. It fails only if it can find nothing to stop.
-func Stop(path string, more ...driver.Driver) (*trace.Stop, error) { return guard.Stop(path, more) }
+func Stop(path string, more ...driver.Driver) (*trace.Stop, error) {
+	return guard.Stop(path, nil, more)
+}
+
+// StopVia is Stop for a robot whose broker is not as its file says. over is given the file's, and returns the one to use.
+func StopVia(path string, over func(broker.Config) broker.Config, more ...driver.Driver) (*trace.Stop, error) {
+	return guard.Stop(path, over, more)
+}

@@ -29,6 +29,11 @@ devices:
     port: /dev/x
     stop: {send: STOP}
     operations: {show: {effect: switches, send: "S ${lit} ${word}", args: {lit: {type: flag}, word: {max_length: 9}}}}
+  fan:
+    driver: mqtt
+    readings: {level: {topic: fan/level, available: fan/status, ask: {topic: fan/ask}}}
+    operations: {set: {effect: switches, topic: fan/set, payload: "${to}", args: {to: {min: 0, max: 3}}, confirm: {level: "${to}"}}}
+    stop: {topic: fan/set, payload: "0", confirm: {level: 0}}
 actions: {rest: {do: [wait: 1s]}}
 guards: {fire: {instructions: "Is it on fire?"}}
 sentinel: {heartbeat: 1s}

@@ -140,6 +140,13 @@ func CheckURL(node conf.Node, check func(string) error) {
 	}
 }
 
+// ReadBroker reads only the broker's settings at the top of a file.
+func ReadBroker(root conf.Node) broker.Config {
+	var s Settings
+	s.readSupervisor(root.Get("supervisor"))
+	return s.Broker
+}
+
 func (s *Settings) readSupervisor(section conf.Node) {
 	section.Only("broker", "heartbeat", "username", "password_env", "password_file", "ca", "cert", "key")
 	CheckURL(section.Get("broker"), broker.CheckURL)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -57,13 +58,17 @@ type Session struct {
 	// Changed, if set, is told nil once connected and subscribed, and otherwise
 	// why not, each time that this changes. It must not block.
 	Changed func(error)
+	// Abrupt has the kernel drop what it has not sent when a connection ends. It would
+	// otherwise go on trying, and deliver a command when the network comes back.
+	Abrupt bool
 }
 
 // A Client stays connected until it is closed. All of its traffic is QoS 0: a
 // message that is delivered late is worse to a robot than one that is lost, and
 // only the peer's own answer proves delivery anyway.
 type Client struct {
-	access  access
+	access  Access
+	tls     *tls.Config
 	session Session
 	id      string
 	cancel  context.CancelFunc
@@ -83,16 +88,25 @@ type connection struct {
 
 // Connect returns a client that connects in the background. It fails only on a bad Config.
 func Connect(config Config, session Session) (*Client, error) {
-	access, err := config.resolve()
+	access, err := config.Read()
+	if err != nil {
+		return nil, err
+	}
+	return access.Connect(session)
+}
+
+// Connect is the function of that name, and reads no file.
+func (a Access) Connect(session Session) (*Client, error) {
+	secure, err := a.tls()
 	if err != nil {
 		return nil, err
 	}
 	c := &Client{
-		access: access, session: session, ended: make(chan struct{}), changed: make(chan struct{}),
+		access: a, tls: secure, session: session, ended: make(chan struct{}), changed: make(chan struct{}),
 		// Random, so that no client can push another off; and kept, so that a
 		// reconnect ends the old session, whose will would otherwise come late.
 		id:  "s1edge-" + session.Role + "-" + strings.ToLower(rand.Text()[:12]),
-		why: fmt.Errorf("%w to %s yet", ErrOffline, access.address),
+		why: fmt.Errorf("%w to %s yet", ErrOffline, a.Address),
 	}
 	var ctx context.Context
 	ctx, c.cancel = context.WithCancel(context.Background())
@@ -101,7 +115,7 @@ func Connect(config Config, session Session) (*Client, error) {
 }
 
 // Address is the broker's URL, with no user in it.
-func (c *Client) Address() string { return c.access.address }
+func (c *Client) Address() string { return c.access.Address }
 
 func (c *Client) stayConnected(ctx context.Context) {
 	defer close(c.ended)
@@ -126,10 +140,10 @@ func (c *Client) stayConnected(ctx context.Context) {
 // nothing that was left unsent can turn up on the next.
 func (c *Client) serve(ctx context.Context) error {
 	lost := make(chan error, 1)
-	options := paho.NewClientOptions().AddBroker(c.access.address).SetClientID(c.id).SetProtocolVersion(4).
-		SetUsername(c.access.username).SetPassword(c.access.password).SetTLSConfig(c.access.tls).
+	options := paho.NewClientOptions().AddBroker(c.access.Address).SetClientID(c.id).SetProtocolVersion(4).
+		SetUsername(c.access.Username).SetPassword(c.access.Password).SetTLSConfig(c.tls).
 		SetAutoReconnect(false).SetKeepAlive(keepAlive).SetPingTimeout(answerTimeout).SetWriteTimeout(answerTimeout).
-		SetCustomOpenConnectionFn(dial).SetConnectTimeout(2 * answerTimeout).
+		SetCustomOpenConnectionFn(c.dial).SetConnectTimeout(2 * answerTimeout).
 		SetLogger(slog.New(slog.DiscardHandler)). // by default it formats several lines a message, for nobody
 		SetConnectionLostHandler(func(_ paho.Client, err error) { lost <- err })
 	if will := c.session.Will; will != nil {
@@ -184,7 +198,7 @@ func await(ctx context.Context, lost <-chan struct{}, token paho.Token) error {
 }
 
 func (c *Client) offline(cause error) error {
-	return fmt.Errorf("%w to %s: %s", ErrOffline, c.access.address, explain(cause, c.access.tls != nil))
+	return fmt.Errorf("%w to %s: %s", ErrOffline, c.access.Address, explain(cause, c.tls != nil))
 }
 
 func explain(err error, overTLS bool) string {

@@ -75,32 +75,43 @@ func (c Config) For(other string) Config {
 
 // Check reads the password and the certificates, and says what is wrong with them.
 func (c Config) Check() error {
-	_, err := c.resolve()
+	_, err := c.Read()
 	return err
 }
 
-// access is a Config with its files read.
-type access struct {
-	address, username, password string
-	tls                         *tls.Config
+// An Access is a Config with its files and its password read, so that it can be used with
+// no disk and no environment. It holds secrets.
+type Access struct {
+	Address, Username, Password string
+	CA, Cert, Key               []byte // as PEM
 }
 
-func (c Config) resolve() (access, error) {
+// Address is the broker's URL with its port and no user, or "" if it is no such URL.
+func (c Config) Address() string {
 	parsed, err := parse(c.URL)
 	if err != nil {
-		return access{}, err
+		return ""
 	}
-	a := access{address: parsed.Scheme + "://" + parsed.Host, username: cmp.Or(parsed.User.Username(), c.Username)}
-	if a.password, err = c.password(); err != nil {
+	return parsed.Scheme + "://" + parsed.Host
+}
+
+// Read reads the password and the certificates, and says what is wrong with them.
+func (c Config) Read() (Access, error) {
+	parsed, err := parse(c.URL)
+	if err != nil {
+		return Access{}, err
+	}
+	a := Access{Address: c.Address(), Username: cmp.Or(parsed.User.Username(), c.Username)}
+	if a.Password, err = c.password(); err != nil {
 		return a, err
 	}
-	if a.password != "" && a.username == "" {
+	if a.Password != "" && a.Username == "" {
 		return a, errors.New("there is a password for the broker, and no user; write its URL like mqtt://USER@host")
 	}
 	if parsed.Scheme == "mqtts" {
-		a.tls, err = c.tls()
+		err = c.readCertificates(&a)
 	} else if (c.CA != "" || c.Cert != "" || c.Key != "") && !c.noPassword {
-		err = fmt.Errorf("certificates are given, but %s would not use them; write mqtts://", a.address)
+		err = fmt.Errorf("certificates are given, but %s would not use them; write mqtts://", a.Address)
 	}
 	return a, err
 }
@@ -121,23 +132,43 @@ func (c Config) password() (string, error) {
 	return strings.TrimRight(os.Getenv(cmp.Or(c.PasswordEnv, PasswordVariable)), "\r\n"), nil
 }
 
-func (c Config) tls() (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
+func (c Config) readCertificates(a *Access) (err error) {
 	if c.CA != "" {
-		pem, err := os.ReadFile(c.CA)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read the broker's CA: %w; check the file's path and permissions", err)
+		if a.CA, err = os.ReadFile(c.CA); err != nil {
+			return fmt.Errorf("cannot read the broker's CA: %w; check the file's path and permissions", err)
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("%s holds no certificate; give the CA's certificate as a PEM file", c.CA)
+		if !x509.NewCertPool().AppendCertsFromPEM(a.CA) {
+			return fmt.Errorf("%s holds no certificate; give the CA's certificate as a PEM file", c.CA)
 		}
 	}
 	if c.Cert != "" || c.Key != "" {
-		pair, err := tls.LoadX509KeyPair(c.Cert, c.Key)
-		if err != nil {
-			return nil, fmt.Errorf("cannot load the client certificate: %w; give both the certificate and its key, as PEM files", err)
+		if a.Cert, err = os.ReadFile(c.Cert); err == nil {
+			a.Key, err = os.ReadFile(c.Key)
 		}
-		config.Certificates = []tls.Certificate{pair}
+		if err == nil {
+			_, err = tls.X509KeyPair(a.Cert, a.Key)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot load the client certificate: %w; give both the certificate and its key, as PEM files", err)
+		}
 	}
-	return config, nil
+	return nil
+}
+
+// tls is nil for a broker without it.
+func (a Access) tls() (*tls.Config, error) {
+	if !strings.HasPrefix(a.Address, "mqtts:") {
+		return nil, nil
+	}
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if a.CA != nil {
+		config.RootCAs = x509.NewCertPool()
+		config.RootCAs.AppendCertsFromPEM(a.CA)
+	}
+	if a.Cert == nil {
+		return config, nil
+	}
+	pair, err := tls.X509KeyPair(a.Cert, a.Key)
+	config.Certificates = []tls.Certificate{pair}
+	return config, err
 }

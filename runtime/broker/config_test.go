@@ -67,8 +67,8 @@ func TestWhoWeAreToABroker(t *testing.T) {
 		"for no TLS":        {Config{URL: "mqtts://arm@hub:1883", CA: "ca.pem"}.For("mqtt://hub"), "mqtt://hub:1883  "},
 		"for the only one":  {Config{}.For("mqtt://arm@other"), "mqtt://other:1883 arm usual"},
 	} {
-		a, err := c.config.resolve()
-		if got := a.address + " " + a.username + " " + a.password; err != nil || got != c.want {
+		a, err := c.config.Read()
+		if got := a.Address + " " + a.Username + " " + a.Password; err != nil || got != c.want {
 			t.Errorf("%s: got %q, %v; want %q", name, got, err, c.want)
 		}
 	}

@@ -17,13 +17,17 @@ import (
 // dial opens the connection, through the SOCKS5 proxy of the environment if there is
 // one. Behind a proxy, the library's own dialling has no deadline, does not tell TLS
 // which host to expect, and reads other variables for mqtts:// than for mqtt://.
-func dial(address *url.URL, options paho.ClientOptions) (net.Conn, error) {
+func (c *Client) dial(address *url.URL, options paho.ClientOptions) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), options.ConnectTimeout)
 	defer cancel()
 	plain, err := proxy.Dial(ctx, "tcp", address.Host)
 	if err != nil {
 		return nil, err
-	} else if options.TLSConfig == nil {
+	}
+	if direct, is := plain.(*net.TCPConn); is && c.session.Abrupt {
+		_ = direct.SetLinger(0) // it fails only on a connection that has ended
+	}
+	if options.TLSConfig == nil {
 		return newTruncatingConn(plain), nil
 	}
 	config := options.TLSConfig.Clone()

@@ -5,15 +5,18 @@ import (
 
 	"s1edge/envs/app"
 	"s1edge/envs/robot"
+	"s1edge/runtime/broker"
 )
 
 func stopCommand(program app.Program) *cobra.Command {
 	var asJSON bool
+	var where brokerFlags
 	command := &cobra.Command{
 		Use:   "stop FILE",
 		Short: "Stop this robot now, whether or not a runtime is alive",
 		Long: `Stop this robot now. A runtime that was started on FILE is reached even if the
 file has since been broken or removed; with none, the devices are stopped directly.
+The broker's flags are for devices that take commands over MQTT.
 
 Exit codes: 0 every device confirmed; 2 there is no runtime, and the file names
 no device; 3 a device did not confirm.`,
@@ -21,7 +24,7 @@ no device; 3 a device did not confirm.`,
 		ValidArgsFunction: completeFile,
 		RunE: func(command *cobra.Command, args []string) error {
 			untilSignalled(command.Context()) // nothing cancels a stop
-			stopped, err := robot.Stop(args[0], program.Drivers()...)
+			stopped, err := robot.StopVia(args[0], where.overAnyway, program.Drivers()...)
 			if err != nil {
 				return err
 			}
@@ -34,5 +37,15 @@ no device; 3 a device did not confirm.`,
 		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print the stop's record")
+	where.register(command.Flags())
 	return command
+}
+
+// overAnyway lets a bad --broker fail only the devices that need it, since the others must still stop.
+func (b *brokerFlags) overAnyway(file broker.Config) broker.Config {
+	config, err := b.over(file)
+	if err != nil {
+		config.URL = b.URL
+	}
+	return config
 }

@@ -1,4 +1,4 @@
-// Package mqttsim emulates whatever publishes to an mqtt device: a sensor with a
+// Package mqttsim emulates whatever publishes to an mqtt device: an actuator, a sensor with a
 // fixed payload, or a camera that looks at another emulator's world.
 package mqttsim
 

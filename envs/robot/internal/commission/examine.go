@@ -38,7 +38,7 @@ func Examine(ctx context.Context, file *robotfile.File, devices *device.Set, vie
 			findings = append(findings, examineReadings(c.Device, now.Readings)...)
 		}
 	}
-	return slices.Concat(findings, examineFrames(file), examineInterlocks(file, view(), slices.ContainsFunc(findings, checkup.Finding.Failed)))
+	return slices.Concat(findings, examineFrames(file), examineMotionOverMQTT(file), examineInterlocks(file, view(), slices.ContainsFunc(findings, checkup.Finding.Failed)))
 }
 
 // examineInterlocks blames none for a reading that has failed already.

@@ -17,6 +17,7 @@ import (
 	"s1edge/drivers/port"
 	"s1edge/envs/robot/internal/readings"
 	"s1edge/envs/robot/internal/robotfile"
+	"s1edge/runtime/broker"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/stop"
 )
@@ -28,6 +29,7 @@ type Connection struct {
 	set       *Set
 	header    *boards.Header
 	startPose *startPose
+	access    func() (broker.Access, error) // read once, so that a later stop needs no disk
 
 	state stop.State
 	keep  keep
@@ -74,7 +76,7 @@ func (c *Connection) session(ctx context.Context, willDo func(*session) bool) (*
 	s := &session{conn: c}
 	s.ctx, s.retire = context.WithCancel(context.Background())
 	s.Device = c.New(driver.Host{
-		Port: c.port, Header: c.header,
+		Port: c.port, Header: c.header, Link: c.linker(s),
 		Report: func(samples ...driver.Sample) {
 			if s.ctx.Err() == nil {
 				c.set.Readings.Report(c.Name, samples)
@@ -133,9 +135,9 @@ func (c *Connection) raise(s *session, err error, lost bool) {
 	}
 }
 
-// canAct is true of all that has a port, since each such driver has a stop to send.
+// canAct is true of all that has a port or takes commands over MQTT, since each such driver has a stop to send.
 func (c *Connection) canAct() bool {
-	return c.Port != nil || slices.ContainsFunc(c.Operations, func(o driver.Operation) bool { return o.Effect != driver.Observes })
+	return c.Port != nil || c.OverMQTT() || slices.ContainsFunc(c.Operations, func(o driver.Operation) bool { return o.Effect != driver.Observes })
 }
 
 func (c *Connection) doubt(why error) {

@@ -26,11 +26,7 @@ func AtBroker(f *robotfile.File) Subscribe {
 		if config.URL == "" {
 			return nil, errors.New("it has no broker to listen to; add `broker: mqtt://HOST` to this device or under `supervisor:`, or pass --broker")
 		}
-		session := broker.Session{Role: "sensor", Changed: changed, Subscriptions: map[string]func(broker.Message){}}
-		for _, topic := range d.Feed.Topics {
-			session.Subscriptions[topic] = func(message broker.Message) { hear(driver.Message(message)) }
-		}
-		client, err := broker.Connect(config, session)
+		client, err := broker.Connect(config, listening(d, hear, changed))
 		if err != nil {
 			return nil, err
 		}
@@ -44,18 +40,28 @@ func AtBroker(f *robotfile.File) Subscribe {
 	}
 }
 
-// subscriber is a session's Host.Subscribe. Only Connect calls it, so a session
+func listening(d *robotfile.Device, hear func(driver.Message), changed func(error)) broker.Session {
+	session := broker.Session{Role: "sensor", Changed: changed, Subscriptions: map[string]func(broker.Message){}}
+	for _, topic := range d.Feed.Topics {
+		session.Subscriptions[topic] = func(message broker.Message) { hear(driver.Message(message)) }
+	}
+	return session
+}
+
+// tell passes news to a driver, which may panic.
+func (s *session) tell(news func()) {
+	if err := ending.Catch(func() error { news(); return nil }); err != nil {
+		s.conn.raise(s, err, false)
+	}
+}
+
+// subscriber is a session's Host.Subscribe. Only Connect calls it, so a sensor's session
 // that is there to send a stop never touches the network.
 func (c *Connection) subscriber(s *session) func(context.Context, func(driver.Message)) error {
 	return func(ctx context.Context, hear func(driver.Message)) error {
-		tell := func(news func()) {
-			if err := ending.Catch(func() error { news(); return nil }); err != nil {
-				c.raise(s, err, false)
-			}
-		}
-		leave, err := c.set.Subscribe(ctx, c.Device, func(message driver.Message) { tell(func() { hear(message) }) }, func(lost error) {
+		leave, err := c.set.Subscribe(ctx, c.Device, func(message driver.Message) { s.tell(func() { hear(message) }) }, func(lost error) {
 			if s.listener != nil {
-				tell(func() { s.listener.LinkChanged(lost) })
+				s.tell(func() { s.listener.LinkChanged(lost) })
 			} else if lost != nil {
 				c.forget(s, driver.Sample{Unknown: lost.Error()})
 			}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"sync"
 	"time"
 
 	"s1edge/boards"
@@ -14,6 +15,7 @@ import (
 	"s1edge/drivers/port"
 	"s1edge/envs/robot/internal/readings"
 	"s1edge/envs/robot/internal/robotfile"
+	"s1edge/runtime/broker"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/stop"
 )
@@ -62,6 +64,7 @@ func NewSet(file *robotfile.File, options Options) *Set {
 		c := &Connection{Device: d, set: set, startPose: newStartPose(d, options.Simulated), header: boards.NewHeader(file.Board, options.Hardware)}
 		c.doubt(stop.ErrPending) // it may be as a crash left it
 		c.state.SetOffline(errNotConnected)
+		c.access = sync.OnceValues(func() (broker.Access, error) { return file.AccessOf(d) })
 		set.Connections = append(set.Connections, c)
 	}
 	return set

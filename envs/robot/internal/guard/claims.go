@@ -126,7 +126,7 @@ func (c *claims) dial(device string, address port.Address) (*port.Port, error) {
 func (c *claims) hardware(file *robotfile.File, stateDir string) error {
 	owners := map[string]string{}
 	for _, d := range file.Devices {
-		if err := c.parts(d); err != nil {
+		if err := errors.Join(c.parts(d), c.topic(file, d)); err != nil {
 			return fmt.Errorf("%s: %w", d.Name, err)
 		}
 		if d.Port == nil {

@@ -74,7 +74,11 @@ func New(file *robotfile.File, options Options) (*Guard, error) {
 }
 
 func (g *Guard) startSentinel(file *robotfile.File, options Options) (err error) {
-	encoded, _ := json.Marshal(plan{file.Path, file.Sources, options.Simulated, options.ReadOnly}) // strings and bytes always encode
+	access, err := accessForSentinel(file, options)
+	if err != nil {
+		return err
+	}
+	encoded, _ := json.Marshal(plan{file.Path, file.Sources, access, options.Simulated, options.ReadOnly}) // strings and bytes always encode
 	g.sentinel, err = sentinel.Start(sentinel.Config{Args: options.SentinelArgs, Plan: encoded, Heartbeat: file.SentinelHeartbeat})
 	if options.Simulated && errors.Is(err, syscall.ENOEXEC) {
 		return nil // under qemu-user a program cannot start itself, and nothing here can move

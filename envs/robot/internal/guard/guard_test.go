@@ -32,7 +32,7 @@ func TestAStopFromOutsideCallsNoBroker(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	byCommand, err := Stop(path, nil)
+	byCommand, err := Stop(path, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -79,7 +79,7 @@ func TestAHolderOfPartOfAFileDoesNotSpeakForTheRest(t *testing.T) {
 		if err := errors.Join(os.WriteFile(path, []byte(broken), 0o600), held.file(path)); err != nil {
 			t.Fatal(err)
 		}
-		if stopped, err := Stop(path, nil); err != nil || stopped.Confirmed || len(stopped.Devices) != 2 {
+		if stopped, err := Stop(path, nil, nil); err != nil || stopped.Confirmed || len(stopped.Devices) != 2 {
 			t.Errorf("%s: %+v, %v", broken, stopped, err)
 		}
 	}

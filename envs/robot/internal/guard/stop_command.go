@@ -14,13 +14,14 @@ import (
 	"s1edge/envs/robot/internal/claim"
 	"s1edge/envs/robot/internal/device"
 	"s1edge/envs/robot/internal/robotfile"
+	"s1edge/runtime/broker"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/stop"
 	"s1edge/runtime/trace"
 )
 
-// Stop is `s1edge stop`.
-func Stop(path string, more []driver.Driver) (*trace.Stop, error) {
+// Stop is `s1edge stop`. over, if set, changes the file's broker.
+func Stop(path string, over func(broker.Config) broker.Config, more []driver.Driver) (*trace.Stop, error) {
 	var live runtimes
 	live.askAll(robotfile.Absolute(path)) // before anything that needs the disk
 	if target := robotfile.Resolved(path); target != robotfile.Absolute(path) {
@@ -44,6 +45,9 @@ func Stop(path string, more []driver.Driver) (*trace.Stop, error) {
 	}
 
 	file, mistakes := robotfile.LoadDevices(path, conf.ReadFile, more)
+	if over != nil {
+		file.Broker = over(file.Broker)
+	}
 	if len(file.Devices) == 0 {
 		if !simulated && !onHardware && len(live.silent) == 0 {
 			return nil, mistakes
@@ -235,7 +239,7 @@ func (c *controllers) askAbout(keys []string) verdict {
 func stopDevice(file *robotfile.File, d *robotfile.Device, mistakes error, others *controllers) trace.DeviceStop {
 	keys, _ := identity(d)
 	began := time.Now()
-	said := others.askAbout(keys)
+	said := others.askAbout(append(keys, topicKeys(file, d)...))
 	if said.confirmed {
 		return trace.DeviceStop{Device: d.Name, Outcome: trace.Confirmed, Attempts: 1, LatencyMS: trace.Milliseconds(time.Since(began))}
 	} else if said.wrong != "" {
@@ -248,12 +252,12 @@ func stopDevice(file *robotfile.File, d *robotfile.Device, mistakes error, other
 	stopIt := sync.OnceValue(func() trace.Stop { return *trace.StopOf(stop.All(stopCommand, alone.Targets())) })
 	held := newClaims(func() claim.Answer { return claim.Answer{Stop: stopIt()} })
 	defer held.close()
-	alone = device.NewSet(&robotfile.File{Board: file.Board, Devices: []*robotfile.Device{d}}, device.Options{Dial: func(name string, address port.Address) (*port.Port, error) {
+	alone = device.NewSet(&robotfile.File{Settings: file.Settings, Board: file.Board, Devices: []*robotfile.Device{d}}, device.Options{Dial: func(name string, address port.Address) (*port.Port, error) {
 		_ = held.port(name, address.Path) // a stop always counts, even against a holder that could not give it
 		return port.Open(address)
 	}})
 	defer alone.Close()
-	_ = held.parts(d) // as with a port
+	_, _ = held.parts(d), held.topic(file, d) // as with a port
 	stopped := stopIt().Devices[0]
 	if stopped.Outcome == trace.NotOpened { // it cannot act
 		stopped.Outcome = trace.Confirmed

@@ -10,6 +10,7 @@ import (
 	"s1edge/envs/robot/internal/claim"
 	"s1edge/envs/robot/internal/device"
 	"s1edge/envs/robot/internal/robotfile"
+	"s1edge/runtime/broker"
 	"s1edge/runtime/sentinel"
 	"s1edge/runtime/stop"
 	"s1edge/runtime/trace"
@@ -20,8 +21,9 @@ import (
 type plan struct {
 	Path      string
 	Sources   robotfile.Sources
-	Simulated bool // the emulators die with the runtime, so only the trace is left to end
-	ReadOnly  bool // nothing was made live, so the same goes
+	Access    map[string]broker.Access // by device
+	Simulated bool                     // the emulators die with the runtime, so only the trace is left to end
+	ReadOnly  bool                     // nothing was made live, so the same goes
 }
 
 // RunSentinel is the whole life of a sentinel.
@@ -39,6 +41,7 @@ func RunSentinel(watch func(trace.Record), more []driver.Driver) error {
 		if file, err = robotfile.LoadDevices(given.Path, given.Sources.Read, more); err != nil {
 			return err
 		}
+		file.Access = given.Access
 	}
 	loss := watchdog.Watch()
 	if loss == nil {

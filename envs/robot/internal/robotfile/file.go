@@ -5,6 +5,7 @@ package robotfile
 import (
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"s1edge/boards"
@@ -13,6 +14,7 @@ import (
 	"s1edge/envs/robot/internal/formula"
 	"s1edge/envs/settings"
 	"s1edge/runtime/action"
+	"s1edge/runtime/broker"
 )
 
 // A File is a robot file that has been read and checked.
@@ -20,8 +22,9 @@ type File struct {
 	Path string
 	*settings.Settings
 
-	Sources    Sources         // for the sentinel
-	Drivers    []driver.Driver // those that are not built in
+	Sources    Sources                  // for the sentinel
+	Drivers    []driver.Driver          // those that are not built in
+	Access     map[string]broker.Access // by device, in a sentinel
 	Board      boards.Board
 	Devices    []*Device
 	Memory     action.Fields // as it is at first
@@ -74,6 +77,9 @@ func Load(path string, read conf.ReadFunc, more []driver.Driver) (*File, error) 
 func LoadDevices(path string, read conf.ReadFunc, more []driver.Driver) (*File, error) {
 	l := newLoader(path, read, more)
 	l.readDevices(l.doc.Root())
+	if slices.ContainsFunc(l.Devices, (*Device).OverMQTT) {
+		l.Broker = settings.ReadBroker(l.doc.Root())
+	}
 	return l.File, l.doc.Err()
 }
 

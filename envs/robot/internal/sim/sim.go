@@ -81,7 +81,9 @@ func (s *Simulation) Close() {
 func (s *Simulation) ListenLive(devices []string) error {
 	var able []string
 	for _, d := range s.file.Devices {
-		if d.Feed != nil {
+		if d.OverMQTT() && slices.Contains(devices, d.Name) {
+			return fmt.Errorf("%s takes commands, and a simulation sends none to a real device; leave it out of --live", d.Name)
+		} else if d.Feed != nil && !d.OverMQTT() {
 			able = append(able, d.Name)
 		}
 	}

@@ -42,7 +42,7 @@ func newSecureBroker(t *testing.T, moreRules ...string) *secureBroker {
 	rig.Need(t, "mosquitto_passwd")
 	b := &secureBroker{Workspace: makeCertificates(t), t: t}
 	passwords := ""
-	for _, user := range brokerUsers {
+	for _, user := range append([]string{"greenhouse", "greenhouse-pump"}, brokerUsers...) {
 		passwords += user + ":" + passwordOf(user) + "\n"
 		b.Write(user+".password", passwordOf(user)+"\n")
 	}
