@@ -247,7 +247,7 @@ func (a *actuator) unconfirmed(c *command, args driver.Args, sent time.Time) err
 		switch sample := a.sample(r); {
 		case sample.Unknown != "" && !sample.Awaited:
 			return errors.New(sample.Unknown)
-		case r.stored || !r.arrived.After(sent):
+		case r.stored || !r.arrived.After(sent.Add(r.lag)):
 			fix := "check the device, and that the broker's ACL lets this robot write " + c.topic.fill(args)
 			if r.ask == nil {
 				fix += "; if it reports only changes, give " + r.Name + " an `ask`"

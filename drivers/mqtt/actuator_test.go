@@ -53,6 +53,7 @@ func TestMistakesInCommands(t *testing.T) {
 		{"payload: halt", "payload: '${to}'", "has no argument"},
 		{"fan/do, payload: halt", "fan/state, payload: halt", "would confirm itself"},
 		{"fan/do, payload: halt", "'fan/#', payload: halt", "wildcard"},
+		{"field: level", "field: level, lag: 100ms", "measured after the command"},
 		{"lasts: 5s, ", "", "moves and has no end"},
 		{"[a, b]", "[a, b/c]", "more than a value"},
 		{"choices: [a, b]", "max_length: 3", "list its `choices`"},

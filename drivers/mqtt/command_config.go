@@ -15,6 +15,9 @@ import (
 // usualTimeout is how long a device has to confirm: enough for Wi-Fi that dozes, or a few hops of Zigbee.
 const usualTimeout = 2 * time.Second
 
+// longestLag leaves time for a confirmation within one attempt at a stop.
+const longestLag = 300 * time.Millisecond
+
 // commands are all that a device can be told.
 type commands struct {
 	operations []*command
@@ -133,6 +136,9 @@ func readConfirm(node conf.Node, readings []reading) (confirm []condition) {
 			entry.Key.Errorf("this device has no reading %q; %s", entry.Name, conf.Suggest(entry.Name, names))
 		case readings[at].Kind >= driver.KindList:
 			entry.Key.Errorf("%s is %s, which confirms nothing; use a number, a text or a flag", entry.Name, readings[at].Kind)
+		case readings[at].lag > longestLag || readings[at].lag > 0 && readings[at].stands():
+			entry.Key.Errorf("with its lag, %s could not show in time that it was measured after the command; "+
+				"confirm by the device's own state, or by a steady reading with a lag of %s at most", entry.Name, longestLag)
 		default:
 			confirm = append(confirm, condition{at, readings[at].Kind, template(entry.Value.Text())})
 		}

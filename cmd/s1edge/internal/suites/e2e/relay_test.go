@@ -23,10 +23,10 @@ func TestTheManualsRelays(t *testing.T) {
 		timer string
 	}
 	rig.Each(t, map[string]example{"Tasmota": {tasmota, "130"}, "ESPHome": {esphome, "0"}, "Zigbee2MQTT": {zigbee, "30"}}, func(t *testing.T, e example) {
-		f := newRelayFixture(t, e.relayKind, rig.Edit{Old: "do: [", New: "do: [wait: 1ms, "}, rig.Edit{Old: "pump.run]", New: "{pump.run: {}, until: pump.running}]"})
-		f.Run("try", "pump.yaml", "water", "--yes", "--sim").Want(t, 0, "running false")
+		f := newRelayFixture(t, e.relayKind, rig.Edit{Old: "pump.run]", New: "{pump.run: {}, until: pump.running}]"})
+		f.Run("try", "pump.yaml", "water", "--sim").Want(t, 0, "running false")
 		f.want("OFF", 0)
-		f.Run("try", "pump.yaml", "water", "--yes").Want(t, 0)
+		f.Run("try", "pump.yaml", "water").Want(t, 0)
 		f.await("ON", "OFF")
 		f.Run("stop", "pump.yaml").Want(t, 0) // though it is off already
 		f.want("OFF", 1)
@@ -97,8 +97,12 @@ func TestARelayHasOneController(t *testing.T) {
 func TestAStopThatFailsOverMQTTIsUnconfirmed(t *testing.T) {
 	t.Parallel()
 	rig.Each(t, map[string]func(*relayFixture, *rig.Process){
-		"not connected": func(f *relayFixture, _ *rig.Process) { f.broker.Kill() },
-		"running is true, not false": func(f *relayFixture, run *rig.Process) {
+		"a dead broker": func(f *relayFixture, _ *rig.Process) { f.broker.Kill() },
+		"a frozen broker": func(f *relayFixture, run *rig.Process) {
+			f.broker.Freeze()
+			run.Signal(syscall.SIGINT)
+		},
+		"a stuck relay": func(f *relayFixture, run *rig.Process) {
 			f.with(func() { f.stuck = true })
 			run.Signal(syscall.SIGINT)
 		},
