@@ -146,6 +146,14 @@ func TestAKeptRelay(t *testing.T) {
 	})
 }
 
+func TestAKeptRelayGoesOffInTimeAndCanGoOnAgain(t *testing.T) {
+	t.Parallel()
+	f := newRelayFixture(t, zigbee, keptLamp...)
+	f.Edit("pump.yaml", rig.Edit{Old: "keeps: 1h", New: "keeps: 1s"}, rig.Edit{Old: "\nmodel:", New: "\ntriggers: {often: {every: 1s, task: water}}\nmodel:"})
+	f.Start("serve", "pump.yaml", "--model", "rules", "--auto")
+	f.await("ON", "OFF", "ON")
+}
+
 func TestAnOutageWhileIdleDoesNoLastingHarm(t *testing.T) {
 	t.Parallel()
 	f := newRelayFixture(t, tasmota, append([]rig.Edit{{Old: "\nmodel:", New: "\ntriggers: {late: {every: 24h, task: water}}\nmodel:"}}, keptLamp...)...)
