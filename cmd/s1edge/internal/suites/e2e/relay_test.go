@@ -131,7 +131,7 @@ func TestAKeptRelay(t *testing.T) {
 	t.Parallel()
 	boot := rig.Edit{Old: "\nmodel:", New: "\ntriggers: {boot: {on_start: true, task: water}}\nmodel:"}
 	rig.Each(t, map[string]func(*relayFixture, *rig.Process){
-		"a stop":    func(f *relayFixture, _ *rig.Process) { f.Run("stop", "pump.yaml").Want(f.relay.t, 0) },
+		"a stop":    func(f *relayFixture, _ *rig.Process) { f.Run("stop", "pump.yaml").Want(f.t, 0) },
 		"a crash":   func(_ *relayFixture, serving *rig.Process) { serving.Signal(syscall.SIGKILL) },
 		"an outage": func(f *relayFixture, _ *rig.Process) { f.broker.Restart() },
 	}, func(t *testing.T, end func(*relayFixture, *rig.Process)) {
