@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"sync"
 	"time"
 
 	"s1edge/boards"
@@ -15,6 +16,7 @@ import (
 	"s1edge/drivers/port"
 	"s1edge/envs/robot/internal/readings"
 	"s1edge/envs/robot/internal/robotfile"
+	"s1edge/runtime/broker"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/stop"
 )
@@ -70,6 +72,7 @@ func NewSet(file *robotfile.File, options Options) *Set {
 		}
 		c.doubt(stop.ErrPending) // it may be as a crash left it
 		c.state.SetOffline(errNotConnected)
+		c.access = sync.OnceValues(func() (broker.Access, error) { return file.AccessOf(d) })
 		set.Connections = append(set.Connections, c)
 	}
 	return set
