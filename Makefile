@@ -20,6 +20,10 @@ BOARD_KERNEL ?= bin/board-kernel
 CAMERA_KERNEL ?= bin/camera-kernel
 # The makers' model of the SO-101, which is not in this repository.
 SO101_MJCF ?= $(or $(S1EDGE_REFERENCE_DATA),../shared/data)/so101/so101_new_calib.xml
+# Where MuJoCo and LeRobot (about 6 GB) are installed, and a Python of 3.12 or later for LeRobot.
+PHYSICS ?= bin/physics
+LEROBOT ?= bin/lerobot
+PYTHON  ?= python3
 # Where the live model's server and weights are kept: about 11 GB.
 LIVE      ?= bin/live
 LIVE_PORT ?= 8750
@@ -27,7 +31,7 @@ LIVE_PORT ?= 8750
 SYSTEMD       ?= 247:bullseye 252:bookworm 257:trixie
 SYSTEMD_ROOTS ?= bin/systemd
 
-.PHONY: build cross dist test test-board test-camera test-dist test-physics test-live test-openai live-server test-systemd lint api released-api campaign mutate fuzz bench bench-heartbeat packages clean
+.PHONY: build cross dist test test-board test-camera test-dist physics test-physics test-lerobot test-live test-openai live-server test-systemd lint api released-api campaign mutate fuzz bench bench-heartbeat packages clean
 
 build:
 	$(BUILD) -o bin/s1edge ./cmd/s1edge
@@ -60,13 +64,22 @@ test-dist: dist packages
 	@.ci/packages systemd-analyze:systemd
 	S1EDGE_REQUIRE_PROGRAMS=1 go test $(SUITES)/disttest -count=1 -v -dist $(CURDIR)/dist
 
-# Here and in test-live, set CASES to run only the tests that match, and TESTFLAGS for more flags.
-test-physics:
+physics:
 	@test -f $(SO101_MJCF) || { echo "set SO101_MJCF to Simulation/SO101/so101_new_calib.xml from github.com/TheRobotStudio/SO-ARM100 (commit fda892c)"; exit 1; }
+	@.ci/venv $(PHYSICS) $(SUITES)/physicstest/so101/requirements.txt
+
+# Here and in the next two, set CASES to run only the tests that match, and TESTFLAGS for more flags.
+test-physics: physics
 	@.ci/packages mosquitto:mosquitto /usr/share/doc/libosmesa6/copyright:libosmesa6
-	@.ci/venv bin/physics $(SUITES)/physicstest/so101/requirements.txt
 	go test $(SUITES)/physicstest -count=1 -parallel 3 -timeout 60m -v -run '$(CASES)' \
-		-python $(CURDIR)/bin/physics/bin/python -mjcf $(abspath $(SO101_MJCF)) $(TESTFLAGS)
+		-python $(abspath $(PHYSICS))/bin/python -mjcf $(abspath $(SO101_MJCF)) $(TESTFLAGS)
+
+test-lerobot: physics
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 12))' || { echo "set PYTHON to a Python of 3.12 or later"; exit 1; }
+	@.ci/venv $(LEROBOT) $(SUITES)/physicstest/learning/requirements.txt $(PYTHON)
+	$(LEROBOT)/bin/pip install --quiet --no-deps --no-build-isolation ./envs/lerobot_robot_s1edge
+	go test $(SUITES)/physicstest -count=1 -parallel 1 -timeout 30m -v -run 'LeRobot.*$(CASES)' -lerobot $(abspath $(LEROBOT))/bin \
+		-python $(abspath $(PHYSICS))/bin/python -mjcf $(abspath $(SO101_MJCF)) $(TESTFLAGS)
 
 test-live:
 	@.ci/venv $(LIVE)/venv $(SUITES)/livetest/requirements.txt

@@ -61,6 +61,7 @@ type (
 		Yaws      map[string]float64
 		Positions []float64
 		Commands  int
+		Goals     map[string][]struct{ To, At float64 }
 	}
 	command struct {
 		Box   string     `json:"box"`

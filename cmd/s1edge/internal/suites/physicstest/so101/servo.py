@@ -21,6 +21,13 @@ class Calibration(TypedDict):
     range_max: int
 
 
+class Goal(TypedDict):
+    """A goal that a servo received, and where its joint then was, in ticks."""
+
+    to: int
+    at: int
+
+
 @dataclass(frozen=True)
 class Register:
     address: int
@@ -63,6 +70,7 @@ class Servo:
         self.table = bytearray(96)
         self.setpoint = 0.0  # ticks
         self.speed = 0.0  # of the setpoint, in ticks/s
+        self.goals: list[Goal] = []  # that nobody has taken yet
         self.strained = 0.0  # seconds past the overload threshold
         # LeRobot halves the gripper's torque, and lowers its overload threshold.
         max_torque, threshold = (500, 25) if gripper else (1000, 80)
@@ -98,8 +106,13 @@ class Servo:
         self.table[address : address + len(data)] = data
         if address <= GOAL.address < address + len(data):
             self[TORQUE] = 1
+            self.goals.append({"to": self[GOAL], "at": self[POSITION]})
         if 0 < self[ACCELERATION_CAP] < self[ACCELERATION]:
             self[ACCELERATION] = self[ACCELERATION_CAP]
+
+    def take_goals(self) -> list[Goal]:
+        goals, self.goals = self.goals, []
+        return goals
 
     def drive(self) -> float:
         """The share of the motor's full torque that it may use."""

@@ -10,7 +10,7 @@ import mujoco
 import numpy as np
 import scene
 from numpy.typing import NDArray
-from servo import TICKS_PER_RADIAN, TORQUE, Calibration, Servo
+from servo import TICKS_PER_RADIAN, TORQUE, Calibration, Goal, Servo
 
 STALL_TORQUE = 3.35  # N·m, as in the makers' model
 JAWS_SHUT = math.radians(-10)  # the gripper's angle at its range_min
@@ -51,6 +51,7 @@ class State(TypedDict):
     yaws: dict[str, float]  # of the boxes, in degrees
     positions: list[float]  # MuJoCo's qpos
     commands: int  # how many have been carried out
+    goals: dict[str, list[Goal]]  # received since the last state, by joint
 
 
 @dataclass
@@ -133,6 +134,7 @@ class World:
             "yaws": {name: yaw(self.data.body(name).xmat) for name in self.box_names},
             "positions": self.data.qpos.tolist(),
             "commands": self.commands,
+            "goals": {joint.name: joint.servo.take_goals() for joint in self.joints},
         }
 
 
