@@ -4,9 +4,11 @@ import json
 import socket
 import sys
 import tempfile
+import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import patch
 
 # As modules of their own, since the package imports LeRobot.
 sys.path.insert(0, str(Path(__file__).parent / "lerobot_robot_s1edge"))
@@ -110,6 +112,12 @@ class Scripted(unittest.TestCase):
         self.assertIsNone(self.client.begin(cancelled=lambda: True))
         self.say(following=True)
         self.assertEqual(self.client.begin(), "pick")
+
+    def test_old_joints_are_not_observed(self):
+        self.in_step()
+        with patch("time.monotonic", return_value=time.monotonic() + 3):
+            self.assert_refuses(ConnectionError)
+        self.assertEqual(self.received(), [])
 
     def test_nan_is_not_sent(self):
         self.in_step()

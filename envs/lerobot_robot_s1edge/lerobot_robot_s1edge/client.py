@@ -12,7 +12,7 @@ from typing import TypedDict
 
 logger = logging.getLogger(__name__)
 
-PATIENCE = 5.0  # seconds, for an s1edge that writes 30 lines in each
+PATIENCE = 2.0  # seconds, for an s1edge that writes 30 lines in each
 POLL = 0.1  # seconds
 
 
@@ -45,6 +45,7 @@ class Client:
         self._socket = dial(path, timeout)
         self._changed = threading.Condition()
         self._line: Line = {}
+        self._heard = 0.0  # when that line came
         self._failure: Exception | None = None
         self._steps = 0  # how many have started
         self._serving = 0  # which of them the policy acts in
@@ -55,7 +56,7 @@ class Client:
         self._reader = threading.Thread(target=self._read, name="s1edge", daemon=True)
         self._reader.start()
         with self._changed:
-            self._changed.wait_for(lambda: self._line or self._failure)
+            self._changed.wait_for(lambda: self._line or self._failure, PATIENCE)
             refusal = None if self._line else self._failure
         if refusal:
             self.close()
@@ -111,13 +112,18 @@ class Client:
 
     def _in_step(self) -> bool:
         ours = self._steps == self._serving and not self._finished and not self._stopped
-        return ours and not self._failure and self._line.get("following", False)
+        return ours and not self._failure and not self._silent() and self._line.get("following", False)
+
+    def _silent(self) -> bool:
+        return time.monotonic() - self._heard > PATIENCE
 
     def _current(self) -> Line:
         if self._stopped:
             raise RobotStopped("the robot has stopped; s1edge's output says why")
         if self._failure:
             raise self._failure
+        if self._silent():
+            raise ConnectionError(f"s1edge has sent no joints for {PATIENCE} s; its output says why")
         if not self._in_step():
             raise StepEnded("s1edge has ended the step; lerobot-rollout --strategy.type=s1edge stays for the next")
         return self._line
@@ -145,7 +151,7 @@ class Client:
             if line.get("following") and not same_step:
                 self._steps += 1
             self._stopped |= line.get("stopped", False)
-            self._line = line
+            self._line, self._heard = line, time.monotonic()
             self._changed.notify_all()
 
 
@@ -153,7 +159,6 @@ def dial(path: str, timeout: float) -> socket.socket:
     logger.info("Waiting for s1edge at %s", path)
     deadline = time.monotonic() + timeout
     connection = socket.socket(socket.AF_UNIX)
-    connection.settimeout(PATIENCE)
     while True:
         try:
             connection.connect(path)
