@@ -89,7 +89,7 @@ class S1edge(Robot):
         for camera in self.cameras.values():
             camera.connect()
         self._client = Client(self.config.socket, self.config.connect_timeout_s)
-        logger.info("Connected to s1edge. Joints are in %s units, the gripper from 0 to 100", self.config.units)
+        logger.info("Connected to s1edge. Units: %s, and 0 to 100 for the gripper", self.config.units)
 
     def get_observation(self) -> RobotObservation:
         joints = self.client.observe()  # before the cameras, since it may wait for the step

@@ -7,6 +7,7 @@ import (
 	"math"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -157,12 +158,12 @@ func TestLeRobotRunsAnUntrainedPolicy(t *testing.T) {
 				"--robot.cameras={front: {type: zmq, server_address: 127.0.0.1, port: "+port+", width: 640, height: 480, fps: 30}}")
 			t.Log(robot.Wait().Want(t, 0, "by a joint's range").Stdout)
 			log := policy.Wait().Want(t, 0).Stderr
-			t.Log(log[strings.Index(log, "Waiting for s1edge at"):])
+			t.Log(regexp.MustCompile(`infer +mean.* ms`).FindAllString(log, -1))
 			if resets := strings.Count(log, "Resetting sync inference state"); resets != c.resets {
 				t.Errorf("the policy was reset %d times, want %d", resets, c.resets)
 			}
 			sim.wantRest()
-			if nearest := sim.wantTameGoals(); nearest["shoulder_pan"] > 3 || nearest["wrist_flex"] > 3 {
+			if nearest := sim.wantTameGoals(); nearest["shoulder_pan"] > 3 || nearest["elbow_flex"] > 3 {
 				t.Errorf("the policy never drove the arm to its limits: %v", nearest)
 			}
 		})

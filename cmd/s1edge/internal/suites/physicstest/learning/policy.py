@@ -20,11 +20,11 @@ def main(folder: str) -> None:
         pretrained_backbone_weights=None,
         device="cpu",
     )
-    # It asks for a pan, a wrist and a gripper far past their limits, but keeps clear of the table.
+    # It asks for a pan, an elbow and a gripper past their limits, but keeps clear of the table.
     stats = {
         "observation.state": {"mean": torch.zeros(6), "std": torch.full((6,), 30.0)},
         "observation.images.front": {"mean": torch.full((3, 1, 1), 0.5), "std": torch.full((3, 1, 1), 0.25)},
-        "action": {"mean": torch.tensor([250.0, -30, 0, -250, 0, 250]), "std": torch.tensor([40.0, 8, 8, 40, 90, 40])},
+        "action": {"mean": torch.tensor([250.0, -10, -250, 0, 0, -50]), "std": torch.tensor([40.0, 8, 40, 20, 40, 20])},
     }
     for part in ACTPolicy(config), *make_pre_post_processors(config, dataset_stats=stats):
         part.save_pretrained(folder)
