@@ -27,7 +27,7 @@ LIVE_PORT ?= 8750
 SYSTEMD       ?= 247:bullseye 252:bookworm 257:trixie
 SYSTEMD_ROOTS ?= bin/systemd
 
-.PHONY: build cross dist test test-board test-camera test-dist test-physics test-live test-openai live-server test-systemd lint api released-api campaign mutate fuzz bench bench-heartbeat packages clean
+.PHONY: build cross dist test test-board test-camera test-dist test-physics test-live test-openai live-server test-systemd lint api released-api campaign soak mutate fuzz bench bench-heartbeat packages clean
 
 build:
 	$(BUILD) -o bin/s1edge ./cmd/s1edge
@@ -130,6 +130,10 @@ bench: packages
 	go test $(SUITES)/stopbench -run '^$$' -bench BehindTraffic -benchtime 15x
 	go test $(SUITES)/evidencetest -run '^$$' -bench . -benchtime 1x -timeout 30m
 	go test ./runtime/bridge -run '^$$' -bench Fleet -benchtime 1x
+
+DAYS ?= 30
+soak:
+	go test ./envs/robot -count=1 -cpu 1 -timeout 0 -v -run Soak -days $(DAYS)
 
 SOAK ?= 30m
 bench-heartbeat:

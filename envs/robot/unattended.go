@@ -23,7 +23,8 @@ func (f *File) Keeps() bool {
 
 // Unattended returns the robot's part of what a supervisor needs to run it with nobody there.
 func (r *Robot) Unattended() supervise.Unattended {
-	u := supervise.Unattended{Now: r.devices.Now, Interlocks: &restingInterlocks{interlocks{r}, func() {}}}
+	u := supervise.Unattended{Now: r.devices.Now, Interlocks: &restingInterlocks{interlocks{r}, func() {}}, Breached: r.breached}
+	u.NeedsClock = slices.ContainsFunc(r.file.Devices, (*robotfile.Device).IsClock)
 	for _, t := range r.file.Triggers {
 		if t.Condition != nil {
 			t.When = func() (bool, error) { return t.Condition.Holds(r.view().Value) }
@@ -31,6 +32,16 @@ func (r *Robot) Unattended() supervise.Unattended {
 		u.Triggers = append(u.Triggers, t.Trigger)
 	}
 	return u
+}
+
+func (r *Robot) breached() error {
+	now := r.view()
+	for _, interlock := range r.file.Interlocks {
+		if holds, unknown := interlock.Expr.Holds(now.Value); !holds && unknown == nil {
+			return now.CheckInterlocks()
+		}
+	}
+	return nil
 }
 
 // restingInterlocks are notified beside a run's, and not in their place.

@@ -20,6 +20,10 @@ type Unattended struct {
 	Now func() (time.Time, bool)
 	// Interlocks are watched while a device is kept or a retry is due. They must not be the ones that a run notifies.
 	Interlocks stop.Interlocks
+	// Breached returns an interlock that is known not to hold. In automatic mode that stops even an idle robot.
+	Breached func() error
+	// NeedsClock has triggers skipped until the clock is set, since their tasks could only fail.
+	NeedsClock bool
 
 	// Resume starts in automatic mode if Permission is granted, or if the robot never had it.
 	Resume     bool
@@ -94,7 +98,7 @@ func (s *Supervisor) savePermission() error {
 	}, s.config.Unattended.Now)
 }
 
-// fire starts a trigger's task, or says why not. The lock is held.
+// fire starts a trigger's task, or says why not. Both locks are held.
 func (s *Supervisor) fire(next retry, unready error) error {
 	switch {
 	case !s.status.Auto:
@@ -105,6 +109,8 @@ func (s *Supervisor) fire(next retry, unready error) error {
 		return fmt.Errorf("a retry of %s was due", s.retry.timer.Task)
 	case s.inDoubt():
 		return errors.New("a device had not confirmed its stop")
+	case s.lacksClock():
+		return errors.New("the clock had not been set")
 	case unready != nil:
 		return unready
 	}
@@ -131,7 +137,7 @@ func (j *job) mayRetry(cause ending.Cause) bool {
 
 // retryAfter returns the retry that follows a job, or nil. The lock is held.
 func (s *Supervisor) retryAfter(j *job, outcome loop.Outcome) *retry {
-	if !s.status.Auto || !j.mayRetry(ending.Cause{Reason: outcome.End.Reason}) || !outcome.Stop.Confirmed || outcome.Stop.OnStop != "" ||
+	if !s.status.Auto || s.status.Pausing || !j.mayRetry(ending.Cause{Reason: outcome.End.Reason}) || !outcome.Stop.Confirmed || outcome.Stop.OnStop != "" ||
 		outcome.End.Executed > 0 && !j.retry.timer.Retry.Midway || s.config.Env.Describe().Unsure != "" {
 		return nil
 	}

@@ -73,6 +73,7 @@ func (s *Supervisor) work(ctx context.Context, j *job) loop.Outcome {
 	if j.After != nil {
 		j.After(outcome)
 	}
+	s.watch() // a fault that came as its stop began
 	// A stop that came as the run ended still has the devices, and the next run must not meet it.
 	for over := false; !over; {
 		var stops int

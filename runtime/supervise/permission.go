@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"s1edge/runtime/trigger"
 )
 
 // A Permission is a robot's leave to resume automatic mode after a restart. It is an empty file, whose
@@ -31,11 +33,13 @@ func (p *Permission) wasWithdrawn() bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// lastRun is when it was last given back, or the zero time.
+// lastRun is the latest time on the wall at which it was given, or the zero time.
 func (p *Permission) lastRun() time.Time {
 	if p != nil {
-		if info, err := os.Stat(p.granted); err == nil {
-			return info.ModTime()
+		for _, path := range []string{p.granted, p.withdrawn} {
+			if info, err := os.Stat(path); err == nil {
+				return info.ModTime().UTC()
+			}
 		}
 	}
 	return time.Time{}
@@ -70,6 +74,12 @@ func (p *Permission) write(granted bool, now func() (time.Time, bool)) error {
 	if granted {
 		from, to = to, from
 	}
+	reached := p.lastRun()
+	if at, set := now(); set {
+		reached = trigger.Reached(reached, at)
+	} else if reached.IsZero() {
+		reached = time.Unix(0, 0)
+	}
 	err := os.Rename(from, to)
 	if absent := errors.Is(err, fs.ErrNotExist); absent && !granted {
 		return nil // it is withdrawn already, or it never had it
@@ -79,8 +89,8 @@ func (p *Permission) write(granted bool, now func() (time.Time, bool)) error {
 	if err != nil {
 		return err
 	}
-	if at, _ := now(); granted {
-		_ = os.Chtimes(to, at, at) // it only guards against a clock that goes back
+	if granted {
+		_ = os.Chtimes(to, reached, reached) // it only guards against a clock that goes back
 	}
 	opened, err := os.Open(folder) // the rename must outlast a power cut
 	if err != nil {

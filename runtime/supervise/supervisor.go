@@ -72,8 +72,10 @@ type Supervisor struct {
 	// shutDown stops the robot once lifetime is done. Twice would also end the steps that follow the stop.
 	shutDown func()
 
-	timers  []*trigger.Timer
-	polling sync.Mutex // guards the timers, and is taken before mu
+	polling  sync.Mutex // guards these three, and is taken before mu
+	timers   []*trigger.Timer
+	now      time.Time // the time of day at the last poll
+	clockSet bool
 
 	mu             sync.Mutex // never held while waiting
 	status         Status

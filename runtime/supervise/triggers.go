@@ -28,6 +28,7 @@ func (s *Supervisor) setUpTriggers() {
 		s.timers = append(s.timers, trigger.NewTimer(t, u.Permission.lastRun()))
 		s.status.Triggers = append(s.status.Triggers, Trigger{Name: t.Name, Task: t.Task, Rule: t.Rule})
 	}
+	s.now, s.clockSet = u.Now()
 	if s.resumeAuto(); s.status.Auto {
 		s.onStart = slices.DeleteFunc(slices.Clone(s.timers), func(t *trigger.Timer) bool { return !t.OnStart })
 	}
@@ -43,12 +44,12 @@ func (s *Supervisor) watchUnattended(over <-chan struct{}) {
 		period = min(period, cmp.Or(t.Every, period))
 	}
 	if u.Beat != nil {
-		period = min(period, u.BeatPeriod)
+		period = min(period, cmp.Or(u.BeatPeriod, period))
 	} else if len(s.timers) == 0 {
 		return
 	}
 	if u.Interlocks != nil {
-		u.Interlocks.Notify(s.poll) // in line, so that a reading which lasts only an instant is seen
+		u.Interlocks.Notify(s.onReading) // in line, so that a reading which lasts only an instant is seen
 		defer u.Interlocks.Notify(func() {})
 	}
 	for ticks := time.Tick(period); ; {
@@ -65,50 +66,70 @@ func (s *Supervisor) watchUnattended(over <-chan struct{}) {
 
 // require stops the robot if check fails, unless it is stopped already.
 func (s *Supervisor) require(check func() error, fallback ending.Reason) {
-	if err := ending.Catch(check); err != nil {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if s.job != nil {
-			s.job.retry.left = 0 // even if its model failed first
-			s.job.run.Fail(ending.Of(err, fallback))
-		}
-		if s.status.State == Idle || s.status.State == Running && s.halted {
-			s.latchAlone(ending.Of(err, fallback))
-			s.announce()
-		}
+	err := ending.Catch(check)
+	if err == nil {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch cause := ending.Of(err, fallback); {
+	case s.status.State == Stopped || s.status.State == Offline:
+		return
+	case s.job == nil:
+		s.latch(cause)
+	default: // the run may have ended for a first cause that would leave the robot idle
+		s.job.run.Fail(cause)
+		s.stops++
+		s.enter(Stopped, cause)
+	}
+	s.announce()
+}
+
+// watch holds the robot to its interlocks where no run does.
+func (s *Supervisor) watch() {
+	u := s.config.Unattended
+	s.mu.Lock()
+	auto := s.status.Auto
+	live := s.retry != nil || s.job != nil && s.job.retry.left > 0 && s.halted || slices.ContainsFunc(s.targets, stop.Target.Kept)
+	s.mu.Unlock()
+	if live && u.Interlocks != nil {
+		s.require(func() error { return cmp.Or(u.Interlocks.Check(), s.checkHeartbeat()) }, ending.Interlock)
+	} else if auto && u.Breached != nil { // or whoever shut the gate behind them would meet the next task
+		s.require(u.Breached, ending.Interlock)
 	}
 }
 
-// latchAlone is latch, but leaves a job's stop to its run.
-func (s *Supervisor) latchAlone(cause ending.Cause) {
-	if s.job == nil {
-		s.latch(cause)
-	} else {
-		s.enter(Stopped, cause)
+// onReading holds up the next reading, so it leaves alone what no reading can change.
+func (s *Supervisor) onReading() {
+	s.watch()
+	s.polling.Lock()
+	defer s.polling.Unlock()
+	for i, t := range s.timers {
+		if t.When != nil {
+			if come, _ := t.Poll(time.Time{}); come {
+				s.settle(i, time.Time{}, true, nil)
+			}
+		}
 	}
 }
 
 func (s *Supervisor) poll() {
+	s.watch()
+	now, set := s.config.Unattended.Now() // which may read a device
 	s.polling.Lock()
 	defer s.polling.Unlock()
-	u := s.config.Unattended
-	s.mu.Lock()
-	watched := s.retry != nil || s.job != nil && s.job.retry.left > 0 && s.halted || slices.ContainsFunc(s.targets, stop.Target.Kept)
-	s.mu.Unlock()
-	if watched && u.Interlocks != nil {
-		s.require(func() error { return cmp.Or(u.Interlocks.Check(), s.checkHeartbeat()) }, ending.Interlock)
-	}
-	now, set := u.Now()
-	wall := now
+	s.now, s.clockSet = now, set
 	if !set {
-		wall = time.Time{}
+		now = time.Time{}
 	}
 	for i, t := range s.timers {
-		come, skip := t.Poll(wall)
-		s.settle(i, now, t.Next(wall), come, skip)
+		come, skip := t.Poll(now)
+		s.settle(i, t.Next(now), come, skip)
 	}
-	s.startPending(now)
+	s.startPending()
 }
+
+func (s *Supervisor) lacksClock() bool { return s.config.Unattended.NeedsClock && !s.clockSet }
 
 // unready says why no task can start, apart from the robot's state. It takes the lock.
 func (s *Supervisor) unready() error {
@@ -119,7 +140,7 @@ func (s *Supervisor) unready() error {
 }
 
 // settle fires a trigger whose moment has come, and shows how it stands.
-func (s *Supervisor) settle(i int, now, next time.Time, come bool, skip error) {
+func (s *Supervisor) settle(i int, next time.Time, come bool, skip error) {
 	var unready error
 	if come {
 		unready = s.unready()
@@ -134,7 +155,7 @@ func (s *Supervisor) settle(i int, now, next time.Time, come bool, skip error) {
 		if skip == nil {
 			skip = s.fire(retry{timer: timer, left: timer.Retry.Times}, unready)
 		}
-		if shown.Last, shown.Skipped = now.Round(time.Second), ""; skip != nil {
+		if shown.Last, shown.Skipped = s.now.Round(time.Second), ""; skip != nil {
 			shown.Skipped = skip.Error()
 		}
 	}
@@ -143,16 +164,18 @@ func (s *Supervisor) settle(i int, now, next time.Time, come bool, skip error) {
 	s.announce()
 }
 
-// startPending starts a retry that is due, or else a task of on_start, once the devices have confirmed their stop.
-func (s *Supervisor) startPending(now time.Time) {
+// startPending starts a retry that is due, or else a task of on_start. That waits for the devices and
+// the clock, since a network is the last thing to come back after a power cut.
+func (s *Supervisor) startPending() {
 	s.mu.Lock()
 	due, first := s.retry, -1
-	if due == nil && len(s.onStart) > 0 && s.status.State == Idle && !s.inDoubt() {
+	if due == nil && len(s.onStart) > 0 && s.status.State == Idle && !s.lacksClock() &&
+		!slices.ContainsFunc(s.targets, func(target stop.Target) bool { return cmp.Or(target.State.Get()) != nil }) {
 		first, s.onStart = slices.Index(s.timers, s.onStart[0]), s.onStart[1:]
 	}
 	s.mu.Unlock()
 	if first >= 0 {
-		s.settle(first, now, time.Time{}, true, nil)
+		s.settle(first, time.Time{}, true, nil)
 	} else if due != nil {
 		unready := s.unready()
 		s.update(func() { // which also moves the countdown on

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -45,7 +46,9 @@ func NewFile(path string) *File {
 // bytes. It prunes that folder, and a long run drops its own oldest steps.
 func NewCappedFile(path string, folderCap int64) *File {
 	f := &File{path: path, folderCap: folderCap, texts: new(attachments), images: new(attachments)}
-	f.pruning.Go(f.prune)
+	if pruneIsDue(filepath.Dir(path), folderCap) {
+		f.pruning.Go(f.prune)
+	}
 	return f
 }
 
@@ -82,6 +85,9 @@ func (f *File) Close() error {
 	defer f.mu.Unlock()
 	if f.pruning.Wait(); f.file == nil {
 		return nil
+	}
+	if added, capped := unpruned.Load(filepath.Dir(f.path)); capped {
+		added.(*atomic.Int64).Add(f.size + sizeBeside(f.path))
 	}
 	return f.file.Close()
 }

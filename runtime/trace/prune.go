@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"syscall"
 )
 
@@ -27,8 +29,7 @@ func Prune(folder string, limit int64) error {
 	sizes := map[string]int64{}
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && filepath.Ext(info.Name()) == ".jsonl" {
-			path := filepath.Join(folder, info.Name())
-			sizes[info.Name()] = info.Size() + folderSize(partsFolder(path)) + folderSize(textsFolder(path)) + folderSize(imagesFolder(path))
+			sizes[info.Name()] = info.Size() + sizeBeside(filepath.Join(folder, info.Name()))
 			traces, total = append(traces, info), total+sizes[info.Name()]
 		}
 	}
@@ -42,6 +43,24 @@ func Prune(folder string, limit int64) error {
 		}
 	}
 	return nil
+}
+
+// unpruned holds the bytes of traces that this process has closed in each folder since it last pruned there.
+var unpruned sync.Map
+
+// pruneIsDue spaces the prunings out, since each looks at every trace, and a robot may leave thousands in an hour.
+func pruneIsDue(folder string, limit int64) bool {
+	const slack = 64 // the folder may pass its limit by this part
+	added, pruned := unpruned.LoadOrStore(folder, new(atomic.Int64))
+	if pruned && added.(*atomic.Int64).Load() < limit/slack {
+		return false
+	}
+	added.(*atomic.Int64).Store(0)
+	return true
+}
+
+func sizeBeside(path string) int64 {
+	return folderSize(partsFolder(path)) + folderSize(textsFolder(path)) + folderSize(imagesFolder(path))
 }
 
 // create opens a trace for writing. Its lock marks it as live, and ends with its process.

@@ -34,6 +34,14 @@ func NewTimer(trigger Trigger, lastRun time.Time) *Timer {
 	return t
 }
 
+// Reached returns the lastRun to save at the time now, given the one before. A jump back does not lower it.
+func Reached(lastRun, now time.Time) time.Time {
+	if now = onTheWall(now); lastRun.After(now) && lastRun.Sub(now) < longestJumpBack {
+		return lastRun
+	}
+	return now
+}
+
 // Poll reports whether the trigger's moment has come since the last call, and why it must not fire, if so.
 // wall is the time of day, and is zero while the clock is not set.
 func (t *Timer) Poll(wall time.Time) (come bool, skip error) {

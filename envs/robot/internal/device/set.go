@@ -38,6 +38,7 @@ type Set struct {
 	Connections []*Connection
 	Readings    *readings.Store
 	Rest        driver.Rest
+	watchful    bool // even between runs, a reading that lasts an instant may start a task, or forbid the next
 }
 
 // NewSet opens nothing yet.
@@ -58,6 +59,9 @@ func NewSet(file *robotfile.File, options Options) *Set {
 		options.WrongDevice = func(string, *port.Port) {}
 	}
 	set := &Set{Options: options, Readings: readings.NewStore(file.Devices)}
+	for _, t := range file.Triggers {
+		set.watchful = set.watchful || t.Condition != nil || len(file.Interlocks) > 0
+	}
 	for _, d := range file.Devices {
 		c := &Connection{Device: d, set: set, startPose: newStartPose(d, options.Simulated), header: boards.NewHeader(file.Board, options.Hardware)}
 		c.doubt(stop.ErrPending) // it may be as a crash left it

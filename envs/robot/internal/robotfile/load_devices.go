@@ -81,6 +81,9 @@ func (l *loader) readDevices(root conf.Node) {
 
 const clockName = "clock"
 
+// IsClock reports whether it is the time of day, which the loader adds to a file that reads it.
+func (d *Device) IsClock() bool { return d.Driver == clockName }
+
 var timeOfDay = regexp.MustCompile(`\bclock\.(hour|minute|weekday)\b`)
 
 func readKeeps(d *Device, node conf.Node) {

@@ -25,7 +25,7 @@ func (l *loader) readTriggers(section conf.Node) {
 			Name: entry.Key.Identifier("a trigger"), Every: node.Get("every").Duration(0), For: node.Get("for").Duration(0),
 			OnStart: node.Get("on_start").Flag(), Retry: readRetry(node.Get("retry")),
 		}}
-		t.Task = node.Need("task", "a task's name").OneOf(namesOf(l.Tasks, func(t Task) string { return t.Name })...)
+		t.Task = node.Need("task", "NAME").OneOf(namesOf(l.Tasks, func(t Task) string { return t.Name })...)
 		kinds := slices.DeleteFunc([]string{"every", "cron", "when", "on_start"}, func(key string) bool { return !node.Get(key).Exists() })
 		if len(kinds) != 1 || kinds[0] == "on_start" && !t.OnStart {
 			entry.Key.Errorf("trigger %q needs just one of `every: 10m`, `cron: \"0 7 * * *\"`, `when: CONDITION` and `on_start: true`", entry.Name)
