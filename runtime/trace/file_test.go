@@ -65,3 +65,25 @@ func TestPruneDeletesTheOldestTracesOnly(t *testing.T) {
 		}
 	}
 }
+
+func TestAFolderIsPrunedOnlyOnceItHasGrown(t *testing.T) {
+	const limit = 6400
+	folder := t.TempDir()
+	run := func(name string, size int) {
+		file := trace.NewCappedFile(filepath.Join(folder, name), limit)
+		if _, err := file.Write(make([]byte, size)); err != nil || file.Close() != nil {
+			t.Fatal(err)
+		}
+	}
+	run("1.jsonl", 10)
+	other := filepath.Join(folder, "0.jsonl") // another process's
+	if err := os.WriteFile(other, make([]byte, limit), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	run("2.jsonl", 100)
+	_, before := os.Stat(other)
+	run("3.jsonl", 10)
+	if _, after := os.Stat(other); before != nil || after == nil {
+		t.Errorf("before it had grown: %v; after: %v", before, after)
+	}
+}

@@ -42,17 +42,12 @@ func armTask(b *testing.B, flags ...string) {
 
 // BenchmarkIdle is a served robot that waits for a task, with a broker and the dashboard.
 func BenchmarkIdle(b *testing.B) {
-	const watched = 20 * time.Second
 	for _, example := range []string{"arm", "cart", "gantry"} {
 		b.Run(example, func(b *testing.B) {
 			workspace := newWorkspace(b)
 			process := workspace.Start("serve", workspace.Example(example).File, "--model", "rules", "--broker", brokertest.Start(b).URL, "--listen", "127.0.0.1:0")
 			process.AwaitLine("is idle")
-			time.Sleep(3 * time.Second) // past its start
-			sentinel := process.Sentinel().Pid
-			before := cpuTime(process.Pid()) + cpuTime(sentinel)
-			time.Sleep(watched)
-			reportMetric(b, "%core", 100*float64(cpuTime(process.Pid())+cpuTime(sentinel)-before)/float64(watched), 2)
+			reportIdle(b, process)
 		})
 	}
 }
