@@ -196,11 +196,12 @@ func StopOf(report stop.Report) *Stop {
 	record := &Stop{Cause: report.Cause.Reason, Detail: report.Cause.Detail, Confirmed: report.Confirmed(), Devices: []DeviceStop{}}
 	for _, outcome := range report.Devices {
 		device := DeviceStop{Device: outcome.Device, Outcome: Confirmed, LatencyMS: Milliseconds(outcome.Latency), Attempts: outcome.Attempts}
-		if errors.Is(outcome.Err, stop.ErrNotOpened) {
+		switch {
+		case errors.Is(outcome.Err, stop.ErrNotOpened):
 			device.Outcome = NotOpened
-		} else if errors.Is(outcome.Err, stop.ErrKept) {
+		case errors.Is(outcome.Err, stop.ErrKept):
 			device.Outcome = Kept
-		} else if outcome.Err != nil {
+		case outcome.Err != nil:
 			device.Outcome, device.Error = Unconfirmed, outcome.Err.Error()
 		}
 		record.Devices = append(record.Devices, device)

@@ -1,0 +1,54 @@
+package stop_test
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"s1edge/runtime/ending"
+	"s1edge/runtime/stop"
+)
+
+func TestOnlyACompletedTaskSparesWhatIsKept(t *testing.T) {
+	done, fault := ending.Because(ending.EnvironmentTerminal, "done"), ending.Because(ending.Interlock, "open")
+	for name, c := range map[string]struct {
+		mayKeep  bool
+		keptFor  time.Duration
+		end      func(*stop.Latch)
+		spared   bool
+		endsMore bool // the steps that follow the stop
+	}{
+		"completed":       {true, time.Hour, func(l *stop.Latch) { l.Trip(done) }, true, false},
+		"completed twice": {true, time.Hour, func(l *stop.Latch) { l.Trip(done); l.Wait(); l.Trip(done) }, true, false},
+		"with no leave":   {false, time.Hour, func(l *stop.Latch) { l.Trip(done) }, false, false},
+		"past its time":   {true, 0, func(l *stop.Latch) { l.Trip(done) }, false, false},
+		"a fault first":   {true, time.Hour, func(l *stop.Latch) { l.Trip(fault); l.Trip(done) }, false, false},
+		"a fault after":   {true, time.Hour, func(l *stop.Latch) { l.Trip(done); l.Wait(); l.Trip(fault) }, false, false},
+		"a person after":  {true, time.Hour, func(l *stop.Latch) { l.Trip(done); l.Stop(fault) }, false, true},
+		"a hold":          {true, time.Hour, func(l *stop.Latch) { l.Hold(fault); l.Trip(done) }, false, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				var off atomic.Bool
+				until := time.Now().Add(c.keptFor)
+				latch := stop.NewLatch([]stop.Target{{
+					State:     new(stop.State),
+					Stop:      func(context.Context) error { off.Store(true); return nil },
+					KeptUntil: func() time.Time { return map[bool]time.Time{false: until}[off.Load()] },
+				}, {Stop: func(context.Context) error { return nil }}})
+				if c.mayKeep {
+					latch.SpareKept()
+				}
+				c.end(latch)
+				report := latch.Wait()
+				if off.Load() == c.spared || errors.Is(report.Devices[0].Err, stop.ErrKept) != c.spared || report.Devices[1].Err != nil ||
+					!report.Confirmed() || (latch.AfterStop().Err() != nil) != c.endsMore {
+					t.Errorf("off: %t; the steps after the stop: %v; %+v", off.Load(), latch.AfterStop().Err(), report)
+				}
+			})
+		})
+	}
+}
