@@ -26,11 +26,12 @@ func (l *loader) readImages(root conf.Node) {
 	}
 	for _, entry := range counted(root.Get("images"), "images", most) {
 		name, reading := l.claimObserved(entry, "an image"), written(entry).Text()
-		if at := slices.Index(readings, reading); at >= 0 {
-			l.Settings.Images, l.Sight.Cameras = append(l.Settings.Images, name), append(l.Sight.Cameras, cameras[at])
-		} else if len(readings) > 0 {
+		switch at := slices.Index(readings, reading); {
+		case at >= 0:
+			l.Images, l.Sight.Cameras = append(l.Images, name), append(l.Sight.Cameras, cameras[at])
+		case len(readings) > 0:
 			entry.Value.Errorf("%q is no camera's image; %s", reading, conf.Suggest(reading, readings))
-		} else if l.doc.Mistakes() == 0 {
+		case l.doc.Mistakes() == 0:
 			entry.Value.Errorf("%q is no camera's image; add a device with `driver: camera`, and write DEVICE.image here", reading)
 		}
 	}

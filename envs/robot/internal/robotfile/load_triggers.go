@@ -26,7 +26,7 @@ func (l *loader) readTriggers(section conf.Node) {
 			Name: entry.Key.Identifier("a trigger"), Every: node.Get("every").Duration(0), For: node.Get("for").Duration(0),
 			OnStart: node.Get("on_start").Flag(), Retry: readRetry(node.Get("retry")),
 		}}
-		t.Task = node.Need("task", "a task's name").OneOf(namesOf(l.Tasks, func(t Task) string { return t.Name })...)
+		t.Task = node.Need("task", "NAME").OneOf(namesOf(l.Tasks, func(t Task) string { return t.Name })...)
 		for _, given := range node.Get("with").Entries() {
 			t.Params = append(t.Params, action.Field{Name: given.Name, Value: formula.Literal(written(given))})
 		}
