@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -74,7 +73,7 @@ func (r *Robot) unattended(o Options) supervise.Unattended {
 	const beatsInHeartbeat, slowest = 8, 250 * time.Millisecond
 	u := r.guarded.Unattended()
 	if u.Resume = o.Auto; !r.Simulated && !o.Shadow {
-		u.Permission = supervise.NewPermission(filepath.Join(o.StateDir, "auto"), r.File.Name)
+		u.Permission = supervise.NewPermission(o.StateDir, r.File.Name)
 	}
 	if o.Serve && r.File.Keeps() {
 		u.Beat, u.BeatPeriod = r.guarded.guard.Sentinel().Beat, min(r.File.SentinelHeartbeat/beatsInHeartbeat, slowest)

@@ -272,7 +272,7 @@ func (d siteDisk) Write(line []byte) (int, error) {
 func (s *site) serve() {
 	r := New(s.file, Options{Now: s.now, subscribe: s.subscribe})
 	u := r.Unattended()
-	u.Resume, u.Permission = true, supervise.NewPermission(filepath.Join(s.state, "auto"), "site")
+	u.Resume, u.Permission = true, supervise.NewPermission(s.state, "site")
 	u.Beat, u.BeatPeriod = func() error { return nil }, time.Second
 	s.Supervisor = supervise.New(supervise.Config{
 		Env: r, Tasks: s.file.Tasks(), Gate: gate.Defaults(), Serve: true, Handoff: true, Idle: r.Idle, Unattended: u,

@@ -19,9 +19,15 @@ type Permission struct {
 	saving             sync.Mutex
 }
 
-// NewPermission returns the permission of a robot's name, in a folder.
-func NewPermission(folder, robot string) *Permission {
-	return &Permission{granted: filepath.Join(folder, robot+".granted"), withdrawn: filepath.Join(folder, robot+".withdrawn")}
+// NewPermission returns the permission of a robot's name, in a state folder.
+func NewPermission(stateDir, robot string) *Permission {
+	path := filepath.Join(stateDir, "auto", robot)
+	return &Permission{granted: path + ".granted", withdrawn: path + ".withdrawn"}
+}
+
+// Withdraw is for a stop that the robot's own program could not answer.
+func (p *Permission) Withdraw() error {
+	return p.save(func() bool { return false }, func() (time.Time, bool) { return time.Time{}, false })
 }
 
 // wasWithdrawn is also true if there is no telling.

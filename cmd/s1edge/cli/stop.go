@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"os"
+
 	"github.com/spf13/cobra"
 
 	"s1edge/envs/app"
 	"s1edge/envs/robot"
 	"s1edge/runtime/broker"
+	"s1edge/runtime/supervise"
 )
 
 func stopCommand(program app.Program) *cobra.Command {
@@ -28,6 +31,10 @@ no device; 3 a device did not confirm.`,
 			if err != nil {
 				return err
 			}
+			// systemd runs this after every exit, and a restart is no person's stop.
+			if os.Getenv("SERVICE_RESULT") == "" || !stopped.Confirmed {
+				withdrawAuto(program, args[0])
+			}
 			printer := newPrinter(asJSON)
 			defer printer.Close()
 			if printer.Show(stopped); !stopped.Confirmed {
@@ -39,6 +46,18 @@ no device; 3 a device did not confirm.`,
 	command.Flags().BoolVar(&asJSON, "json", false, "print the stop's record")
 	where.register(command.Flags())
 	return command
+}
+
+// withdrawAuto keeps a robot whose program was not there to be stopped from resuming automatic mode.
+func withdrawAuto(program app.Program, path string) {
+	target, err := program.LoadRobot(path)
+	state, noState := app.StateDir()
+	if err != nil || noState != nil {
+		return // it cannot be served either
+	}
+	if err := supervise.NewPermission(state, target.File.Name).Withdraw(); err != nil {
+		warn(err.Error())
+	}
 }
 
 // overAnyway lets a bad --broker fail only the devices that need it, since the others must still stop.

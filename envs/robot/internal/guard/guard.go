@@ -83,7 +83,7 @@ func (g *Guard) startSentinel(file *robotfile.File, options Options) (err error)
 	if err != nil {
 		return err
 	}
-	encoded, _ := json.Marshal(plan{file.Path, file.Sources, access, options.Simulated, options.ReadOnly}) // strings and bytes always encode
+	encoded, _ := json.Marshal(plan{file.Path, file.Name, options.StateDir, file.Sources, access, options.Simulated, options.ReadOnly}) // strings and bytes always encode
 	g.sentinel, err = sentinel.Start(sentinel.Config{Args: options.SentinelArgs, Plan: encoded, Heartbeat: file.SentinelHeartbeat})
 	if options.Simulated && errors.Is(err, syscall.ENOEXEC) {
 		return nil // under qemu-user a program cannot start itself, and nothing here can move

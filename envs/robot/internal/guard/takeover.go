@@ -16,17 +16,19 @@ import (
 	"s1edge/runtime/broker"
 	"s1edge/runtime/sentinel"
 	"s1edge/runtime/stop"
+	"s1edge/runtime/supervise"
 	"s1edge/runtime/trace"
 )
 
 // A plan is what the sentinel is handed: the robot file, and the files that it
 // names, as the runtime read them.
 type plan struct {
-	Path      string
-	Sources   robotfile.Sources
-	Access    map[string]broker.Access // by device
-	Simulated bool                     // the emulators die with the runtime, so only the trace is left to end
-	ReadOnly  bool                     // nothing was made live, so the same goes
+	Path            string
+	Robot, StateDir string // lead to its permission for automatic mode
+	Sources         robotfile.Sources
+	Access          map[string]broker.Access // by device
+	Simulated       bool                     // the emulators die with the runtime, so only the trace is left to end
+	ReadOnly        bool                     // nothing was made live, so the same goes
 }
 
 // RunSentinel is the whole life of a sentinel.
@@ -50,14 +52,21 @@ func RunSentinel(watch func(trace.Record), more []driver.Driver) error {
 	if loss == nil {
 		return nil
 	}
-	stopped, release := takeOver(file, loss, given.Simulated)
+	withdraw := func() {}
+	if len(file.Devices) > 0 && given.StateDir != "" {
+		withdraw = func() { _ = supervise.NewPermission(given.StateDir, given.Robot).Withdraw() } // nothing more can be done
+	}
+	stopped, release := takeOver(file, loss, given.Simulated, withdraw)
+	if !stopped.Confirmed {
+		withdraw()
+	}
 	defer release() // last: closing a port that has hung can take half a minute
 	return loss.Report(stopped, watch)
 }
 
 // takeOver stops the devices, through the ports that the runtime had opened. It keeps their claims
 // until release, so that no new run starts on top of the stop or of its record.
-func takeOver(file *robotfile.File, loss *sentinel.Loss, simulated bool) (stopped *trace.Stop, release func()) {
+func takeOver(file *robotfile.File, loss *sentinel.Loss, simulated bool, asked func()) (stopped *trace.Stop, release func()) {
 	var targets []stop.Target
 	var mu sync.Mutex
 	var last trace.Stop
@@ -71,7 +80,10 @@ func takeOver(file *robotfile.File, loss *sentinel.Loss, simulated bool) (stoppe
 		}
 		return last
 	}
-	held := newClaims(func() claim.Answer { return claim.Answer{Simulated: simulated, Stop: stopAll()} })
+	held := newClaims(func() claim.Answer {
+		defer asked()
+		return claim.Answer{Simulated: simulated, Stop: stopAll()}
+	})
 	devices := device.NewSet(file, device.Options{Dial: func(name string, address port.Address) (*port.Port, error) {
 		if address.Command != nil {
 			return nil, errors.New("its program was not running, and the sentinel starts none; run `s1edge stop FILE`")

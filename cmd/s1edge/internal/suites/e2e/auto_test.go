@@ -87,6 +87,26 @@ func TestALossWhileIdleMakesTheLampSafeAndARestartResumes(t *testing.T) {
 	})
 }
 
+func TestAStopThatTheProgramCannotAnswerIsNotResumedFrom(t *testing.T) {
+	t.Parallel()
+	rig.Each(t, map[string]bool{"frozen, and stopped by another user": true, "ended": false}, func(t *testing.T, frozen bool) {
+		l, url := newLamp(t, rig.Edit{Old: "heartbeat: 2s", New: "heartbeat: 5s"}), brokertest.Start(t).URL
+		process, stopper := l.kept(newCtl(t, url), url), l.Workspace
+		sentinel := process.Sentinel()
+		if frozen {
+			stopper = rig.New(t)
+			process.Freeze()
+		} else {
+			process.Signal(syscall.SIGTERM)
+			process.Wait()
+		}
+		stopper.Run("stop", l.Path("lamp.yaml")).Want(t, 0)
+		sentinel.Wait()
+		l.serve().AwaitLine("lamp is stopped")
+		l.wantLit(0)
+	})
+}
+
 func TestACrashInATaskIsNotResumed(t *testing.T) {
 	t.Parallel()
 	l := newLamp(t, rig.Edit{Old: "task: light", New: "task: dawdle"})
