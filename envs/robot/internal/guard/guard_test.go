@@ -36,7 +36,7 @@ func TestAStopFromOutsideCallsNoBroker(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	bySentinel, release := takeOver(file, &sentinel.Loss{Cause: stopCommand}, false)
+	bySentinel, release := takeOver(file, &sentinel.Loss{Cause: stopCommand}, false, func() {})
 	release()
 	for _, stopped := range []*trace.Stop{byCommand, bySentinel} {
 		if len(stopped.Devices) != 1 || stopped.Devices[0].Outcome != trace.Confirmed {
