@@ -99,7 +99,7 @@ var mistakes = []struct{ right, wrong, message string }{
 	{"limits: {steps: 5}", "version: 2\nnew_key: 1", `28: this s1edge reads version 1 of the robot file, not 2; write 'version: 1', or update s1edge`},
 	{"limits: {steps: 5}", "name: ../up", `28: "../up" cannot name a robot; set 'name:' to at most 50 letters, digits, spaces, dots, dashes and underscores`},
 	{"limits: {steps: 5}", "model: {dialect: llama}", `28: "llama" is no dialect; use one of jev, openrouter, ollama, llama.cpp, openai`},
-	{"limits: {steps: 5}", "model: {key_file: key}", "28: key_file has no url beside it, and a key goes only to its own host; add `url:`, or remove key_file and set TYPESAFE_API_KEY"},
+	{"limits: {steps: 5}", "model: {key_file: key}", "28: key_file has no url beside it, and a key goes only to its own host; add 'url:', or remove key_file and set TYPESAFE_API_KEY"},
 	{"limits: {steps: 5}", "model: {key_file: key, key_env: KEY}", `28: key_env and key_file both name a key; remove one`},
 	{"limits: {steps: 5}", "model: {key_file: $HOME/key}", `28: key_file takes a path, or ${CREDENTIALS_DIRECTORY}/NAME for one of systemd's credentials`},
 	{"limits: {steps: 5}", "model: {key_file: key, url: 'mqtt://hub'}", `28: a model behind a broker needs no key here, since the bridge has it; remove key_file`},

@@ -35,6 +35,7 @@ devices:
     operations: {set: {effect: switches, topic: fan/set, payload: "${to}", args: {to: {min: 0, max: 3}}, confirm: {level: "${to}"}}}
     stop: {topic: fan/set, payload: "0", confirm: {level: 0}}
 actions: {rest: {do: [wait: 1s]}}
+tasks: {nap: {goal: Nap., params: {long: {choices: [a, b], default: a}}}}
 guards: {fire: {instructions: "Is it on fire?"}}
 sentinel: {heartbeat: 1s}
 keep_images: {disk: false}

@@ -1,8 +1,12 @@
 package robot
 
 import (
+	"cmp"
+	"path/filepath"
 	"slices"
+	"strings"
 
+	"s1edge/drivers/conf"
 	"s1edge/envs/robot/internal/robotfile"
 	"s1edge/runtime/supervise"
 	"s1edge/runtime/trigger"
@@ -53,4 +57,13 @@ type restingInterlocks struct {
 func (i *restingInterlocks) Notify(changed func()) {
 	i.leave()
 	i.leave = i.devices.Readings.Listen(changed)
+}
+
+// NameOf returns the name of a robot file's robot, whatever else is wrong with the file. It is "" if there is no telling.
+func NameOf(path string) string {
+	root := conf.Load(path, conf.ReadFile).Root()
+	if !root.IsMap() {
+		return ""
+	}
+	return cmp.Or(root.Get("name").Text(), strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
 }

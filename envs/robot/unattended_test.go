@@ -121,6 +121,44 @@ func TestNothingRunsIfThePermissionCannotBeWithdrawn(t *testing.T) {
 	})
 }
 
+func TestAWithdrawalThatFailsIsShownAndTriedAgain(t *testing.T) {
+	withSite(t, siteTasks+"{every: 1h, task: light}", func(s *site) {
+		s.serve()
+		blocked := filepath.Join(s.state, "auto", "site.withdrawn")
+		if err := os.MkdirAll(filepath.Join(blocked, "in the way"), 0o750); err != nil {
+			t.Fatal(err)
+		}
+		s.give(giveStop)
+		before, _ := s.Status()
+		if err := os.RemoveAll(blocked); err != nil {
+			t.Fatal(err)
+		}
+		s.until(time.Minute)
+		after, _ := s.Status()
+		if _, err := os.Stat(blocked); err != nil || !strings.Contains(before.Detail, "WOULD RESUME") || strings.Contains(after.Detail, "WOULD RESUME") {
+			t.Errorf("it said %q, and then %q; the permission: %v", before.Detail, after.Detail, err)
+		}
+	})
+}
+
+func TestAPauseThatIsTooLateForItsTaskEndsAutomaticMode(t *testing.T) {
+	withSite(t, siteTasks+"{every: 10s, task: water}", func(s *site) {
+		s.with(func() { s.soil = 30 })
+		s.serve()
+		s.until(11 * time.Second)
+		s.with(func() {
+			s.gate.afterStop = func() {
+				status, _ := s.Status()
+				if err := s.Do(supervise.Command{Command: supervise.Pause, Token: status.Token}); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+		s.until(time.Minute)
+		s.wantState("idle")
+	})
+}
+
 func TestAGateThatOpensBetweenTasksEndsAutomaticMode(t *testing.T) {
 	withSite(t, siteTasks+"{every: 10s, task: light}", func(s *site) {
 		s.serve()

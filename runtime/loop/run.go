@@ -81,6 +81,9 @@ func (r *Run) Stop(cause ending.Cause) (wait func() stop.Report) {
 // Fail is Stop for a fault, which leaves the steps that follow a stop alone.
 func (r *Run) Fail(cause ending.Cause) { r.latch.Trip(cause) }
 
+// Overruled returns what has stopped a kept device after the task completed, or nil.
+func (r *Run) Overruled() *ending.Cause { return r.latch.Overruled() }
+
 // Abort is Stop, and has the run's end say that a person gave the task up.
 func (r *Run) Abort(cause ending.Cause) {
 	r.aborted.Store(&cause)

@@ -34,12 +34,13 @@ type Latch struct {
 	stopping *semaphore.Weighted // one stop at a time
 	sparing  atomic.Bool         // all that has tripped it is a completed task, and devices may be kept
 
-	mu      sync.Mutex
-	permit  context.Context
-	revoke  context.CancelCauseFunc
-	held    bool // a hold has stopped the devices, and is not lifted
-	mayKeep bool
-	latest  *round // nil until it is tripped
+	mu        sync.Mutex
+	permit    context.Context
+	revoke    context.CancelCauseFunc
+	held      bool // a hold has stopped the devices, and is not lifted
+	mayKeep   bool
+	overruled *ending.Cause
+	latest    *round // nil until it is tripped
 }
 
 // A round is one stop of every target.
@@ -91,6 +92,9 @@ func (l *Latch) trip(cause ending.Cause, again bool) {
 	if last := l.latest; last == nil {
 		l.sparing.Store(l.mayKeep && completed)
 	} else if overruled := !completed && l.endSparing(); overruled || again && last.hasEnded() {
+		if overruled {
+			l.overruled = new(cause)
+		}
 		if again {
 			l.endAfter(cause)
 		}
@@ -124,6 +128,13 @@ func (l *Latch) SpareKept() {
 			return target.Stop(ctx)
 		}
 	}
+}
+
+// Overruled returns what has stopped a target that a completed task had spared, or nil.
+func (l *Latch) Overruled() *ending.Cause {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.overruled
 }
 
 // endSparing reports whether a target was being spared. The doubt has a round that is under way stop it.

@@ -62,5 +62,9 @@ func Monitor(latch *Latch, interlocks Interlocks, beat func() error) (end func()
 			}
 		}
 	}()
-	return func() { ended <- struct{}{} } // unbuffered, so that no beat comes after it
+	return func() {
+		if ended <- struct{}{}; interlocks != nil { // unbuffered, so that no beat comes after it
+			interlocks.Notify(func() {})
+		}
+	}
 }

@@ -221,3 +221,22 @@ func TestADeviceThatWasGivenUpOnIsTriedWhileAnotherStillIs(t *testing.T) {
 		}
 	})
 }
+
+func TestWhatOverrulesAKeepIsKnown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		until := time.Now().Add(time.Hour)
+		latch := stop.NewLatch([]stop.Target{{
+			State: new(stop.State), KeptUntil: func() time.Time { return until }, Stop: func(context.Context) error { until = time.Time{}; return nil },
+		}})
+		latch.SpareKept()
+		done := ending.Because(ending.GoalReached, "done")
+		latch.Trip(done)
+		if first := latch.Wait(); !errors.Is(first.Devices[0].Err, stop.ErrKept) || latch.Overruled() != nil {
+			t.Errorf("%+v", first)
+		}
+		latch.Trip(signal)
+		if last := latch.Wait(); last.Devices[0].Err != nil || last.Cause != done || !until.IsZero() || *latch.Overruled() != signal {
+			t.Errorf("%+v, overruled by %v", last, latch.Overruled())
+		}
+	})
+}

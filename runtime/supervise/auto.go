@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"s1edge/runtime/ending"
@@ -85,7 +86,27 @@ func (s *Supervisor) leaveAuto() {
 	}
 	s.status.Auto, s.retry, s.onStart = false, nil, nil
 	if s.config.Unattended.Permission != nil && !s.handingOver {
-		go s.savePermission() //nolint:errcheck // it is saved again before a run, and at the end
+		go s.withdraw()
+	}
+}
+
+// withdraw goes on trying for as long as the program runs, and has the status say so.
+func (s *Supervisor) withdraw() {
+	const pause, unsaved = 5 * time.Second, "; A RESTART WOULD RESUME AUTOMATIC MODE, since the state folder cannot be written"
+	if s.savePermission() == nil || !s.withdrawing.TryLock() {
+		return
+	}
+	defer s.withdrawing.Unlock()
+	for saved, over := false, false; !saved && !over; {
+		saved = s.savePermission() == nil
+		s.update(func() {
+			s.status.Detail = strings.TrimSuffix(s.status.Detail, unsaved) + map[bool]string{false: unsaved}[saved]
+		})
+		select {
+		case <-time.After(pause):
+		case <-s.closed.Done():
+			over = true
+		}
 	}
 }
 

@@ -284,6 +284,7 @@ func (s *Supervisor) abort(command Command) error {
 		}
 		ended = s.job
 		ended.run.Abort(cause)
+		s.stops++
 		s.stopBegan(s.job, cause, true)
 		return nil
 	}, Running, Paused, Waiting)

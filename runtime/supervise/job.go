@@ -95,7 +95,11 @@ func (s *Supervisor) work(ctx context.Context, j *job) loop.Outcome {
 // endJob is called with the lock held.
 func (s *Supervisor) endJob(outcome loop.Outcome) {
 	cause := ending.Cause{Reason: outcome.End.Reason, Detail: outcome.End.Detail}
-	if s.retry = s.retryAfter(s.job, outcome); s.retry == nil && cause.Reason.Status() != ending.Completed {
+	if late := s.job.run.Overruled(); late != nil && s.status.State != Stopped {
+		s.enter(Stopped, *late)
+	}
+	heldBack := s.status.Pausing || s.job.aborted != nil // too late for this task, but not for the next
+	if s.retry = s.retryAfter(s.job, outcome); s.retry == nil && cause.Reason.Status() != ending.Completed || heldBack {
 		s.leaveAuto()
 	}
 	switch leavesIdle := s.job.leavesIdle(cause) || s.retry != nil; {

@@ -77,10 +77,13 @@ type Supervisor struct {
 	// shutDown stops the robot once lifetime is done. Twice would also end the steps that follow the stop.
 	shutDown func()
 
-	polling  sync.Mutex // guards these three, and is taken before mu
-	timers   []*trigger.Timer
-	now      time.Time // the time of day at the last poll
-	clockSet bool
+	polling     sync.Mutex // guards these three, and is taken before mu
+	withdrawing sync.Mutex
+	closed      context.Context // is done once Serve or RunOnce has returned
+	markClosed  context.CancelFunc
+	timers      []*trigger.Timer
+	now         time.Time // the time of day at the last poll
+	clockSet    bool
 
 	mu             sync.Mutex // never held while waiting
 	status         Status
@@ -121,6 +124,7 @@ func New(config Config) *Supervisor {
 			MemoryValues: about.MemoryValues, StartPoses: about.StartPoses, Gate: config.Gate, Tasks: []string{}, Goals: map[string]string{}, TaskParams: config.TaskParams, HeartbeatMS: trace.Milliseconds(config.Heartbeat),
 		},
 	}
+	s.closed, s.markClosed = context.WithCancel(context.Background())
 	for _, task := range config.Tasks {
 		s.status.Tasks, s.status.Goals[task.Name] = append(s.status.Tasks, task.Name), task.Goal
 	}
@@ -264,6 +268,7 @@ func (s *Supervisor) open(ctx context.Context) (end func()) {
 	return func() {
 		keep()
 		close(over)
+		s.markClosed()
 		s.update(func() {
 			aborted := s.status.Aborted
 			s.enter(Offline, ending.Cause{Reason: s.status.Reason, Detail: s.status.Detail})

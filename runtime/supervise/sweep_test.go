@@ -64,7 +64,8 @@ func (s *sweep) turn() {
 }
 
 func (s *sweep) command(verb string) {
-	payload := fmt.Sprintf(`{"id":"%d","command":%q,"token":%q,"action":"step","params":{"speed":20}}`, len(s.sent), verb, s.status().Token)
+	payload := fmt.Sprintf(`{"id":"%d","command":%q,"token":%q,"action":"step"%s}`, len(s.sent), verb, s.status().Token,
+		map[bool]string{true: `,"params":{"speed":20}`}[verb == "choose"])
 	s.sent = append(s.sent, payload)
 	var stops int
 	s.set(func(*world) { stops = s.stops })

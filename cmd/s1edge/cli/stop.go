@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -33,7 +34,7 @@ no device; 3 a device did not confirm.`,
 			}
 			// systemd runs this after every exit, and a restart is no person's stop.
 			if os.Getenv("SERVICE_RESULT") == "" || !stopped.Confirmed {
-				withdrawAuto(program, args[0])
+				withdrawAuto(robot.NameOf(args[0]))
 			}
 			printer := newPrinter(asJSON)
 			defer printer.Close()
@@ -49,13 +50,12 @@ no device; 3 a device did not confirm.`,
 }
 
 // withdrawAuto keeps a robot whose program was not there to be stopped from resuming automatic mode.
-func withdrawAuto(program app.Program, path string) {
-	target, err := program.LoadRobot(path)
-	state, noState := app.StateDir()
-	if err != nil || noState != nil {
-		return // it cannot be served either
+func withdrawAuto(name string) {
+	state, err := app.StateDir()
+	if name == "" || err != nil { // then only a live program could be stopped, or none can have saved anything
+		return
 	}
-	if err := supervise.NewPermission(state, target.File.Name).Withdraw(); err != nil {
+	if err := supervise.NewPermission(state, filepath.Base(name)).Withdraw(); err != nil {
 		warn(err.Error())
 	}
 }

@@ -100,7 +100,10 @@ func TestAStopThatTheProgramCannotAnswerIsNotResumedFrom(t *testing.T) {
 			process.Signal(syscall.SIGTERM)
 			process.Wait()
 		}
+		good := l.Read("lamp.yaml")
+		l.Edit("lamp.yaml", rig.Edit{Old: "task: light", New: "task: mistake"})
 		stopper.Run("stop", l.Path("lamp.yaml")).Want(t, 0)
+		l.Write("lamp.yaml", good)
 		sentinel.Wait()
 		l.serve().AwaitLine("lamp is stopped")
 		l.wantLit(0)
