@@ -27,7 +27,7 @@ LIVE_PORT ?= 8750
 SYSTEMD       ?= 247:bullseye 252:bookworm 257:trixie
 SYSTEMD_ROOTS ?= bin/systemd
 
-.PHONY: build cross dist test test-arduino test-board test-camera test-dist test-physics test-live test-openai test-prometheus live-server test-systemd lint api released-api campaign mutate fuzz bench bench-heartbeat packages clean
+.PHONY: build cross dist test test-arduino test-board test-camera test-dist test-physics test-live test-mcp test-openai test-prometheus live-server test-systemd lint api released-api campaign mutate fuzz bench bench-heartbeat packages clean
 
 build:
 	$(BUILD) -o bin/s1edge ./cmd/s1edge
@@ -76,6 +76,11 @@ test-physics:
 test-live:
 	@.ci/venv $(LIVE)/venv $(SUITES)/livetest/requirements.txt
 	go test $(SUITES)/livetest -count=1 -timeout 4h -v -run '$(CASES)' -live $(abspath $(LIVE)) $(TESTFLAGS)
+
+test-mcp:
+	@.ci/packages mosquitto:mosquitto
+	@.ci/venv bin/mcp $(SUITES)/mcptest/testdata/requirements.txt
+	S1EDGE_REQUIRE_PROGRAMS=1 go test $(SUITES)/mcptest -count=1 -v -run Python -python $(CURDIR)/bin/mcp/bin/python
 
 # A module of its own, so that OpenAI's SDK is no dependency of the product.
 test-openai:

@@ -30,6 +30,7 @@ type schema struct {
 	Candidates          string `json:"x-candidates"`
 	Properties          map[string]json.RawMessage
 	Required            []string
+	Others              action.Value `json:"additionalProperties"`
 
 	options   []action.Option // from Enum, Const and the alternatives
 	low, high float64         // the least and the greatest integer within its bounds

@@ -77,8 +77,10 @@ func (s *Server) list(ctx context.Context) error {
 
 func (s *Server) forget() { s.last.Store(&outside.Observation{Text: "No action has been taken yet."}) }
 
-func (s *Server) has(name string) bool {
-	return slices.ContainsFunc(s.tools, func(tool *sdk.Tool) bool { return tool.Name == name })
+func (s *Server) has(name string) bool { return s.index(name) >= 0 }
+
+func (s *Server) index(name string) int {
+	return slices.IndexFunc(s.tools, func(tool *sdk.Tool) bool { return tool.Name == name })
 }
 
 // Fill puts the server's instructions, actions and stop into a space.
@@ -165,6 +167,9 @@ func (s *Server) Observe(ctx context.Context) (seen outside.Observation, err err
 func (s *Server) Execute(ctx context.Context, call action.Call) (outside.Result, error) {
 	// An optional parameter with no value is left out, since its type may not allow null.
 	given := slices.DeleteFunc(slices.Clone(call.Params), func(param action.Field) bool { return param.Value.IsNull() })
+	if at := s.index(call.Action); at >= 0 {
+		given = nest(s.tools[at], given)
+	}
 	r, err := s.call(ctx, call.Action, given)
 	var result outside.Result
 	if json.Unmarshal(r.object, &result) != nil { // a tool may return whatever it likes

@@ -26,25 +26,68 @@ func compile(tool *sdk.Tool, space *outside.Space) (action.Action, error) {
 	if err != nil {
 		return a, fmt.Errorf("its input %w", err)
 	}
+	err = input.addParams(&a, space, root, "")
+	return a, err
+}
+
+// addParams makes a parameter of each property, and of each member of an object among them, as OBJECT.MEMBER.
+func (d *document) addParams(a *action.Action, space *outside.Space, object schema, prefix string) error {
 	// The SDK does not keep their order, so the required come first.
-	for _, name := range slices.Concat(root.Required, slices.Sorted(maps.Keys(root.Properties))) {
-		if slices.ContainsFunc(a.Params, func(p action.Param) bool { return p.Name == name }) {
+	done := map[string]bool{}
+	for _, key := range slices.Concat(object.Required, slices.Sorted(maps.Keys(object.Properties))) {
+		if done[key] {
 			continue
 		}
-		property, err := input.flatten(root.Properties[name], 0)
+		done[key] = true
+		name, required := prefix+key, slices.Contains(object.Required, key)
+		property, err := d.flatten(object.Properties[key], 0)
+		if err == nil && prefix == "" && !required && property.holdsOptions() && !object.hasDottedName() {
+			if err := d.addParams(a, space, property, name+"."); err != nil {
+				return err
+			}
+			continue
+		}
 		var param action.Param
 		if err == nil {
 			param, err = property.param()
 		}
 		if err = cmp.Or(err, outside.CheckName("p"+name)); err != nil {
-			return a, fmt.Errorf("parameter %q %w", name, err)
+			return fmt.Errorf("parameter %q %w", name, err)
 		}
-		if param.Name, param.Optional = name, !slices.Contains(root.Required, name); param.Optional {
+		if param.Name, param.Optional = name, !required; param.Optional {
 			param.Default = property.Default
 		}
 		a.Params, space.Types[a.Name+" "+name] = append(a.Params, param), property.convert
 	}
-	return a, nil
+	return nil
+}
+
+// holdsOptions reports whether s is an object that lists its members, and requires none.
+func (s schema) holdsOptions() bool {
+	return s.kind() == "object" && len(s.options)+len(s.Required)+len(s.Candidates) == 0 && (len(s.Properties) > 0 || s.Others == action.Flag(false))
+}
+
+func (s schema) hasDottedName() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(s.Properties)), func(name string) bool { return strings.Contains(name, ".") })
+}
+
+// nest puts the members of objects back into them.
+func nest(tool *sdk.Tool, given action.Fields) (arguments action.Fields) {
+	if _, root, _ := inputOf(tool); root.hasDottedName() { // it has been read before
+		return given
+	}
+	objects := map[string]action.Fields{}
+	for _, field := range given {
+		if object, member, nested := strings.Cut(field.Name, "."); nested {
+			objects[object] = append(objects[object], action.Field{Name: member, Value: field.Value})
+		} else {
+			arguments = append(arguments, field)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(objects)) {
+		arguments = append(arguments, action.Field{Name: name, Value: objects[name].Object()})
+	}
+	return arguments
 }
 
 func inputOf(tool *sdk.Tool) (*document, schema, error) {

@@ -53,6 +53,22 @@ func requiring(property string) string {
 		"a/b":{"type":"boolean"}, "Loop":{"anyOf":[{"$ref":"#/$defs/Loop"},{"type":"null"}]}}}`
 }
 
+func TestAnOptionalObjectsMembersAreParameters(t *testing.T) {
+	const input = `{"properties":{"id":{"enum":[1]},"with":{"type":"object","properties":{"a.b":{"enum":[2]},"c":{"type":"boolean"}}}}}`
+	if got := compiled(t, input); !strings.Contains(got, "with.a.b choices 2, else null; with.c flag") {
+		t.Errorf("the parameters are %s", got)
+	}
+	if got := compiled(t, strings.Replace(input, `"type":"object"`, `"type":"object","required":["c"]`, 1)); !strings.Contains(got, "takes an object") {
+		t.Errorf("with a required member, the parameters are %s", got)
+	}
+	for input, want := range map[string]string{input: `{"id":1,"with":{"a.b":2}}`, `{"properties":{"with.a.b":{}}}`: `{"id":1,"with.a.b":2}`} {
+		given := decode[action.Fields](t, `{"id":1,"with.a.b":2}`)
+		if got := encode(nest(&sdk.Tool{InputSchema: decode[any](t, input)}, given)); got != want {
+			t.Errorf("the arguments are %s, want %s", got, want)
+		}
+	}
+}
+
 func TestTiers(t *testing.T) {
 	for tool, want := range map[string]action.Risk{
 		`{}`:                                     action.Destructive,

@@ -33,30 +33,42 @@ or the lack of one.
 Exit codes: 0 done; 1 refused, or no ack; 2 bad usage, and nothing was sent;
 3 a stop was not confirmed, or not acknowledged.`,
 		Example: `  s1edge ctl --broker mqtt://localhost list
-  s1edge ctl --broker mqtt://localhost start arm move_red
+  s1edge ctl --broker mqtt://localhost start arm move_red --wait
   s1edge ctl --broker mqtt://localhost stop --all`,
 		RunE: needsCommand("list, watch, start, stop, reset, pause, resume, choose, abort, remember, auto or dismiss"),
 	}
-	flags.broker.register(command.PersistentFlags())
-	// Longer than a robot tries to confirm a stop.
-	command.PersistentFlags().DurationVar(&flags.timeout, "timeout", 10*time.Second, "how long to wait for the broker and the ack")
+	flags.register(command)
 	command.AddCommand(flags.listCommand(), flags.watchCommand(), flags.stopCommand(), flags.dismissCommand())
 	command.AddCommand(flags.orderCommands()...)
 	return command
 }
 
+func (c *ctlFlags) register(command *cobra.Command) {
+	c.broker.register(command.PersistentFlags())
+	// Longer than a robot tries to confirm a stop.
+	command.PersistentFlags().DurationVar(&c.timeout, "timeout", 10*time.Second, "how long to wait for the broker and the ack")
+}
+
 // connect fails only on bad usage.
 func (c *ctlFlags) connect(follow fleet.Follow) (*fleet.Fleet, error) {
-	if c.timeout <= 0 {
-		return nil, fmt.Errorf("--timeout is %s; make it above zero", c.timeout)
-	}
-	config, err := c.broker.required()
+	config, err := c.config()
 	if err != nil {
 		return nil, err
 	}
+	return fleet.Connect(config, withRoster(follow))
+}
+
+func (c *ctlFlags) config() (broker.Config, error) {
+	if c.timeout <= 0 {
+		return broker.Config{}, fmt.Errorf("--timeout is %s; make it above zero", c.timeout)
+	}
+	return c.broker.required()
+}
+
+func withRoster(follow fleet.Follow) fleet.Follow {
 	follow.Roster = rosterFolder()
 	follow.Trouble = func(why error) { warn(why.Error()) }
-	return fleet.Connect(config, follow)
+	return follow
 }
 
 // rosterFolder is shared by ctl and the dashboard. Having none must not hold up a stop.

@@ -17,18 +17,19 @@ import (
 func (c *ctlFlags) orderCommands() []*cobra.Command {
 	var goal string
 	var with []string
-	start := c.orderCommand("start ROBOT [TASK]", "Start a task (default: the robot's first), or a --goal", robotThen(0, 1),
-		func(order *supervise.Command, words []string) (err error) {
-			order.Task, order.Goal = strings.Join(words, ""), goal
-			switch {
-			case len(words) > 0 && goal != "":
-				return errors.New("--goal replaces the task; leave out one of them")
-			case len(words) > 0 && order.Task == "": // "$UNSET" must not start the default task
-				return errors.New("the task is empty; give its name, or leave it out")
-			}
-			order.Params, err = console.ParseFields(with)
-			return err
-		})
+	fillStart := func(order *supervise.Command, words []string) (err error) {
+		order.Task, order.Goal = strings.Join(words, ""), goal
+		switch {
+		case len(words) > 0 && goal != "":
+			return errors.New("--goal replaces the task; leave out one of them")
+		case len(words) > 0 && order.Task == "": // "$UNSET" must not start the default task
+			return errors.New("the task is empty; give its name, or leave it out")
+		}
+		order.Params, err = console.ParseFields(with)
+		return err
+	}
+	start := c.orderCommand("start ROBOT [TASK]", "Start a task (default: the robot's first), or a --goal", robotThen(0, 1), fillStart)
+	c.addWait(start, fillStart)
 	registerWith(start, &with)
 	start.Flags().StringVar(&goal, "goal", "", "a goal in words, in place of a task")
 	return []*cobra.Command{

@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"context"
 	"os/signal"
 	"sync"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -34,7 +32,7 @@ func (c *ctlFlags) watchCommand() *cobra.Command {
 			defer robots.Close()
 			var beating sync.WaitGroup
 			if heartbeat {
-				beating.Go(func() { beat(ctx, robots, args[0]) })
+				beating.Go(func() { robots.Beat(ctx, args[0]) })
 			}
 			view.Refresh(ctx)
 			beating.Wait()
@@ -44,20 +42,4 @@ func (c *ctlFlags) watchCommand() *cobra.Command {
 	command.Flags().BoolVar(&asJSON, "json", false, "print statuses and the trace's records as lines of JSON")
 	command.Flags().BoolVar(&heartbeat, "heartbeat", false, "supply the robot's heartbeat, so that ending this watch stops a run that needs one")
 	return command
-}
-
-// beat sends several heartbeats in the time that the robot allows, so that one may be lost.
-func beat(ctx context.Context, robots *fleet.Fleet, name string) {
-	const beatsInTime, shortest, longest = 4, 20 * time.Millisecond, 250 * time.Millisecond
-	for ctx.Err() == nil {
-		_ = robots.Heartbeat(ctx, name) // the view tells of a link that is down
-		period := longest
-		if robot, _ := robots.Robot(name); robot.HeartbeatMS > 0 {
-			period = min(max(time.Duration(robot.HeartbeatMS/beatsInTime)*time.Millisecond, shortest), longest)
-		}
-		select {
-		case <-time.After(period):
-		case <-ctx.Done():
-		}
-	}
 }

@@ -99,7 +99,7 @@ func rootCommand(program app.Program) *cobra.Command {
 	}
 	group("Set a robot up", initCommand(), toolsCommand(program), doctorCommand(program), teachCommand(program), tryCommand(program), relaxCommand(program))
 	group("Run it", runCommand(program), serveCommand(program), stopCommand(program))
-	group("Supervise it", dashboardCommand(), ctlCommand(), bridgeCommand())
+	group("Supervise it", dashboardCommand(), ctlCommand(), mcpCommand(), bridgeCommand())
 	group("Learn from it", traceCommand(), benchCommand(program))
 	root.AddCommand(schemaCommand(), versionCommand())
 	return root
