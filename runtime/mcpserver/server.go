@@ -81,11 +81,11 @@ func (s *Server) Serve(ctx context.Context, transport sdk.Transport) error {
 	})
 	go s.keepListed(ctx, server)
 
-	served := make(chan error, 1)
-	go func() { served <- server.Run(ctx, transport) }()
 	var broke error
+	served := make(chan struct{})
+	go func() { broke = server.Run(ctx, transport); close(served) }()
 	select {
-	case broke = <-served:
+	case <-served:
 	case <-ctx.Done():
 		defer func() { // for a stop that the client asked for, but not for a client that does not read
 			select {

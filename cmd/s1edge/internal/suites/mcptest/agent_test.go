@@ -176,12 +176,25 @@ func TestAnAgentsTaskIsStopped(t *testing.T) {
 	})
 }
 
+func TestAnAgentIsToldOfAStopThatIsNotConfirmed(t *testing.T) {
+	t.Parallel()
+	c, ctx := newCell(t, byRules), t.Context()
+	a, swinging := c.connect(), c.swinging()
+	result := a.begin(ctx, moveRed)
+	rig.Await(t, "the arm to move", swinging)
+	c.Emulator.Silence(true)
+	rig.WantText(t, rig.Await(t, "the result", result), "error=true The stop of arm is NOT CONFIRMED", "power switch", "device_error")
+	rig.Check(t, a.input.Close())
+	a.server.Wait().Want(t, 3, "STOP NOT CONFIRMED")
+}
+
 func TestAnAgentLeavesHandoffsAndOthersRunsToPeople(t *testing.T) {
 	t.Parallel()
 	c, ctx := newCell(t, []string{"--model-url", rig.ModelURL(t, rig.Escalate)}), t.Context()
 	a := c.connect("--allow-goals")
 	result := a.begin(ctx, `{"robot":"arm","goal":"Wave."}`)
-	for !strings.Contains(rig.Await(t, "word of the handoff", a.progress), "needs a person") {
+	for news := ""; !strings.Contains(news, "needs a person"); {
+		news = rig.Await(t, "word of the handoff", a.progress)
 	}
 	c.ctl("abort", "arm").Wait().Want(t, 0)
 	rig.WantText(t, rig.Await(t, "the result", result), "error=true", "escalation_requested")
