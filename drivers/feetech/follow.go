@@ -26,6 +26,7 @@ func (a *arm) follow(ctx context.Context, task string) error {
 			return err
 		}
 		pursuit = motion.Pursuit{From: from, Limits: a.limitsFor(a.servos), Goal: f.goal}
+		pursuit.Limits.Tolerance = a.maxSag() // a policy has no target to be near, but a push must be told from a sag
 		pursuit.Check, pursuit.Allows = a.limitCheck(from)
 		if a.jaws != nil {
 			pursuit.Jaws, pursuit.Opens = a.jaws.name, a.jaws.opening(1)

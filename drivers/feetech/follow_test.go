@@ -21,8 +21,8 @@ const followKey = "follow: {socket: unused}"
 
 var following = []string{"speed: 90", "speed: 90\n  " + followKey}
 
-// connect attaches a policy that answers each line of a step, unless answer returns nil.
-func (r *rig) connect(answer func(policy.State) policy.Joints) {
+// connect attaches a policy that answers each line of a step, unless answer returns nil. It returns the policy's end.
+func (r *rig) connect(answer func(policy.State) policy.Joints) net.Conn {
 	near, far := net.Pipe()
 	r.socket.Admit(near)
 	go func() {
@@ -36,6 +36,19 @@ func (r *rig) connect(answer func(policy.State) policy.Joints) {
 			}
 		}
 	}()
+	return far
+}
+
+// seldom sends a goal with so long between, in which it lapses.
+func seldom(gap time.Duration, goal policy.Joints) func(policy.State) policy.Joints {
+	var last time.Time
+	return func(line policy.State) policy.Joints {
+		if !line.Following || time.Since(last) < gap {
+			return nil
+		}
+		last = time.Now()
+		return goal
+	}
 }
 
 func always(goal policy.Joints) func(policy.State) policy.Joints {
@@ -113,6 +126,48 @@ func TestAJointThatIsBlockedStallsAPolicy(t *testing.T) {
 	}
 }
 
+func TestABlockedJointStallsThoughItsGoalsLapse(t *testing.T) {
+	for _, c := range []struct {
+		joint, tolerance string
+		goal             float64
+		done, blocked    bool
+	}{
+		{"pan", "3", 90, false, true},
+		{"pan", "10", 90, false, true},
+		{"pan", "3", 90, true, true},
+		{"pan", "3", 4, true, true},
+		{"gripper", "3", 100, true, true},
+		{"lift", "0.5", -30, false, false}, // it only sags
+		{"lift", "0.5", -30, true, false},
+	} {
+		withLiveRig(t, func(t *testing.T, r *rig) {
+			r.sim.Obstruct(c.joint, c.blocked)
+			gap := map[bool]time.Duration{false: 300 * time.Millisecond, true: time.Hour}[c.done]
+			far := r.connect(seldom(gap, policy.Joints{c.joint: c.goal}))
+			if c.done {
+				time.AfterFunc(100*time.Millisecond, func() { _, _ = far.Write([]byte(`{"done": true}` + "\n")) })
+			}
+			began := time.Now()
+			err := r.follow(2 * time.Second)
+			if took := time.Since(began); (err != nil) != c.blocked || (c.blocked || c.done) && took > time.Second {
+				t.Errorf("%+v: got %v after %v", c, err, took)
+			} else if c.blocked {
+				wantError(t, err, c.joint, "stalled")
+			}
+		}, "speed: 90", "speed: 90\n  tolerance: "+c.tolerance+"\n  "+followKey)
+	}
+}
+
+func TestAGripOutlastsThePolicysGoals(t *testing.T) {
+	withLiveRig(t, func(t *testing.T, r *rig) {
+		r.do("release", "move left", "grip")
+		far := r.connect(seldom(time.Second, policy.Joints{"gripper": 0}))
+		time.AfterFunc(1900*time.Millisecond, func() { _, _ = far.Write([]byte(`{"done": true}` + "\n")) })
+		r.must(r.Do(t.Context(), "follow", driver.Args{"task": driver.Text("hold")}))
+		r.wantBlock(feetechsim.InGripper)
+	}, following...)
+}
+
 func TestAPolicyGripsGentlyKeepsItsGripAndLetsGoWhenItMeansTo(t *testing.T) {
 	withLiveRig(t, func(t *testing.T, r *rig) {
 		r.do("release", "move left")
@@ -171,6 +226,36 @@ func TestNoPolicyPassesALimitInSpace(t *testing.T) {
 	if fenced < 2 {
 		t.Errorf("only %d policies met a limit", fenced)
 	}
+}
+
+func TestAPolicyThatBeginsOutsideALimitGetsNoFurtherOut(t *testing.T) {
+	withLiveRig(t, func(t *testing.T, r *rig) {
+		y := func() kinematics.Millimetres {
+			goals := feetechsim.Pose{}
+			for name, joint := range r.sim.Joints() {
+				goals[name] = joint.Goal
+			}
+			return kinematics.SO101{}.Forward((&kinematics.Model{Arm: kinematics.SO101{}}).Angles(goals)).Y
+		}
+		began := y()
+		r.connect(func(line policy.State) policy.Joints {
+			if line.Task == "return" {
+				return policy.Joints{"shoulder_pan": -20}
+			}
+			return policy.Joints{"shoulder_pan": 90, "gripper": 30}
+		})
+		for range 5 {
+			r.must(r.follow(300 * time.Millisecond))
+		}
+		if jaws := r.sim.Joint("gripper").Goal; y() < began-0.01 || jaws < -30 {
+			t.Errorf("y went from %.1f to %.1f, and the jaws, which are free, to %.1f", began, y(), jaws)
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		if err := r.Do(ctx, "follow", driver.Args{"task": driver.Text("return")}); y() < 10 {
+			t.Errorf("it came back only to %.1f: %v", y(), err)
+		}
+	}, so101("workspace: {x: [0, 400], y: [10, 300], z: [4, 350]}\n  "+followKey)...)
 }
 
 func TestAPolicyHasTheJointsAt30HzWhateverTheArmDoes(t *testing.T) {

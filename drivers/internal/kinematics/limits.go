@@ -86,11 +86,12 @@ func (c *Check) eachLimit(at Angles, jaws Opening, visit func(excess Millimetres
 	}
 }
 
-// Passes reports whether At would accept a pose, and does not take it for the next.
+// Passes reports whether At would accept a pose without its slack, which a motion that presses
+// outward would gain anew each time that it began. It does not take the pose for the next.
 func (c *Check) Passes(at Angles, jaws Opening) bool {
 	passes, i := true, 0
 	c.eachLimit(at, jaws, func(excess Millimetres, _, _ string) {
-		passes = passes && excess <= c.most[i]
+		passes = passes && (excess <= -c.margin || excess+c.slack <= c.most[i])
 		i++
 	})
 	return passes

@@ -26,12 +26,13 @@ type pursuer struct {
 	Pursuit
 	lags
 	setpoint, goal Pose
+	standing       Pose // the part of the goal that was asked for
 	last, fenced   bool
 }
 
 func (p *pursuer) aim() error {
 	goal, last, err := p.Goal(p.setpoint, p.fenced)
-	p.goal, p.last = maps.Clone(p.setpoint), last
+	p.goal, p.standing, p.last = maps.Clone(p.setpoint), goal, last
 	maps.Copy(p.goal, goal)
 	return err
 }
@@ -49,12 +50,23 @@ func (p *pursuer) next(since time.Duration, measured Pose) Pose {
 			wanted, p.fenced = p.setpoint, true // it is not behind, but kept back
 		}
 		for joint := range part {
-			behind := wanted[joint] - measured[joint]
-			gripping := joint == p.Jaws && behind*p.Opens < 0
-			p.note(joint, measured[joint], behind.Abs() > p.Limits.Lead && !gripping, step)
+			allowed := p.Limits.Lead
+			if _, sought := p.standing[joint]; !sought {
+				allowed = p.Limits.Tolerance // or a blocked joint would be excused whenever its goal lapsed
+			}
+			p.note(joint, measured[joint], p.shortOf(wanted, measured, joint) > allowed, step)
 		}
 	}
 	return p.setpoint
+}
+
+// shortOf is how far a joint is from a setpoint. Closing jaws are never short.
+func (p *pursuer) shortOf(setpoint, measured Pose, joint string) Degrees {
+	behind := setpoint[joint] - measured[joint]
+	if joint == p.Jaws && behind*p.Opens < 0 {
+		return 0
+	}
+	return behind.Abs()
 }
 
 // advance moves the setpoint as far towards a goal as the lead lets it. It returns false if Allows cut that short.
@@ -97,5 +109,12 @@ func (p *pursuer) outruns(setpoint, measured Pose) bool {
 	return false
 }
 
-// arrived leaves out how near the joints are. A goal that they cannot reach lapses, and is then left out too.
-func (p *pursuer) arrived(Pose) bool { return p.last && p.goal.Gap(p.setpoint) == 0 }
+// arrived holds the joints to their setpoints. A goal that those cannot reach lapses, and is then left out.
+func (p *pursuer) arrived(measured Pose) bool {
+	for joint := range p.setpoint {
+		if p.shortOf(p.setpoint, measured, joint) > p.Limits.Tolerance {
+			return false
+		}
+	}
+	return p.last && p.goal.Gap(p.setpoint) == 0
+}
