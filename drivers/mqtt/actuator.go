@@ -10,11 +10,16 @@ import (
 	"time"
 
 	"s1edge/drivers/driver"
+	"s1edge/drivers/internal/poll"
 )
 
 // askAfter is how long a device has to report by itself before it is asked. Asking at once
 // would leave a second answer on its way, which could pass for the next command's.
 const askAfter = 150 * time.Millisecond
+
+// owedFor is how long that second answer is awaited once a device has been asked. It is due askAfter
+// behind the first, but a device that reports only changes sends none.
+const owedFor = 2 * askAfter
 
 // An actuator is a sensor that takes commands, and confirms them from its readings.
 type actuator struct {
@@ -26,9 +31,11 @@ type actuator struct {
 
 	// These are under the sensor's mutex.
 	sent    int  // the operations so far that can set it to work
-	stopped int  // how many of them a confirmed stop has followed
+	stopped int  // how many of them a confirmed stop, or a switch to its state, has followed
 	vouched bool // a stop has been confirmed
 	resting bool // it last reported what confirms the stop
+
+	owedUntil time.Time // an answer to an earlier command may be on its way until then
 }
 
 // A doubtError is a fault after which, as after a restart, an earlier stop no longer counts.
@@ -176,10 +183,14 @@ func (a *actuator) Do(ctx context.Context, operation string, args driver.Args) e
 	}
 	c := a.operations[at]
 	link, err := a.open()
+	if owed := a.owed(); owed > 0 { // that answer could confirm the stop of this operation
+		_ = poll.Sleep(ctx, owed) // ctx is tested next
+	}
 	a.mu.Lock()
 	if err = cmp.Or(ctx.Err(), err, c.Check(args), a.online()); err == nil && c.Effect != driver.Observes {
 		a.sent++
 	}
+	sent, began := a.sent, time.Now()
 	a.mu.Unlock()
 	if err != nil {
 		return err
@@ -189,7 +200,18 @@ func (a *actuator) Do(ctx context.Context, operation string, args driver.Args) e
 	if err := a.send(waiting, link, c, args); err != nil {
 		return cmp.Or(ctx.Err(), fmt.Errorf("%s was not confirmed: %w", operation, err))
 	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if c.Effect == driver.Switches && a.unconfirmed(a.stop, nil, began) == nil { // as a lamp's `off` does
+		a.stopped, a.resting = max(a.stopped, sent), true
+	}
 	return nil
+}
+
+func (a *actuator) owed() time.Duration {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return time.Until(a.owedUntil)
 }
 
 // Stop sends the stop, whatever the device was last heard to be.
@@ -220,6 +242,14 @@ func (a *actuator) Stop(ctx context.Context) error {
 // send publishes a command, and waits until readings that arrive after it confirm it. ctx has a deadline.
 func (a *actuator) send(ctx context.Context, link driver.Link, c *command, args driver.Args) error {
 	began := time.Now()
+	owes := a.owed() > 0 // then an older answer may confirm this, and leave its own on the way
+	defer func() {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		if owes {
+			a.owedUntil = time.Now().Add(owedFor)
+		}
+	}()
 	if err := link.Publish(ctx, c.message(args)); err != nil {
 		return err
 	}
@@ -232,7 +262,8 @@ func (a *actuator) send(ctx context.Context, link driver.Link, c *command, args 
 	// A device that was in that state already may have said nothing.
 	var readings []*readingState
 	for _, condition := range c.confirm {
-		readings = append(readings, a.states[condition.reading])
+		r := a.states[condition.reading]
+		readings, owes = append(readings, r), owes || r.ask != nil
 	}
 	if err := ask(ctx, link, readings); err != nil {
 		return err

@@ -121,10 +121,10 @@ func TestOnlyALaterLiveValueConfirms(t *testing.T) {
 		wantError(t, l.Stop(t.Context()), "has not reported level") // though it was last heard to be 0
 		l.say(ms, 0, true)
 		wantError(t, l.Stop(t.Context()), "has not reported level")
-		l.say(ms, 1, false)
+		l.say(301*ms, 1, false) // an operation first waits out the ask before it
 		wantError(t, l.Do(t.Context(), "spin", atTwo), "level is 1, not 2")
 		l.sent = nil
-		l.say(ms, 2, false)
+		l.say(301*ms, 2, false)
 		testkit.Must(t, l.Do(t.Context(), "spin", atTwo))
 		l.say(time.Second, 0, false)
 		testkit.Must(t, l.Stop(t.Context()))
@@ -149,6 +149,44 @@ func TestWhatPutsAStopInDoubt(t *testing.T) {
 			wantError(t, l.faults[0], want)
 		})
 	}
+}
+
+func TestTheAnswerToAnOldAskConfirmsNoLaterStop(t *testing.T) {
+	const roundTrip = 200 * ms
+	for _, again := range []bool{false, true} {
+		withFan(t, func(t *testing.T, l *scriptedLink) {
+			l.say(roundTrip, 0, false)        // to the halt
+			l.say(150*ms+roundTrip, 0, false) // to its ask
+			testkit.Must(t, l.Stop(t.Context()))
+			if again { // this one takes the answer to the ask, and leaves its own on the way
+				time.Sleep(140 * ms)
+				l.say(roundTrip, 0, false)
+				testkit.Must(t, l.Stop(t.Context()))
+			}
+			ctx, cancel := context.WithCancel(t.Context())
+			go func() { _ = l.Do(ctx, "spin", atTwo) }()
+			for spun := false; !spun; time.Sleep(ms) {
+				l.mu.Lock()
+				spun = slices.Contains(l.sent, `fan/do {"level": 2}`)
+				l.mu.Unlock()
+			}
+			cancel()
+			l.say(roundTrip, 2, false) // and the next halt is lost
+			wantError(t, l.Stop(t.Context()), "level is 2, not 0")
+		})
+	}
+}
+
+func TestItsOwnButtonIsAFaultOnceAnOperationHasSwitchedItOff(t *testing.T) {
+	withFan(t, func(t *testing.T, l *scriptedLink) {
+		l.say(ms, 2, false)
+		testkit.Must(t, l.Do(t.Context(), "spin", atTwo))
+		l.say(ms, 0, false)
+		testkit.Must(t, l.Do(t.Context(), "name", driver.Args{"side": driver.Text("a"), "text": driver.Text("off")}))
+		l.say(0, 3, false)
+		synctest.Wait()
+		wantError(t, errors.Join(l.faults...), "level has become 3 with no command")
+	})
 }
 
 func TestValuesStayValues(t *testing.T) {
