@@ -143,6 +143,33 @@ func TestAStreamsPlaceholderIsUnknown(t *testing.T) {
 	})
 }
 
+func TestAFrameThatIsCutShortDoesNotUnmarkThePlaceholderAfterIt(t *testing.T) {
+	good := wide(32)
+	for _, length := range []int{len(good) - 3, 120} { // in its scan, and in a table that takes half of the next headers
+		inBubble(t, func(t *testing.T) {
+			parts := make(chan []byte, 2)
+			e := watch(t, instant, streaming(func() []byte {
+				time.Sleep(100 * time.Millisecond)
+				select {
+				case part := <-parts:
+					return part
+				default:
+					return good
+				}
+			}))
+			parts <- good[:length]
+			parts <- append([]byte("X-UStreamer-Online: false\r\n\r\n"), wide(48)...)
+			for range 50 {
+				time.Sleep(10 * time.Millisecond)
+				if sample, _ := e.last(); sample.Value.Text == "48×16" {
+					t.Fatalf("after a cut at %d, the placeholder passed for a picture", length)
+				}
+			}
+			e.capture(t)
+		})
+	}
+}
+
 func TestAFloodIsReadAndReportedAtABoundedRate(t *testing.T) {
 	inBubble(t, func(t *testing.T) {
 		var sent atomic.Int32

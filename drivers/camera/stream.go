@@ -2,6 +2,7 @@ package camera
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -27,6 +28,7 @@ var errBacklog = errors.New("frames come with no pause between them, so they may
 func (c *camera) readStream(ctx context.Context, splitter *picture.Splitter, opened time.Time, publish func(news)) error {
 	limiter := rate.NewLimiter(bytesPerSecond, picture.MaxBytes)
 	caughtUp, paused := opened, time.Now()
+	var broken error // why the frame before was bad
 	for {
 		began := time.Now()
 		headers, err := splitter.Seek()
@@ -40,6 +42,8 @@ func (c *camera) readStream(ctx context.Context, splitter *picture.Splitter, ope
 		if _, bad := errors.AsType[picture.BadError](err); err != nil && !bad {
 			return err
 		}
+		// A bad frame may have swallowed any part of this one's headers, and so the mark of a placeholder.
+		err, broken = cmp.Or(err, broken), err
 		if bytes.Contains(headers, []byte(onlineHeader+": false")) {
 			err = errPlaceholder
 		} else if err == nil && time.Since(paused) > c.maxAge/2 {
