@@ -245,6 +245,7 @@ func (r *Run) end(stopped *trace.Stop) Outcome {
 	// the claim that all went well.
 	if err := r.recorder.record(stopped); err != nil && end.Status == ending.Completed {
 		end.Status, end.Reason, end.Detail = ending.Failed, ending.TraceError, err.Error()
+		r.latch.Trip(ending.Of(err, ending.TraceError)) // which stops whatever was kept
 	}
 	_ = r.recorder.record(end)
 	return Outcome{End: *end, Stop: *stopped}

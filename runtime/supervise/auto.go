@@ -58,7 +58,7 @@ func (s *Supervisor) resumeAuto() {
 
 func (s *Supervisor) auto(command Command) error {
 	if !command.On {
-		return cmp.Or(s.whenIn(command, func() error { s.leaveAuto(); return nil }, Idle, Running, Paused, Waiting, Stopped), s.savePermission())
+		return cmp.Or(s.whenIn(command, func() error { s.handingOver = false; s.leaveAuto(); return nil }, Idle, Running, Paused, Waiting, Stopped), s.savePermission())
 	}
 	err := s.whenIn(command, func() error {
 		if !s.status.Serving {

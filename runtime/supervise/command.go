@@ -148,7 +148,8 @@ func (s *Supervisor) taskOf(command Command) (env.Task, error) {
 	goal := strings.TrimSpace(command.Goal)
 	if len(command.Params) > 0 && (command.Goal != "" || s.config.TaskWith == nil) {
 		return env.Task{}, errors.New("only a robot file's task takes params; leave them out")
-	} else if goal != "" && command.Task == "" {
+	}
+	if goal != "" && command.Task == "" {
 		return env.Task{Goal: goal}, nil
 	} else if command.Goal != "" {
 		return env.Task{}, errors.New("give a task or a goal in words, and not both")

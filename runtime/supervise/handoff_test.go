@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"s1edge/runtime/supervise"
+	"s1edge/runtime/trigger"
 )
 
 const fast = `"action":"step","params":{"speed":"60"}`
@@ -126,4 +127,19 @@ func TestARobotWithNoTasksAsksForAGoal(t *testing.T) {
 			t.Errorf("got %q", got)
 		}
 	}, func(config *supervise.Config) { config.Tasks = nil })
+}
+
+func TestATaskThatIsDoneWhileItWaitsForAPersonEndsAutomaticMode(t *testing.T) {
+	serve(t, func(c *testRobot) {
+		c.set(func(w *world) { w.answer = "escalate" })
+		time.Sleep(90 * time.Second)
+		before := c.status()
+		c.set(func(w *world) { w.place = 2 })
+		time.Sleep(time.Second)
+		if after := c.status(); before.State != supervise.Waiting || !before.Auto || after.State != supervise.Idle || after.Auto {
+			t.Errorf("it was %+v, and is %+v", before, after)
+		}
+	}, func(config *supervise.Config) {
+		config.Unattended = supervise.Unattended{Resume: true, Triggers: []trigger.Trigger{{Name: "often", Task: "go", Every: time.Minute}}}
+	})
 }

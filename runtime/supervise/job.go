@@ -98,7 +98,7 @@ func (s *Supervisor) endJob(outcome loop.Outcome) {
 	if late := s.job.run.Overruled(); late != nil && s.status.State != Stopped {
 		s.enter(Stopped, *late)
 	}
-	heldBack := s.status.Pausing || s.job.aborted != nil // too late for this task, but not for the next
+	heldBack := s.status.Pausing || s.job.aborted != nil || s.status.State == Waiting // a person has yet to let it go on
 	if s.retry = s.retryAfter(s.job, outcome); s.retry == nil && cause.Reason.Status() != ending.Completed || heldBack {
 		s.leaveAuto()
 	}

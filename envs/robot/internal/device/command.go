@@ -127,7 +127,7 @@ func (c *Connection) do(ctx, running context.Context, command robotfile.Command)
 	// Any other error is a fault, even if the step was ending anyway.
 	if running.Err() != nil && (errors.Is(err, running.Err()) || errors.Is(err, context.Cause(running))) {
 		return nil
-	} else if ctx.Err() != nil && !errors.Is(err, limit.fault) { // it did not give way to the stop, so it may have written after it
+	} else if ctx.Err() != nil && (err == nil || !errors.Is(err, limit.fault)) { // it did not give way to the stop, so it may have written after it
 		c.doubt(stop.ErrPending)
 	}
 	return c.noteFailure(ctx, s, err)
