@@ -23,11 +23,13 @@ SO101_MJCF ?= $(or $(S1EDGE_REFERENCE_DATA),../shared/data)/so101/so101_new_cali
 # Where the live model's server and weights are kept: about 11 GB.
 LIVE      ?= bin/live
 LIVE_PORT ?= 8750
+# Where Home Assistant is installed. PYTHON names the Python that it needs: 3.14.2 or later.
+HOME_ASSISTANT ?= bin/home-assistant
 # Each systemd that the unit is run under, with the Debian release that has it, and where their roots are kept.
 SYSTEMD       ?= 247:bullseye 252:bookworm 257:trixie
 SYSTEMD_ROOTS ?= bin/systemd
 
-.PHONY: build cross dist test test-arduino test-board test-camera test-dist test-physics test-live test-openai test-prometheus live-server test-systemd lint api released-api campaign mutate fuzz bench bench-heartbeat packages clean
+.PHONY: build cross dist test test-arduino test-board test-camera test-dist test-home-assistant test-physics test-live test-openai test-prometheus live-server test-systemd lint api released-api campaign mutate fuzz bench bench-heartbeat packages clean
 
 build:
 	$(BUILD) -o bin/s1edge ./cmd/s1edge
@@ -64,6 +66,11 @@ test-camera:
 test-dist: dist packages
 	@.ci/packages systemd-analyze:systemd
 	S1EDGE_REQUIRE_PROGRAMS=1 go test $(SUITES)/disttest -count=1 -v -dist $(CURDIR)/dist
+
+test-home-assistant:
+	@.ci/packages mosquitto:mosquitto
+	@.ci/venv $(HOME_ASSISTANT) $(SUITES)/hometest/requirements.txt $(or $(PYTHON),python3.14)
+	S1EDGE_REQUIRE_PROGRAMS=1 go test $(SUITES)/hometest -count=1 -v -python $(abspath $(HOME_ASSISTANT))/bin/python
 
 # Here and in test-live, set CASES to run only the tests that match, and TESTFLAGS for more flags.
 test-physics:

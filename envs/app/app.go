@@ -11,6 +11,7 @@ import (
 	"s1edge/runtime/dashboard"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
+	"s1edge/runtime/homeassistant"
 	"s1edge/runtime/loop"
 	"s1edge/runtime/model"
 	"s1edge/runtime/model/rules"
@@ -118,6 +119,13 @@ func (a *App) connectSupervisors() error {
 	}
 	if access := a.target.Settings().Broker; access.URL != "" {
 		link, err := uplink.Connect(access, a.supervisor, func(news string) { a.options.Log("broker", news) })
+		if err != nil {
+			return err
+		}
+		a.closeNetwork = append(a.closeNetwork, link.Close)
+	}
+	if file := a.target.Settings(); file.HomeAssistant && file.Broker.URL != "" {
+		link, err := homeassistant.Connect(file.Broker, a.supervisor, file.HomeAssistantButtons)
 		if err != nil {
 			return err
 		}

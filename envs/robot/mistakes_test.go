@@ -38,6 +38,8 @@ limits: {steps: 5}
 
 // Each message has ' where the real one has a backquote.
 var mistakes = []struct{ right, wrong, message string }{
+	{"limits:", "supervisor: {home_assistant: {buttons: [clean]}}\nlimits:", `28: there is no task "clean" for a button to start; name one from 'tasks:'`},
+	{"limits:", "  go: {goal: Go., params: {to: {choices: [a, b]}}}\nsupervisor: {home_assistant: {buttons: [go]}}\nlimits:", `29: a button cannot choose "to" for the task "go"; give that parameter a 'default:'`},
 	{"limits:", "limit:", `28: unknown key "limit" in the file; did you mean "limits"?`},
 	{"devices:", "devics:", `1: unknown key "devics" in the file; did you mean "devices"?`},
 	{"memory:", "memroy:", `2: unknown key "memroy" in the file; did you mean "memory"?`},

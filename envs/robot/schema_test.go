@@ -33,7 +33,7 @@ actions: {rest: {do: [wait: 1s]}}
 guards: {fire: {instructions: "Is it on fire?"}}
 sentinel: {heartbeat: 1s}
 keep_images: {disk: false}
-supervisor: {broker: "mqtt://hub"}
+supervisor: {broker: "mqtt://hub", home_assistant: {buttons: []}}
 `
 
 func robotFiles(t *testing.T) (files []map[string]any) {

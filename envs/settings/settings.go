@@ -37,6 +37,9 @@ type Settings struct {
 	Broker broker.Config
 	// Heartbeat, if set, is the longest that a run goes without hearing from a supervisor.
 	Heartbeat time.Duration
+	// HomeAssistant shows the robot there, through Broker, with a button for each task in HomeAssistantButtons.
+	HomeAssistant        bool
+	HomeAssistantButtons []string
 	// SentinelHeartbeat is how long the runtime may be frozen.
 	SentinelHeartbeat time.Duration
 }
@@ -54,6 +57,7 @@ func Read(root conf.Node, name string) Settings {
 	s.readGuards(root.Get("guards"))
 	s.readSentinel(root.Get("sentinel"))
 	s.readSupervisor(root.Get("supervisor"))
+	s.readHomeAssistant(root.Get("supervisor").Get("home_assistant"), root.Get("tasks"))
 	return s
 }
 
@@ -160,7 +164,7 @@ func CheckURL(node conf.Node, check func(string) error) {
 }
 
 func (s *Settings) readSupervisor(section conf.Node) {
-	section.Only("broker", "heartbeat", "username", "password_env", "password_file", "ca", "cert", "key")
+	section.Only("broker", "heartbeat", "username", "password_env", "password_file", "ca", "cert", "key", "home_assistant")
 	CheckURL(section.Get("broker"), broker.CheckURL)
 	s.Heartbeat = section.Get("heartbeat").Duration(0)
 	s.Broker = broker.Config{
