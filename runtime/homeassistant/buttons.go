@@ -1,48 +1,69 @@
 package homeassistant
 
 import (
-	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"s1edge/runtime/broker"
 	"s1edge/runtime/supervise"
 )
 
-// publishButtons puts the status's token into each button's payload, so that a press expires as any command does.
-// An entity that held the token would cost the recorder a row at every turn; a button's settings cost none.
-func (l *Link) publishButtons(ctx context.Context, status supervise.Status) {
-	topic := l.discoveryTopic("s1edge-tasks")
-	if len(l.tasks) == 0 || status.State != supervise.Idle && l.published[topic] != nil {
-		return
+// A press cannot carry the status's token. In an entity, each turn of it would be a row in the recorder. In a discovery
+// message, it would keep Home Assistant from ever announcing its start, for which it awaits 5 s without one.
+// So a press has a ticket, which ties it to the robot's present rest, and a time, which makes it expire.
+func (l *Link) startButton(task string) component {
+	return component{
+		Platform: "button", Name: "Start " + task, CommandTopic: pressChannel.Of(l.robot), Press: task,
+		CommandTemplate: "{{ this.attributes.ticket }} {{ now().timestamp() | int }} {{ value }}",
+		AttributesTopic: stateChannel.Of(l.robot), AttributesTemplate: `{"ticket": "{{ value_json.ticket }}"}`,
 	}
-	d := l.newDiscovery(pressChannel)
-	for _, task := range l.tasks {
-		d.add("start_"+idOf(task), component{Platform: "button", Name: "Start " + task, Press: status.Token + " " + task})
+}
+
+// ticket changes with each process, run, stop and press.
+func (l *Link) ticket(status supervise.Status) string {
+	if status.State != supervise.Idle { // or a press made during a run could start another at its end
+		return "none"
 	}
-	l.publishChanged(ctx, topic, d.encode())
+	stops := 0
+	for _, count := range status.Stops {
+		stops += count
+	}
+	return fmt.Sprintf("%s/%s/%d/%d", status.Instance, status.Run, stops, l.presses.Load())
 }
 
 // handlePress builds the command itself, so that whoever may press can start these tasks and do nothing else.
 func (l *Link) handlePress(m broker.Message) {
-	token, task, _ := strings.Cut(string(m.Payload), " ")
+	ticket, rest, _ := strings.Cut(string(m.Payload), " ")
+	made, task, _ := strings.Cut(rest, " ")
+	seconds, _ := strconv.ParseInt(made, 10, 64) // no time is a time long past
+	status, _ := l.supervisor.Status()
+	current := ticket == l.ticket(status)
+	if current {
+		l.presses.Add(1) // even if it is refused, so that no replay succeeds in its place
+	}
 	refuse := func(why string) { l.lastPress.Store(new(cut("refused: " + why))) }
-	if !slices.Contains(l.tasks, task) {
+	switch {
+	case !slices.Contains(l.tasks, task):
 		refuse("that task has no button; list it under supervisor.home_assistant.buttons, and serve the robot")
-		return
-	}
-	if status, _ := l.supervisor.Status(); status.State != supervise.Idle { // plainer than the token's refusal
+	case status.State != supervise.Idle:
 		refuse("the robot was " + string(status.State) + ", and a task starts only when it is idle")
-		return
+	case !current:
+		refuse("the press was a repeat, or from before the last change of state; press again")
+	case time.Since(time.Unix(seconds, 0)).Abs() > supervise.TokenLife:
+		refuse("the press came late, or the clocks differ; check the time on the robot and in Home Assistant")
+	default:
+		// The token is from the status that the ticket was held to, so a stop since then voids it.
+		command, _ := json.Marshal(supervise.Command{Command: supervise.Start, Token: status.Token, Task: task}) // text always encodes
+		l.supervisor.Receive(command, m.Retained, func(ack supervise.Ack) {
+			if ack.OK {
+				l.lastPress.Store(new(cut("started " + task)))
+			} else {
+				refuse(ack.Error)
+			}
+		})
 	}
-	// The id spends the token even if the start is refused, so a replay cannot succeed in its place.
-	command, _ := json.Marshal(supervise.Command{ID: "press-" + token, Command: supervise.Start, Token: token, Task: task}) // text always encodes
-	l.supervisor.Receive(command, m.Retained, func(ack supervise.Ack) {
-		if ack.OK {
-			l.lastPress.Store(new(cut("started " + task)))
-		} else {
-			refuse(ack.Error)
-		}
-	})
 }

@@ -20,15 +20,14 @@ type discovery struct {
 	Device       device               `json:"device"`
 	Origin       origin               `json:"origin"`
 	Availability string               `json:"availability_topic"`
-	StateTopic   string               `json:"state_topic,omitempty"`
-	CommandTopic string               `json:"command_topic"`
+	StateTopic   string               `json:"state_topic"`
 	Components   map[string]component `json:"components"`
 }
 
 type device struct {
 	Identifiers string `json:"identifiers"`
 	Name        string `json:"name"`
-	Model       string `json:"model,omitempty"`
+	Model       string `json:"model"`
 	Version     string `json:"sw_version,omitempty"`
 }
 
@@ -44,7 +43,12 @@ type component struct {
 	DeviceClass string `json:"device_class,omitempty"`
 	Template    string `json:"value_template,omitempty"`
 	ExpireAfter int    `json:"expire_after,omitempty"`
-	Press       string `json:"payload_press,omitempty"`
+
+	CommandTopic       string `json:"command_topic,omitempty"`
+	CommandTemplate    string `json:"command_template,omitempty"`
+	Press              string `json:"payload_press,omitempty"`
+	AttributesTopic    string `json:"json_attributes_topic,omitempty"`
+	AttributesTemplate string `json:"json_attributes_template,omitempty"`
 }
 
 var plainName = regexp.MustCompile(`^\w[\w-]{0,63}$`)
@@ -58,25 +62,11 @@ func idOf(name string) string {
 	return fmt.Sprintf("-%.12x", sha256.Sum256([]byte(name)))
 }
 
-func (l *Link) discoveryTopic(object string) string {
-	return "homeassistant/device/" + idOf(l.robot) + "/" + object + "/config"
-}
-
-func (l *Link) newDiscovery(commands broker.Channel) discovery {
-	return discovery{
-		Device: device{Identifiers: "s1edge/" + idOf(l.robot), Name: l.robot}, Origin: origin{"s1edge"},
-		Availability: availabilityChannel.Of(l.robot), CommandTopic: commands.Of(l.robot), Components: map[string]component{},
-	}
-}
+func discoveryTopic(robot string) string { return "homeassistant/device/" + idOf(robot) + "/config" }
 
 func (d discovery) add(key string, c component) {
 	c.UniqueID = d.Device.Identifiers + "/" + key
 	d.Components[key] = c
-}
-
-func (d discovery) encode() []byte {
-	payload, _ := json.Marshal(d) // text and whole numbers always encode
-	return payload
 }
 
 func sensor(name, field string) component {
@@ -89,14 +79,15 @@ func problem(name, field string) component {
 	return c
 }
 
-// describe has every entity but the tasks' buttons.
 func (l *Link) describe(status supervise.Status) []byte {
-	d := l.newDiscovery(broker.Stop)
-	d.StateTopic, d.Device.Model, d.Device.Version = stateChannel.Of(l.robot), "Robot", status.Version
+	d := discovery{
+		Device: device{Identifiers: "s1edge/" + idOf(l.robot), Name: l.robot, Model: "Robot", Version: status.Version}, Origin: origin{"s1edge"},
+		Availability: availabilityChannel.Of(l.robot), StateTopic: stateChannel.Of(l.robot), Components: map[string]component{},
+	}
 	if status.Simulated {
 		d.Device.Model = "Simulated robot"
 	}
-	d.add("stop", component{Platform: "button", Name: "STOP", Icon: "mdi:stop-circle"})
+	d.add("stop", component{Platform: "button", Name: "STOP", Icon: "mdi:stop-circle", CommandTopic: broker.Stop.Of(l.robot)})
 	d.add("state", sensor("State", "state"))
 	d.add("reason", sensor("Reason", "reason"))
 	d.add("detail", sensor("Detail", "detail"))
@@ -106,8 +97,12 @@ func (l *Link) describe(status supervise.Status) []byte {
 	if len(l.tasks) > 0 {
 		d.add("last_press", sensor("Last press", "last_press"))
 	}
+	for _, task := range l.tasks {
+		d.add("start_"+idOf(task), l.startButton(task))
+	}
 	for id, f := range l.facts {
 		d.add("fact_"+id, sensor(f.name, "facts.get('"+id+"')"))
 	}
-	return d.encode()
+	payload, _ := json.Marshal(d) // text and whole numbers always encode
+	return payload
 }

@@ -33,6 +33,7 @@ type Link struct {
 	tasks      []string // those that have a button
 	client     *broker.Client
 	forgotten  atomic.Bool // Home Assistant or the broker has started anew
+	presses    atomic.Int64
 	lastPress  atomic.Pointer[string]
 
 	// The sender's own.
@@ -100,10 +101,13 @@ func (l *Link) send(ctx context.Context, period time.Duration) {
 	ticker := time.NewTicker(period)
 	defer ticker.Stop()
 	pace := rate.NewLimiter(10, 10)
+	// A stream of discovery messages, as over a link that keeps dropping, would hold up Home Assistant's start.
+	rediscovery := rate.NewLimiter(rate.Every(10*time.Second), 5)
 	for ticked, untilRepeat := true, 0; l.client.Await(ctx) == nil && pace.Wait(ctx) == nil; {
 		repeat := false
 		if ticked {
-			if l.forgotten.Swap(false) {
+			if l.forgotten.Load() && rediscovery.Allow() {
+				l.forgotten.Store(false)
 				clear(l.published)
 			}
 			l.facts.update(l.supervisor.Readings().Facts, time.Now())
@@ -113,10 +117,9 @@ func (l *Link) send(ctx context.Context, period time.Duration) {
 			}
 		}
 		status, changed := l.supervisor.Status()
-		if ticked && l.publishChanged(ctx, l.discoveryTopic("s1edge"), l.describe(status)) {
+		if ticked && l.publishChanged(ctx, discoveryTopic(l.robot), l.describe(status)) {
 			repeat, untilRepeat = true, 2 // again soon, since new entities take a moment to subscribe
 		}
-		l.publishButtons(ctx, status) // first, so that whoever sees the robot idle can start it
 		if repeat {
 			delete(l.published, stateChannel.Of(l.robot))
 		}

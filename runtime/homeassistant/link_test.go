@@ -3,6 +3,7 @@ package homeassistant
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"maps"
 	"net"
@@ -24,7 +25,7 @@ import (
 	"s1edge/runtime/uplink"
 )
 
-const mainTopic, tasksTopic = "homeassistant/device/lift/s1edge/config", "homeassistant/device/lift/s1edge-tasks/config"
+const mainTopic = "homeassistant/device/lift/config"
 
 // A lift has done every task as soon as it begins.
 type lift struct {
@@ -119,10 +120,7 @@ func TestARobotIsOneDeviceThatCanBeStoppedUnderTheShippedACL(t *testing.T) {
 	h.await(d.StateTopic, `"facts":{"floor":"cellar"}`)
 	h.await(d.Availability, "online")
 	h.Next(func(m broker.Message) bool {
-		if m.Topic == tasksTopic {
-			t.Error("there are buttons that nobody asked for")
-		}
-		h.Send(d.CommandTopic, "PRESS") // again and again, since the stop's connection may come last
+		h.Send(d.Components["stop"].CommandTopic, "PRESS") // again and again, since the stop's connection may come last
 		return strings.Contains(string(m.Payload), `"state":"stopped","reason":"operator"`) && strings.Contains(string(m.Payload), `"needs_person":true`)
 	})
 	l.link.Close()
@@ -133,46 +131,56 @@ func TestAPressStartsItsTaskOnceAndOnlyWhileItIsFresh(t *testing.T) {
 	t.Parallel()
 	url := shippedBroker(t).URL
 	h, l, presses := joinHome(t, url), newLift(t, time.Hour), pressChannel.Of("lift")
+	press := func(ticket string, age time.Duration, task string) string {
+		return fmt.Sprint(ticket, " ", time.Now().Add(-age).Unix(), " ", task)
+	}
 	status, _ := l.Status()
-	if err := h.Publish(t.Context(), broker.Message{Topic: presses, Payload: []byte(status.Token + " raise"), Retained: true}); err != nil {
+	stored := broker.Message{Topic: presses, Payload: []byte(press(new(Link).ticket(status), 0, "raise")), Retained: true}
+	if err := h.Publish(t.Context(), stored); err != nil {
 		t.Fatal(err)
 	}
 	brokertest.Join(t, broker.Config{URL: as("lift", url)}, presses).Next(func(broker.Message) bool { return true })
 	l.show(t, as("lift", url), "raise")
-	h.awaitState("refused: a retained command")
+	if button := h.discover(mainTopic).Components["start_raise"]; button.CommandTopic != presses || button.Press != "raise" {
+		t.Errorf("the button is %+v", button)
+	}
 
-	fresh := func() string {
-		_ = l.Do(supervise.Command{Command: supervise.Stop})
-		status, _ := l.Status()
-		if err := l.Do(supervise.Command{Command: supervise.Reset, Token: status.Token}); err != nil {
+	var shown state
+	await := func(text string) {
+		t.Helper()
+		if err := json.Unmarshal(h.await(stateChannel.Of("lift"), text).Payload, &shown); err != nil {
 			t.Fatal(err)
 		}
-		for {
-			press := h.discover(tasksTopic).Components["start_raise"].Press
-			if status, _ = l.Status(); strings.HasPrefix(press, status.Token) {
-				return press
-			}
-		}
 	}
-	early := fresh()
-	h.Send(presses, early)
-	h.awaitState("heartbeat")
+	try := func(payload, outcome string) { t.Helper(); h.Send(presses, payload); await(outcome) }
+	await("refused: a retained command")
+	early := shown.Ticket
+	try(press(early, 0, "raise"), "heartbeat")
 	l.HeartbeatFrom("test")
-	h.Send(presses, early)
-	h.awaitState("refused: that id has been used")
+	try(press(early, 0, "raise"), "refused: the press was a repeat")
+	try(press(shown.Ticket, time.Minute, "raise"), "refused: the press came late")
+	try(press(shown.Ticket, 0, "drop"), "refused: that task has no button")
+	try(press(shown.Ticket, -time.Minute, "raise"), "refused: the press came late")
+	try("PRESS", "refused: that task has no button")
 
-	unused, press := fresh(), fresh()
-	h.Send(presses, unused)
-	h.awaitState("refused: the token")
-	h.Send(presses, strings.Replace(press, "raise", "drop", 1))
-	h.awaitState("refused: that task has no button")
+	beforeStop := shown.Ticket
+	_ = l.Do(supervise.Command{Command: supervise.Stop})
+	await(`"state":"stopped"`)
+	duringStop := shown.Ticket
+	try(press(beforeStop, 0, "raise"), "refused: the robot was stopped")
+	status, _ = l.Status()
+	if err := l.Do(supervise.Command{Command: supervise.Reset, Token: status.Token}); err != nil {
+		t.Fatal(err)
+	}
+	try(press(beforeStop, 0, "raise"), "refused: the press was a repeat")
+	try("", "refused: that task has no button")
+	try(press(duringStop, 0, "raise"), "refused: the press was a repeat")
 	if begun := l.begun.Load(); begun != 0 {
 		t.Fatalf("%d tasks began", begun)
 	}
-	h.Send(presses, press)
-	h.awaitState(`"state":"idle","reason":"environment_terminal"`)
-	h.Send(presses, press)
-	h.awaitState("refused: that id has been used")
+	good := press(shown.Ticket, 0, "raise")
+	try(good, `"state":"idle","reason":"environment_terminal"`)
+	try(good, "refused: the press was a repeat")
 	if begun := l.begun.Load(); begun != 1 {
 		t.Errorf("%d tasks began, want one", begun)
 	}
@@ -183,11 +191,10 @@ func TestDiscoveryIsRepeatedOnlyAfterARestart(t *testing.T) {
 	mosquitto := shippedBroker(t)
 	h := joinHome(t, mosquitto.URL)
 	newLift(t, 0).show(t, as("lift", mosquitto.URL))
-	h.awaitState("idle")
-	h.awaitState("idle")
-	h.awaitState("idle")
-	if m := h.Next(func(m broker.Message) bool { return m.Topic != availabilityChannel.Of("lift") }); m.Topic == mainTopic {
-		t.Error("discovery came again for no reason")
+	heard := map[string]int{}
+	h.Next(func(m broker.Message) bool { heard[m.Topic]++; return heard[stateChannel.Of("lift")] == 4 })
+	if heard[mainTopic] > 2 { // the first can be sent just before the news of its connection
+		t.Errorf("discovery came %d times", heard[mainTopic])
 	}
 	h.Send(birthTopic, "online")
 	h.discover(mainTopic)

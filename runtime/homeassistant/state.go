@@ -31,6 +31,7 @@ type state struct {
 	Task        string             `json:"task"`
 	NeedsPerson bool               `json:"needs_person"`
 	Unconfirmed bool               `json:"unconfirmed"`
+	Ticket      string             `json:"ticket"`
 	LastPress   *string            `json:"last_press"`
 	Facts       map[string]*string `json:"facts"` // by id; null is unknown
 }
@@ -48,7 +49,7 @@ func stateOf(status supervise.Status) state {
 
 func (l *Link) state(status supervise.Status) []byte {
 	s := stateOf(status)
-	s.LastPress = l.press
+	s.Ticket, s.LastPress = l.ticket(status), l.press
 	for id, f := range l.facts {
 		if s.Facts[id] = nil; !f.value.IsNull() {
 			s.Facts[id] = new(cut(f.value.String()))

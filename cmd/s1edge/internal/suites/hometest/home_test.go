@@ -97,7 +97,7 @@ func TestHomeAssistantDiscoversStartsAndStopsARobot(t *testing.T) {
 		t.Errorf("the devices are %s", devices)
 	}
 
-	t.Log("At rest, the recorder writes nothing while the token turns, and the buttons outlast a token.")
+	t.Log("At rest, the recorder writes nothing while the token turns.")
 	before := h.ask("rows")
 	statuses := brokertest.Join(t, broker.Config{URL: as("viewer")}, broker.Status.Of("arm"))
 	for range 8 {
