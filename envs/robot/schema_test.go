@@ -39,7 +39,7 @@ tasks: {nap: {goal: Nap., params: {long: {choices: [a, b], default: a}}}}
 guards: {fire: {instructions: "Is it on fire?"}}
 sentinel: {heartbeat: 1s}
 keep_images: {disk: false}
-supervisor: {broker: "mqtt://hub"}
+supervisor: {broker: "mqtt://hub", home_assistant: {buttons: []}}
 `
 
 func robotFiles(t *testing.T) (files []map[string]any) {
