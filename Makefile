@@ -75,7 +75,8 @@ test-dist: dist packages
 
 test-home-assistant:
 	@.ci/packages mosquitto:mosquitto
-	@.ci/venv $(HOME_ASSISTANT) $(SUITES)/hometest/requirements.txt $(or $(PYTHON),python3.14)
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14, 2))' || { echo "set PYTHON to a Python of 3.14.2 or later"; exit 1; }
+	@.ci/venv $(HOME_ASSISTANT) $(SUITES)/hometest/requirements.txt $(PYTHON)
 	S1EDGE_REQUIRE_PROGRAMS=1 go test $(SUITES)/hometest -count=1 -v -python $(abspath $(HOME_ASSISTANT))/bin/python
 
 physics:

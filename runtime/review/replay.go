@@ -60,11 +60,12 @@ func (r Replay) Run(ctx context.Context, records *trace.Reader, visit func(Step)
 			}
 		case *trace.Decision:
 			step := Step{Was: record}
-			if step.ByPerson() {
+			switch {
+			case step.ByPerson():
 				judge.Forgive()
-			} else if r.Model != nil && len(record.Images) > 0 && !rules.StandsIn(r.Model.Name()) && checkSight() != nil {
+			case r.Model != nil && len(record.Images) > 0 && !rules.StandsIn(r.Model.Name()) && checkSight() != nil:
 				return checkSight()
-			} else {
+			default:
 				step.Err = r.rule(ctx, judge, records, &step)
 			}
 			if err := context.Cause(ctx); err != nil {

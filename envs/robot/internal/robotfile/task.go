@@ -57,11 +57,12 @@ func (f *File) Task(name string, given action.Fields) (env.Task, error) {
 func (t Task) with(given action.Fields) (env.Task, error) {
 	names := namesOf(t.Takes, func(p action.Param) string { return p.Name })
 	for i, field := range given {
-		if len(names) == 0 {
+		switch {
+		case len(names) == 0:
 			return env.Task{}, fmt.Errorf("task %s takes no parameters; leave out %.64q", t.Name, field.Name)
-		} else if !slices.Contains(names, field.Name) {
+		case !slices.Contains(names, field.Name):
 			return env.Task{}, fmt.Errorf("task %s has no parameter %.64q; %s", t.Name, field.Name, conf.Suggest(field.Name, names))
-		} else if slices.Index(FieldNames(given), field.Name) < i {
+		case slices.Index(FieldNames(given), field.Name) < i:
 			return env.Task{}, fmt.Errorf("%s is given twice; give it once", field.Name)
 		}
 	}

@@ -57,7 +57,7 @@ func TestATasksParametersPickTheDeviceThatIsTold(t *testing.T) {
 	}
 	run := []string{"run", "lifts.yaml", "--model", "rules"}
 	for with, want := range map[string]string{
-		"to=1": "needs a value for which", "which=frnt": `did you mean "front"`, "wich=back": `no parameter "wich"`, "which": "NAME=VALUE",
+		"to=1": "needs a value for which", "which=frnt": `did you mean "front"`, "lift=back": `no parameter "lift"`, "which": "NAME=VALUE",
 	} {
 		w.Run(append(run, "--with", with)...).Want(t, 2, want)
 	}
