@@ -1,11 +1,13 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"s1edge/runtime/broker"
 	"s1edge/runtime/supervise"
@@ -43,6 +45,11 @@ func (f *Fleet) Send(ctx context.Context, robot string, command supervise.Comman
 	if err != nil {
 		return err
 	}
+	command.ID = rand.Text()
+	return f.sendOnce(ctx, robot, command)
+}
+
+func (f *Fleet) sendOnce(ctx context.Context, robot string, command supervise.Command) error {
 	message, acks, forget := f.prepare(robot, command)
 	defer forget()
 	_ = f.client.Publish(ctx, message) // one that fails may still have left; only the ack tells
@@ -57,6 +64,22 @@ func (f *Fleet) Send(ctx context.Context, robot string, command supervise.Comman
 // Heartbeat tells a robot that a supervisor is there, now.
 func (f *Fleet) Heartbeat(ctx context.Context, robot string) error {
 	return f.HeartbeatFrom(ctx, robot, f.id)
+}
+
+// Beat sends heartbeats until ctx is done: several in the time that the robot allows, so that one may be lost.
+func (f *Fleet) Beat(ctx context.Context, name string) {
+	const beatsInTime, shortest, longest = 4, 20 * time.Millisecond, 250 * time.Millisecond
+	for ctx.Err() == nil {
+		_ = f.Heartbeat(ctx, name) // Follow.Link tells of a link that is down
+		period := longest
+		if robot, _ := f.Robot(name); robot.HeartbeatMS > 0 {
+			period = min(max(time.Duration(robot.HeartbeatMS/beatsInTime)*time.Millisecond, shortest), longest)
+		}
+		select {
+		case <-time.After(period):
+		case <-ctx.Done():
+		}
+	}
 }
 
 // HeartbeatFrom passes on the heartbeat of another, whom the robot's status then names.
@@ -94,9 +117,9 @@ func (f *Fleet) token(ctx context.Context, name string) (string, error) {
 	}
 }
 
-// prepare gives a command its id, and listens for its ack until forget is called.
+// prepare gives a command an id if it has none, and listens for its ack until forget is called.
 func (f *Fleet) prepare(robot string, command supervise.Command) (message broker.Message, ack <-chan supervise.Ack, forget func()) {
-	command.ID = rand.Text()
+	command.ID = cmp.Or(command.ID, rand.Text())
 	payload, _ := json.Marshal(command) // text and Fields always encode
 	key, acks := ackKey{robot, command.ID}, make(chan supervise.Ack, 1)
 	f.mu.Lock()

@@ -139,6 +139,7 @@ func (s *Supervisor) start(command Command) error {
 			return err
 		}
 		s.begin(task, "operator")
+		s.status.StartID = command.ID
 		return nil
 	}, Idle)
 }

@@ -55,7 +55,7 @@ func (s *Supervisor) newJob(task env.Task, by string) *job {
 	j.run = loop.New(config)
 	s.job = j
 	s.status.Run, s.status.Task, s.status.Goal, s.status.Step = config.ID, task.Name, task.Goal, 0
-	s.status.Params = task.Params
+	s.status.Params, s.status.StartID = task.Params, ""
 	return j
 }
 
@@ -107,6 +107,7 @@ func (s *Supervisor) endJob(outcome loop.Outcome) {
 		s.enter(Stopped, cause)
 	}
 	s.job.stopped = outcome.Stop
+	s.status.Ended = &Ended{s.status.Run, s.status.StartID, outcome.Stop.Confirmed, outcome.End}
 	close(s.job.over)
 	s.job, s.halted, s.status.Aborted = nil, false, outcome.End.Aborted
 }

@@ -12,6 +12,7 @@ import (
 	"s1edge/runtime/ending"
 	"s1edge/runtime/gate"
 	"s1edge/runtime/loop"
+	"s1edge/runtime/trace"
 )
 
 // A State is what a robot is doing.
@@ -64,6 +65,8 @@ type Status struct {
 	Step    int           `json:"step"` // decisions so far
 	Pausing bool          `json:"pausing,omitempty"`
 	Handoff *loop.Handoff `json:"handoff,omitempty"`
+	StartID string        `json:"start_id,omitempty"` // of the command that started the run
+	Ended   *Ended        `json:"ended,omitempty"`
 
 	Gate         gate.Thresholds           `json:"gate"`
 	Tasks        []string                  `json:"tasks"`
@@ -77,6 +80,15 @@ type Status struct {
 	Warning      string                    `json:"warning,omitempty"`
 
 	Supervisors []string `json:"supervisors,omitempty"` // those whose heartbeats count now
+}
+
+// Ended is how the last run to end did so. It outlasts a reset and the next start,
+// so that whoever started that run learns of it even if messages are lost.
+type Ended struct {
+	Run           string    `json:"run"`
+	StartID       string    `json:"start_id,omitempty"`
+	StopConfirmed bool      `json:"stop_confirmed"`
+	End           trace.End `json:"end"`
 }
 
 const (
