@@ -27,7 +27,7 @@ LIVE_PORT ?= 8750
 SYSTEMD       ?= 247:bullseye 252:bookworm 257:trixie
 SYSTEMD_ROOTS ?= bin/systemd
 
-.PHONY: build cross dist test test-arduino test-board test-camera test-dist test-physics test-live test-openai test-prometheus live-server test-systemd lint api released-api campaign mutate fuzz bench bench-heartbeat packages clean
+.PHONY: build cross dist test test-api test-arduino test-board test-camera test-dist test-physics test-live test-openai test-prometheus live-server test-systemd lint api released-api campaign mutate fuzz bench bench-heartbeat packages clean
 
 build:
 	$(BUILD) -o bin/s1edge ./cmd/s1edge
@@ -45,6 +45,12 @@ dist:
 # -count=1, because the test cache does not see the binary that the tests build.
 test: packages
 	S1EDGE_REQUIRE_PROGRAMS=1 go test $(RACE) -count=1 ./...
+
+test-api:
+	@.ci/packages mosquitto:mosquitto
+	@.ci/venv bin/schemathesis $(SUITES)/apitest/requirements.txt
+	S1EDGE_REQUIRE_PROGRAMS=1 go test $(SUITES)/apitest -count=1 -timeout 30m -v -run Schemathesis \
+		-schemathesis $(CURDIR)/bin/schemathesis/bin/schemathesis
 
 test-arduino:
 	@.ci/packages gcc:gcc avr-g++:gcc-avr /usr/lib/avr/include/stdio.h:avr-libc /usr/include/libelf.h:libelf-dev \
@@ -141,6 +147,7 @@ bench: packages
 	go test $(SUITES)/stopbench -run '^$$' -bench BehindTraffic -benchtime 15x
 	go test $(SUITES)/evidencetest -run '^$$' -bench . -benchtime 1x -timeout 30m
 	go test ./runtime/bridge -run '^$$' -bench Fleet -benchtime 1x
+	go test $(SUITES)/apitest -run '^$$' -bench StopAll -benchtime 9x
 
 SOAK ?= 30m
 bench-heartbeat:
@@ -148,7 +155,8 @@ bench-heartbeat:
 
 packages:
 	@.ci/packages gcc:gcc qemu-aarch64-static:qemu-user-static qemu-arm-static:qemu-user-static \
-		mosquitto:mosquitto mosquitto_pub:mosquitto-clients openssl:openssl chromium:chromium python3:python3 npm:npm
+		mosquitto:mosquitto mosquitto_pub:mosquitto-clients openssl:openssl chromium:chromium python3:python3 npm:npm \
+		curl:curl jq:jq
 
 $(LINTER):
 	GOBIN=$(CURDIR)/bin/tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)

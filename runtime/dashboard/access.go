@@ -124,6 +124,7 @@ func (s *Server) accepts(token string) bool {
 func (s *Server) withToken(next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if !s.accepts(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")) {
+			w.Header().Set("WWW-Authenticate", "Bearer")
 			refuse(w, http.StatusUnauthorized, errToken)
 			return
 		}
@@ -138,6 +139,8 @@ const (
 	// maxReaders bounds the work on past runs, which shares a small board with its robot.
 	maxReaders = 4
 	maxScrapes = 4
+	// maxWaits lets a script wait on each robot of a large fleet.
+	maxWaits = 1024
 )
 
 // A quota bounds one kind of work. Past it a request is refused at once, and

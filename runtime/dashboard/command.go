@@ -24,6 +24,11 @@ type answer struct {
 	Error string `json:"error,omitempty"`
 }
 
+type startAnswer struct {
+	answer
+	Run string `json:"run,omitempty"`
+}
+
 func answerOf(robot string, err error) answer {
 	if err != nil {
 		return answer{Robot: robot, Error: err.Error()}
@@ -49,7 +54,13 @@ func (s *Server) serveCommand(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
 		defer cancel()
 		robot := r.PathValue("robot")
-		reply(w, http.StatusOK, answerOf(robot, s.source.Send(ctx, robot, command)))
+		if command.Command != supervise.Start {
+			reply(w, http.StatusOK, answerOf(robot, s.source.Send(ctx, robot, command)))
+		} else if id, err := s.source.Start(ctx, robot, command); err != nil {
+			reply(w, http.StatusOK, answerOf(robot, err))
+		} else {
+			reply(w, http.StatusOK, startAnswer{answerOf(robot, nil), s.runStartedBy(robot, id)})
+		}
 	}
 	switch {
 	case command.Command == supervise.Stop: // whatever else it says

@@ -12,7 +12,6 @@ import (
 	"embed"
 	"fmt"
 	"io"
-	"io/fs"
 	"log"
 	"net"
 	"net/http"
@@ -53,6 +52,7 @@ type Server struct {
 	config   Config
 	source   source
 	journals *journals
+	endings  endings
 	counts   metrics.Counts
 	images   images
 	hello    hello
@@ -73,7 +73,7 @@ func ForRobot(config Config, supervisor *supervise.Supervisor, traces string) (*
 	status, _ := supervisor.Status()
 	s := newServer(config)
 	supervisor.Listen(func(_ trace.Record, line []byte) { s.note(status.Robot, bytes.TrimSpace(line)) })
-	go s.countStatuses(supervisor)
+	go s.followStatuses(supervisor)
 	s.images.room = robotImages
 	supervisor.ListenToImages(func(digest string, jpeg []byte) { s.images.add(status.Robot, digest, jpeg) })
 	s.source, s.runs = local{supervisor, status.Robot}, runs{traces, status.Robot}
@@ -94,6 +94,7 @@ func ForFleet(config Config, access broker.Config) (*Server, error) {
 
 func newServer(config Config) *Server {
 	s := &Server{config: config, journals: newJournals(), hello: hello{ViewOnly: config.ViewOnly}, browsers: make(quota, maxBrowsers), commands: make(quota, maxCommands)}
+	s.endings.byRobot = map[string][]supervise.Ended{}
 	s.closing, s.close = context.WithCancel(context.Background())
 	return s
 }
@@ -105,19 +106,10 @@ func (s *Server) start() (*Server, error) {
 		s.source.Close()
 		return nil, err
 	}
-	page, _ := fs.Sub(web, "web") // it is embedded
 	routes := http.NewServeMux()
-	routes.Handle("GET /", http.FileServerFS(page))
-	routes.HandleFunc("GET /api/stream", s.serveStream)
-	routes.HandleFunc("POST /api/robots/{robot}/command", s.withToken(s.serveCommand))
-	routes.HandleFunc("POST /api/stop", s.withToken(s.serveStopAll))
-	routes.HandleFunc("POST /api/robots/{robot}/dismiss", s.withToken(s.serveDismiss))
-	readers := make(quota, maxReaders)
-	routes.HandleFunc("GET /api/runs", s.withToken(readers.limit(s.runs.serveList)))
-	routes.HandleFunc("GET /api/runs/{run}", s.withToken(readers.limit(s.runs.serveOne)))
-	routes.HandleFunc("GET /api/robots/{robot}/images/{digest}", s.withToken(s.serveImage))
-	routes.HandleFunc("GET /metrics", s.withToken(make(quota, maxScrapes).limit(s.serveMetrics)))
-	routes.HandleFunc("GET /healthz", s.withToken(s.serveHealth))
+	for pattern, handler := range s.routes() {
+		routes.Handle(pattern, handler)
+	}
 	s.http = &http.Server{
 		Handler: s.guarded(routes), ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 10 * time.Minute,
 		MaxHeaderBytes: 16 << 10, ErrorLog: log.New(io.Discard, "", 0), // a blocked terminal must not block a request

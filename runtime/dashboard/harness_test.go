@@ -21,6 +21,7 @@ import (
 	"s1edge/runtime/model/modeltest"
 	"s1edge/runtime/stop"
 	"s1edge/runtime/supervise"
+	"s1edge/runtime/trace"
 )
 
 const (
@@ -99,7 +100,7 @@ func serveWalker(t *testing.T, config Config, traces string) (site, *walker) {
 	w.Supervisor = supervise.New(supervise.Config{
 		Env: w, Serve: true, Tasks: []env.Task{{Name: "walk", Goal: "Get there.", Measured: true}},
 		Prepare: func(task env.Task) supervise.Job {
-			return supervise.Job{Config: loop.Config{Env: w, Model: w, Task: task}}
+			return supervise.Job{Config: loop.Config{ID: trace.NewRunID(), Env: w, Model: w, Task: task}}
 		},
 	})
 	config.Listen = "0"

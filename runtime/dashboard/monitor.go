@@ -16,10 +16,15 @@ func (s *Server) note(robot string, line []byte) {
 	s.counts.Record(robot, line)
 }
 
-func (s *Server) countStatuses(supervisor *supervise.Supervisor) {
+func (s *Server) noteStatus(status supervise.Status) {
+	s.counts.Status(status)
+	s.endings.note(status)
+}
+
+func (s *Server) followStatuses(supervisor *supervise.Supervisor) {
 	for {
 		status, changed := supervisor.Status()
-		s.counts.Status(status)
+		s.noteStatus(status)
 		select {
 		case <-changed:
 			time.Sleep(10 * time.Millisecond) // changes come in bursts, as at a stop, which needs the processor more

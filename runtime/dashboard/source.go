@@ -1,7 +1,9 @@
 package dashboard
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -14,15 +16,17 @@ import (
 )
 
 // A source is where the robots are. Its exported methods are those of a fleet.Fleet.
-// Only Send and StopAll may block for long.
+// Only Send, Start and StopAll may block for long.
 type source interface {
 	// robots returns them all, and why that may be out of date, if it may.
 	robots() ([]robot, error)
+	robot(name string) (_ robot, known bool)
 	// readings returns a robot's latest, and when they came.
 	readings(robot string) (env.Readings, time.Time)
 	// warning says what is wrong with the source itself, if anything.
 	warning() string
 	Send(ctx context.Context, robot string, command supervise.Command) error
+	Start(ctx context.Context, robot string, start supervise.Command) (id string, err error)
 	StopAll(ctx context.Context, report func(robot string, err error)) error
 	HeartbeatFrom(ctx context.Context, robot, from string) error
 	Expect(robot string)
@@ -45,15 +49,23 @@ type local struct {
 }
 
 func (l local) robots() ([]robot, error) {
+	own, _ := l.robot(l.name)
+	return []robot{own}, nil
+}
+
+func (l local) robot(name string) (robot, bool) {
+	if name != l.name {
+		return robot{}, false
+	}
 	status, _ := l.supervisor.Status()
-	return []robot{{Status: status, Live: true}}, nil
+	return robot{Status: status, Live: true}, true
 }
 
 func (l local) readings(string) (env.Readings, time.Time) { return l.supervisor.Readings(), time.Now() }
 
 func (l local) Send(ctx context.Context, robot string, command supervise.Command) error {
 	if robot != l.name {
-		return errors.New("there is no such robot here")
+		return errNoRobot
 	}
 	if status, _ := l.supervisor.Status(); command.Command == supervise.Stop && status.State == supervise.Offline && !status.Unconfirmed {
 		return nil // its devices have confirmed and are being closed, as when this is the second copy of a stop
@@ -66,6 +78,11 @@ func (l local) Send(ctx context.Context, robot string, command supervise.Command
 	case <-ctx.Done():
 		return errors.New("the robot has not answered")
 	}
+}
+
+func (l local) Start(ctx context.Context, robot string, start supervise.Command) (string, error) {
+	start.ID = cmp.Or(start.ID, rand.Text())
+	return start.ID, l.Send(ctx, robot, start)
 }
 
 func (l local) StopAll(ctx context.Context, report func(string, error)) error {
@@ -112,7 +129,7 @@ func (s *Server) watchFleet(access broker.Config) (*remote, error) {
 	r.Fleet, err = fleet.Connect(access, fleet.Follow{
 		Roster:  s.config.Roster,
 		Event:   s.note,
-		Status:  func(robot fleet.Robot) { s.journals.follow(robot.Status); s.counts.Status(robot.Status) },
+		Status:  func(robot fleet.Robot) { s.journals.follow(robot.Status); s.noteStatus(robot.Status) },
 		Trouble: func(why error) { r.trouble.Store(new(why.Error())) },
 		Link: func(why error) {
 			if why != nil {
@@ -147,9 +164,18 @@ func (r *remote) robots() ([]robot, error) {
 	heard, _ := r.Robots()
 	robots := make([]robot, len(heard))
 	for i, one := range heard {
-		robots[i] = robot{one.Status, link == nil && one.Live(), one.StopError}
+		robots[i] = robotOf(one, link)
 	}
 	return robots, link
+}
+
+func (r *remote) robot(name string) (robot, bool) {
+	one, known := r.Robot(name)
+	return robotOf(one, *r.link.Load()), known
+}
+
+func robotOf(one fleet.Robot, link error) robot {
+	return robot{one.Status, link == nil && one.Live(), one.StopError}
 }
 
 func (r *remote) readings(robot string) (env.Readings, time.Time) {
