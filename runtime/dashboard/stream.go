@@ -1,11 +1,12 @@
 package dashboard
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
+	"reflect"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -71,7 +72,7 @@ type stream struct {
 	began  time.Time
 	wanted atomic.Pointer[string] // the robot that the page has open
 
-	statuses     map[string][]byte // as last sent
+	statuses     map[string]*robot // as last sent
 	focus        string
 	lastRecord   int
 	lastReadings time.Time
@@ -101,7 +102,7 @@ func (s *Server) serveStream(w http.ResponseWriter, r *http.Request) {
 	defer s.browsers.release()
 	ctx, cancel := context.WithCancel(s.closing)
 	defer cancel()
-	page := &stream{Server: s, conn: conn, began: time.Now()}
+	page := &stream{Server: s, conn: conn, began: time.Now(), statuses: map[string]*robot{}}
 	page.wanted.Store(&first.Focus)
 	go func() { page.readEchoes(ctx); cancel() }()
 	page.writeFrames(ctx)
@@ -171,25 +172,27 @@ func (s *stream) next() frame {
 	if link != nil {
 		next.Broker = link.Error()
 	}
-	statuses := make(map[string][]byte, len(robots))
-	for _, one := range robots {
-		statuses[one.Robot], _ = json.Marshal(one) // it was decoded from JSON, or checked at load
-		if !bytes.Equal(statuses[one.Robot], s.statuses[one.Robot]) {
-			next.Robots = append(next.Robots, statuses[one.Robot])
+	for i := range robots {
+		// Comparing costs a fraction of encoding, and most of a fleet is as it was.
+		if one := &robots[i]; !reflect.DeepEqual(one, s.statuses[one.Robot]) {
+			status, _ := json.Marshal(one) // it was decoded from JSON, or checked at load
+			next.Robots, s.statuses[one.Robot] = append(next.Robots, status), new(*one)
 		}
 	}
-	for name := range s.statuses {
-		if statuses[name] == nil {
-			next.Gone = append(next.Gone, name)
+	if len(s.statuses) > len(robots) {
+		for name := range s.statuses {
+			if !slices.ContainsFunc(robots, func(one robot) bool { return one.Robot == name }) {
+				next.Gone = append(next.Gone, name)
+				delete(s.statuses, name)
+			}
 		}
 	}
-	s.statuses = statuses
 
 	next.Focus = *s.wanted.Load()
 	if next.Anew = next.Focus != s.focus; next.Anew {
 		s.focus, s.lastRecord, s.lastReadings = next.Focus, 0, time.Time{}
 	}
-	if statuses[s.focus] != nil {
+	if s.statuses[s.focus] != nil {
 		next.Records, s.lastRecord = s.journals.after(s.focus, s.lastRecord)
 		if readings, at := s.source.readings(s.focus); at.After(s.lastReadings) {
 			next.Readings, next.AgeMS, s.lastReadings = &readings, trace.Milliseconds(time.Since(at)), at

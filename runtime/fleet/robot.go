@@ -53,7 +53,11 @@ func CheckName(name string) error {
 func (f *Fleet) Robots() ([]Robot, <-chan struct{}) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return slices.SortedFunc(maps.Values(f.robots), func(a, b Robot) int { return strings.Compare(a.Robot, b.Robot) }), f.changed
+	robots := slices.Grow([]Robot(nil), len(f.robots))
+	for _, name := range slices.Sorted(maps.Keys(f.robots)) { // a Robot is too large to sort
+		robots = append(robots, f.robots[name])
+	}
+	return robots, f.changed
 }
 
 // Robot returns one robot, if it is known.

@@ -3,6 +3,8 @@ package fleet
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,6 +15,10 @@ import (
 const (
 	// stopPeriod makes up for a stop or an ack that was lost, as in a flood or a reconnect.
 	stopPeriod = 250 * time.Millisecond
+	// repeatShare spaces the repeats of many stops. A thousand every stopPeriod would hold up the acks that end them.
+	repeatShare = time.Millisecond
+	// gatherPeriod is how soon StopAll sees a new robot. Each one that stops is a change, too many to look at singly.
+	gatherPeriod = 20 * time.Millisecond
 	// reconnectTime is how long a robot may take to return to a broker that has restarted.
 	reconnectTime = 2 * time.Second
 )
@@ -23,10 +29,10 @@ var ErrSignedOff = errors.New("it had already stopped and exited")
 func (f *Fleet) stop(ctx context.Context, robot string) error {
 	message, acks, forget := f.prepare(robot, supervise.Command{Command: supervise.Stop})
 	defer forget()
-	for sent := false; ; {
+	for sent := (time.Time{}); ; {
 		err := f.Await(ctx)
-		if err == nil {
-			_, sent = f.client.Publish(ctx, message), true
+		if err == nil && time.Since(sent) >= f.repeatPeriod() {
+			_, sent = f.client.Publish(ctx, message), time.Now()
 			// This copy overtakes any backlog of commands.
 			_ = f.client.Publish(ctx, broker.Message{Topic: broker.Stop.Of(robot), Payload: message.Payload})
 		}
@@ -35,12 +41,19 @@ func (f *Fleet) stop(ctx context.Context, robot string) error {
 			return ackError(ack)
 		case <-time.After(stopPeriod):
 		case <-ctx.Done():
-			if !sent {
+			if sent.IsZero() {
 				return err
 			}
 			return noAck(robot)
 		}
 	}
+}
+
+// repeatPeriod shrinks as acks come, so the last few robots are not kept waiting.
+func (f *Fleet) repeatPeriod() time.Duration {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return min(time.Duration(len(f.awaited))*repeatShare, time.Second)
 }
 
 // noteStop keeps how a stop went with its robot, and returns that.
@@ -56,7 +69,7 @@ func (f *Fleet) noteStop(name string, err error) error {
 	return err
 }
 
-// StopAll stops each robot the moment that it is known, whatever its status says,
+// StopAll stops each robot as soon as it is known, whatever its status says,
 // and keeps a short watch for more. report is told what Send would return for
 // each, or ErrSignedOff, one at a time. It fails if the broker cannot be reached,
 // or the roster read.
@@ -78,15 +91,17 @@ func (f *Fleet) StopAll(ctx context.Context, report func(robot string, err error
 		if over {
 			unread = f.awaitRoster(ctx)
 		}
-		robots, changed := f.Robots()
-		for _, robot := range robots {
-			if !begun[robot.Robot] {
-				begun[robot.Robot] = true
+		f.mu.Lock()
+		names := slices.Collect(maps.Keys(f.robots))
+		f.mu.Unlock()
+		for _, name := range names {
+			if !begun[name] {
+				begun[name] = true
 				stops.Go(func() {
-					err := f.noteStop(robot.Robot, f.stopListed(ctx, watch, robot.Robot))
+					err := f.noteStop(name, f.stopListed(ctx, watch, name))
 					reporting.Lock()
 					defer reporting.Unlock()
-					report(robot.Robot, err)
+					report(name, err)
 				})
 			}
 		}
@@ -95,7 +110,7 @@ func (f *Fleet) StopAll(ctx context.Context, report func(robot string, err error
 			return unread
 		}
 		select {
-		case <-changed:
+		case <-time.After(gatherPeriod):
 		case <-watch.Done():
 		}
 	}

@@ -2,6 +2,7 @@
 package apitest
 
 import (
+	"encoding/json"
 	"flag"
 	"io"
 	"net/http"
@@ -104,14 +105,16 @@ func TestSchemathesisFindsNothing(t *testing.T) {
 	}
 	rig.Each(t, places, func(t *testing.T, serve place) {
 		a := rig.NewArmExample(t, rig.FastArm, rig.LongDeadline)
-		a.Run("run", a.Robot.File, "--model", "rules").Want(t, 0) // so that there is a past run
 		a.Setenv("S1EDGE_DASHBOARD_TOKEN", token)
 		site, _ := serve(t, a, "--model", "rules")
+		var status struct{ Token string }
+		rig.Check(t, json.Unmarshal(ask(t, http.MethodGet, site+"/api/robots/arm", ""), &status))
+		started := ask(t, http.MethodPost, site+"/api/robots/arm/command", `{"command":"start","token":"`+status.Token+`"}`)
+		rig.WantText(t, string(started), `"run"`) // so that there is one to ask about
 		command := exec.CommandContext(t.Context(), *schemathesis, "--config-file", rig.Must(filepath.Abs("schemathesis.toml")),
 			"run", site+"/api/openapi.yaml", "--header", "Authorization: Bearer "+token)
 		command.Dir, command.Env = t.TempDir(), []string{"NO_COLOR=1"} // so, no proxy
-		output, err := command.CombinedOutput()
-		t.Logf("%s", output)
-		rig.Check(t, err)
+		command.Stdout, command.Stderr = t.Output(), t.Output()
+		rig.Check(t, command.Run())
 	})
 }

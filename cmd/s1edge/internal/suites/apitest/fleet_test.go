@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"net/http"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -134,7 +135,7 @@ func openPage(b *testing.B, site string) <-chan error {
 func eventually(b *testing.B, what string, holds func() bool) {
 	for began := time.Now(); !holds(); time.Sleep(300 * time.Millisecond) {
 		if time.Since(began) > brokertest.Patience {
-			b.Fatalf("it never came to pass that %s", what)
+			b.Fatalf("gave up waiting until %s; the fleet needs about one core to itself", what)
 		}
 	}
 }
@@ -143,6 +144,7 @@ func eventually(b *testing.B, what string, holds func() bool) {
 // dashboard, and by a bare MQTT client that publishes one empty message to each robot. They take turns.
 func BenchmarkStopAll(b *testing.B) {
 	const budget = 2
+	defer debug.SetGCPercent(debug.SetGCPercent(800)) // real robots do not share a collector
 	brokerURL, halted := brokertest.Start(b).URL, make(chan time.Time, *fleetSize)
 	dashboard := rig.NewFor(b, rig.CrossBuild(b)).Start("dashboard", "--broker", brokerURL, "--listen", "127.0.0.1:0")
 	site := dashboard.DashboardURL()
