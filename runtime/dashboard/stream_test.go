@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"s1edge/runtime/internal/testkit"
+	"s1edge/runtime/supervise"
 
 	"github.com/gorilla/websocket"
 )
@@ -161,4 +162,35 @@ func TestAFullDashboardTurnsPagesAwayAndStillStops(t *testing.T) {
 		t.Errorf("one page too many: %v", err)
 	}
 	s.ask(commands, stopBody).want(t, http.StatusOK, `"ok":true`)
+}
+
+// A listSource has the robots that it is given.
+type listSource struct {
+	local
+	list []robot
+}
+
+func (l listSource) robots() ([]robot, error) { return l.list, nil }
+
+func TestAFrameHasOnlyTheRobotsThatChanged(t *testing.T) {
+	at := func(name, device string) robot {
+		return robot{Status: supervise.Status{Robot: name, Devices: []supervise.Device{{Name: device}}}}
+	}
+	page := &stream{Server: newServer(Config{}), statuses: map[string]*robot{}}
+	page.wanted.Store(new(""))
+	for _, step := range []struct {
+		list       []robot
+		sent, gone int
+	}{
+		{[]robot{at("a", "arm"), at("b", "arm")}, 2, 0},
+		{[]robot{at("a", "arm"), at("b", "arm")}, 0, 0},
+		{[]robot{at("a", "arm"), at("b", "leg")}, 1, 0},
+		{[]robot{at("a", "arm"), at("c", "arm")}, 1, 1},
+		{[]robot{at("a", "arm"), at("b", "leg")}, 1, 1},
+	} {
+		page.source = listSource{list: step.list}
+		if next := page.next(); len(next.Robots) != step.sent || len(next.Gone) != step.gone {
+			t.Errorf("sent %s with %v gone, want %d and %d", next.Robots, next.Gone, step.sent, step.gone)
+		}
+	}
 }

@@ -3,6 +3,7 @@ package apitest
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"net/http"
@@ -80,9 +81,9 @@ func (r *rover) readings() env.Readings {
 
 // do repeats a command whose token a late copy of the last stop has voided.
 func (r *rover) do(b *testing.B, verb supervise.Verb) {
-	eventually(b, r.name+" takes "+string(verb), func() bool {
+	eventually(b, func() error {
 		status, _ := r.Status()
-		return r.Do(supervise.Command{Command: verb, Token: status.Token}) == nil
+		return r.Do(supervise.Command{Command: verb, Token: status.Token})
 	})
 }
 
@@ -95,7 +96,8 @@ func serveRovers(b *testing.B, brokerURL string, halted chan<- time.Time, linksL
 		r.Supervisor = supervise.New(supervise.Config{
 			Env: r, Serve: true, Readings: r.readings, Tasks: []env.Task{{Name: "drive", Goal: "Keep driving.", Measured: true}},
 			Prepare: func(task env.Task) supervise.Job {
-				return supervise.Job{Config: loop.Config{ID: trace.NewRunID(), Env: r, Model: r, Task: task}}
+				limits := loop.Limits{Deadline: time.Minute} // they all start at once, on the same few cores
+				return supervise.Job{Config: loop.Config{ID: trace.NewRunID(), Env: r, Model: r, Task: task, Limits: limits}}
 			},
 		})
 		connected := make(chan struct{})
@@ -132,11 +134,12 @@ func openPage(b *testing.B, site string) <-chan error {
 	return dropped
 }
 
-func eventually(b *testing.B, what string, holds func() bool) {
-	for began := time.Now(); !holds(); time.Sleep(300 * time.Millisecond) {
-		if time.Since(began) > brokertest.Patience {
-			b.Fatalf("gave up waiting until %s; the fleet needs about one core to itself", what)
+func eventually(b *testing.B, try func() error) {
+	for began, err := time.Now(), try(); err != nil; err = try() {
+		if time.Since(began) > 20*time.Second {
+			b.Fatal(err)
 		}
+		time.Sleep(300 * time.Millisecond)
 	}
 }
 
@@ -157,19 +160,22 @@ func BenchmarkStopAll(b *testing.B) {
 	defer publisher.Disconnect(0)
 
 	awaitAll := func(state supervise.State) {
-		eventually(b, "the dashboard shows every robot "+string(state), func() bool {
+		eventually(b, func() error {
 			var shown []struct {
-				State             supervise.State
-				Live, Unconfirmed bool
+				Robot, Reason, Detail string
+				State                 supervise.State
+				Live, Unconfirmed     bool
 			}
 			rig.Check(b, json.Unmarshal(ask(b, http.MethodGet, site+"/api/robots", ""), &shown))
-			count := 0
 			for _, one := range shown {
-				if one.State == state && one.Live && !one.Unconfirmed {
-					count++
+				if one.State != state || !one.Live || one.Unconfirmed {
+					return fmt.Errorf("the dashboard shows %+v, want it %s", one, state)
 				}
 			}
-			return count == len(rovers)
+			if len(shown) != len(rovers) {
+				return fmt.Errorf("the dashboard shows %d robots", len(shown))
+			}
+			return nil
 		})
 	}
 	round := func(stopAll func()) float64 {
@@ -178,7 +184,12 @@ func BenchmarkStopAll(b *testing.B) {
 			r.do(b, supervise.Start)
 		}
 		awaitAll(supervise.Running)
-		eventually(b, "every rover drives", func() bool { return !slices.ContainsFunc(rovers, func(r *rover) bool { return !r.driving.Load() }) })
+		eventually(b, func() error {
+			if slices.ContainsFunc(rovers, func(r *rover) bool { return !r.driving.Load() }) {
+				return errors.New("a rover is not driving")
+			}
+			return nil
+		})
 		if len(halted) > 0 {
 			b.Fatal("a rover halted before it was told to")
 		}
@@ -199,13 +210,15 @@ func BenchmarkStopAll(b *testing.B) {
 			}
 		}))
 		ours = append(ours, round(func() {
-			var answer struct {
-				OK     bool
-				Robots []struct{}
+			type answer struct {
+				Robot, Error string
+				OK           bool
 			}
-			text := ask(b, http.MethodPost, site+"/api/stop", "")
-			if json.Unmarshal(text, &answer) != nil || !answer.OK || len(answer.Robots) != len(rovers) {
-				b.Fatalf("not every robot confirmed: %.500s", text)
+			var all struct{ Robots []answer }
+			rig.Check(b, json.Unmarshal(ask(b, http.MethodPost, site+"/api/stop", ""), &all))
+			answered := len(all.Robots)
+			if failed := slices.DeleteFunc(all.Robots, func(a answer) bool { return a.OK }); answered != len(rovers) || len(failed) > 0 {
+				b.Errorf("of %d robots, %d did not confirm, after %d lost connections: %+v", answered, len(failed), linksLost.Load(), failed[:min(3, len(failed))])
 			}
 		}))
 	}
