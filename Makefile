@@ -54,6 +54,12 @@ dist:
 test: packages
 	S1EDGE_REQUIRE_PROGRAMS=1 go test $(RACE) -count=1 ./...
 
+test-api:
+	@.ci/packages mosquitto:mosquitto
+	@.ci/venv bin/schemathesis $(SUITES)/apitest/requirements.txt
+	S1EDGE_REQUIRE_PROGRAMS=1 go test $(SUITES)/apitest -count=1 -timeout 30m -v -run Schemathesis \
+		-schemathesis $(CURDIR)/bin/schemathesis/bin/schemathesis
+
 test-arduino:
 	@.ci/packages gcc:gcc avr-g++:gcc-avr /usr/lib/avr/include/stdio.h:avr-libc /usr/include/libelf.h:libelf-dev \
 		/usr/share/arduino/hardware/arduino/avr/platform.txt:arduino-core-avr /usr/include/simavr/sim_avr.h:libsimavr-dev
@@ -169,6 +175,7 @@ bench: packages
 	go test $(SUITES)/stopbench -run '^$$' -bench BehindTraffic -benchtime 15x
 	go test $(SUITES)/evidencetest -run '^$$' -bench . -benchtime 1x -timeout 30m
 	go test ./runtime/bridge -run '^$$' -bench Fleet -benchtime 1x
+	go test $(SUITES)/apitest -run '^$$' -bench StopAll -benchtime 9x
 
 DAYS ?= 30
 soak:
@@ -180,7 +187,8 @@ bench-heartbeat:
 
 packages:
 	@.ci/packages gcc:gcc qemu-aarch64-static:qemu-user-static qemu-arm-static:qemu-user-static \
-		mosquitto:mosquitto mosquitto_pub:mosquitto-clients openssl:openssl chromium:chromium python3:python3 npm:npm
+		mosquitto:mosquitto mosquitto_pub:mosquitto-clients openssl:openssl chromium:chromium python3:python3 npm:npm \
+		curl:curl jq:jq
 
 $(LINTER):
 	GOBIN=$(CURDIR)/bin/tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)

@@ -91,7 +91,7 @@ func (l *Latch) trip(cause ending.Cause, again bool) {
 	completed := cause.Reason.Status() == ending.Completed
 	if last := l.latest; last == nil {
 		l.sparing.Store(l.mayKeep && completed)
-	} else if overruled := !completed && l.endSparing(); overruled || again && last.hasEnded() {
+	} else if overruled := !completed && l.endSparing(); overruled || again && (last.hasEnded() || l.overruled != nil && l.after.Err() == nil) {
 		if overruled {
 			l.overruled = new(cause)
 		}

@@ -128,7 +128,7 @@ func (s *Supervisor) fire(next retry, unready error) error {
 		return fmt.Errorf("the robot was %s", s.status.State)
 	case s.retry != nil:
 		return fmt.Errorf("a retry of %s was due", s.retry.timer.Task)
-	case s.inDoubt():
+	case s.inDoubt() || s.stopping != nil:
 		return errors.New("a device had not confirmed its stop")
 	case s.lacksClock():
 		return errors.New("the clock had not been set")

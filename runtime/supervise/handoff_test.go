@@ -130,16 +130,18 @@ func TestARobotWithNoTasksAsksForAGoal(t *testing.T) {
 }
 
 func TestATaskThatIsDoneWhileItWaitsForAPersonEndsAutomaticMode(t *testing.T) {
-	serve(t, func(c *testRobot) {
-		c.set(func(w *world) { w.answer = "escalate" })
-		time.Sleep(90 * time.Second)
-		before := c.status()
-		c.set(func(w *world) { w.place = 2 })
-		time.Sleep(time.Second)
-		if after := c.status(); before.State != supervise.Waiting || !before.Auto || after.State != supervise.Idle || after.Auto {
-			t.Errorf("it was %+v, and is %+v", before, after)
-		}
-	}, func(config *supervise.Config) {
-		config.Unattended = supervise.Unattended{Resume: true, Triggers: []trigger.Trigger{{Name: "often", Task: "go", Every: time.Minute}}}
-	})
+	for _, doneAt := range []time.Duration{time.Minute + 105*time.Millisecond, 90 * time.Second} { // in its stop, and in the wait
+		serve(t, func(c *testRobot) {
+			c.set(func(w *world) { w.answer = "escalate" })
+			time.Sleep(doneAt)
+			before := c.status()
+			c.set(func(w *world) { w.place = 2 })
+			time.Sleep(time.Second)
+			if after := c.status(); before.State == supervise.Idle || !before.Auto || after.State != supervise.Idle || after.Auto {
+				t.Errorf("it was %+v, and is %+v", before, after)
+			}
+		}, func(config *supervise.Config) {
+			config.Unattended = supervise.Unattended{Resume: true, Triggers: []trigger.Trigger{{Name: "often", Task: "go", Every: time.Minute}}}
+		})
+	}
 }

@@ -20,6 +20,7 @@ type job struct {
 	stopped trace.Stop    // the last word on its stop, once it is over
 	aborted *ending.Cause // set by an abort while the robot stood still
 	retry   retry         // the zero one, unless a trigger started it
+	held    bool          // it has stopped for a person, who has not let it go on
 }
 
 // A choice keeps its token, since the question can change before the loop takes it.
@@ -98,7 +99,7 @@ func (s *Supervisor) endJob(outcome loop.Outcome) {
 	if late := s.job.run.Overruled(); late != nil && s.status.State != Stopped {
 		s.enter(Stopped, *late)
 	}
-	heldBack := s.status.Pausing || s.job.aborted != nil || s.status.State == Waiting // a person has yet to let it go on
+	heldBack := s.status.Pausing || s.job.aborted != nil || s.job.held // a person has yet to let it go on
 	if s.retry = s.retryAfter(s.job, outcome); s.retry == nil && cause.Reason.Status() != ending.Completed || heldBack {
 		s.leaveAuto()
 	}
@@ -128,7 +129,7 @@ func (s *Supervisor) stopBegan(j *job, cause ending.Cause, final bool) {
 	case final && !j.leavesIdle(cause) && !j.mayRetry(cause):
 		s.enter(Stopped, cause)
 	default:
-		s.halted = true
+		s.halted, j.held = true, j.held || !final
 	}
 }
 
@@ -159,7 +160,7 @@ func (s *Supervisor) pause() (wait func(context.Context)) {
 
 func (s *Supervisor) stayPaused(ctx context.Context) {
 	s.update(func() {
-		if s.halted = false; s.status.Pausing {
+		if s.halted, s.job.held = false, s.status.Pausing; s.status.Pausing {
 			s.enter(Paused, ending.Cause{})
 		}
 	})

@@ -166,6 +166,8 @@ func (s *Supervisor) enter(state State, cause ending.Cause) {
 	s.status.Handoff, s.status.Pausing, s.status.Aborted, s.halted = nil, false, false, false
 	if state == Stopped {
 		s.leaveAuto()
+	} else if state == Running && s.job != nil {
+		s.job.held = false
 	}
 	if state != Offline {
 		s.named = namedStop{}

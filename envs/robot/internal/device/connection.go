@@ -131,6 +131,7 @@ func (c *Connection) drop(portToo bool) {
 // A fault that lasts, such as an overload, must not undo each confirmation.
 func (c *Connection) raise(s *session, err error, lost bool) {
 	if s.faulted.Store(true); s.ctx.Err() == nil {
+		c.raiseIfKept(err)
 		if first := !s.raised.Swap(true); first || lost || errors.Is(err, driver.ErrRestarted) {
 			c.doubt(stop.ErrPending)
 			c.state.SetOffline(err)

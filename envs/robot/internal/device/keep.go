@@ -64,3 +64,10 @@ func (c *Connection) renewKeep() {
 		}
 	})
 }
+
+// raiseIfKept comes before a doubt, whose stop would end the keep, and with it the watch for faults.
+func (c *Connection) raiseIfKept(fault error) {
+	if !c.keep.get().IsZero() {
+		c.set.Readings.Raise(c.fault(fault))
+	}
+}

@@ -130,8 +130,10 @@ func (s *session) stop(ctx context.Context) error {
 
 // lateCall is a fault, since another run may have the device by now.
 func (c *Connection) lateCall() {
+	err := errors.New("a call on its driver that had hung has ended, and may have reached it; restart s1edge")
+	c.raiseIfKept(err)
 	c.doubt(stop.ErrPending)
-	c.set.Readings.Raise(c.fault(errors.New("a call on its driver that had hung has ended, and may have reached it; restart s1edge")))
+	c.set.Readings.Raise(c.fault(err))
 }
 
 // stopIfLeftInDoubt follows a call that has ended late. Its run may be over by then, with nothing else to send the stop.

@@ -9,7 +9,7 @@ import (
 func TestATasksParametersAreLists(t *testing.T) {
 	inParallel(t)
 	w := rig.New(t)
-	file := w.WriteExample("arm", rig.Add(rig.LongTimeouts), rig.Edit{Old: "\ntasks:\n", New: `
+	file := w.WriteExample("arm", rig.Edit{Old: "\ntasks:\n", New: `
 tasks:
   look:
     params: {block: {choices: [red block, blue block]}, pad: {choices: [middle, left], default: left}}
