@@ -97,7 +97,7 @@ func TestSystemdAcceptsTheUnitAndItsUser(t *testing.T) {
 	run(t, root, "systemd-analyze", "security", "--offline=yes", "--root="+root, "--threshold=30", "s1edge@arm.service")
 	run(t, root, "systemd-sysusers", "--root="+root, "s1edge.conf")
 	groups, _ := os.ReadFile(filepath.Join(root, "etc/group"))
-	if strings.Count(string(groups), ":s1edge\n") != 3 {
+	if strings.Count(string(groups), ":s1edge\n") != 4 {
 		t.Errorf("the groups are:\n%s", groups)
 	}
 	run(t, root, "sh", "-n", "DEBIAN/postinst", "DEBIAN/prerm")

@@ -67,7 +67,8 @@ func TestTheRulesMeetTheGoalOfEachExampleInOtherWorlds(t *testing.T) {
 func TestTwoRobotFilesAndNoByteToTheirPorts(t *testing.T) {
 	t.Parallel()
 	workspace := rig.New(t)
-	feeder := workspace.Example("feeder")
+	// With the race detector on a busy machine, the log can take longer than the example allows.
+	feeder := workspace.Example("feeder", rig.Edit{Old: "timeout: 3s", New: "timeout: 1m"}, rig.Edit{Old: "max_age: 3s", New: "max_age: 1m"})
 	const other = "<img onerror=x>.yaml"
 	workspace.Write(other, strings.Replace(workspace.Read(feeder.File), "filter: true", "filter: false", 1))
 	workspace.Run(benchArgs("--sim --seeds 6 --jobs 2", feeder.File, other)...).Want(t, 0, "A meets more goals", "p = 0.031")

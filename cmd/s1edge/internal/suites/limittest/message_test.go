@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -123,6 +124,11 @@ func TestMessagesOnTheBroker(t *testing.T) {
 	await := func(text string) {
 		peer.Next(func(m broker.Message) bool { return strings.Contains(string(m.Payload), text) })
 	}
+	sendHuge := func(topic string) { // our own client gives up on a write after 2 s
+		publish := exec.Command(rig.Need(t, "mosquitto_pub"), "-L", brokerURL+"/"+topic, "-s")
+		publish.Stdin = strings.NewReader(huge)
+		rig.Check(t, publish.Run())
+	}
 	workspace := newWorkspace(t)
 	workspace.Example("arm", rig.Edit{Old: "\ndevices:", New: longHeartbeat + "devices:\n  eye: {driver: mqtt, readings: {seen: {topic: seen, type: list, max_age: 1m, wait: false}}}"})
 	robot := workspace.Start("serve", "arm.yaml", "--model", "rules", "--broker", brokerURL)
@@ -132,12 +138,12 @@ func TestMessagesOnTheBroker(t *testing.T) {
 	bridge.AwaitLine("ready")
 	watch.AwaitLine("idle")
 
-	peer.Send("seen", huge)
+	sendHuge("seen")
 	await("over the limit of 65536 bytes")
-	peer.Send(broker.ModelRequest.Of("arm"), huge)
+	sendHuge(broker.ModelRequest.Of("arm"))
 	bridge.AwaitLine("over 1 MiB")
 	peer.Send(broker.Status.Of("arm"), `{"handoff":{"offers":`+list("{}", 340_000)+"}}")
-	peer.Send(broker.Command.Of("arm"), huge)
+	sendHuge(broker.Command.Of("arm"))
 	await("keep it within 16384 bytes")
 	peer.Send(broker.Command.Of("arm"), `{"command":"stop"}`) // once, so the connection must have lasted
 	watch.AwaitLine("stopped")
