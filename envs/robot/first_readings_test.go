@@ -36,7 +36,7 @@ func TestTheStartWaitsOnlyForAReadingThatTheRunNeeds(t *testing.T) {
 			if took := time.Since(began); err != nil || took != want*time.Millisecond || strings.Join(said, "|") != wantSaid {
 				r.Errorf("%s\nbegan after %s with %v, having said %q", file, took, err, said)
 			}
-			r.wantTold()
+			r.wantTold(map[bool][]string{true: {"0s stop"}}[want > 0]...) // it may be as a crash left it
 		})
 	}
 }
@@ -47,7 +47,7 @@ func TestTheWaitEndsAtMaxAge(t *testing.T) {
 	withRig(t, guarded, func(r rig) {
 		r.delayRange()
 		r.wantEnding(ending.Interlock, "cart.range is unknown: it is warming up")
-		r.wantTold("200ms stop")
+		r.wantTold("0s stop", "200ms stop")
 	})
 }
 
@@ -56,7 +56,7 @@ func TestALostDeviceEndsTheWaitAndLeavesNoReadingStanding(t *testing.T) {
 		r.delayRange()
 		r.at(30, func() { r.cart.lost <- errors.New("unplugged") })
 		r.wantEnding(ending.DeviceError, "unplugged")
-		r.wantTold("40ms stop")
+		r.wantTold("0s stop", "40ms stop")
 		for _, shown := range r.Readings().Readings {
 			if !strings.Contains(shown.Why, "its device is lost") {
 				r.Errorf("after the loss: %+v", shown)

@@ -142,6 +142,9 @@ func (r *Robot) awaitFirstReadings(ctx context.Context) error {
 		if len(awaited) == 0 {
 			return nil
 		}
+		if len(said) == 0 {
+			r.devices.StopInDoubt(ctx)
+		}
 		for _, what := range awaited {
 			if !said[what] {
 				said[what] = true

@@ -11,8 +11,10 @@ import (
 
 	"s1edge/runtime/action"
 	"s1edge/runtime/ending"
+	"s1edge/runtime/env"
 	"s1edge/runtime/loop"
 	"s1edge/runtime/model"
+	"s1edge/runtime/stop"
 )
 
 // coldModel loads as Ollama does: only while a client waits, and for five idle minutes.
@@ -184,4 +186,32 @@ func TestOnlyAServerThatIsLoadingIsWaitedFor(t *testing.T) {
 			}
 		})
 	}
+}
+
+type slowToLoad struct {
+	*world
+	motor *stop.State
+}
+
+func (slowToLoad) Load(_ context.Context, delivered func()) error {
+	delivered()
+	time.Sleep(time.Minute)
+	return nil
+}
+
+func (s slowToLoad) Safety() env.Safety {
+	safety := s.world.Safety()
+	safety.Targets[0].State = s.motor
+	return safety
+}
+
+func TestADeviceInDoubtDoesNotWaitForTheModel(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := slowToLoad{newWorld(sure("escalate")...), new(stop.State)}
+		w.motor.Doubt(stop.ErrPending)
+		w.Env, w.Model = w, w
+		if w.run(t); !strings.HasPrefix(w.log(), "header begin halt waiting enable") {
+			t.Error(w.log())
+		}
+	})
 }

@@ -135,9 +135,7 @@ func (r *Run) work() error {
 	if r.config.Hand != nil {
 		return r.byHand()
 	}
-	if err := <-loaded; err != nil {
-		return err
-	} else if err := r.checkSight(); err != nil {
+	if err := r.awaitModel(loaded); err != nil {
 		return err
 	}
 	if err := r.enable(); err != nil {

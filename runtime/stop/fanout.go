@@ -78,21 +78,29 @@ func (r Report) Confirmed() bool {
 // All stops every target at once, so that none waits on another. It takes no
 // context, because nothing may cancel a stop.
 func All(cause ending.Cause, targets []Target) Report {
-	return keepStopped(Report{Cause: cause}, targets, nil)
+	return keepStopped(Report{Cause: cause}, targets, beginAll(targets, nil), nil)
 }
 
-// keepStopped stops each target that the report lacks. Until all have ended, and meanwhile has
+func beginAll(targets []Target, answered func()) (first []attempt) {
+	for _, target := range targets {
+		first = append(first, begin(context.Background(), target, answered))
+	}
+	return first
+}
+
+// keepStopped sees through the first attempts, one for each target or none. Until all have ended, and meanwhile has
 // returned, it also stops again each that is put in doubt after it has confirmed.
-func keepStopped(report Report, targets []Target, meanwhile func()) Report {
+func keepStopped(report Report, targets []Target, first []attempt, meanwhile func()) Report {
 	outcomes, busy := make([]Outcome, len(targets)), map[int]bool{}
 	ended := make(chan int)
 	start := func(i int, work func()) {
 		busy[i] = true
 		go func() { work(); ended <- i }()
 	}
-	stop := func(i int) { start(i, func() { outcomes[i] = stopWithRetries(targets[i]) }) }
-	for i := copy(outcomes, report.Devices); i < len(targets); i++ {
-		stop(i)
+	stop := func(i int, first attempt) { start(i, func() { outcomes[i] = stopWithRetries(targets[i], first) }) }
+	copy(outcomes, report.Devices)
+	for i, first := range first {
+		stop(i, first)
 	}
 	if meanwhile != nil {
 		start(-1, meanwhile)
@@ -100,7 +108,7 @@ func keepStopped(report Report, targets []Target, meanwhile func()) Report {
 	for {
 		for i, target := range targets {
 			if doubt, _ := target.State.Get(); !busy[i] && doubt != nil && outcomes[i].Confirmed() {
-				stop(i)
+				stop(i, begin(context.Background(), target, nil))
 			}
 		}
 		if len(busy) == 0 {
@@ -127,13 +135,12 @@ func keepStopped(report Report, targets []Target, meanwhile func()) Report {
 	}
 }
 
-func stopWithRetries(target Target) Outcome {
-	began := time.Now()
+func stopWithRetries(target Target, first attempt) Outcome {
 	outcome := Outcome{Device: target.Name}
-	for {
+	for next := first; ; next = begin(context.Background(), target, nil) {
 		outcome.Attempts++
-		outcome.Err = Attempt(context.Background(), target)
-		outcome.Latency = time.Since(began)
+		outcome.Err = next.wait()
+		outcome.Latency = time.Since(first.began)
 		if outcome.Confirmed() || outcome.Latency >= Patience+target.Boot {
 			return outcome
 		}
@@ -143,18 +150,33 @@ func stopWithRetries(target Target) Outcome {
 
 // Attempt tries a stop once. It survives a Stop that panics or never returns.
 // One that ctx cuts short says nothing about the device.
-func Attempt(ctx context.Context, target Target) (err error) {
-	attempt, cancel := context.WithTimeout(ctx, AttemptDeadline)
-	defer cancel()
-	answered, doubts := make(chan error, 1), target.State.count()
-	go func() { answered <- ending.Catch(func() error { return target.Stop(attempt) }) }()
-	select {
-	case err = <-answered:
-	case <-time.After(AttemptDeadline + retryPause): // the pause lets it give its own reason
-		err = ErrHung
-	}
-	if ctx.Err() == nil {
-		return target.State.recordAttempt(err, doubts)
-	}
-	return err
+func Attempt(ctx context.Context, target Target) error { return begin(ctx, target, nil).wait() }
+
+// An attempt is under way.
+type attempt struct {
+	began time.Time
+	wait  func() error
+}
+
+// begin calls then, if that is set, once the target has answered.
+func begin(ctx context.Context, target Target, then func()) attempt {
+	limited, cancel := context.WithTimeout(ctx, AttemptDeadline)
+	answered, doubts, began := make(chan error, 1), target.State.count(), time.Now()
+	go func() {
+		if answered <- ending.Catch(func() error { return target.Stop(limited) }); then != nil {
+			then()
+		}
+	}()
+	return attempt{began, func() (err error) {
+		defer cancel()
+		select {
+		case err = <-answered:
+		case <-time.After(AttemptDeadline + retryPause - time.Since(began)): // the pause lets it give its own reason
+			err = ErrHung
+		}
+		if ctx.Err() == nil {
+			return target.State.recordAttempt(err, doubts)
+		}
+		return err
+	}}
 }

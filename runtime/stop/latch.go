@@ -105,13 +105,26 @@ func (l *Latch) trip(cause ending.Cause, again bool) {
 	next := &round{ended: make(chan struct{})}
 	l.latest = next
 	l.disarm(cause)
-	begun := make(chan struct{})
-	go func() {
-		close(begun)
-		next.report = l.stopAll(cause)
-		close(next.ended)
-	}()
-	<-begun // so that the stop is ahead of whatever the caller does next
+	if len(l.targets) == 0 || !l.stopping.TryAcquire(1) { // it has to wait for another stop
+		go func() { next.end(l.stopAll(cause)) }()
+		return
+	}
+	// The first attempts go out from here. What sees them through starts once one has answered, or is slow to.
+	first := make(chan []attempt, 1)
+	follow := sync.OnceFunc(func() {
+		go func() {
+			report := keepStopped(Report{Cause: cause}, l.targets, <-first, nil)
+			l.stopping.Release(1)
+			next.end(report)
+		}()
+	})
+	time.AfterFunc(time.Millisecond, follow)
+	first <- beginAll(l.targets, follow)
+}
+
+func (r *round) end(report Report) {
+	r.report = report
+	close(r.ended)
 }
 
 // SpareKept lets a completed task leave each target that is kept as it is. Any other cause
@@ -186,7 +199,7 @@ func (l *Latch) awaitTrip() *round {
 // Keep runs meanwhile, which may be nil, and stops again each device that is in doubt after
 // it has confirmed, as by a call that ended late. It returns the report brought up to date.
 func (l *Latch) Keep(report Report, meanwhile func()) Report {
-	return keepStopped(report, l.targets, meanwhile)
+	return keepStopped(report, l.targets, nil, meanwhile)
 }
 
 // Hold revokes the permit and stops the devices, until lift is called. A hold

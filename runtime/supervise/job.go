@@ -89,7 +89,7 @@ func (s *Supervisor) work(ctx context.Context, j *job) loop.Outcome {
 			}
 		})
 	}
-	_ = s.savePermission() // if it is not given back, a restart starts stopped
+	go s.savePermission() //nolint:errcheck // if it is not given back, a restart starts stopped; a stop may be owed meanwhile
 	return outcome
 }
 
