@@ -1,6 +1,7 @@
 package supervise
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/subtle"
 	"maps"
@@ -183,13 +184,15 @@ func (s *Supervisor) accepts(token string) bool {
 
 func (s *Supervisor) voidTokens() { s.tokens = tokens(nil).issue() }
 
-func (s *Supervisor) renewTokens(over <-chan struct{}) {
-	ticker := time.NewTicker(tokenPeriod)
-	defer ticker.Stop()
-	for {
+// keepCurrent renews the token, and stops the robot when its lifetime ends.
+func (s *Supervisor) keepCurrent(lifetime context.Context, over <-chan struct{}) {
+	for ticks, ended := time.Tick(tokenPeriod), lifetime.Done(); ; {
+		s.update(func() { s.tokens = s.tokens.issue() })
 		select {
-		case <-ticker.C:
-			s.update(func() { s.tokens = s.tokens.issue() })
+		case <-ticks:
+		case <-ended:
+			s.shutDown()
+			ended = nil
 		case <-over:
 			return
 		}

@@ -261,13 +261,13 @@ func (s *Supervisor) open(ctx context.Context) (end func()) {
 			s.latchAndKeepPermission(cause)
 		})
 	})
-	keep := context.AfterFunc(ctx, s.shutDown)
 	over := make(chan struct{})
-	go s.renewTokens(over)
+	var current sync.WaitGroup
+	current.Go(func() { s.keepCurrent(ctx, over) })
 	go s.readInbox(over)
 	return func() {
-		keep()
 		close(over)
+		current.Wait() // so that no stop begins after this
 		s.markClosed()
 		s.update(func() {
 			aborted := s.status.Aborted
