@@ -55,7 +55,13 @@ func (r rig) wantStopAfter(event string) {
 	r.Helper()
 	r.cart.mu.Lock()
 	defer r.cart.mu.Unlock()
-	if told := r.cart.told; len(told) < 2 || !strings.HasSuffix(told[len(told)-2], event) || !strings.HasSuffix(told[len(told)-1], "stop") {
+	// A late call is doubted twice, and a stop that begins between the two is sent again.
+	told := r.cart.told
+	last := len(told) - 1
+	for last >= 0 && strings.HasSuffix(told[last], "stop") {
+		last--
+	}
+	if last < 0 || last == len(told)-1 || !strings.HasSuffix(told[last], event) {
 		r.Errorf("the cart was told %q; want a stop after %q", told, event)
 	}
 }

@@ -57,6 +57,7 @@ func serve(t *testing.T, test func(*testRobot), adjust ...func(*supervise.Config
 		defer time.Sleep(time.Second) // for a model that is still thinking
 		defer served.Wait()
 		defer cancel()
+		synctest.Wait() // for its first token
 		test(c)
 	})
 }

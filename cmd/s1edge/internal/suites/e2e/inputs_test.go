@@ -96,7 +96,7 @@ func (c sensorCart) startWaiting(what ...string) *rig.Process {
 	c.t.Helper()
 	process := c.Start("run", c.Robot.File, "--model", "rules")
 	rig.WantText(c.t, process.AwaitLine("waiting"), what...)
-	c.wantCommands()
+	c.wantCommands("STOP") // in case a crash left it driving
 	return process
 }
 
@@ -134,7 +134,7 @@ func TestAWaitSaysThatARetainedMessageWasIgnoredAndEndsAtASignal(t *testing.T) {
 	process.Signal(syscall.SIGINT)
 	process.Wait().Want(t, 1)
 	wantEnded(t, c.LastTrace(), ending.Signal)
-	c.wantCommands("STOP")
+	c.wantCommands("STOP", "STOP")
 }
 
 func TestAFieldWithADotKeepsItsValueThroughPartialMessages(t *testing.T) {
