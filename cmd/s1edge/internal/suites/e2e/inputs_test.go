@@ -134,7 +134,7 @@ func TestAWaitSaysThatARetainedMessageWasIgnoredAndEndsAtASignal(t *testing.T) {
 	process.Signal(syscall.SIGINT)
 	process.Wait().Want(t, 1)
 	wantEnded(t, c.LastTrace(), ending.Signal)
-	c.wantCommands("STOP", "STOP")
+	c.wantCommands("STOP")
 }
 
 func TestAFieldWithADotKeepsItsValueThroughPartialMessages(t *testing.T) {
