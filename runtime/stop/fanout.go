@@ -78,12 +78,12 @@ func (r Report) Confirmed() bool {
 // All stops every target at once, so that none waits on another. It takes no
 // context, because nothing may cancel a stop.
 func All(cause ending.Cause, targets []Target) Report {
-	return keepStopped(Report{Cause: cause}, targets, beginAll(targets, nil), nil)
+	return keepStopped(Report{Cause: cause}, targets, beginAll(targets), nil)
 }
 
-func beginAll(targets []Target, answered func()) (first []attempt) {
+func beginAll(targets []Target) (first []attempt) {
 	for _, target := range targets {
-		first = append(first, begin(context.Background(), target, answered))
+		first = append(first, begin(context.Background(), target))
 	}
 	return first
 }
@@ -108,7 +108,7 @@ func keepStopped(report Report, targets []Target, first []attempt, meanwhile fun
 	for {
 		for i, target := range targets {
 			if doubt, _ := target.State.Get(); !busy[i] && doubt != nil && outcomes[i].Confirmed() {
-				stop(i, begin(context.Background(), target, nil))
+				stop(i, begin(context.Background(), target))
 			}
 		}
 		if len(busy) == 0 {
@@ -137,7 +137,7 @@ func keepStopped(report Report, targets []Target, first []attempt, meanwhile fun
 
 func stopWithRetries(target Target, first attempt) Outcome {
 	outcome := Outcome{Device: target.Name}
-	for next := first; ; next = begin(context.Background(), target, nil) {
+	for next := first; ; next = begin(context.Background(), target) {
 		outcome.Attempts++
 		outcome.Err = next.wait()
 		outcome.Latency = time.Since(first.began)
@@ -150,7 +150,7 @@ func stopWithRetries(target Target, first attempt) Outcome {
 
 // Attempt tries a stop once. It survives a Stop that panics or never returns.
 // One that ctx cuts short says nothing about the device.
-func Attempt(ctx context.Context, target Target) error { return begin(ctx, target, nil).wait() }
+func Attempt(ctx context.Context, target Target) error { return begin(ctx, target).wait() }
 
 // An attempt is under way.
 type attempt struct {
@@ -158,15 +158,10 @@ type attempt struct {
 	wait  func() error
 }
 
-// begin calls then, if that is set, once the target has answered.
-func begin(ctx context.Context, target Target, then func()) attempt {
+func begin(ctx context.Context, target Target) attempt {
 	limited, cancel := context.WithTimeout(ctx, AttemptDeadline)
 	answered, doubts, began := make(chan error, 1), target.State.count(), time.Now()
-	go func() {
-		if answered <- ending.Catch(func() error { return target.Stop(limited) }); then != nil {
-			then()
-		}
-	}()
+	go func() { answered <- ending.Catch(func() error { return target.Stop(limited) }) }()
 	return attempt{began, func() (err error) {
 		defer cancel()
 		select {

@@ -5,13 +5,10 @@
 package stop
 
 import (
+	"cmp"
 	"context"
-	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"s1edge/runtime/ending"
 )
@@ -31,16 +28,15 @@ type Latch struct {
 	disarm   context.CancelCauseFunc
 	after    context.Context
 	endAfter context.CancelCauseFunc
-	stopping *semaphore.Weighted // one stop at a time
-	sparing  atomic.Bool         // all that has tripped it is a completed task, and devices may be kept
 
 	mu        sync.Mutex
 	permit    context.Context
 	revoke    context.CancelCauseFunc
 	held      bool // a hold has stopped the devices, and is not lifted
 	mayKeep   bool
+	sparing   bool // all that has tripped it is a completed task, and devices may be kept
 	overruled *ending.Cause
-	latest    *round // nil until it is tripped
+	latest    *round // nil until its first stop
 }
 
 // A round is one stop of every target.
@@ -49,13 +45,49 @@ type round struct {
 	report Report
 }
 
+func (r *round) end(report Report) {
+	r.report = report
+	close(r.ended)
+}
+
+func (r *round) wait() Report {
+	<-r.ended
+	return r.report
+}
+
+func (r *round) hasEnded() bool {
+	select {
+	case <-r.ended:
+		return true
+	default:
+		return false
+	}
+}
+
 // NewLatch returns a latch that stops these targets.
 func NewLatch(targets []Target) *Latch {
-	l := &Latch{targets: targets, stopping: semaphore.NewWeighted(1)}
+	l := &Latch{}
+	for _, target := range targets {
+		target.State, target.Stop = cmp.Or(target.State, new(State)), l.stopOf(target)
+		l.targets = append(l.targets, target)
+	}
 	l.armed, l.disarm = context.WithCancelCause(context.Background())
 	l.after, l.endAfter = context.WithCancelCause(context.Background())
 	l.grant()
 	return l
+}
+
+// stopOf is a target's stop under this latch. It takes the lock, so it cannot overtake the revoking of the permit.
+func (l *Latch) stopOf(target Target) func(context.Context) error {
+	return func(ctx context.Context) error {
+		l.mu.Lock()
+		sparing := l.sparing
+		l.mu.Unlock()
+		if sparing && target.Kept() && time.Now().Before(target.KeptUntil()) {
+			return ErrKept
+		}
+		return target.Stop(ctx)
+	}
 }
 
 // Permit returns the context under which all actuation must run. From then on,
@@ -85,46 +117,44 @@ func (l *Latch) Trip(cause ending.Cause) { l.trip(cause, false) }
 // again, and ends the steps that follow the stop.
 func (l *Latch) Stop(cause ending.Cause) { l.trip(cause, true) }
 
-func (l *Latch) trip(cause ending.Cause, again bool) {
+func (l *Latch) trip(cause ending.Cause, byPerson bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	completed := cause.Reason.Status() == ending.Completed
-	if last := l.latest; last == nil {
-		l.sparing.Store(l.mayKeep && completed)
-	} else if overruled := !completed && l.endSparing(); overruled || again && (last.hasEnded() || l.overruled != nil && l.after.Err() == nil) {
-		if overruled {
-			l.overruled = new(cause)
-		}
-		if again {
-			l.endAfter(cause)
-		}
-		cause = ending.Of(context.Cause(l.armed), cause.Reason)
-	} else {
+	if l.armed.Err() == nil {
+		l.sparing = l.mayKeep && completed
+		l.beginRound(cause) // first, so that its attempts are run ahead of all that disarming wakes
+		l.disarm(cause)
 		return
 	}
-	next := &round{ended: make(chan struct{})}
-	l.latest = next
-	l.disarm(cause)
-	if len(l.targets) == 0 || !l.stopping.TryAcquire(1) { // it has to wait for another stop
-		go func() { next.end(l.stopAll(cause)) }()
-		return
+	overrules := !completed && l.endSparing()
+	if overrules {
+		l.overruled = new(cause)
 	}
-	// The first attempts go out from here. What sees them through starts once one has answered, or is slow to.
-	first := make(chan []attempt, 1)
-	follow := sync.OnceFunc(func() {
-		go func() {
-			report := keepStopped(Report{Cause: cause}, l.targets, <-first, nil)
-			l.stopping.Release(1)
-			next.end(report)
-		}()
-	})
-	time.AfterFunc(time.Millisecond, follow)
-	first <- beginAll(l.targets, follow)
+	// The steps that follow a stop begin as its first round ends, and go on through a round that overrules a keep.
+	again := byPerson && (l.latest.hasEnded() || l.overruled != nil && l.after.Err() == nil)
+	if again {
+		if l.endAfter(cause); !l.latest.hasEnded() {
+			for _, target := range l.targets {
+				target.State.markDoubt()
+			}
+		}
+	}
+	if again || overrules {
+		l.beginRound(ending.Of(context.Cause(l.armed), cause.Reason))
+	}
 }
 
-func (r *round) end(report Report) {
-	r.report = report
-	close(r.ended)
+// beginRound is called with the lock held. It joins a round that is under way,
+// since that goes on stopping whatever is in doubt.
+func (l *Latch) beginRound(cause ending.Cause) {
+	last, next := l.latest, &round{ended: make(chan struct{})}
+	if l.latest = next; last != nil && !last.hasEnded() {
+		go func() { next.end(l.Keep(Report{cause, last.wait().Devices}, nil)) }()
+		return
+	}
+	first := beginAll(l.targets)
+	go func() { next.end(keepStopped(Report{Cause: cause}, l.targets, first, nil)) }()
 }
 
 // SpareKept lets a completed task leave each target that is kept as it is. Any other cause
@@ -132,15 +162,7 @@ func (r *round) end(report Report) {
 func (l *Latch) SpareKept() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.mayKeep, l.targets = true, slices.Clone(l.targets)
-	for i, target := range l.targets {
-		l.targets[i].Stop = func(ctx context.Context) error {
-			if l.sparing.Load() && target.Kept() && time.Now().Before(target.KeptUntil()) {
-				return ErrKept
-			}
-			return target.Stop(ctx)
-		}
-	}
+	l.mayKeep = true
 }
 
 // Overruled returns what has stopped a target that a completed task had spared, or nil.
@@ -152,32 +174,18 @@ func (l *Latch) Overruled() *ending.Cause {
 
 // endSparing reports whether a target was being spared. The doubt has a round that is under way stop it.
 func (l *Latch) endSparing() (spared bool) {
-	if l.sparing.Swap(false) {
-		for _, target := range l.targets {
-			if target.Kept() {
-				target.State.markDoubt(ErrPending)
-				spared = true
-			}
+	for _, target := range l.targets {
+		if l.sparing && target.Kept() {
+			target.State.markDoubt()
+			spared = true
 		}
 	}
+	l.sparing = false
 	return spared
 }
 
-func (r *round) hasEnded() bool {
-	select {
-	case <-r.ended:
-		return true
-	default:
-		return false
-	}
-}
-
 // Wait blocks until the latch has been tripped and its latest stop has ended.
-func (l *Latch) Wait() Report {
-	latest := l.awaitTrip()
-	<-latest.ended
-	return latest.report
-}
+func (l *Latch) Wait() Report { return l.awaitTrip().wait() }
 
 // Cause blocks until the latch has been tripped, and returns why. It gives the stop
 // a moment to go out, since whoever asks is about to compete with it for the processor.
@@ -206,9 +214,12 @@ func (l *Latch) Keep(report Report, meanwhile func()) Report {
 // that is not confirmed trips the latch.
 func (l *Latch) Hold(cause ending.Cause) (report Report, lift func()) {
 	l.mu.Lock()
-	l.revoke(cause)
+	if l.revoke(cause); l.armed.Err() == nil {
+		l.beginRound(cause)
+	}
+	latest := l.latest
 	l.mu.Unlock()
-	if report = l.stopAll(cause); !report.Confirmed() {
+	if report = latest.wait(); !report.Confirmed() {
 		l.Trip(cause)
 	}
 	l.mu.Lock()
@@ -234,10 +245,4 @@ func (l *Latch) grant() {
 	defer l.mu.Unlock()
 	l.held = false
 	l.permit, l.revoke = context.WithCancelCause(l.armed)
-}
-
-func (l *Latch) stopAll(cause ending.Cause) Report {
-	_ = l.stopping.Acquire(context.Background(), 1) // nothing may cancel a stop, so it cannot fail
-	defer l.stopping.Release(1)
-	return All(cause, l.targets)
 }

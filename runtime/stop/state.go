@@ -1,6 +1,7 @@
 package stop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,12 +36,10 @@ func (s *State) Get() (doubt, offline error) {
 func (s *State) Doubt(why error) { s.change(func() { s.doubt, s.doubts = why, s.doubts+1 }) }
 
 // markDoubt is Doubt for a caller that may hold the lock which changed takes. The next attempt tells of it.
-func (s *State) markDoubt(why error) {
-	if s != nil {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.doubt, s.doubts = why, s.doubts+1
-	}
+func (s *State) markDoubt() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.doubt, s.doubts = cmp.Or(s.doubt, ErrPending), s.doubts+1
 }
 
 // SetOffline says why the device is not connected, or with nil that it is.
@@ -49,7 +48,7 @@ func (s *State) SetOffline(why error) { s.change(func() { s.offline = why }) }
 // Notify has changed called after each change. It must not block.
 func (s *State) Notify(changed func()) { s.change(func() { s.changed = changed }) }
 
-// permit looks at the permit under the lock that settle takes. A permit is revoked
+// permit looks at the permit under the lock that recordAttempt takes. A permit is revoked
 // before its stop begins, so this cannot undo that stop's confirmation.
 func (s *State) permit(permit context.Context) {
 	s.change(func() {
