@@ -49,6 +49,7 @@ type Sentinel struct {
 	alarm           atomic.Pointer[ending.Cause]
 	lost            atomic.Bool               // dead or frozen; one that was only signalled still watches
 	unansweredSince atomic.Pointer[time.Time] // when the oldest unanswered beat was sent
+	suspended       time.Duration             // before the start, at most
 }
 
 // Start starts a sentinel, and returns once it is ready to stop the devices.
@@ -69,6 +70,7 @@ func Start(config Config) (*Sentinel, error) {
 	}
 	input, _ := json.Marshal(startMessage{os.Getpid(), cmp.Or(config.Heartbeat, DefaultHeartbeat), config.Plan})
 	s := &Sentinel{socket: ours, replies: make(chan struct{}, 1), ended: make(chan struct{}), alarmed: make(chan struct{})}
+	_, s.suspended = timeSuspended()
 	s.process = &exec.Cmd{
 		Path: "/proc/self/exe", // this very program, even if its file has been replaced
 		Args: append([]string{os.Args[0]}, config.Args...),
@@ -165,6 +167,9 @@ func (s *Sentinel) Beat() error {
 	s.unansweredSince.CompareAndSwap(nil, &now)
 	if since := s.unansweredSince.Load(); since != nil && now.Sub(*since) > replyDeadline {
 		s.markLost("does not answer")
+	}
+	if suspended, _ := timeSuspended(); suspended > s.suspended {
+		s.raise(ending.InternalError, "this computer has been suspended, so no reading's age is known; look at the robot, and start s1edge again")
 	}
 	_ = s.socket.send(message{Kind: beat}) // a failure shows as no answer
 	return s.Err()

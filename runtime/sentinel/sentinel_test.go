@@ -65,6 +65,15 @@ func TestADeadSentinelIsAnAlarm(t *testing.T) {
 	wantAlarm(t, s, ending.InternalError, "has died")
 }
 
+// No test can suspend the computer, so this one takes a second off what had gone before.
+func TestASuspendIsAnAlarm(t *testing.T) {
+	s := start(t)
+	testkit.Must(t, s.Beat())
+	s.suspended -= time.Second
+	_ = s.Beat()
+	wantAlarm(t, s, ending.InternalError, "has been suspended")
+}
+
 func TestASignalIsPassedOn(t *testing.T) {
 	s := start(t)
 	testkit.Must(t, s.process.Process.Signal(syscall.SIGTERM))
@@ -114,6 +123,11 @@ func TestARuntimeThatMissesItsHeartbeatIsKilled(t *testing.T) {
 	if err := w.victim.Wait(); err == nil || !strings.Contains(err.Error(), "killed") {
 		t.Errorf("the runtime ended with %v", err)
 	}
+	if loss.Exited == nil || len(loss.Exited) > 0 {
+		t.Fatal("it is taken to have exited, while its socket is open")
+	}
+	testkit.Must(t, w.Close())
+	<-loss.Exited
 }
 
 func TestNoBeatIsDueAfterARun(t *testing.T) {

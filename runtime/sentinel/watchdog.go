@@ -36,6 +36,9 @@ type Loss struct {
 	Held     map[string]*os.File // by name; nil for one that was let go
 	Trace    string              // of the run in progress, if there is one
 	Measured bool                // whether its task has a `done`
+	// Exited is nil unless the runtime is stuck in the kernel, as on a stalled disk. It runs
+	// no more of its code, but it has its pins until it exits, and this then delivers the time.
+	Exited <-chan time.Time
 }
 
 // Attach returns the watchdog of a process that Start has started.
@@ -80,7 +83,7 @@ func (w *Watchdog) Watch() *Loss {
 		}
 		m, descriptors, err := w.next()
 		if err != nil {
-			loss.Cause = w.kill(err)
+			loss.Cause, loss.Exited = w.kill(err)
 			for name, descriptors := range held {
 				if loss.Held[name] = nil; len(descriptors) > 0 {
 					loss.Held[name] = os.NewFile(uintptr(descriptors[0]), name)
@@ -129,17 +132,24 @@ func (w *Watchdog) next() (message, []int, error) {
 }
 
 // kill makes sure that the runtime cannot wake and write after the stop.
-func (w *Watchdog) kill(why error) ending.Cause {
+func (w *Watchdog) kill(why error) (_ ending.Cause, lingering <-chan time.Time) {
 	_ = w.runtime.Kill() // fails only if it is dead already
 	if !errors.Is(why, os.ErrDeadlineExceeded) {
-		return ending.Because(ending.RuntimeLost, "the runtime (pid %d) died", w.runtime.Pid)
+		return ending.Because(ending.RuntimeLost, "the runtime (pid %d) died", w.runtime.Pid), nil
 	}
-	// Its socket closes as it dies. One that is stuck in the kernel takes
-	// longer, but will run no more of its code.
 	const dying = 10 * time.Millisecond
-	_ = w.socket.SetReadDeadline(time.Now().Add(dying))
-	for _, _, err := w.socket.receive(); err == nil; {
-		_, _, err = w.socket.receive()
+	exited := make(chan time.Time, 1)
+	go func() { // its socket closes as it exits
+		defer func() { exited <- time.Now() }()
+		_ = w.socket.SetReadDeadline(time.Time{})
+		for _, _, err := w.socket.receive(); err == nil; {
+			_, _, err = w.socket.receive()
+		}
+	}()
+	select {
+	case <-exited:
+	case <-time.After(dying):
+		lingering = exited
 	}
-	return ending.Because(ending.RuntimeLost, "the runtime (pid %d) missed its heartbeat of %s, and was killed", w.runtime.Pid, w.heartbeat)
+	return ending.Because(ending.RuntimeLost, "the runtime (pid %d) missed its heartbeat of %s, and was killed", w.runtime.Pid, w.heartbeat), lingering
 }

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"context"
 	"errors"
 	"net"
 	"os"
@@ -8,7 +9,11 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
+	"s1edge/drivers/conf"
+	"s1edge/drivers/driver"
 	"s1edge/envs/robot/internal/claim"
 	"s1edge/envs/robot/internal/device"
 	"s1edge/envs/robot/internal/robotfile"
@@ -36,7 +41,7 @@ func TestAStopFromOutsideCallsNoBroker(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	bySentinel, release := takeOver(file, &sentinel.Loss{Cause: stopCommand}, false, func() {})
+	bySentinel, _, release := takeOver(file, &sentinel.Loss{Cause: stopCommand}, false, func() {})
 	release()
 	for _, stopped := range []*trace.Stop{byCommand, bySentinel} {
 		if len(stopped.Devices) != 1 || stopped.Devices[0].Outcome != trace.Confirmed {
@@ -163,4 +168,38 @@ func TestASlowStopOfOneRobotDoesNotHoldUpAnothers(t *testing.T) {
 	if said := (&controllers{answers: map[int]func() (claim.Answer, error){}}).askAbout(keys); !said.confirmed {
 		t.Errorf("%+v", said)
 	}
+}
+
+// heldPin is a device whose pin the runtime has until it exits.
+type heldPin struct {
+	driver.Device
+	free <-chan struct{}
+}
+
+func (p heldPin) Stop(context.Context) error {
+	select {
+	case <-p.free:
+		return nil
+	default:
+		return errors.New("it is in use")
+	}
+}
+
+func TestTheSentinelStopsAgainOnceAStuckRuntimeHasExited(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		free, exited := make(chan struct{}), make(chan time.Time, 1)
+		time.AfterFunc(time.Minute, func() { close(free); exited <- time.Now() })
+		pin := driver.Driver{Name: "pin", Configure: func(conf.Node) driver.Spec {
+			return driver.Spec{Operations: []driver.Operation{{Name: "on", Lasts: time.Second}}, New: func(driver.Host) driver.Device { return heldPin{free: free} }}
+		}}
+		file, err := robotfile.LoadDevices("r.yaml", func(string) ([]byte, error) { return []byte("devices: {pump: {driver: pin}}"), nil }, []driver.Driver{pin})
+		if err != nil {
+			t.Fatal(err)
+		}
+		first, last, release := takeOver(file, &sentinel.Loss{Cause: stopCommand, Exited: exited}, false, func() {})
+		defer release()
+		if again := <-last; first.Confirmed || !again.Confirmed {
+			t.Errorf("%+v, and then %+v", first, again)
+		}
+	})
 }

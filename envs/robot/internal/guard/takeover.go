@@ -56,33 +56,38 @@ func RunSentinel(watch func(trace.Record), more []driver.Driver) error {
 	if len(file.Devices) > 0 && given.StateDir != "" {
 		withdraw = func() { _ = supervise.NewPermission(given.StateDir, given.Robot).Withdraw() } // nothing more can be done
 	}
-	stopped, release := takeOver(file, loss, given.Simulated, withdraw)
+	stopped, last, release := takeOver(file, loss, given.Simulated, withdraw)
+	defer release() // last: closing a port that has hung can take half a minute
 	if !stopped.Confirmed {
 		withdraw()
 	}
-	defer release() // last: closing a port that has hung can take half a minute
-	return loss.Report(stopped, watch)
+	err = loss.Report(stopped, watch)
+	if again := <-last; again != stopped {
+		watch(again)
+	}
+	return err
 }
 
 // takeOver stops the devices, through the ports that the runtime had opened. It keeps their claims
-// until release, so that no new run starts on top of the stop or of its record.
-func takeOver(file *robotfile.File, loss *sentinel.Loss, simulated bool, asked func()) (stopped *trace.Stop, release func()) {
+// until release, so that no new run starts on top of the stop or of its record. If the stop fails while
+// the runtime may still have the pins, it is repeated once that has exited. last delivers the final one.
+func takeOver(file *robotfile.File, loss *sentinel.Loss, simulated bool, asked func()) (first *trace.Stop, last <-chan *trace.Stop, release func()) {
 	var targets []stop.Target
 	var mu sync.Mutex
-	var last trace.Stop
+	var latest *trace.Stop
 	var ended time.Time
-	stopAll := func() trace.Stop { // a request joins the stop that is under way or has only just ended, and any later one is sent
+	stopAll := func(since time.Time) *trace.Stop { // it joins a stop that has gone on until then
 		mu.Lock()
 		defer mu.Unlock()
-		if time.Since(ended) > stop.AttemptDeadline {
-			last = *trace.StopOf(stop.All(loss.Cause, targets))
-			ended = time.Now()
+		if ended.Before(since) {
+			latest, ended = trace.StopOf(stop.All(loss.Cause, targets)), time.Now()
 		}
-		return last
+		return latest
 	}
+	stopNow := func() *trace.Stop { return stopAll(time.Now().Add(-stop.AttemptDeadline)) }
 	held := newClaims(func() claim.Answer {
 		defer asked()
-		return claim.Answer{Simulated: simulated, Stop: stopAll()}
+		return claim.Answer{Simulated: simulated, Stop: *stopNow()}
 	})
 	devices := device.NewSet(file, device.Options{Dial: func(name string, address port.Address) (*port.Port, error) {
 		if address.Command != nil {
@@ -106,7 +111,13 @@ func takeOver(file *robotfile.File, loss *sentinel.Loss, simulated bool, asked f
 			unused = append(unused, port.Adopt(name, descriptor))
 		}
 	}
-	return new(stopAll()), func() {
+	first, final := stopNow(), make(chan *trace.Stop, 1)
+	if first.Confirmed || loss.Exited == nil {
+		final <- first
+	} else {
+		go func() { final <- stopAll((<-loss.Exited).Add(stop.AttemptDeadline)) }()
+	}
+	return first, final, func() {
 		held.close()
 		devices.Close()
 		for _, open := range unused {
