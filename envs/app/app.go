@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"s1edge/envs/settings"
@@ -55,6 +56,7 @@ type App struct {
 	supervisor *supervise.Supervisor
 	keeps      bool          // the sentinel goes on watching between runs
 	wired      chan struct{} // closed once there is a supervisor, or never will be
+	working    atomic.Int32  // calls of Run and Serve that have not returned; one that panics never does
 
 	// Devices close first, so that a slow network does not keep them from their next controller.
 	closeDevices, closeNetwork []func()
@@ -138,7 +140,10 @@ func (a *App) connectSupervisors() error {
 // Whatever else the outcome says, a robot whose Stop is not Confirmed may still be moving.
 // An App has one run, so that no loop restarts a robot that a person has stopped; Serve takes many.
 func (a *App) Run(ctx context.Context, task env.Task) loop.Outcome {
-	return a.supervisor.RunOnce(ctx, task)
+	a.working.Add(1)
+	outcome := a.supervisor.RunOnce(ctx, task)
+	a.working.Add(-1)
+	return outcome
 }
 
 // RunByHand is Run with a person in place of the model and the gate.
@@ -151,14 +156,21 @@ func (a *App) RunByHand(ctx context.Context, goal string, hand loop.Hand) loop.O
 // Serve takes tasks from supervisors until ctx is done or the sentinel is lost, and returns its last stop.
 func (a *App) Serve(ctx context.Context) *trace.Stop {
 	defer a.sentinel.Rest()
-	return a.supervisor.Serve(a.sentinel.WhileHealthy(ctx))
+	a.working.Add(1)
+	stopped := a.supervisor.Serve(a.sentinel.WhileHealthy(ctx))
+	a.working.Add(-1)
+	return stopped
 }
 
 // Supervisor has the robot's status, and takes commands for it.
 func (a *App) Supervisor() *supervise.Supervisor { return a.supervisor }
 
-// Close lets go of the devices, and dismisses the sentinel. No run may be in progress.
+// Close lets go of the devices, and dismisses the sentinel. If Run or Serve has not
+// returned, as when a panic runs a deferred Close, it stops the robot first.
 func (a *App) Close() {
+	if a.working.Load() > 0 {
+		a.supervisor.Stop(ending.Because(ending.InternalError, "its program closed it while it was at work"))()
+	}
 	for _, closer := range slices.Concat(a.closeDevices, a.closeNetwork) {
 		closer()
 	}

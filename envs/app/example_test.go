@@ -13,7 +13,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	app.Init() // the test binary is its own sentinel
+	app.Init(new(relay).driver()) // the test binary is its own sentinel
 	os.Exit(m.Run())
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -74,6 +75,7 @@ func (r *Robot) unattended(o Options) supervise.Unattended {
 	u := r.guarded.Unattended()
 	if u.Resume = o.Auto; !r.Simulated && !o.Shadow {
 		u.Permission = supervise.NewPermission(o.StateDir, r.File.Name)
+		u.Permission.Holder, _ = filepath.Abs(r.File.Path) // it fails only if the working folder has gone
 	}
 	if o.Serve && r.File.Keeps() {
 		u.Beat, u.BeatPeriod = r.guarded.guard.Sentinel().Beat, min(r.File.SentinelHeartbeat/beatsInHeartbeat, slowest)

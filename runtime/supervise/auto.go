@@ -47,7 +47,7 @@ func (s *Supervisor) resumeAuto() {
 	if !u.Resume {
 		return
 	} else if u.Permission.wasWithdrawn() {
-		s.enter(Stopped, ending.Because(ending.AutoWithdrawn, "it was stopped, or was in the middle of a task, when it last ran; look at the robot, reset it, and give the command `auto on`"))
+		s.enter(Stopped, ending.Because(ending.AutoWithdrawn, "it was stopped, or was in the middle of a task, when it last ran, or another robot has its name; look at the robot, reset it, and give the command `auto on`"))
 		return
 	}
 	s.status.Auto = true
@@ -130,6 +130,8 @@ func (s *Supervisor) fire(next retry, unready error) error {
 		return fmt.Errorf("a retry of %s was due", s.retry.timer.Task)
 	case s.inDoubt() || s.stopping != nil:
 		return errors.New("a device had not confirmed its stop")
+	case s.remembering:
+		return errors.New("memory was being corrected")
 	case s.lacksClock():
 		return errors.New("the clock had not been set")
 	case unready != nil:

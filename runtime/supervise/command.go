@@ -187,7 +187,7 @@ func (s *Supervisor) reset(command Command) error {
 	}
 	var wait func() stop.Report
 	s.update(func() {
-		if s.lifetime.Err() == nil && (s.inDoubt() || s.stopping != nil || s.status.State == Stopped && slices.ContainsFunc(s.targets, stop.Target.Kept)) {
+		if s.lifetime.Err() == nil && (s.inDoubt() || s.stopping != nil || s.status.State == Stopped && s.keepsAny()) {
 			wait = s.beginStop(operatorStop)
 		}
 	})
@@ -297,20 +297,21 @@ func (s *Supervisor) abort(command Command) error {
 	return s.stopError(&ended.stopped)
 }
 
-// remember runs under the lock on commands, so nothing can start or resume while memory changes.
+// remember runs under the lock on commands, and holds triggers off, so nothing can start or resume while memory changes.
 func (s *Supervisor) remember(command Command) error {
 	if s.config.Remember == nil {
 		return errors.New("this environment has no memory")
 	}
 	var last *job
 	if err := s.whenIn(command, func() error {
-		if s.status.State == Stopped {
+		if s.remembering = true; s.status.State == Stopped {
 			last = s.job
 		}
 		return nil
 	}, Idle, Stopped, Paused, Waiting); err != nil {
 		return err
 	}
+	defer s.update(func() { s.remembering = false })
 	if last != nil {
 		<-last.over // its action may have a last word on memory
 	}

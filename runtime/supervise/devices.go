@@ -71,3 +71,5 @@ func (s *Supervisor) showDevices(status *Status) {
 func (s *Supervisor) inDoubt() bool {
 	return slices.ContainsFunc(s.targets, func(target stop.Target) bool { doubt, _ := target.State.Get(); return doubt != nil })
 }
+
+func (s *Supervisor) keepsAny() bool { return slices.ContainsFunc(s.targets, stop.Target.Kept) }

@@ -34,7 +34,7 @@ func (s *Supervisor) newJob(task env.Task, by string) *job {
 	j := &job{Job: s.config.Prepare(task), choices: make(chan choice), over: make(chan struct{})}
 	config := j.Config
 	config.Env, config.Pause = tracked{config.Env, s.targets}, s.pause
-	config.StartedBy, config.Keeps = by, s.config.Serve && s.config.Unattended.Beat != nil
+	config.StartedBy, config.Keeps = by, by != byCommandLine && s.config.Unattended.Beat != nil
 	config.Stopping = func(cause ending.Cause, final bool) { s.update(func() { s.stopBegan(j, cause, final) }) }
 	config.Watch = func(record trace.Record, line []byte) { s.observe(j, record, line) }
 	config.WatchImage = func(digest string, jpeg []byte) {
@@ -77,14 +77,17 @@ func (s *Supervisor) work(ctx context.Context, j *job) loop.Outcome {
 	}
 	s.watch() // a fault that came as its stop began
 	// A stop that came as the run ended still has the devices, and the next run must not meet it.
-	for over := false; !over; {
+	for over, paused := false, false; !over; {
 		var stops int
 		s.update(func() { stops = s.stops })
 		if last := j.run.Wait(); !last.Confirmed() && outcome.Stop.Confirmed && s.inDoubt() {
 			outcome.Stop = *trace.StopOf(last)
 		}
 		s.update(func() {
-			if over = s.stops == stops; over {
+			if s.status.Pausing && !paused && s.keepsAny() {
+				j.run.Fail(ending.Because(ending.Operator, "an operator paused the run as it ended"))
+				paused = true
+			} else if over = s.stops == stops; over {
 				s.endJob(outcome)
 			}
 		})

@@ -8,8 +8,10 @@ import (
 	"testing/synctest"
 	"time"
 
+	"s1edge/runtime/action"
 	"s1edge/runtime/env"
 	"s1edge/runtime/supervise"
+	"s1edge/runtime/trigger"
 )
 
 func TestAChoiceOnItsWayDoesNotAnswerANewQuestion(t *testing.T) {
@@ -111,4 +113,22 @@ func TestTheReleasedNameOfIdleIsStillCalled(t *testing.T) {
 			t.Error("Tend was never called")
 		}
 	}, func(config *supervise.Config) { config.Tend = func(context.Context, bool) { calls.Add(1) } })
+}
+
+func TestNoTriggerStartsWhileMemoryIsCorrected(t *testing.T) {
+	serve(t, func(c *testRobot) {
+		time.Sleep(9900 * time.Millisecond)
+		c.must(supervise.Remember, `"memory":{}`)
+		c.set(func(*world) {
+			if len(c.motor) > 0 {
+				t.Errorf("the motor was told %q before the correction took effect", c.motor)
+			}
+		})
+		if status, _ := c.Status(); status.Triggers[0].Skipped != "memory was being corrected" {
+			t.Errorf("%+v", status.Triggers)
+		}
+	}, func(config *supervise.Config) {
+		config.Remember = func(action.Fields) error { time.Sleep(800 * time.Millisecond); return nil }
+		config.Unattended = supervise.Unattended{Resume: true, Triggers: []trigger.Trigger{{Name: "often", Task: "go", Every: 10 * time.Second}}}
+	})
 }

@@ -9,12 +9,18 @@ import (
 	"sync"
 	"time"
 
+	"github.com/google/renameio/v2"
+
 	"s1edge/runtime/trigger"
 )
 
-// A Permission is a robot's leave to resume automatic mode after a restart. It is an empty file, whose
+// A Permission is a robot's leave to resume automatic mode after a restart. It is a file whose
 // name says whether it is granted. So withdrawing it is a rename, which a full disk still allows.
 type Permission struct {
+	// Holder tells two robots of one name apart, as the paths of their files do. It is saved
+	// in the file, and a permission that another holder was granted counts as withdrawn.
+	Holder string
+
 	granted, withdrawn string
 	saving             sync.Mutex
 }
@@ -35,8 +41,11 @@ func (p *Permission) wasWithdrawn() bool {
 	if p == nil {
 		return false
 	}
-	_, err := os.Stat(p.withdrawn)
-	return !errors.Is(err, fs.ErrNotExist)
+	if _, err := os.Stat(p.withdrawn); !errors.Is(err, fs.ErrNotExist) {
+		return true
+	}
+	holder, err := os.ReadFile(p.granted) // an empty one is anyone's
+	return err != nil && !errors.Is(err, fs.ErrNotExist) || len(holder) > 0 && string(holder) != p.Holder
 }
 
 // lastRun is the latest time on the wall at which it was given, or the zero time.
@@ -76,31 +85,46 @@ func (p *Permission) save(granted func() bool, now func() (time.Time, bool)) err
 }
 
 func (p *Permission) write(granted bool, now func() (time.Time, bool)) error {
-	folder, from, to := filepath.Dir(p.granted), p.granted, p.withdrawn
 	if granted {
-		from, to = to, from
+		if err := p.grant(now); err != nil {
+			return err
+		}
+	} else if err := os.Rename(p.granted, p.withdrawn); errors.Is(err, fs.ErrNotExist) {
+		return nil // it is withdrawn already, or it never had it
+	} else if err != nil {
+		return err
 	}
+	folder, err := os.Open(filepath.Dir(p.granted)) // the rename must outlast a power cut
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
+
+func (p *Permission) grant(now func() (time.Time, bool)) error {
 	reached := p.lastRun()
 	if at, set := now(); set {
 		reached = trigger.Reached(reached, at)
 	} else if reached.IsZero() {
 		reached = time.Unix(0, 0)
 	}
-	err := os.Rename(from, to)
-	if absent := errors.Is(err, fs.ErrNotExist); absent && !granted {
-		return nil // it is withdrawn already, or it never had it
-	} else if absent {
-		err = errors.Join(os.MkdirAll(folder, 0o750), os.WriteFile(to, nil, 0o640))
+	var err error
+	if p.isHolderOf(p.withdrawn) {
+		err = os.Rename(p.withdrawn, p.granted)
+	} else if !p.isHolderOf(p.granted) {
+		err = errors.Join(os.MkdirAll(filepath.Dir(p.granted), 0o750), renameio.WriteFile(p.granted, []byte(p.Holder), 0o640, renameio.WithTempDir(filepath.Dir(p.granted))))
 	}
 	if err != nil {
 		return err
 	}
-	if granted {
-		_ = os.Chtimes(to, reached, reached) // it only guards against a clock that goes back
-	}
-	opened, err := os.Open(folder) // the rename must outlast a power cut
-	if err != nil {
+	_ = os.Chtimes(p.granted, reached, reached) // it only guards against a clock that goes back
+	if err := os.Remove(p.withdrawn); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return errors.Join(opened.Sync(), opened.Close())
+	return nil
+}
+
+func (p *Permission) isHolderOf(path string) bool {
+	holder, err := os.ReadFile(path)
+	return err == nil && string(holder) == p.Holder
 }

@@ -23,6 +23,9 @@ import (
 	"s1edge/runtime/trigger"
 )
 
+// byCommandLine is what starts the task of RunOnce.
+const byCommandLine = "command_line"
+
 // idlePeriod is how soon a device that is plugged in again is noticed.
 const idlePeriod = 200 * time.Millisecond
 
@@ -75,15 +78,15 @@ type Supervisor struct {
 	targets     []stop.Target
 	shadow      bool // it has none, whatever its devices are doing
 	// shutDown stops the robot once lifetime is done. Twice would also end the steps that follow the stop.
-	shutDown func()
-
-	polling     sync.Mutex // guards these three, and is taken before mu
-	withdrawing sync.Mutex
+	shutDown    func()
 	closed      context.Context // is done once Serve or RunOnce has returned
 	markClosed  context.CancelFunc
-	timers      []*trigger.Timer
-	now         time.Time // the time of day at the last poll
-	clockSet    bool
+	withdrawing sync.Mutex
+
+	polling  sync.Mutex // guards these three, and is taken before mu
+	timers   []*trigger.Timer
+	now      time.Time // the time of day at the last poll
+	clockSet bool
 
 	mu             sync.Mutex // never held while waiting
 	status         Status
@@ -91,6 +94,7 @@ type Supervisor struct {
 	changed        chan struct{}
 	job            *job // nil between runs
 	halted         bool // the job's stop has begun, and the state has yet to follow
+	remembering    bool // a person's correction of memory is being saved
 	stops          int  // counts them, so that a reset cannot undo a later one
 	stopping       func() stop.Report
 	named          namedStop
@@ -159,7 +163,7 @@ func (s *Supervisor) RunOnce(ctx context.Context, task env.Task) loop.Outcome {
 	defer s.open(ctx)()
 	var j *job
 	s.update(func() {
-		switch j = s.newJob(task, "command_line"); s.status.State {
+		switch j = s.newJob(task, byCommandLine); s.status.State {
 		case Stopped: // before it could start
 			j.run.Stop(ending.Cause{Reason: s.status.Reason, Detail: s.status.Detail})
 		case Offline: // where a stop is not latched

@@ -90,7 +90,7 @@ func (s *Supervisor) watch() {
 	u := s.config.Unattended
 	s.mu.Lock()
 	auto := s.status.Auto
-	live := s.retry != nil || s.job != nil && s.job.retry.left > 0 && s.halted || slices.ContainsFunc(s.targets, stop.Target.Kept)
+	live := s.retry != nil || s.job != nil && s.job.retry.left > 0 && s.halted || s.keepsAny()
 	s.mu.Unlock()
 	if live && u.Interlocks != nil {
 		s.require(func() error { return cmp.Or(u.Interlocks.Check(), s.checkHeartbeat()) }, ending.Interlock)
