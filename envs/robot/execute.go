@@ -3,6 +3,7 @@ package robot
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"s1edge/envs/robot/internal/formula"
 	"s1edge/envs/robot/internal/robotfile"
@@ -32,17 +33,25 @@ func (r *Robot) Recheck(ctx context.Context, call action.Call) (env.Execute, err
 	return nil, env.Unmet(fmt.Sprintf("there is no action %q", call.Action))
 }
 
+// saveDeadline is how long a pick may wait for the disk. An arm that seems to have hung is one that people walk up to.
+const saveDeadline = 5 * time.Second
+
 // execute carries out a call that has passed its recheck.
 func (r *Robot) execute(permit context.Context, a *robotfile.CompiledAction, call action.Call) (result env.Result, err error) {
-	perform := func() (changes action.Fields, err error) {
+	if !a.Remembers() {
+		result, _, err = r.perform(permit, a, call)
+		return result, err
+	}
+	stalled := ending.Because(ending.EnvironmentError, "memory could not be saved within %s, so %s was not started; check the disk", saveDeadline, call)
+	saving := time.AfterFunc(saveDeadline, func() { r.devices.Readings.Raise(stalled) })
+	defer saving.Stop()
+	err = r.memory.Change(permit, call.String()+" was interrupted", func() (changes action.Fields, err error) {
+		if !saving.Stop() {
+			return nil, stalled
+		}
 		result, changes, err = r.perform(permit, a, call)
 		return changes, err
-	}
-	if a.Remembers() {
-		err = r.memory.Change(permit, call.String()+" was interrupted", perform)
-	} else {
-		_, err = perform()
-	}
+	})
 	return result, err
 }
 

@@ -1,7 +1,9 @@
 package robot
 
 import (
+	"context"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -9,6 +11,7 @@ import (
 	"s1edge/drivers/driver"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
+	"s1edge/runtime/loop"
 )
 
 // delayRange has the cart say, as it connects, that its range has yet to come.
@@ -36,7 +39,7 @@ func TestTheStartWaitsOnlyForAReadingThatTheRunNeeds(t *testing.T) {
 			if took := time.Since(began); err != nil || took != want*time.Millisecond || strings.Join(said, "|") != wantSaid {
 				r.Errorf("%s\nbegan after %s with %v, having said %q", file, took, err, said)
 			}
-			r.wantTold(map[bool][]string{true: {"0s stop"}}[want > 0]...) // it may be as a crash left it
+			r.wantTold()
 		})
 	}
 }
@@ -47,8 +50,47 @@ func TestTheWaitEndsAtMaxAge(t *testing.T) {
 	withRig(t, guarded, func(r rig) {
 		r.delayRange()
 		r.wantEnding(ending.Interlock, "cart.range is unknown: it is warming up")
-		r.wantTold("0s stop", "200ms stop")
+		r.wantTold("200ms stop")
 	})
+}
+
+func TestAnInterlockThatFailsForAnInstantEndsTheWait(t *testing.T) {
+	withRig(t, strings.Replace(guarded, "> 5}", "> 5, free: not cart.bumped}", 1), func(r rig) {
+		r.delayRange()
+		r.at(30, func() { r.cart.blip("bumped", driver.Flag(true)) })
+		r.at(45, func() { r.cart.set("range", driver.Number(100)) })
+		r.wantEnding(ending.Interlock, "interlock free")
+		r.wantTold("40ms stop")
+	})
+}
+
+func TestALostHeartbeatEndsTheWait(t *testing.T) {
+	withRig(t, guarded, func(r rig) {
+		r.delayRange()
+		began := time.Now()
+		end := loop.New(loop.Config{Env: r.Robot, Model: r.file.Rules(env.Task{}), Heartbeat: func() error {
+			return map[bool]error{true: ending.Because(ending.SupervisorLost, "gone")}[time.Since(began) > 50*time.Millisecond]
+		}}).Run(r.Context()).End
+		if r.wantTold("60ms stop"); end.Reason != ending.SupervisorLost {
+			r.Errorf("%+v", end)
+		}
+	})
+}
+
+func TestADeviceInDoubtDoesNotWaitForAnothersChecks(t *testing.T) {
+	for name, absent := range map[string]error{"that has passed its own": nil, "that has failed its own": errors.New("garbled")} {
+		t.Run(name, func(t *testing.T) {
+			withTwoCarts(t, goOnce, func(r rig, other *cart) {
+				r.cart.absent = absent
+				other.beforeConnect = func(context.Context) error { time.Sleep(25 * time.Second); return errors.New("no reply") }
+				r.wantEnding(ending.DeviceError, "")
+				r.wantTold("300ms stop", "25s stop")
+				if !slices.Equal(other.told, []string{"25s stop"}) {
+					r.Errorf("the one that was being checked was told %q", other.told)
+				}
+			})
+		})
+	}
 }
 
 func TestALostDeviceEndsTheWaitAndLeavesNoReadingStanding(t *testing.T) {
@@ -56,7 +98,7 @@ func TestALostDeviceEndsTheWaitAndLeavesNoReadingStanding(t *testing.T) {
 		r.delayRange()
 		r.at(30, func() { r.cart.lost <- errors.New("unplugged") })
 		r.wantEnding(ending.DeviceError, "unplugged")
-		r.wantTold("0s stop", "40ms stop")
+		r.wantTold("40ms stop")
 		for _, shown := range r.Readings().Readings {
 			if !strings.Contains(shown.Why, "its device is lost") {
 				r.Errorf("after the loss: %+v", shown)

@@ -40,7 +40,7 @@ func (r *Robot) Manual() Manual { return Manual{r, stop.NewLatch(r.Safety().Targ
 
 // Stop holds what has torque, and leaves limp what is limp.
 func (m Manual) Stop(cause ending.Cause) stop.Report {
-	m.latch.Trip(cause)
+	m.latch.Stop(cause)
 	return m.latch.Keep(m.latch.Wait(), nil) // a call may have ended since the first stop
 }
 

@@ -5,8 +5,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"s1edge/drivers/driver"
 	"s1edge/runtime/action"
@@ -102,6 +104,28 @@ func TestAStopBeforeTheFirstStepLeavesMemorySure(t *testing.T) {
 		if err := r.Begin(r.Context(), env.Task{}); err != nil {
 			r.Error(err)
 		}
+		r.wantTold()
+	})
+}
+
+// stallingPermit holds up the first look at it, which memory takes once it has saved its doubt.
+type stallingPermit struct {
+	context.Context
+	stall func()
+}
+
+func (p stallingPermit) Err() error { p.stall(); return p.Context.Err() }
+
+func TestAPickDoesNotOutlastADiskThatStalls(t *testing.T) {
+	withRig(t, goOnce, func(r rig) {
+		r.observe()
+		execute, err := r.Recheck(r.Context(), action.Call{Action: r.file.contents.Actions[0].Name})
+		if err != nil {
+			r.Fatal(err)
+		}
+		_, err = execute(stallingPermit{r.Context(), sync.OnceFunc(func() { time.Sleep(6 * time.Second) })})
+		r.wantError(err, "memory could not be saved within 5s")
+		r.wantError(r.Safety().Interlocks.Check(), "memory could not be saved within 5s")
 		r.wantTold()
 	})
 }

@@ -223,6 +223,25 @@ func newRig(t *testing.T, path, text, stateDir string) rig {
 	return rig{r, t, c, file}
 }
 
+// withTwoCarts is withRig, with a second device named other.
+func withTwoCarts(t *testing.T, text string, test func(r rig, other *cart)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		first, other := newCart(), newCart()
+		second := other.driver()
+		second.Name = "second"
+		file, err := load("r.yaml", func(string) ([]byte, error) {
+			return []byte("devices: {cart: {driver: fake}, other: {driver: second}}\n" + text), nil
+		}, []driver.Driver{first.driver(), second})
+		if err != nil {
+			t.Fatal(err)
+		}
+		r := New(file, Options{})
+		t.Cleanup(r.Close)
+		test(rig{r, t, first, file}, other)
+	})
+}
+
 // at changes something at a time in milliseconds.
 func (r rig) at(ms time.Duration, change func()) { time.AfterFunc(ms*time.Millisecond, change) }
 

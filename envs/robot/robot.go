@@ -1,6 +1,7 @@
 package robot
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -115,6 +116,14 @@ func (r *Robot) Begin(ctx context.Context, task env.Task) error {
 	r.devices.Rest.Set(false)
 	r.devices.Readings.SetFault(nil)
 	r.done = r.file.Find(task).Done
+	// No monitor can watch the interlocks until each has its readings. One that is known to be false counts all the same.
+	unbreached, breach := context.WithCancelCause(context.Background())
+	defer breach(nil)
+	defer r.devices.Readings.Listen(func() {
+		if err := ending.Catch(r.breached); err != nil {
+			breach(err)
+		}
+	})()
 	err := r.devices.Connect(ctx) // even if the run cannot start, for the sake of its stop
 	if why := r.memory.Unsure(); why != "" {
 		return ending.Because(ending.MemoryUnsure, "memory is unsure: %s", why)
@@ -124,26 +133,23 @@ func (r *Robot) Begin(ctx context.Context, task env.Task) error {
 	if err := r.devices.OpenSockets(); err != nil {
 		return err
 	}
-	return r.awaitFirstReadings(ctx)
+	return r.awaitFirstReadings(ctx, unbreached)
 }
 
 // awaitFirstReadings holds the start while a reading that the run cannot do
 // without has yet to come. A sensor that works sends one within its max_age.
 // After that the run goes on, to meet it as it does any unknown value.
-func (r *Robot) awaitFirstReadings(ctx context.Context) error {
+func (r *Robot) awaitFirstReadings(ctx, unbreached context.Context) error {
 	const period = 20 * time.Millisecond
 	began, said := time.Now(), map[string]bool{}
 	for {
 		now := r.view()
-		if now.Readings.Fault != nil {
-			return now.Readings.Fault
+		if err := cmp.Or(context.Cause(unbreached), now.Readings.Fault); err != nil {
+			return err
 		}
 		awaited := now.Awaited(r.done, time.Since(began))
 		if len(awaited) == 0 {
 			return nil
-		}
-		if len(said) == 0 {
-			r.devices.StopInDoubt(ctx)
 		}
 		for _, what := range awaited {
 			if !said[what] {

@@ -123,7 +123,7 @@ type site struct {
 	*testing.T
 	*supervise.Supervisor
 	file             *File
-	state            string
+	state, holder    string
 	began            time.Time
 	pump, lamp, gate *relay
 	end              func(cause ending.Reason) // nil while the program is down
@@ -273,6 +273,7 @@ func (s *site) serve() {
 	r := New(s.file, Options{Now: s.now, subscribe: s.subscribe})
 	u := r.Unattended()
 	u.Resume, u.Permission = true, supervise.NewPermission(s.state, "site")
+	u.Permission.Holder = s.holder
 	u.Beat, u.BeatPeriod = func() error { return nil }, time.Second
 	s.Supervisor = supervise.New(supervise.Config{
 		Env: r, Tasks: s.file.Tasks(), Gate: gate.Defaults(), Serve: true, Handoff: true, Idle: r.Idle, Unattended: u,

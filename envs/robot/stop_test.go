@@ -3,7 +3,9 @@ package robot
 import (
 	"context"
 	"errors"
+	"net"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -276,4 +278,54 @@ tasks: {act: {goal: Act., done: false, rules: [do: act]}, rest: {goal: Rest., do
 			r.wantEnding(ending.DeviceError, "had hung has ended")
 		})
 	}
+}
+
+func TestAnOnStopStepThatIsLeftOutIsRecorded(t *testing.T) {
+	withTwoCarts(t, goOnce+"on_stop: [other.buzz]\n", func(r rig, other *cart) {
+		other.absent = errors.New("absent")
+		if stopped := r.wantEnding(ending.DeviceError, "absent").Stop; stopped.OnStop != "other: it is not connected" {
+			r.Errorf("the buzzer was told %q, and the record is %+v", other.told, stopped)
+		}
+	})
+}
+
+func TestASecondStopByHandIsSent(t *testing.T) {
+	withRig(t, goOnce, func(r rig) {
+		manual, why := r.Manual(), ending.Because(ending.Operator, "s1edge stop")
+		if err := manual.Watch(); err != nil {
+			r.Fatal(err)
+		}
+		r.unplug()
+		first := manual.Stop(why)
+		r.cart.stops = nil // it is plugged in again
+		if second := manual.Stop(why); first.Confirmed() || !second.Confirmed() {
+			r.Errorf("%+v, and then %+v", first, second)
+		}
+		r.wantTold("5s stop")
+	})
+}
+
+func TestALostLinkThatAPauseMeetsBeforeAnyPollIsAFault(t *testing.T) {
+	withRig(t, once("wait: 1005ms"), func(r rig) {
+		var far net.Conn
+		r.devices.Connections[0].Port = &port.Address{Path: "/dev/cart"}
+		r.devices.Dial = func(string, port.Address) (*port.Port, error) {
+			var near net.Conn
+			near, far = net.Pipe()
+			return port.New("/dev/cart", near), nil
+		}
+		r.cart.stops = append(r.cart.stops, func(ctx context.Context) error {
+			_ = far.Close()
+			_, err := r.cart.host.Port.Write(ctx, []byte("stop"))
+			return err
+		})
+		task, _ := r.file.Task("")
+		began := time.Now()
+		outcome := loop.New(loop.Config{Env: r.Robot, Task: task, Model: r.file.Rules(task), Pause: func() func(context.Context) {
+			return map[bool]func(context.Context){true: func(ctx context.Context) { <-ctx.Done() }}[time.Since(began) > 0]
+		}}).Run(r.Context())
+		if shown := r.Readings().Readings[0]; outcome.End.Reason != ending.DeviceError || !outcome.Stop.Confirmed || !strings.Contains(shown.Why, "lost") {
+			r.Errorf("%+v, with %+v", outcome, shown)
+		}
+	})
 }

@@ -38,15 +38,7 @@ func (r *Robot) Unattended() supervise.Unattended {
 	return u
 }
 
-func (r *Robot) breached() error {
-	now := r.view()
-	for _, interlock := range r.file.Interlocks {
-		if holds, unknown := interlock.Expr.Holds(now.Value); !holds && unknown == nil {
-			return now.CheckInterlocks()
-		}
-	}
-	return nil
-}
+func (r *Robot) breached() error { return r.view().Breached() }
 
 // restingInterlocks are notified beside a run's, and not in their place.
 type restingInterlocks struct {

@@ -159,6 +159,67 @@ func TestAPauseThatIsTooLateForItsTaskEndsAutomaticMode(t *testing.T) {
 	})
 }
 
+func TestAPauseThatIsTooLateForItsTaskStopsWhatIsKept(t *testing.T) {
+	withSite(t, "on_stop: [wait: 1s]\n"+siteTasks+"{every: 10s, task: light}", func(s *site) {
+		s.serve()
+		s.until(10500 * time.Millisecond)
+		s.give(supervise.Command{Command: supervise.Pause})
+		s.until(time.Minute)
+		s.wantState("stopped operator")
+		s.wantLog("10s start light, 10s lamp on, 11s lamp off")
+	})
+}
+
+func TestAPersonsStopDoesNotWaitForAnotherThatIsFailing(t *testing.T) {
+	withSite(t, "on_stop: [wait: 1s, lamp.on, wait: 1900ms]\n"+siteTasks+"{every: 10s, task: light}", func(s *site) {
+		s.serve()
+		s.until(10500 * time.Millisecond)
+		s.with(func() { s.pump.deaf = true })
+		s.pump.host.Fault(errors.New("unplugged"))
+		s.until(12 * time.Second)
+		stoppers["operator"](s)
+		s.until(30 * time.Second)
+		s.with(func() { s.pump.deaf = false })
+		s.wantLog("10s start light, 10s lamp on, 10s lamp off, 11s lamp on, 12s lamp off")
+	})
+}
+
+func TestTheTraceDoesNotSayKeptOfWhatWasStopped(t *testing.T) {
+	withSite(t, "on_stop: [wait: 1s]\n"+siteTasks+"{every: 10s, task: light}", func(s *site) {
+		var lamp trace.DeviceStop
+		s.ended = func(outcome loop.Outcome) { s.with(func() { lamp = outcome.Stop.Devices[1] }) }
+		s.serve()
+		s.until(10510 * time.Millisecond)
+		s.blipGate()
+		s.until(15 * time.Second)
+		if s.wantState("stopped interlock"); lamp.Outcome != trace.Confirmed {
+			t.Errorf("%+v", lamp)
+		}
+	})
+}
+
+func TestAnotherRobotOfTheSameNameDoesNotUndoAStop(t *testing.T) {
+	withSite(t, siteTasks+"{every: 1h, task: water}", func(s *site) {
+		serve := func(holder, want string) {
+			s.holder = holder
+			s.serve()
+			s.wantState(want)
+		}
+		serve("", "idle auto")
+		s.end(ending.Signal)
+		serve("north.yaml", "idle auto") // an empty permission is anyone's
+		s.give(giveStop)
+		s.end(ending.Signal)
+		serve("south.yaml", "stopped auto_withdrawn")
+		s.give(giveReset)
+		s.give(autoOn)
+		s.end(ending.Signal)
+		serve("south.yaml", "idle auto")
+		s.end(ending.Signal)
+		serve("north.yaml", "stopped auto_withdrawn")
+	})
+}
+
 func TestAGateThatOpensBetweenTasksEndsAutomaticMode(t *testing.T) {
 	withSite(t, siteTasks+"{every: 10s, task: light}", func(s *site) {
 		s.serve()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"s1edge/runtime/action"
@@ -14,7 +13,6 @@ import (
 	"s1edge/runtime/internal/prompt"
 	"s1edge/runtime/model"
 	"s1edge/runtime/model/rules"
-	"s1edge/runtime/stop"
 	"s1edge/runtime/trace"
 )
 
@@ -113,30 +111,6 @@ func (r *Run) guardStop(answers model.Answers) (ending.Cause, bool) {
 
 // keepPeriod lets a model go unasked for two minutes at most. Ollama unloads one after five.
 const keepPeriod = time.Minute
-
-// awaitModel waits for the first load. If that takes a while, a device that a crash may have left acting is stopped meanwhile.
-func (r *Run) awaitModel(loaded <-chan error) error {
-	const patience = 200 * time.Millisecond
-	var stops sync.WaitGroup
-	defer stops.Wait() // so that none meets a device that is live
-	ready := make(chan struct{})
-	defer close(ready)
-	for _, target := range r.safety.Targets {
-		stops.Go(func() {
-			select {
-			case <-time.After(patience):
-				if doubt, _ := target.State.Get(); doubt != nil {
-					_ = stop.Attempt(r.latch.Armed(), target) // if it fails, it stays in doubt
-				}
-			case <-ready:
-			}
-		})
-	}
-	if err := <-loaded; err != nil {
-		return err
-	}
-	return r.checkSight()
-}
 
 // loadModel returns when the model is ready for a decision. Nothing is live meanwhile.
 func (r *Run) loadModel() error { return r.prepareModel(r.sayWaiting) }

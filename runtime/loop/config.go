@@ -43,9 +43,8 @@ type Config struct {
 	WatchImage func(digest string, jpeg []byte)
 	// Watch, if set, is told of each record and its line. It must not block.
 	Watch func(record trace.Record, line []byte)
-	// Heartbeat, if set, is called by the interlock monitor every 20 ms, from
-	// before any device is live until the run is over. It must not block. An
-	// error from it stops the robot.
+	// Heartbeat, if set, is called by the interlock monitor every 20 ms, for the
+	// whole of the run. It must not block. An error from it stops the robot.
 	Heartbeat func() error
 	// Stopping, if set, is told as each stop begins. final is false for one that
 	// waits for a person. It must not block.

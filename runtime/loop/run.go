@@ -26,15 +26,16 @@ const noModel = "none: the operator chooses"
 
 // A Run is one attempt at one task.
 type Run struct {
-	config     Config
-	about      env.Description
-	safety     env.Safety
-	latch      *stop.Latch
-	gate       *gate.Gate
-	recorder   recorder
-	endMonitor func()
-	aborted    atomic.Pointer[ending.Cause]
-	modelUsed  atomic.Bool // since keepModelLoaded last looked
+	config    Config
+	about     env.Description
+	safety    env.Safety
+	latch     *stop.Latch
+	gate      *gate.Gate
+	recorder  recorder
+	aborted   atomic.Pointer[ending.Cause]
+	modelUsed atomic.Bool // since keepModelLoaded last looked
+
+	endMonitor, endStopInDoubt func()
 
 	filter   *filter.Filter // nil if it is off
 	output   string         // the last action's, if it was long
@@ -106,15 +107,14 @@ func (r *Run) Run(ctx context.Context) Outcome {
 		r.latch.Trip(ending.Because(ending.Timeout, "the run reached its time limit of %s", r.config.Limits.Time))
 	})
 	defer limit.Stop()
+	r.endMonitor, r.endStopInDoubt = stop.Monitor(r.latch, nil, r.config.Heartbeat), r.stopInDoubt()
 	// The stop and what follows it do not wait for the loop to notice.
 	ended, unwound := make(chan Outcome, 1), make(chan struct{})
 	go func() { ended <- r.followStop(unwound) }()
 	r.latch.Trip(ending.Of(ending.Catch(r.work), ending.InternalError))
 	close(unwound)
 	outcome := <-ended
-	if r.endMonitor != nil {
-		r.endMonitor()
-	}
+	r.endMonitor()
 	return outcome
 }
 
@@ -123,20 +123,11 @@ func (r *Run) work() error {
 	if err := r.recorder.record(r.header()); err != nil {
 		return err
 	}
-	loaded := make(chan error, 1)
-	go func() { // while the devices connect
-		loaded <- r.loadModel()
-		r.keepModelLoaded()
-	}()
-	if _, err := fetch(r, valueless(r.begin)); err != nil {
+	if err := r.start(); err != nil {
 		return err
 	}
-	r.endMonitor = stop.Monitor(r.latch, r.safety.Interlocks, r.config.Heartbeat)
 	if r.config.Hand != nil {
 		return r.byHand()
-	}
-	if err := r.awaitModel(loaded); err != nil {
-		return err
 	}
 	if err := r.enable(); err != nil {
 		return err
@@ -146,23 +137,6 @@ func (r *Run) work() error {
 			return err
 		}
 	}
-}
-
-func (r *Run) begin(ctx context.Context) error {
-	return r.config.Env.Begin(env.OnWaiting(ctx, r.sayWaiting), r.config.Task)
-}
-
-// sayWaiting records what holds up the start, in words that follow "waiting
-// for". It may be called from any goroutine.
-func (r *Run) sayWaiting(what string) {
-	if err := r.recorder.recordWhile(r.latch.Armed(), &trace.Waiting{For: what}); err != nil {
-		r.latch.Trip(ending.Of(err, ending.TraceError))
-	}
-}
-
-func (r *Run) enable() error {
-	_, err := actuate(r, valueless(r.config.Env.Enable))
-	return err
 }
 
 // fail starts the stop at once, ahead of any record of why, and returns the
@@ -202,13 +176,12 @@ func (r *Run) header() *trace.Header {
 // followStop waits for the latch to trip, sees the stop through, and ends the run.
 func (r *Run) followStop(unwound <-chan struct{}) (outcome Outcome) {
 	r.config.Stopping(r.latch.Cause(), true)
-	defer stop.Monitor(r.latch, nil, r.config.Heartbeat)() // a freeze must be caught even if the run never began
 	var failure string
 	report := r.latch.Keep(r.latch.Wait(), func() {
 		failure = r.afterStop(r.latch.AfterStop())
 		<-unwound // the action that was in flight may have the last word with its device
 	})
-	if r.latch.AfterStop().Err() != nil { // a person has stopped it again
+	if r.latch.AfterStop().Err() != nil || r.latch.Overruled() != nil { // it has been stopped again
 		report = r.latch.Keep(r.latch.Wait(), nil)
 	}
 	record := trace.StopOf(report)

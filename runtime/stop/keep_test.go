@@ -52,3 +52,25 @@ func TestOnlyACompletedTaskSparesWhatIsKept(t *testing.T) {
 		})
 	}
 }
+
+func TestAPersonsStopReachesEveryDeviceWhileAnOverruledKeepIsFailing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var buzzerStops atomic.Int32
+		latch := stop.NewLatch([]stop.Target{
+			{Stop: func(context.Context) error { return open() }, KeptUntil: func() time.Time { return time.Now().Add(time.Hour) }},
+			{Stop: func(context.Context) error { buzzerStops.Add(1); return nil }},
+		})
+		latch.SpareKept()
+		latch.Trip(ending.Because(ending.GoalReached, "done"))
+		latch.Wait()
+		for want, trip := range []func(ending.Cause){latch.Trip, latch.Stop} {
+			trip(signal)
+			if time.Sleep(50 * time.Millisecond); int(buzzerStops.Load()) != want+2 {
+				t.Errorf("%d stops, not %d", buzzerStops.Load(), want+2)
+			}
+		}
+		if latch.Stop(signal); latch.Wait().Confirmed() || buzzerStops.Load() != 3 {
+			t.Errorf("%+v after %d stops", latch.Wait(), buzzerStops.Load())
+		}
+	})
+}

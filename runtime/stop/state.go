@@ -8,8 +8,12 @@ import (
 	"sync"
 )
 
-// ErrPending is the doubt about a device that may be acting, while no stop has failed on it.
-var ErrPending = errors.New("it has not confirmed a stop yet")
+var (
+	// ErrPending is the doubt about a device that may be acting, while no stop has failed on it.
+	ErrPending = errors.New("it has not confirmed a stop yet")
+	// ErrUnchecked is why a device is offline while it has neither passed its checks nor failed them.
+	ErrUnchecked = errors.New("it is not connected")
+)
 
 // A State is the one record of whether a device is known to be stopped. Taking a
 // latch's permit puts that in doubt, and only a stop that is confirmed ends the

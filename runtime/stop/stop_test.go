@@ -280,3 +280,17 @@ func TestATripDuringAHoldWaitsItsTurnAtTheDevice(t *testing.T) {
 		latch.Wait()
 	})
 }
+
+func TestAStopDuringAHoldThatIsFailingEndsWithIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		latch, began := stop.NewLatch([]stop.Target{target("deaf", func(context.Context) error { return open() })}), time.Now()
+		time.AfterFunc(time.Second, func() { latch.Stop(signal) })
+		latch.Hold(operator)
+		if report := latch.Wait(); report.Cause != signal || report.Confirmed() || time.Since(began) != stop.Patience {
+			t.Errorf("%+v after %s", report, time.Since(began))
+		}
+		if report, _ := latch.Hold(operator); report.Cause != signal || latch.Wait().Cause != signal {
+			t.Errorf("a hold took the place of the first cause: %+v", report)
+		}
+	})
+}

@@ -79,6 +79,7 @@ func (set *Set) AfterStop(ctx context.Context, steps []robotfile.Step, now func(
 		var c *Connection
 		if step.Device != nil {
 			if c = set.connectionTo(step.Device); c.usable() == nil {
+				failures = append(failures, c.fault(errNotConnected))
 				continue
 			}
 		}

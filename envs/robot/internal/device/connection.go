@@ -55,7 +55,7 @@ const NoStopSent = "no stop was sent"
 var (
 	errUnwatched    = errors.New("its driver has stopped watching it")
 	errClosed       = errors.New("it has been closed")
-	errNotConnected = errors.New("it is not connected")
+	errNotConnected = stop.ErrUnchecked
 )
 
 // session returns the session in use if that will do, and otherwise a new one.
@@ -167,7 +167,7 @@ func (c *Connection) forget(s *session, sample driver.Sample) {
 
 // Connect opens the device and watches it, unless that is so already.
 func (c *Connection) Connect(ctx context.Context) error {
-	c.dropEndedProgram(ctx)
+	c.dropGonePort(ctx) // a program's too, which a stop never starts again: the new one could not say what has become of the old one's work
 	s, err := c.session(ctx, func(s *session) bool { return s.connected.Load() && !s.faulted.Load() })
 	if err != nil || s.connected.Load() {
 		return c.fault(err)
@@ -182,12 +182,18 @@ func (c *Connection) Connect(ctx context.Context) error {
 	}
 	s.connected.Store(true)
 	go func() {
-		err := cmp.Or(s.catch(func(d driver.Device) error { return d.Watch(s.ctx) }), errUnwatched)
+		c.lose(s, cmp.Or(s.catch(func(d driver.Device) error { return d.Watch(s.ctx) }), errUnwatched))
+	}()
+	return nil
+}
+
+// lose ends the watch on a session's device. That happens once, whether Watch or a stop meets the loss first.
+func (c *Connection) lose(s *session, err error) {
+	s.losing.Do(func() {
 		s.unwatched.Store(true)
 		c.raise(s, err, true)
 		c.forget(s, driver.Sample{Unknown: "its device is lost"}) // after the fault, which is the cause
-	}()
-	return nil
+	})
 }
 
 // usable returns the session if it may be told anything but a stop.

@@ -20,10 +20,10 @@ type dialling struct {
 // openPort opens the port if there is none, or it has gone. That can hang in the
 // kernel, so it holds no lock meanwhile, and does not wait past ctx.
 func (c *Connection) openPort(ctx context.Context) error {
-	c.mu.Lock()
-	if c.port != nil && c.port.Gone() && c.Port.Command == nil && ctx.Err() == nil {
-		c.drop(true)
+	if c.Port != nil && c.Port.Command == nil {
+		c.dropGonePort(ctx)
 	}
+	c.mu.Lock()
 	if c.Port == nil || c.port != nil || c.closed || ctx.Err() != nil {
 		c.mu.Unlock()
 		return nil
@@ -44,12 +44,21 @@ func (c *Connection) openPort(ctx context.Context) error {
 	}
 }
 
-// dropEndedProgram lets a Connect start a device's program again. A stop never does,
-// since the new one could not say what has become of the old one's work.
-func (c *Connection) dropEndedProgram(ctx context.Context) {
+// dropGonePort lets a port that has gone be opened again. The loss is raised first, since a session
+// that has been dropped is not heard.
+func (c *Connection) dropGonePort(ctx context.Context) {
+	c.mu.Lock()
+	gone, s := c.port, c.current
+	c.mu.Unlock()
+	if gone == nil || !gone.Gone() || ctx.Err() != nil {
+		return
+	}
+	if s != nil && s.connected.Load() {
+		c.lose(s, fmt.Errorf("%s: %w; check its connection", gone.Path(), port.ErrGone))
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.port != nil && c.port.Gone() && c.Port.Command != nil && ctx.Err() == nil {
+	if c.port == gone && ctx.Err() == nil {
 		c.drop(true)
 	}
 }

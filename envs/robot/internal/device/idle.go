@@ -81,8 +81,3 @@ func (c *Connection) stopIf(ctx context.Context, anyway bool) error {
 	}
 	return nil
 }
-
-// StopInDoubt stops each device that a crash may have left acting. One that does not confirm stays in doubt.
-func (set *Set) StopInDoubt(ctx context.Context) {
-	_ = set.Each(func(c *Connection) error { return c.stopIf(ctx, false) })
-}

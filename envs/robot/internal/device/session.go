@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -32,8 +33,9 @@ type session struct {
 	camera    driver.Camera   // likewise
 	ctx       context.Context
 	retire    context.CancelFunc
+	losing    sync.Once
 	connected atomic.Bool // otherwise it is there only to send a stop
-	unwatched atomic.Bool // its Watch has ended
+	unwatched atomic.Bool // its device is lost
 	faulted   atomic.Bool // the next run must connect afresh
 	broken    atomic.Bool // it has panicked or hung
 	raised    atomic.Bool // it has reported a fault

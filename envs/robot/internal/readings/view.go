@@ -122,9 +122,26 @@ func (v *View) CheckInterlocks() error {
 		return v.Readings.Fault
 	}
 	for _, interlock := range v.file.Interlocks {
-		if err := interlock.Expr.Require(v.Value); err != nil {
-			return ending.Because(ending.Interlock, "interlock %s: %v%s", interlock.Name, err, v.Advice(interlock.Expr))
+		if err := v.require(interlock); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+// Breached returns the first interlock that is known not to hold.
+func (v *View) Breached() error {
+	for _, interlock := range v.file.Interlocks {
+		if holds, unknown := interlock.Expr.Holds(v.Value); !holds && unknown == nil {
+			return v.require(interlock)
+		}
+	}
+	return nil
+}
+
+func (v *View) require(interlock robotfile.Named) error {
+	if err := interlock.Expr.Require(v.Value); err != nil {
+		return ending.Because(ending.Interlock, "interlock %s: %v%s", interlock.Name, err, v.Advice(interlock.Expr))
 	}
 	return nil
 }

@@ -38,9 +38,10 @@ type virtualRun struct {
 	openSocket  func(string, *policy.Socket) error // nil without a policy
 	stopRobot   func(ending.Cause)
 	cancel      context.CancelCauseFunc
-	enabledAt   time.Time      // when a run last made the devices live
-	haltedAt    time.Time      // when its stop began; zero before that
-	killed      sync.WaitGroup // of processes that were killed
+	starting    context.Context // Begin's, until the devices are made live; the latch ends it
+	enabledAt   time.Time       // when a run last made the devices live
+	haltedAt    time.Time       // when its stop began; zero before that
+	killed      sync.WaitGroup  // of processes that were killed
 
 	begun    bool             // every device has connected, so the interlocks are being watched
 	onBegun  []func()         // what waits for that
@@ -276,7 +277,7 @@ func (w watchedRobot) tell(do func(*virtualRun)) {
 }
 
 func (w watchedRobot) Begin(ctx context.Context, task env.Task) error {
-	w.tell(func(s *virtualRun) { s.haltedAt = time.Time{} })
+	w.tell(func(s *virtualRun) { s.haltedAt, s.starting = time.Time{}, ctx })
 	err := w.Robot.Begin(ctx, task)
 	defer w.run.lock()()
 	w.run.begun = true
@@ -288,7 +289,7 @@ func (w watchedRobot) Begin(ctx context.Context, task env.Task) error {
 }
 
 func (w watchedRobot) Enable(ctx context.Context) error {
-	w.tell(func(s *virtualRun) { s.enabledAt, s.haltedAt = time.Now(), time.Time{} })
+	w.tell(func(s *virtualRun) { s.enabledAt, s.haltedAt, s.starting = time.Now(), time.Time{}, nil })
 	return w.Robot.Enable(ctx)
 }
 
@@ -297,6 +298,9 @@ func (w watchedRobot) Safety() env.Safety {
 	for i, target := range safety.Targets {
 		safety.Targets[i].Stop = func(ctx context.Context) error {
 			w.tell(func(s *virtualRun) {
+				if s.starting != nil && s.starting.Err() == nil { // a slow start stops what is in doubt, and goes on
+					return
+				}
 				if s.beginStop("the runtime began it"); s.haltedAt.IsZero() {
 					s.haltedAt = time.Now()
 				}
