@@ -3,6 +3,7 @@ package stop
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -77,38 +78,61 @@ func (r Report) Confirmed() bool {
 
 // All stops every target at once, so that none waits on another. It takes no
 // context, because nothing may cancel a stop.
-func All(cause ending.Cause, targets []Target) Report {
-	return keepStopped(Report{Cause: cause}, targets, beginAll(targets), nil)
-}
+func All(cause ending.Cause, targets []Target) Report { return beginAll(cause, targets)() }
 
-func beginAll(targets []Target) (first []attempt) {
-	for _, target := range targets {
-		first = append(first, begin(context.Background(), target))
+// beginAll starts a stop, and returns what sees it through.
+func beginAll(cause ending.Cause, targets []Target) (finish func() Report) {
+	first := map[int]attempt{}
+	for i, target := range targets {
+		first[i] = begin(context.Background(), target)
 	}
-	return first
+	return func() Report { return keepStopped(Report{Cause: cause}, targets, first, nil) }
 }
 
-// keepStopped sees through the first attempts, one for each target or none. Until all have ended, and meanwhile has
-// returned, it also stops again each that is put in doubt after it has confirmed.
-func keepStopped(report Report, targets []Target, first []attempt, meanwhile func()) Report {
-	outcomes, busy := make([]Outcome, len(targets)), map[int]bool{}
+// carryOn follows a stop that another has joined, and gives what has not confirmed the rest of that one's patience.
+func carryOn(report Report, targets []Target, joined time.Time) Report {
+	first := map[int]attempt{}
+	for i, outcome := range report.Devices {
+		if !outcome.Confirmed() {
+			first[i] = attempt{joined, begin(context.Background(), targets[i]).wait}
+		}
+	}
+	return keepStopped(report, targets, first, nil)
+}
+
+// keepStopped sees through the first attempts, which are by target, and runs meanwhile, which may be nil.
+// Until all that has ended, it also stops again each target that is put in doubt after it has confirmed,
+// and goes on trying each that it has given up on.
+func keepStopped(report Report, targets []Target, first map[int]attempt, meanwhile func()) Report {
+	outcomes := make([]Outcome, len(targets))
+	busy := map[int]bool{} // with whether the others are tried for as long
 	ended := make(chan int)
-	start := func(i int, work func()) {
-		busy[i] = true
+	start := func(i int, prolongs bool, work func()) {
+		busy[i] = prolongs
 		go func() { work(); ended <- i }()
 	}
-	stop := func(i int, first attempt) { start(i, func() { outcomes[i] = stopWithRetries(targets[i], first) }) }
+	stop := func(i int, first attempt) {
+		start(i, true, func() { outcomes[i] = stopWithRetries(targets[i], first) })
+	}
 	copy(outcomes, report.Devices)
 	for i, first := range first {
 		stop(i, first)
 	}
 	if meanwhile != nil {
-		start(-1, meanwhile)
+		start(-1, true, meanwhile)
 	}
-	for {
+	for paused := false; ; {
+		prolonged := slices.Contains(slices.Collect(maps.Values(busy)), true)
 		for i, target := range targets {
-			if doubt, _ := target.State.Get(); !busy[i] && doubt != nil && outcomes[i].Confirmed() {
+			doubt, _ := target.State.Get()
+			switch _, isBusy := busy[i]; {
+			case isBusy:
+			case outcomes[i].Confirmed() && doubt != nil:
 				stop(i, begin(context.Background(), target))
+			case !outcomes[i].Confirmed() && prolonged && paused:
+				start(i, false, func() {
+					outcomes[i].Attempts, outcomes[i].Err = outcomes[i].Attempts+1, Attempt(context.Background(), target)
+				})
 			}
 		}
 		if len(busy) == 0 {
@@ -117,20 +141,9 @@ func keepStopped(report Report, targets []Target, first []attempt, meanwhile fun
 		select {
 		case i := <-ended:
 			delete(busy, i)
+			paused = false
 		case <-time.After(retryPause):
-			var longestBoot time.Duration // of those that are still being tried
-			for i, target := range targets {
-				if busy[i] {
-					longestBoot = max(longestBoot, target.Boot)
-				}
-			}
-			for i, target := range targets {
-				if (busy[-1] || target.Boot < longestBoot) && !busy[i] && !outcomes[i].Confirmed() { // it may come back while there is still time
-					start(i, func() {
-						outcomes[i].Attempts, outcomes[i].Err = outcomes[i].Attempts+1, Attempt(context.Background(), target)
-					})
-				}
-			}
+			paused = true
 		}
 	}
 }

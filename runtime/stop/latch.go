@@ -150,11 +150,12 @@ func (l *Latch) trip(cause ending.Cause, byPerson bool) {
 func (l *Latch) beginRound(cause ending.Cause) {
 	last, next := l.latest, &round{ended: make(chan struct{})}
 	if l.latest = next; last != nil && !last.hasEnded() {
-		go func() { next.end(l.Keep(Report{cause, last.wait().Devices}, nil)) }()
+		joined := time.Now()
+		go func() { next.end(carryOn(Report{cause, last.wait().Devices}, l.targets, joined)) }()
 		return
 	}
-	first := beginAll(l.targets)
-	go func() { next.end(keepStopped(Report{Cause: cause}, l.targets, first, nil)) }()
+	finish := beginAll(cause, l.targets)
+	go func() { next.end(finish()) }()
 }
 
 // SpareKept lets a completed task leave each target that is kept as it is. Any other cause

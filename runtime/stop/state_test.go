@@ -84,7 +84,7 @@ func TestAPersonsStopIsSentAgainOnceTheFirstHasEnded(t *testing.T) {
 	})
 }
 
-func TestOnlyAConfirmedDeviceThatIsInDoubtAgainIsStoppedAgain(t *testing.T) {
+func TestAConfirmedDeviceIsStoppedAgainOnlyIfItIsInDoubtAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var stops [3]int
 		targets := make([]stop.Target, len(stops))
@@ -102,7 +102,7 @@ func TestOnlyAConfirmedDeviceThatIsInDoubtAgainIsStoppedAgain(t *testing.T) {
 		before := stops
 		targets[1].State.Doubt(stop.ErrPending)
 		last := latch.Keep(first, nil)
-		if stops[0] != 1 || stops[2] != before[2] || !first.Devices[1].Confirmed() || last.Devices[1].Confirmed() {
+		if stops[0] != 1 || stops[1] == before[1] || !first.Devices[1].Confirmed() || last.Devices[1].Confirmed() {
 			t.Errorf("%v stops gave %+v, and then %v gave %+v", before, first, stops, last)
 		}
 	})
@@ -237,6 +237,22 @@ func TestWhatOverrulesAKeepIsKnown(t *testing.T) {
 		latch.Trip(signal)
 		if last := latch.Wait(); last.Devices[0].Err != nil || last.Cause != done || !until.IsZero() || *latch.Overruled() != signal {
 			t.Errorf("%+v, overruled by %v", last, latch.Overruled())
+		}
+	})
+}
+
+func TestADeviceThatWasGivenUpOnIsTriedWhileOneThatWasLostLaterIs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began, lost := time.Now(), new(stop.State)
+		deafBetween := func(from, to time.Duration) func(context.Context) error {
+			return func(context.Context) error {
+				return map[bool]error{true: open()}[time.Since(began) >= from && time.Since(began) < to]
+			}
+		}
+		time.AfterFunc(4*time.Second, func() { lost.Doubt(stop.ErrPending) })
+		report := stop.All(signal, []stop.Target{{Stop: deafBetween(0, 6*time.Second)}, {State: lost, Stop: deafBetween(time.Second, time.Hour)}})
+		if !report.Devices[0].Confirmed() || report.Devices[1].Confirmed() {
+			t.Errorf("%+v", report)
 		}
 	})
 }

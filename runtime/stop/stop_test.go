@@ -76,8 +76,8 @@ func TestNoDeviceWaitsOnAnother(t *testing.T) {
 				t.Errorf("%+v, want %q", got, want)
 			}
 		}
-		// One that fails at once is tried every 20 ms, up to and at the limit.
-		if got := report.Devices[1]; got.Latency != stop.Patience || got.Attempts != 251 {
+		// One that fails at once is tried every 20 ms, up to and at the limit, and then for as long as the others.
+		if got := report.Devices[1]; got.Latency != stop.Patience || got.Attempts != 270 {
 			t.Errorf("%+v", got)
 		}
 	})
@@ -281,12 +281,12 @@ func TestATripDuringAHoldWaitsItsTurnAtTheDevice(t *testing.T) {
 	})
 }
 
-func TestAStopDuringAHoldThatIsFailingEndsWithIt(t *testing.T) {
+func TestAStopDuringAHoldThatIsFailingHasItsOwnPatienceAndNoMore(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		latch, began := stop.NewLatch([]stop.Target{target("deaf", func(context.Context) error { return open() })}), time.Now()
 		time.AfterFunc(time.Second, func() { latch.Stop(signal) })
 		latch.Hold(operator)
-		if report := latch.Wait(); report.Cause != signal || report.Confirmed() || time.Since(began) != stop.Patience {
+		if report := latch.Wait(); report.Cause != signal || report.Confirmed() || time.Since(began) != time.Second+stop.Patience {
 			t.Errorf("%+v after %s", report, time.Since(began))
 		}
 		if report, _ := latch.Hold(operator); report.Cause != signal || latch.Wait().Cause != signal {
