@@ -47,16 +47,16 @@ type Options struct {
 
 // An App is a target that is wired to its sentinel, its model, its supervisors and its traces.
 type App struct {
-	options    Options
-	target     Target
-	model      Model
-	hand       loop.Hand // in its place
-	env        env.Environment
-	sentinel   *sentinel.Sentinel // nil where there is none
-	supervisor *supervise.Supervisor
-	keeps      bool          // the sentinel goes on watching between runs
-	wired      chan struct{} // closed once there is a supervisor, or never will be
-	working    atomic.Int32  // calls of Run and Serve that have not returned; one that panics never does
+	options        Options
+	target         Target
+	model          Model
+	hand           loop.Hand // in its place
+	env            env.Environment
+	sentinel       *sentinel.Sentinel // nil where there is none
+	supervisor     *supervise.Supervisor
+	keeps, serving bool          // with both, the sentinel goes on watching between runs
+	wired          chan struct{} // closed once there is a supervisor, or never will be
+	working        atomic.Int32  // calls of Run and Serve that have not returned; one that panics never does
 
 	// Devices close first, so that a slow network does not keep them from their next controller.
 	closeDevices, closeNetwork []func()
@@ -156,6 +156,7 @@ func (a *App) RunByHand(ctx context.Context, goal string, hand loop.Hand) loop.O
 // Serve takes tasks from supervisors until ctx is done or the sentinel is lost, and returns its last stop.
 func (a *App) Serve(ctx context.Context) *trace.Stop {
 	defer a.sentinel.Rest()
+	a.serving = true
 	a.working.Add(1)
 	stopped := a.supervisor.Serve(a.sentinel.WhileHealthy(ctx))
 	a.working.Add(-1)
@@ -169,7 +170,9 @@ func (a *App) Supervisor() *supervise.Supervisor { return a.supervisor }
 // returned, as when a panic runs a deferred Close, it stops the robot first.
 func (a *App) Close() {
 	if a.working.Load() > 0 {
-		a.supervisor.Stop(ending.Because(ending.InternalError, "its program closed it while it was at work"))()
+		cause := ending.Because(ending.InternalError, "its program closed it while it was at work")
+		a.supervisor.Stop(cause)()
+		a.supervisor.Stop(cause)() // which ends the steps that follow the first, so that none is left half done
 	}
 	for _, closer := range slices.Concat(a.closeDevices, a.closeNetwork) {
 		closer()
@@ -218,7 +221,7 @@ func (a *App) prepare(task env.Task) supervise.Job {
 		Config: config,
 		Before: func() { a.sentinel.Begin(path, task.Measured) },
 		After: func(outcome loop.Outcome) {
-			if a.keeps {
+			if a.keeps && a.serving {
 				a.sentinel.Begin("", false)
 			} else {
 				a.sentinel.Rest()

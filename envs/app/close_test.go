@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -17,6 +18,7 @@ import (
 
 // A relay is a device whose state the test can see.
 type relay struct {
+	wire     sync.Mutex
 	on       atomic.Bool
 	switched chan struct{}
 	host     driver.Host
@@ -25,11 +27,22 @@ type relay struct {
 func (r *relay) Connect(ctx context.Context) error { return r.Refresh(ctx) }
 func (r *relay) Enable(context.Context) error      { return nil }
 func (r *relay) Watch(ctx context.Context) error   { <-ctx.Done(); return nil }
-func (r *relay) Stop(context.Context) error        { r.on.Store(false); return nil }
 
-func (r *relay) Do(context.Context, string, driver.Args) error {
+func (r *relay) Stop(context.Context) error {
+	r.wire.Lock()
+	defer r.wire.Unlock()
+	r.on.Store(false)
+	return nil
+}
+
+func (r *relay) Do(ctx context.Context, _ string, _ driver.Args) error {
+	r.wire.Lock()
+	defer r.wire.Unlock()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	r.on.Store(true)
-	close(r.switched)
+	r.switched <- struct{}{}
 	return nil
 }
 
@@ -48,16 +61,17 @@ func (r *relay) driver() driver.Driver {
 	}}
 }
 
-// openRelay opens a robot to be served, whose one task switches a relay on and then takes these steps.
-func openRelay(t *testing.T, then string, options app.Options) (*app.App, *app.Robot, *relay) {
+// openRelay opens a robot to be served, whose one task switches a relay on and then waits.
+func openRelay(t *testing.T, wait, more string, options app.Options) (*app.App, *app.Robot, *relay) {
 	t.Helper()
-	path, r := filepath.Join(t.TempDir(), "relay.yaml"), &relay{switched: make(chan struct{})}
+	path, r := filepath.Join(t.TempDir(), "relay.yaml"), &relay{switched: make(chan struct{}, 2)}
 	text := `
 sentinel: {heartbeat: 5s}
 devices: {relay: {driver: relay, keeps: 1h}}
 facts: {lit: relay.on}
-actions: {go: {description: Go., do: [relay.on, ` + then + `]}}
-tasks: {go: {goal: Go., done: lit, rules: [{do: go}]}}`
+actions: {go: {description: Go., do: [relay.on, wait: ` + wait + `]}}
+tasks: {go: {goal: Go., done: lit, rules: [{do: go}]}}
+` + more
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -82,21 +96,21 @@ func startTask(t *testing.T, opened *app.App) {
 }
 
 func TestClosingInMidRunStopsTheRobot(t *testing.T) {
-	opened, _, relay := openRelay(t, "wait: 1m", app.Options{})
+	opened, _, relay := openRelay(t, "1m", "on_stop: [relay.on, wait: 2s]", app.Options{})
 	ctx, end := context.WithCancel(t.Context())
 	served := make(chan struct{})
 	go func() { opened.Serve(ctx); close(served) }()
 	startTask(t, opened)
 	<-relay.switched
-	if opened.Close(); relay.on.Load() {
+	opened.Close()
+	end()
+	if <-served; relay.on.Load() {
 		t.Error("it is on, and the sentinel has been dismissed")
 	}
-	end()
-	<-served
 }
 
 func TestAPanicInServeStopsWhatIsKept(t *testing.T) {
-	opened, _, relay := openRelay(t, "wait: 1ms", app.Options{Ended: func(loop.Outcome, string) { panic("a bug") }})
+	opened, _, relay := openRelay(t, "1ms", "", app.Options{Ended: func(loop.Outcome, string) { panic("a bug") }})
 	startTask(t, opened)
 	defer func() {
 		if <-relay.switched; recover() == nil || relay.on.Load() {
@@ -108,7 +122,7 @@ func TestAPanicInServeStopsWhatIsKept(t *testing.T) {
 }
 
 func TestRunKeepsNothingEvenIfItWasOpenedToServe(t *testing.T) {
-	opened, robot, relay := openRelay(t, "wait: 1ms", app.Options{})
+	opened, robot, relay := openRelay(t, "1ms", "", app.Options{})
 	defer opened.Close()
 	if end := opened.Run(t.Context(), robot.File.Tasks()[0]).End; end.Executed != 1 || relay.on.Load() {
 		t.Errorf("on: %t, after %+v", relay.on.Load(), end)

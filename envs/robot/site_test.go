@@ -124,6 +124,7 @@ type site struct {
 	*supervise.Supervisor
 	file             *File
 	state, holder    string
+	manual           bool // it is served without --auto
 	began            time.Time
 	pump, lamp, gate *relay
 	end              func(cause ending.Reason) // nil while the program is down
@@ -272,7 +273,7 @@ func (d siteDisk) Write(line []byte) (int, error) {
 func (s *site) serve() {
 	r := New(s.file, Options{Now: s.now, subscribe: s.subscribe})
 	u := r.Unattended()
-	u.Resume, u.Permission = true, supervise.NewPermission(s.state, "site")
+	u.Resume, u.Permission = !s.manual, supervise.NewPermission(s.state, "site")
 	u.Permission.Holder = s.holder
 	u.Beat, u.BeatPeriod = func() error { return nil }, time.Second
 	s.Supervisor = supervise.New(supervise.Config{

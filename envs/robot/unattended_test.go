@@ -86,7 +86,14 @@ func TestWhatARestartResumes(t *testing.T) {
 		"a crash after a stop":   {func(s *site) { s.give(giveStop); s.crash() }, stays},
 		"a crash after auto off": {func(s *site) { s.give(autoOff); s.crash() }, stays},
 		"a crash before a retry": {func(s *site) { s.with(func() { s.failures = 1 }); s.until(15 * time.Second); s.crash() }, stays},
-		"a lost sentinel":        {func(s *site) { s.end(ending.InternalError) }, stays},
+		"a crash without --auto": {func(s *site) {
+			s.end(ending.Signal)
+			s.manual = true
+			s.serve()
+			s.crash()
+			s.manual = false
+		}, stays},
+		"a lost sentinel": {func(s *site) { s.end(ending.InternalError) }, stays},
 		"an unanswered stop": {func(s *site) {
 			s.with(func() { s.pump.deaf = true })
 			s.end(ending.Signal)
@@ -124,19 +131,23 @@ func TestNothingRunsIfThePermissionCannotBeWithdrawn(t *testing.T) {
 func TestAWithdrawalThatFailsIsShownAndTriedAgain(t *testing.T) {
 	withSite(t, siteTasks+"{every: 1h, task: light}", func(s *site) {
 		s.serve()
-		blocked := filepath.Join(s.state, "auto", "site.withdrawn")
-		if err := os.MkdirAll(filepath.Join(blocked, "in the way"), 0o750); err != nil {
-			t.Fatal(err)
-		}
-		s.give(giveStop)
-		before, _ := s.Status()
-		if err := os.RemoveAll(blocked); err != nil {
-			t.Fatal(err)
-		}
-		s.until(time.Minute)
-		after, _ := s.Status()
-		if _, err := os.Stat(blocked); err != nil || !strings.Contains(before.Detail, "WOULD RESUME") || strings.Contains(after.Detail, "WOULD RESUME") {
-			t.Errorf("it said %q, and then %q; the permission: %v", before.Detail, after.Detail, err)
+		for range 2 { // the second fails as soon as the first has been saved
+			blocked := filepath.Join(s.state, "auto", "site.withdrawn")
+			if err := os.MkdirAll(filepath.Join(blocked, "in the way"), 0o750); err != nil {
+				t.Fatal(err)
+			}
+			s.give(giveStop)
+			before, _ := s.Status()
+			if err := os.RemoveAll(blocked); err != nil {
+				t.Fatal(err)
+			}
+			time.Sleep(6 * time.Second)
+			after, _ := s.Status()
+			if _, err := os.Stat(blocked); err != nil || !strings.Contains(before.Detail, "WOULD RESUME") || strings.Contains(after.Detail, "WOULD RESUME") {
+				t.Errorf("it said %q, and then %q; the permission: %v", before.Detail, after.Detail, err)
+			}
+			s.give(giveReset)
+			s.give(autoOn)
 		}
 	})
 }

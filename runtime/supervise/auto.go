@@ -45,6 +45,7 @@ type retry struct {
 func (s *Supervisor) resumeAuto() {
 	u := s.config.Unattended
 	if !u.Resume {
+		s.leaveAuto() // the program before this one may have left the permission standing
 		return
 	} else if u.Permission.wasWithdrawn() {
 		s.enter(Stopped, ending.Because(ending.AutoWithdrawn, "it was stopped, or was in the middle of a task, when it last ran, or another robot has its name; look at the robot, reset it, and give the command `auto on`"))
@@ -93,21 +94,20 @@ func (s *Supervisor) leaveAuto() {
 // withdraw goes on trying for as long as the program runs, and has the status say so.
 func (s *Supervisor) withdraw() {
 	const pause, unsaved = 5 * time.Second, "; A RESTART WOULD RESUME AUTOMATIC MODE, since the state folder cannot be written"
-	if s.savePermission() == nil || !s.withdrawing.TryLock() {
-		return
+	show := func(warning string) {
+		s.update(func() { s.status.Detail = strings.TrimSuffix(s.status.Detail, unsaved) + warning })
 	}
-	defer s.withdrawing.Unlock()
-	for saved, over := false, false; !saved && !over; {
-		saved = s.savePermission() == nil
-		s.update(func() {
-			s.status.Detail = strings.TrimSuffix(s.status.Detail, unsaved) + map[bool]string{false: unsaved}[saved]
-		})
+	for s.savePermission() != nil {
+		if show(unsaved); s.closed.Err() != nil || !s.withdrawing.TryLock() { // whoever has it tries again after letting go
+			return
+		}
 		select {
 		case <-time.After(pause):
 		case <-s.closed.Done():
-			over = true
 		}
+		s.withdrawing.Unlock()
 	}
+	show("")
 }
 
 // savePermission brings the disk into line: a restart may resume only what stands idle after a completed task.

@@ -85,42 +85,43 @@ func (p *Permission) save(granted func() bool, now func() (time.Time, bool)) err
 }
 
 func (p *Permission) write(granted bool, now func() (time.Time, bool)) error {
+	from, to := p.granted, p.withdrawn
 	if granted {
-		if err := p.grant(now); err != nil {
+		if err := p.prepareGrant(now); err != nil {
 			return err
 		}
-	} else if err := os.Rename(p.granted, p.withdrawn); errors.Is(err, fs.ErrNotExist) {
-		return nil // it is withdrawn already, or it never had it
+		from, to = to, from
+	}
+	if err := os.Rename(from, to); errors.Is(err, fs.ErrNotExist) {
+		return nil // it stands so already, or it never had it
 	} else if err != nil {
 		return err
 	}
-	folder, err := os.Open(filepath.Dir(p.granted)) // the rename must outlast a power cut
+	folder, err := os.Open(filepath.Dir(to)) // the rename must outlast a power cut
 	if err != nil {
 		return err
 	}
 	return errors.Join(folder.Sync(), folder.Close())
 }
 
-func (p *Permission) grant(now func() (time.Time, bool)) error {
+// prepareGrant puts the holder and the time on the file. No file is ever removed,
+// since a robot with neither has never had the permission, and may take it.
+func (p *Permission) prepareGrant(now func() (time.Time, bool)) error {
 	reached := p.lastRun()
 	if at, set := now(); set {
 		reached = trigger.Reached(reached, at)
 	} else if reached.IsZero() {
 		reached = time.Unix(0, 0)
 	}
-	var err error
-	if p.isHolderOf(p.withdrawn) {
-		err = os.Rename(p.withdrawn, p.granted)
-	} else if !p.isHolderOf(p.granted) {
-		err = errors.Join(os.MkdirAll(filepath.Dir(p.granted), 0o750), renameio.WriteFile(p.granted, []byte(p.Holder), 0o640, renameio.WithTempDir(filepath.Dir(p.granted))))
+	path := p.withdrawn
+	if _, err := os.Stat(path); err != nil && p.isHolderOf(p.granted) {
+		path = p.granted
+	} else if folder := filepath.Dir(path); !p.isHolderOf(path) {
+		if err := errors.Join(os.MkdirAll(folder, 0o750), renameio.WriteFile(path, []byte(p.Holder), 0o640, renameio.WithTempDir(folder))); err != nil {
+			return err
+		}
 	}
-	if err != nil {
-		return err
-	}
-	_ = os.Chtimes(p.granted, reached, reached) // it only guards against a clock that goes back
-	if err := os.Remove(p.withdrawn); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
+	_ = os.Chtimes(path, reached, reached) // it only guards against a clock that goes back
 	return nil
 }
 

@@ -56,11 +56,12 @@ func withManual(ctx context.Context, program app.Program, path, device string, w
 	if err != nil {
 		return err
 	}
-	return handOver(manual, work)
+	return handOver(manual, path, work)
 }
 
-func handOver(manual *app.Manual, work func(robot.Manual, *console.Printer) error) error {
+func handOver(manual *app.Manual, path string, work func(robot.Manual, *console.Printer) error) error {
 	defer manual.Close()
+	withdrawAuto(robot.NameOf(path)) // the arm will not be as its last task left it
 	printer := newPrinter(false)
 	defer printer.Close()
 	err := work(manual.Manual, printer)

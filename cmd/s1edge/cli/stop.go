@@ -49,7 +49,7 @@ no device; 3 a device did not confirm.`,
 	return command
 }
 
-// withdrawAuto keeps a robot whose program was not there to be stopped from resuming automatic mode.
+// withdrawAuto keeps a robot from resuming automatic mode, where its program is not there to see to that.
 func withdrawAuto(name string) {
 	state, err := app.StateDir()
 	if name == "" || err != nil { // then only a live program could be stopped, or none can have saved anything

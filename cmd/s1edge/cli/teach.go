@@ -108,7 +108,7 @@ func (o *options) teachFrame(command *cobra.Command, path, arm, reading string) 
 	if err != nil {
 		return err
 	}
-	return handOver(opened, func(manual robot.Manual, printer *console.Printer) error {
+	return handOver(opened, path, func(manual robot.Manual, printer *console.Printer) error {
 		teacher := console.FrameTeacher{Teach: teach, Keyboard: console.NewKeyboard(os.Stdin), Printer: printer}
 		if err := manual.Watch(); err != nil {
 			return err

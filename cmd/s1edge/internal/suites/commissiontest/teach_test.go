@@ -1,8 +1,10 @@
 package commissiontest
 
 import (
+	"errors"
 	"math"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -73,6 +75,18 @@ func TestARelaxThatFailsSaysThatTheArmMayBeLimp(t *testing.T) {
 	arm.Silence(true, "wrist_roll")
 	enter("yes")
 	process.AwaitLine("MAY BE LIMP")
+	process.Wait()
+}
+
+func TestAnArmThatWasHandedToAPersonDoesNotResumeAutomaticMode(t *testing.T) {
+	t.Parallel()
+	workspace, _ := withArm(t)
+	permission := filepath.Join(workspace.State, "auto", "arm")
+	rig.Check(t, errors.Join(os.MkdirAll(filepath.Dir(permission), 0o700), os.WriteFile(permission+".granted", nil, 0o600)))
+	process, enter := workspace.StartInteractive("relax", "arm.yaml")
+	process.AwaitLine("yes to go on")
+	rig.Must(os.Stat(permission + ".withdrawn"))
+	enter("no")
 	process.Wait()
 }
 
