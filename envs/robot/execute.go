@@ -33,7 +33,7 @@ func (r *Robot) Recheck(ctx context.Context, call action.Call) (env.Execute, err
 	return nil, env.Unmet(fmt.Sprintf("there is no action %q", call.Action))
 }
 
-// saveDeadline is how long a pick may wait for the disk. An arm that seems to have hung is one that people walk up to.
+// saveDeadline is how long a run may wait for memory to be saved. An arm that seems to have hung is one that people walk up to.
 const saveDeadline = 5 * time.Second
 
 // execute carries out a call that has passed its recheck.
@@ -42,13 +42,18 @@ func (r *Robot) execute(permit context.Context, a *robotfile.CompiledAction, cal
 		result, _, err = r.perform(permit, a, call)
 		return result, err
 	}
-	stalled := ending.Because(ending.EnvironmentError, "memory could not be saved within %s, so %s was not started; check the disk", saveDeadline, call)
-	saving := time.AfterFunc(saveDeadline, func() { r.devices.Readings.Raise(stalled) })
+	stalled := ending.Because(ending.EnvironmentError, "memory could not be saved within %s; check the disk", saveDeadline)
+	saving := time.AfterFunc(saveDeadline, func() {
+		if permit.Err() == nil { // or the fault would be the next run's
+			r.devices.Readings.Raise(stalled)
+		}
+	})
 	defer saving.Stop()
 	err = r.memory.Change(permit, call.String()+" was interrupted", func() (changes action.Fields, err error) {
 		if !saving.Stop() {
 			return nil, stalled
 		}
+		defer saving.Reset(saveDeadline) // for the new values
 		result, changes, err = r.perform(permit, a, call)
 		return changes, err
 	})

@@ -3,15 +3,18 @@ package robot
 import (
 	"context"
 	"errors"
+	"net"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"s1edge/drivers/driver"
+	"s1edge/drivers/port"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
 	"s1edge/runtime/loop"
+	"s1edge/runtime/supervise"
 )
 
 // delayRange has the cart say, as it connects, that its range has yet to come.
@@ -91,6 +94,66 @@ func TestADeviceInDoubtDoesNotWaitForAnothersChecks(t *testing.T) {
 			})
 		})
 	}
+}
+
+func (c *cart) connectIn(wait time.Duration) {
+	c.beforeConnect = func(ctx context.Context) error { time.Sleep(wait); return c.Refresh(ctx) }
+}
+
+func TestADeviceThatHasFailedItsStopAtTheStartIsNotDriven(t *testing.T) {
+	deaf := func(context.Context) error { return errors.New("no reply") }
+	for want, stop := range map[string]func(rig) func(context.Context) error{
+		"no reply":       func(rig) func(context.Context) error { return deaf },
+		"did not return": func(r rig) func(context.Context) error { return r.hang },
+	} {
+		withTwoCarts(t, goOnce, func(r rig, other *cart) {
+			other.connectIn(400 * time.Millisecond)
+			r.cart.stops = append(r.cart.stops, stop(r))
+			if end := r.wantEnding(ending.DeviceError, want).End; end.Executed > 0 || !strings.HasPrefix(end.Detail, "cart did not confirm") {
+				r.Errorf("%+v", end)
+			}
+		})
+	}
+}
+
+func TestAPortThatComesBackDuringASlowStartIsTriedUntilItConfirms(t *testing.T) {
+	withTwoCarts(t, goOnce, func(r rig, other *cart) {
+		other.connectIn(25 * time.Second)
+		r.devices.Connections[0].Port = &port.Address{Path: "/dev/cart"}
+		r.devices.Dial = func(string, port.Address) (*port.Port, error) {
+			if time.Since(r.cart.began) < time.Second {
+				return nil, errors.New("no such port")
+			}
+			near, _ := net.Pipe()
+			return port.New("/dev/cart", near), nil
+		}
+		r.cart.stops = append(r.cart.stops, func(context.Context) error { return errors.New("it is still starting") })
+		r.wantEnding(ending.DeviceError, "no such port")
+		r.wantTold("1.2s stop", "25s stop")
+	})
+}
+
+func TestARunThatAwaitsItsSupervisorStopsWhatIsInDoubt(t *testing.T) {
+	withRig(t, goOnce, func(r rig) {
+		task, _ := r.file.Task("")
+		end := supervise.New(supervise.Config{Env: r.Robot, Heartbeat: 2 * time.Second, Prepare: func(task env.Task) supervise.Job {
+			return supervise.Job{Config: loop.Config{Env: r.Robot, Task: task, Model: r.file.Rules(task)}}
+		}}).RunOnce(r.Context(), task).End
+		if r.wantTold("300ms stop", "5s stop"); end.Reason != ending.SupervisorLost {
+			r.Errorf("%+v", end)
+		}
+	})
+}
+
+func TestAPauseDuringTheStartComesBeforeAnythingIsLive(t *testing.T) {
+	withRig(t, goOnce, func(r rig) {
+		r.cart.enable = func(context.Context) error { r.cart.note("enable"); return nil }
+		task, _ := r.file.Task("")
+		loop.New(loop.Config{Env: r.Robot, Task: task, Model: r.file.Rules(task), Pause: func() func(context.Context) {
+			return map[bool]func(context.Context){true: func(context.Context) { time.Sleep(time.Second) }}[time.Since(r.cart.began) == 0]
+		}}).Run(r.Context())
+		r.wantTold("0s stop", "1s enable", "1s go a", "2s stop")
+	})
 }
 
 func TestALostDeviceEndsTheWaitAndLeavesNoReadingStanding(t *testing.T) {

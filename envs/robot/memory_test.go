@@ -2,10 +2,11 @@ package robot
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -111,10 +112,15 @@ func TestAStopBeforeTheFirstStepLeavesMemorySure(t *testing.T) {
 // stallingPermit holds up the first look at it, which memory takes once it has saved its doubt.
 type stallingPermit struct {
 	context.Context
-	stall func()
+	stalled atomic.Bool
 }
 
-func (p stallingPermit) Err() error { p.stall(); return p.Context.Err() }
+func (p *stallingPermit) Err() error {
+	if !p.stalled.Swap(true) {
+		time.Sleep(6 * time.Second)
+	}
+	return p.Context.Err()
+}
 
 func TestAPickDoesNotOutlastADiskThatStalls(t *testing.T) {
 	withRig(t, goOnce, func(r rig) {
@@ -123,10 +129,26 @@ func TestAPickDoesNotOutlastADiskThatStalls(t *testing.T) {
 		if err != nil {
 			r.Fatal(err)
 		}
-		_, err = execute(stallingPermit{r.Context(), sync.OnceFunc(func() { time.Sleep(6 * time.Second) })})
+		_, err = execute(&stallingPermit{Context: r.Context()})
 		r.wantError(err, "memory could not be saved within 5s")
 		r.wantError(r.Safety().Interlocks.Check(), "memory could not be saved within 5s")
 		r.wantTold()
+	})
+}
+
+func TestAStallAfterAStopIsNotTheNextRunsFault(t *testing.T) {
+	withRig(t, goOnce, func(r rig) {
+		r.observe()
+		execute, err := r.Recheck(r.Context(), action.Call{Action: r.file.contents.Actions[0].Name})
+		if err != nil {
+			r.Fatal(err)
+		}
+		permit, stop := context.WithCancel(r.Context())
+		r.at(1000, stop)
+		_, err = execute(&stallingPermit{Context: permit})
+		if fault := r.Safety().Interlocks.Check(); fault != nil || !errors.Is(err, context.Canceled) {
+			r.Errorf("it ended with %v, and left the fault %v", err, fault)
+		}
 	})
 }
 

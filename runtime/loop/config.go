@@ -46,6 +46,9 @@ type Config struct {
 	// Heartbeat, if set, is called by the interlock monitor every 20 ms, for the
 	// whole of the run. It must not block. An error from it stops the robot.
 	Heartbeat func() error
+	// Ready, if set, is called once the devices are connected, and nothing is live
+	// until it returns. It must return when ctx is done. An error ends the run.
+	Ready func(ctx context.Context) error
 	// Stopping, if set, is told as each stop begins. final is false for one that
 	// waits for a person. It must not block.
 	Stopping func(cause ending.Cause, final bool)
@@ -90,6 +93,9 @@ func (c Config) orDefaults() Config {
 	c.Trace = cmp.Or(c.Trace, io.Discard)
 	if c.Pause == nil {
 		c.Pause = func() func(context.Context) { return nil }
+	}
+	if c.Ready == nil {
+		c.Ready = func(context.Context) error { return nil }
 	}
 	if c.Stopping == nil {
 		c.Stopping = func(ending.Cause, bool) {}

@@ -35,7 +35,8 @@ type Run struct {
 	aborted   atomic.Pointer[ending.Cause]
 	modelUsed atomic.Bool // since keepModelLoaded last looked
 
-	endMonitor, endStopInDoubt func()
+	endMonitor     func()
+	endStopInDoubt func() error
 
 	filter   *filter.Filter // nil if it is off
 	output   string         // the last action's, if it was long
@@ -129,14 +130,14 @@ func (r *Run) work() error {
 	if r.config.Hand != nil {
 		return r.byHand()
 	}
-	if err := r.enable(); err != nil {
-		return err
+	paused, err := r.pause() // which ends by making the devices live
+	if err == nil && !paused {
+		err = r.enable()
 	}
-	for {
-		if err := r.step(); err != nil {
-			return err
-		}
+	for err == nil {
+		err = r.step()
 	}
+	return err
 }
 
 // fail starts the stop at once, ahead of any record of why, and returns the

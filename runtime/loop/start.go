@@ -3,8 +3,9 @@ package loop
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
@@ -22,10 +23,11 @@ func (r *Run) start() error {
 	if _, err := fetch(r, valueless(r.begin)); err != nil {
 		return err
 	}
-	r.endMonitor() // which had only the heartbeat, since every interlock was unknown
+	endFirst := r.endMonitor // which has only the heartbeat, since every interlock was unknown
 	r.endMonitor = stop.Monitor(r.latch, r.safety.Interlocks, r.config.Heartbeat)
-	if r.config.Hand != nil {
-		return nil
+	endFirst()
+	if err := r.config.Ready(r.latch.Armed()); err != nil || r.config.Hand != nil {
+		return err
 	}
 	if err := <-loaded; err != nil {
 		return err
@@ -46,33 +48,41 @@ func (r *Run) sayWaiting(what string) {
 }
 
 // stopInDoubt keeps a slow start from holding up the stop of a device that a crash may have left
-// acting. Each has its checks first, so that one which is another device can say so. Once end
-// has returned, no such stop can meet a device that is live.
-func (r *Run) stopInDoubt() (end func()) {
-	const period = 150 * time.Millisecond
+// acting. end waits for those stops, and returns an error if a device has failed its latest.
+func (r *Run) stopInDoubt() (end func() error) {
 	starting, started := context.WithCancel(r.latch.Armed())
-	var stops sync.WaitGroup
+	var stops errgroup.Group
 	for _, target := range r.safety.Targets {
-		stops.Go(func() {
-			for due := 0; ; {
-				select {
-				case <-time.After(period):
-				case <-starting.Done():
-					return
-				}
-				if doubt, offline := target.State.Get(); doubt == nil || errors.Is(offline, stop.ErrUnchecked) {
-					due = 0
-				} else if due++; due > 1 { // for a whole period, which a quick start does not last
-					_ = stop.Attempt(r.latch.Armed(), target) // if it fails, it stays in doubt
-				}
-			}
-		})
+		stops.Go(func() error { return r.stopWhileInDoubt(starting, target) })
 	}
-	return func() { started(); stops.Wait() }
+	return func() error { started(); return stops.Wait() }
+}
+
+// stopWhileInDoubt lets a device have its checks first, so that one which is another device can say so.
+func (r *Run) stopWhileInDoubt(starting context.Context, target stop.Target) (failed error) {
+	const period = 150 * time.Millisecond
+	for checked := false; ; {
+		select {
+		case <-time.After(period):
+		case <-starting.Done():
+			return failed
+		}
+		doubt, offline := target.State.Get()
+		if doubt != nil && checked { // a whole period ago, which a quick start does not last
+			if err := stop.Attempt(r.latch.Armed(), target); (stop.Outcome{Err: err}).Confirmed() {
+				failed = nil
+			} else {
+				failed = ending.Because(ending.DeviceError, "%s did not confirm the stop at the start: %v", target.Name, err)
+			}
+		}
+		checked = checked || !errors.Is(offline, stop.ErrUnchecked)
+	}
 }
 
 func (r *Run) enable() error {
-	r.endStopInDoubt()
+	if err := r.endStopInDoubt(); err != nil {
+		return err
+	}
 	_, err := actuate(r, valueless(r.config.Env.Enable))
 	return err
 }

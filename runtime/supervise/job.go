@@ -3,6 +3,7 @@ package supervise
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"s1edge/runtime/ending"
@@ -42,11 +43,22 @@ func (s *Supervisor) newJob(task env.Task, by string) *job {
 			listener(digest, jpeg)
 		}
 	}
+	var connecting atomic.Bool // to the broker, as a run that starts by itself has yet to
+	if by == byCommandLine {
+		connecting.Store(true)
+		config.Ready = func(ctx context.Context) error {
+			defer connecting.Store(false)
+			return s.awaitHeartbeat(ctx)
+		}
+	}
 	config.Heartbeat = func() error {
 		if j.Config.Heartbeat != nil {
 			if err := j.Config.Heartbeat(); err != nil {
 				return err
 			}
+		}
+		if connecting.Load() {
+			return nil
 		}
 		return s.checkHeartbeat()
 	}
@@ -217,11 +229,11 @@ func (s *Supervisor) checkHeartbeat() error {
 }
 
 // awaitHeartbeat gives a run that starts by itself the time to connect and hear one.
-func (s *Supervisor) awaitHeartbeat() {
+func (s *Supervisor) awaitHeartbeat(ctx context.Context) error {
 	const toConnect, period = 3 * time.Second, 10 * time.Millisecond
-	for deadline := time.Now().Add(s.config.Heartbeat + toConnect); s.checkHeartbeat() != nil && time.Now().Before(deadline); time.Sleep(period) {
-		if status, _ := s.Status(); status.State != Running {
-			return
+	for deadline := time.Now().Add(s.config.Heartbeat + toConnect); ; time.Sleep(period) {
+		if err := s.checkHeartbeat(); err == nil || ctx.Err() != nil || !time.Now().Before(deadline) {
+			return err
 		}
 	}
 }

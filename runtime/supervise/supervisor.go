@@ -172,7 +172,6 @@ func (s *Supervisor) RunOnce(ctx context.Context, task env.Task) loop.Outcome {
 			s.enter(Running, ending.Cause{})
 		}
 	})
-	s.awaitHeartbeat()
 	return s.work(ctx, j)
 }
 
