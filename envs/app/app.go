@@ -42,7 +42,7 @@ type Options struct {
 	// These may be nil, and must not block.
 	Watch func(record trace.Record, line []byte)       // is given each record of a run
 	Ended func(outcome loop.Outcome, tracePath string) // is told of each run's end
-	Log   func(topic, text string)                     // is told the dashboard's address, and news of the broker
+	Log   func(topic, text string)                     // is told the dashboard's address, news of the broker, and a stop by Close that fails
 }
 
 // An App is a target that is wired to its sentinel, its model, its supervisors and its traces.
@@ -170,12 +170,33 @@ func (a *App) Supervisor() *supervise.Supervisor { return a.supervisor }
 // returned, as when a panic runs a deferred Close, it stops the robot first.
 func (a *App) Close() {
 	if a.working.Load() > 0 {
-		cause := ending.Because(ending.InternalError, "its program closed it while it was at work")
-		a.supervisor.Stop(cause)()
-		a.supervisor.Stop(cause)() // which ends the steps that follow the first, so that none is left half done
+		a.interrupt()
 	}
 	for _, closer := range slices.Concat(a.closeDevices, a.closeNetwork) {
 		closer()
+	}
+}
+
+// interrupt stops a robot that is at work, and gives its run time to end, since a call that
+// outlasts the stop is followed by another. A run that has panicked never ends.
+func (a *App) interrupt() {
+	const patience = 2 * time.Second
+	cause := ending.Because(ending.InternalError, "its program closed it while it was at work")
+	a.supervisor.Stop(cause)()
+	a.supervisor.Stop(cause)() // which ends the steps that follow the first, so that none is left half done
+	for overdue, waiting := time.After(patience), true; ; {
+		status, changed := a.supervisor.Status()
+		if !waiting || status.Run == "" || status.Ended != nil && status.Ended.Run == status.Run {
+			if status.Unconfirmed {
+				a.options.Log("stop", "NOT CONFIRMED as the program closed the robot; use the power switch")
+			}
+			return
+		}
+		select {
+		case <-changed:
+		case <-overdue:
+			waiting = false
+		}
 	}
 }
 

@@ -21,6 +21,7 @@ type relay struct {
 	wire     sync.Mutex
 	on       atomic.Bool
 	switched chan struct{}
+	late     func(context.Context) // if set, comes before a write that nothing can cancel
 	host     driver.Host
 }
 
@@ -36,6 +37,10 @@ func (r *relay) Stop(context.Context) error {
 }
 
 func (r *relay) Do(ctx context.Context, _ string, _ driver.Args) error {
+	if r.late != nil {
+		r.late(ctx)
+		ctx = context.Background()
+	}
 	r.wire.Lock()
 	defer r.wire.Unlock()
 	if err := ctx.Err(); err != nil {
@@ -106,6 +111,18 @@ func TestClosingInMidRunStopsTheRobot(t *testing.T) {
 	end()
 	if <-served; relay.on.Load() {
 		t.Error("it is on, and the sentinel has been dismissed")
+	}
+}
+
+func TestClosingInMidRunStopsACallThatOutlastsItsStop(t *testing.T) {
+	opened, robot, relay := openRelay(t, "1m", "", app.Options{})
+	writing, ended := make(chan struct{}), make(chan loop.Outcome)
+	relay.late = func(ctx context.Context) { close(writing); <-ctx.Done(); time.Sleep(100 * time.Millisecond) }
+	go func() { ended <- opened.Run(t.Context(), robot.File.Tasks()[0]) }()
+	<-writing
+	opened.Close()
+	if outcome := <-ended; relay.on.Load() || !outcome.Stop.Confirmed {
+		t.Errorf("on: %t, after %+v", relay.on.Load(), outcome.Stop)
 	}
 }
 

@@ -65,7 +65,7 @@ func (m Manual) Watch() error {
 			m.latch.Trip(ending.Of(fault, ending.DeviceError))
 		}
 	})
-	return m.devices.Connect(m.latch.Armed())
+	return m.devices.Connect(m.latch.Armed(), func(error) {})
 }
 
 // Relax takes the torque off. Unless gripperToo is set, a grip is kept.
@@ -74,7 +74,7 @@ func (m Manual) Relax(gripperToo bool) error { return m.devices.Relax(m.latch, g
 // Hold puts the torque back, with each joint where it stands. It fails, and can
 // be tried again, if one is outside its limits.
 func (m Manual) Hold() error {
-	err := m.devices.Enable(m.latch.Permit())
+	err := m.devices.Enable(m.latch.Permit(), func(error) {})
 	if err != nil && slices.ContainsFunc(m.devices.Connections, func(c *device.Connection) bool { return !c.Connected() }) {
 		m.latch.Trip(ending.Of(err, ending.DeviceError)) // its driver has panicked
 	}

@@ -117,34 +117,34 @@ func (r *Robot) Begin(ctx context.Context, task env.Task) error {
 	r.devices.Readings.SetFault(nil)
 	r.done = r.file.Find(task).Done
 	// No monitor can watch the interlocks until each has its readings. One that is known to be false counts all the same.
-	unbreached, breach := context.WithCancelCause(context.Background())
-	defer breach(nil)
+	sound, fail := context.WithCancelCause(context.Background()) // it keeps the first cause
+	defer fail(nil)
 	defer r.devices.Readings.Listen(func() {
 		if err := ending.Catch(r.breached); err != nil {
-			breach(err)
+			fail(err)
 		}
 	})()
-	err := r.devices.Connect(ctx) // even if the run cannot start, for the sake of its stop
+	err := r.devices.Connect(ctx, fail) // even if the run cannot start, for the sake of its stop
 	if why := r.memory.Unsure(); why != "" {
 		return ending.Because(ending.MemoryUnsure, "memory is unsure: %s", why)
-	} else if err != nil {
+	} else if err := cmp.Or(context.Cause(sound), err); err != nil {
 		return err
 	}
 	if err := r.devices.OpenSockets(); err != nil {
 		return err
 	}
-	return r.awaitFirstReadings(ctx, unbreached)
+	return r.awaitFirstReadings(ctx, sound)
 }
 
 // awaitFirstReadings holds the start while a reading that the run cannot do
 // without has yet to come. A sensor that works sends one within its max_age.
 // After that the run goes on, to meet it as it does any unknown value.
-func (r *Robot) awaitFirstReadings(ctx, unbreached context.Context) error {
+func (r *Robot) awaitFirstReadings(ctx, sound context.Context) error {
 	const period = 20 * time.Millisecond
 	began, said := time.Now(), map[string]bool{}
 	for {
 		now := r.view()
-		if err := cmp.Or(context.Cause(unbreached), now.Readings.Fault); err != nil {
+		if err := cmp.Or(context.Cause(sound), now.Readings.Fault); err != nil {
 			return err
 		}
 		awaited := now.Awaited(r.done, time.Since(began))
@@ -166,7 +166,9 @@ func (r *Robot) awaitFirstReadings(ctx, unbreached context.Context) error {
 }
 
 // Enable implements env.Environment.
-func (r *Robot) Enable(permit context.Context) error { return r.devices.Enable(permit) }
+func (r *Robot) Enable(permit context.Context) error {
+	return r.devices.Enable(permit, r.devices.Readings.Raise)
+}
 
 func (r *Robot) view() *readings.View {
 	return readings.NewView(r.file, r.devices.Readings.Snapshot(), r.memory.Values())

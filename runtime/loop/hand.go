@@ -2,6 +2,7 @@ package loop
 
 import (
 	"context"
+	"time"
 
 	"s1edge/runtime/action"
 	"s1edge/runtime/ending"
@@ -33,14 +34,11 @@ func Once(call action.Call) Hand {
 func (r *Run) byHand() error {
 	var last error
 	for live := false; ; {
-		call, err := callBounded(r.latch.Armed(), 0, func(ctx context.Context) (action.Call, error) { return r.config.Hand(ctx, last) })
+		call, stale, err := r.nextCall(last, func() { live = false })
 		if err != nil {
 			return err
-		}
-		if paused, err := r.pause(); err != nil {
-			return err
-		} else if paused { // it was given for a moment that has passed
-			live, last = false, ending.Because(ending.ActionRefused, "%s was set aside for a pause", call)
+		} else if stale {
+			last = ending.Because(ending.ActionRefused, "%s was set aside for a pause", call)
 			continue
 		}
 		taken, refusal := r.offered(call)
@@ -59,6 +57,37 @@ func (r *Run) byHand() error {
 			return err
 		} else if !result.OK {
 			last = ending.Because(ending.ActionFailed, "%s: %s", taken.Call, result.Text)
+		}
+	}
+}
+
+// nextCall takes up pauses while it waits, since an earlier call may have left an output on.
+// A call that comes before a pause has ended is stale: it was given for a moment that has passed.
+func (r *Run) nextCall(last error, afterPause func()) (call action.Call, stale bool, err error) {
+	const period = 100 * time.Millisecond
+	var given action.Call
+	var handErr error
+	waiting, over := context.WithCancel(context.Background())
+	go func() {
+		defer over()
+		given, handErr = callBounded(r.latch.Armed(), 0, func(ctx context.Context) (action.Call, error) { return r.config.Hand(ctx, last) })
+	}()
+	for {
+		select {
+		case <-waiting.Done():
+			if handErr != nil {
+				return given, false, handErr
+			}
+		case <-time.After(period):
+		}
+		paused, err := r.waitOutPauses()
+		if paused {
+			afterPause()
+		}
+		if err != nil {
+			return call, false, err
+		} else if waiting.Err() != nil {
+			return given, paused, handErr
 		}
 	}
 }

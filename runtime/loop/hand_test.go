@@ -16,6 +16,9 @@ func TestACallByHandDoesNotOutliveAPause(t *testing.T) {
 		w := newWorld()
 		w.Hand = loop.Once(action.Call{Action: "step"})
 		w.Pause = func() func(context.Context) {
+			if strings.Contains(w.log(), "paused") {
+				return nil
+			}
 			return func(ctx context.Context) { _ = w.at(ctx, "paused") }
 		}
 		if end := w.run(t).End; end.Reason != ending.ActionRefused || !strings.Contains(w.log(), "halt stop paused") || strings.Contains(w.log(), "move") || strings.Contains(w.log(), "enable") {

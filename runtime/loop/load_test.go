@@ -121,7 +121,7 @@ func TestAModelThatWasLostDuringAStopLoadsBeforeTheRunResumes(t *testing.T) {
 			}
 			return func(context.Context) { c.keepFor(0) }
 		}
-		wantRun(t, w, ending.EnvironmentTerminal, "halt stop waiting loaded enable resumed")
+		wantRun(t, w, ending.EnvironmentTerminal, "halt stop waiting loaded resumed enable")
 
 		w = newWorld(sure("escalate", "step")...)
 		c = cold(w, 30*time.Second)
@@ -129,7 +129,7 @@ func TestAModelThatWasLostDuringAStopLoadsBeforeTheRunResumes(t *testing.T) {
 			c.keepFor(0)
 			return loop.Choice{Settle: func(error) {}}, true
 		}
-		wantRun(t, w, ending.EnvironmentTerminal, "stop observe waiting loaded enable resumed")
+		wantRun(t, w, ending.EnvironmentTerminal, "stop observe waiting loaded resumed enable")
 	})
 }
 

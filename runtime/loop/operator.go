@@ -51,34 +51,44 @@ type Choice struct {
 	Settle func(error)
 }
 
-// pause reports whether a person held the run up here. It is a stop that can be
-// lifted, since whoever pauses a robot may walk up to it, and an output or a
-// spindle would otherwise run on.
+// pause reports whether a person held the run up here, and has the devices live again if so.
 func (r *Run) pause() (bool, error) {
-	wait := r.config.Pause()
-	if wait == nil {
-		return false, nil
+	paused, err := r.waitOutPauses()
+	if paused && err == nil {
+		err = r.enable()
 	}
+	return paused, err
+}
+
+// waitOutPauses returns when none is due. It leaves nothing live after one.
+func (r *Run) waitOutPauses() (paused bool, err error) {
+	for wait := r.config.Pause(); wait != nil; wait = r.config.Pause() {
+		if paused, err = true, r.waitOut(wait); err != nil {
+			break
+		}
+	}
+	return paused, err
+}
+
+// waitOut is one pause. It is a stop that can be lifted, since whoever pauses a
+// robot may walk up to it, and an output or a spindle would otherwise run on.
+func (r *Run) waitOut(wait func(context.Context)) error {
 	began := time.Now()
 	report, lift := r.hold(ending.Because(ending.Operator, "an operator paused the run"))
 	if err := context.Cause(r.latch.Armed()); err != nil {
-		return true, err
+		return err
 	}
 	held := trace.StopOf(report)
 	held.Waiting = true
 	if err := r.recorder.record(held); err != nil {
-		return true, err
+		return err
 	}
 	wait(r.latch.Armed())
 	if err := r.loadModel(); err != nil {
-		return true, err
+		return err
 	}
-	if lift(); r.config.Hand == nil { // by hand, nothing is live until a call is on offer
-		if err := r.enable(); err != nil {
-			return true, err
-		}
-	}
-	return true, r.resumed(trace.AfterPause, began)
+	lift()
+	return r.resumed(trace.AfterPause, began)
 }
 
 func (r *Run) hold(cause ending.Cause) (report stop.Report, lift func()) {
@@ -87,6 +97,9 @@ func (r *Run) hold(cause ending.Cause) (report stop.Report, lift func()) {
 }
 
 func (r *Run) resumed(after string, since time.Time) error {
+	if err := context.Cause(r.latch.Armed()); err != nil { // that is what ended the wait
+		return err
+	}
 	return r.recorder.record(&trace.Resumed{Step: r.steps, After: after, WaitedMS: trace.Milliseconds(time.Since(since))})
 }
 
@@ -129,11 +142,14 @@ func (r *Run) handOff(last *trace.Decision, cause ending.Cause) error {
 	lift()
 	r.gate.Forgive()
 	r.refusals, r.recent = 0, repeats{}
+	if chosen.execute == nil {
+		if err := r.resumed(trace.AfterHandoff, began); err != nil {
+			return err
+		}
+		return r.enableAfterPauses()
+	}
 	if err := r.enable(); err != nil {
 		return err
-	}
-	if chosen.execute == nil {
-		return r.resumed(trace.AfterHandoff, began)
 	}
 	_, err = r.execute(chosen.Decision, chosen.execute)
 	return err

@@ -130,10 +130,7 @@ func (r *Run) work() error {
 	if r.config.Hand != nil {
 		return r.byHand()
 	}
-	paused, err := r.pause() // which ends by making the devices live
-	if err == nil && !paused {
-		err = r.enable()
-	}
+	err := r.enableAfterPauses()
 	for err == nil {
 		err = r.step()
 	}

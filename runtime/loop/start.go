@@ -48,35 +48,65 @@ func (r *Run) sayWaiting(what string) {
 }
 
 // stopInDoubt keeps a slow start from holding up the stop of a device that a crash may have left
-// acting. end waits for those stops, and returns an error if a device has failed its latest.
+// acting. end waits for those stops, and returns an error if a device is failing its stop.
 func (r *Run) stopInDoubt() (end func() error) {
 	starting, started := context.WithCancel(r.latch.Armed())
 	var stops errgroup.Group
 	for _, target := range r.safety.Targets {
-		stops.Go(func() error { return r.stopWhileInDoubt(starting, target) })
+		stops.Go(func() error {
+			r.stopWhileInDoubt(starting, target)
+			return r.requireStop(target)
+		})
 	}
 	return func() error { started(); return stops.Wait() }
 }
 
 // stopWhileInDoubt lets a device have its checks first, so that one which is another device can say so.
-func (r *Run) stopWhileInDoubt(starting context.Context, target stop.Target) (failed error) {
+func (r *Run) stopWhileInDoubt(starting context.Context, target stop.Target) {
 	const period = 150 * time.Millisecond
-	for checked := false; ; {
+	for checked, since := false, time.Now(); ; {
 		select {
 		case <-time.After(period):
 		case <-starting.Done():
-			return failed
+			return
 		}
 		doubt, offline := target.State.Get()
-		if doubt != nil && checked { // a whole period ago, which a quick start does not last
-			if err := stop.Attempt(r.latch.Armed(), target); (stop.Outcome{Err: err}).Confirmed() {
-				failed = nil
-			} else {
-				failed = ending.Because(ending.DeviceError, "%s did not confirm the stop at the start: %v", target.Name, err)
-			}
+		if doubt == nil || !checked { // a whole period ago, which a quick start does not last
+			since = time.Now()
+		} else if err := unconfirmed(target, stop.Attempt(r.latch.Armed(), target)); err != nil && time.Since(since) > stop.Patience+target.Boot {
+			r.latch.Trip(ending.Of(err, ending.DeviceError))
 		}
 		checked = checked || !errors.Is(offline, stop.ErrUnchecked)
 	}
+}
+
+// requireStop gives a device whose latest stop has failed one more, unless that one may yet reach it.
+func (r *Run) requireStop(target stop.Target) error {
+	switch doubt, _ := target.State.Get(); {
+	case doubt == nil || errors.Is(doubt, stop.ErrPending) || r.latch.Armed().Err() != nil:
+		return nil
+	case errors.Is(doubt, stop.ErrHung):
+		return unconfirmed(target, doubt)
+	}
+	return unconfirmed(target, stop.Attempt(r.latch.Armed(), target))
+}
+
+func unconfirmed(target stop.Target, attempt error) error {
+	if (stop.Outcome{Err: attempt}).Confirmed() {
+		return nil
+	}
+	return ending.Because(ending.DeviceError, "%s did not confirm the stop at the start: %v", target.Name, attempt)
+}
+
+// enableAfterPauses looks for a pause last of all, since a device's first Enable may put torque on.
+func (r *Run) enableAfterPauses() error {
+	if err := r.endStopInDoubt(); err != nil {
+		return err
+	}
+	if _, err := r.waitOutPauses(); err != nil {
+		return err
+	}
+	return r.enable()
 }
 
 func (r *Run) enable() error {

@@ -63,7 +63,7 @@ func (s *Supervisor) showDevices(status *Status) {
 		}
 		status.Devices, failed = append(status.Devices, device), failed || doubt != nil
 	}
-	atWork := status.State == Running && !s.halted
+	atWork := status.State == Running && !s.halted && !failed // as a stop can while a run is starting
 	status.Unconfirmed = inDoubt && !atWork
 	status.Stopping = (status.Unconfirmed || s.halted) && !failed && status.State != Offline
 }

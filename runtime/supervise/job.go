@@ -48,7 +48,10 @@ func (s *Supervisor) newJob(task env.Task, by string) *job {
 		connecting.Store(true)
 		config.Ready = func(ctx context.Context) error {
 			defer connecting.Store(false)
-			return s.awaitHeartbeat(ctx)
+			if err := s.awaitHeartbeat(ctx); err != nil || j.Config.Ready == nil {
+				return err
+			}
+			return j.Config.Ready(ctx)
 		}
 	}
 	config.Heartbeat = func() error {

@@ -105,9 +105,15 @@ func (set *Set) Targets() (targets []stop.Target) {
 }
 
 // Connect opens and watches the devices. It tries all, even if one fails, so that
-// one which is another device can say so before the stop.
-func (set *Set) Connect(ctx context.Context) error {
-	return set.Each(func(c *Connection) error { return c.Connect(ctx) })
+// one which is another device can say so before the stop. failed is told of each failure as it comes.
+func (set *Set) Connect(ctx context.Context, failed func(error)) error {
+	return set.Each(func(c *Connection) error {
+		err := c.Connect(ctx)
+		if err != nil {
+			failed(err)
+		}
+		return err
+	})
 }
 
 // Refresh polls the devices, and returns at the first fault.
@@ -130,8 +136,8 @@ func (set *Set) Each(work func(*Connection) error) (first error) {
 	return first
 }
 
-// Enable makes the devices live.
-func (set *Set) Enable(permit context.Context) error {
+// Enable makes the devices live. failed is told of the first failure as it comes.
+func (set *Set) Enable(permit context.Context, failed func(error)) error {
 	// A fault ends the others' calls. They are waited for, so that none outlasts the stop unseen.
 	ctx, end := context.WithCancelCause(permit)
 	defer end(nil)
@@ -147,6 +153,9 @@ func (set *Set) Enable(permit context.Context) error {
 			return err
 		})
 		if err != nil {
+			if ctx.Err() == nil {
+				failed(err)
+			}
 			end(err)
 		} else if c.socket != nil {
 			c.socket.MarkLive(permit)
