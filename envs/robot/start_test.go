@@ -94,6 +94,7 @@ func TestADeviceWhoseStopFailedBeforeTheRunMustConfirmOneFirst(t *testing.T) {
 		withRig(t, goOnce, func(r rig) {
 			r.cart.stops = slices.Repeat([]func(context.Context) error{deaf}, failures)
 			r.Idle(r.Context(), false)
+			r.cart.host.Fault(driver.ErrRestarted) // which must not hide that failure
 			r.newRun().Run(r.Context())
 			r.wantTold(want...)
 		})
@@ -101,16 +102,24 @@ func TestADeviceWhoseStopFailedBeforeTheRunMustConfirmOneFirst(t *testing.T) {
 }
 
 func TestAPauseDuringTheLastStopOfTheStartComesBeforeAnythingIsLive(t *testing.T) {
-	withTwoCarts(t, goOnce, func(r rig, other *cart) {
-		other.connectIn(320 * time.Millisecond)
-		r.cart.stops = append(r.cart.stops, func(context.Context) error { time.Sleep(400 * time.Millisecond); return nil })
-		r.cart.enable = func(context.Context) error { r.cart.note("enable"); return nil }
-		s := r.newSupervisor(supervise.Config{}, nil)
-		r.giveAt(350, s, supervise.Pause)
-		r.giveAt(2000, s, supervise.Resume)
-		s.RunOnce(r.Context(), r.file.Tasks()[0])
-		r.wantTold("700ms stop", "2s enable", "2s go a", "3s stop")
-	})
+	for _, c := range []struct {
+		hand loop.Hand
+		want []string
+	}{
+		{nil, []string{"700ms stop", "2s enable", "2s go a", "3s stop"}},
+		{loop.Once(action.Call{Action: "act"}), []string{"700ms stop", "2s stop"}},
+	} {
+		withTwoCarts(t, goOnce, func(r rig, other *cart) {
+			other.connectIn(320 * time.Millisecond)
+			r.cart.stops = append(r.cart.stops, func(context.Context) error { time.Sleep(400 * time.Millisecond); return nil })
+			r.cart.enable = func(context.Context) error { r.cart.note("enable"); return nil }
+			s := r.newSupervisor(supervise.Config{}, c.hand)
+			r.giveAt(350, s, supervise.Pause)
+			r.giveAt(2000, s, supervise.Resume)
+			s.RunOnce(r.Context(), r.file.Tasks()[0])
+			r.wantTold(c.want...)
+		})
+	}
 }
 
 func TestAPauseStopsARunByHandThatAwaitsItsNextCall(t *testing.T) {

@@ -273,6 +273,20 @@ func TestAKeptLampIsMadeSafeByAnyStop(t *testing.T) {
 	})
 }
 
+func TestAKeptLampThatMissesItsStopIsAFaultAtOnce(t *testing.T) {
+	withSite(t, siteTasks+"{on_start: true, task: light}", func(s *site) {
+		s.serve()
+		s.until(time.Minute)
+		s.with(func() { s.lamp.deaf = true })
+		s.until(10*time.Hour + 2*time.Second)
+		s.wantState("stopped device_error")
+		s.with(func() { s.lamp.deaf = false })
+		if s.until(10*time.Hour + 3*time.Second); s.lamp.isOn() {
+			t.Error("the stop was not tried again")
+		}
+	})
+}
+
 func TestLaterTasksBuyAKeptLampNoTime(t *testing.T) {
 	for deaf, want := range map[bool]string{false: "idle auto", true: "stopped device_error"} {
 		withSite(t, siteTasks+"{on_start: true, task: light}", func(s *site) {

@@ -2,6 +2,7 @@ package loop
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"s1edge/runtime/action"
@@ -13,6 +14,9 @@ import (
 // last call was refused or went wrong, or nil, and returns the next. The
 // ending.Cause in its error ends the run.
 type Hand func(ctx context.Context, last error) (action.Call, error)
+
+// ErrSetAside is in what a Hand is told of a call that a pause has overtaken. Any others that it has queued are as stale.
+var ErrSetAside error = ending.Because(ending.ActionRefused, "set aside for a pause")
 
 // Once is a Hand that gives one call.
 func Once(call action.Call) Hand {
@@ -37,16 +41,19 @@ func (r *Run) byHand() error {
 		call, stale, err := r.nextCall(last, func() { live = false })
 		if err != nil {
 			return err
-		} else if stale {
-			last = ending.Because(ending.ActionRefused, "%s was set aside for a pause", call)
-			continue
 		}
 		taken, refusal := r.offered(call)
-		if refusal == nil && !live {
-			if live, err = true, r.enable(); err != nil {
+		if refusal == nil && !live && !stale {
+			if stale, err = r.awaitEnable(); err == nil && !stale {
+				live, err = true, r.enable()
+			}
+			if err != nil {
 				return err
 			}
 			taken, refusal = r.offered(call) // that took time
+		}
+		if stale {
+			refusal = fmt.Errorf("%s was %w", call, ErrSetAside)
 		}
 		if last = refusal; refusal != nil {
 			continue
@@ -66,18 +73,17 @@ func (r *Run) byHand() error {
 func (r *Run) nextCall(last error, afterPause func()) (call action.Call, stale bool, err error) {
 	const period = 100 * time.Millisecond
 	var given action.Call
-	var handErr error
 	waiting, over := context.WithCancel(context.Background())
 	go func() {
 		defer over()
-		given, handErr = callBounded(r.latch.Armed(), 0, func(ctx context.Context) (action.Call, error) { return r.config.Hand(ctx, last) })
+		var err error
+		if given, err = callBounded(r.latch.Armed(), 0, func(ctx context.Context) (action.Call, error) { return r.config.Hand(ctx, last) }); err != nil {
+			r.latch.Trip(ending.Of(err, ending.InternalError)) // which also ends a pause
+		}
 	}()
 	for {
 		select {
 		case <-waiting.Done():
-			if handErr != nil {
-				return given, false, handErr
-			}
 		case <-time.After(period):
 		}
 		paused, err := r.waitOutPauses()
@@ -87,7 +93,7 @@ func (r *Run) nextCall(last error, afterPause func()) (call action.Call, stale b
 		if err != nil {
 			return call, false, err
 		} else if waiting.Err() != nil {
-			return given, paused, handErr
+			return given, paused, context.Cause(r.latch.Armed())
 		}
 	}
 }
@@ -97,6 +103,8 @@ func (r *Run) offered(call action.Call) (chosen, error) {
 	seen, err := r.observe()
 	if err != nil {
 		return chosen{}, err
+	} else if call.Action == "" { // which check takes for a resume
+		return chosen{}, ending.Because(ending.ActionRefused, "the call names no action")
 	}
 	taken, err := r.check(call, seen)
 	if err != nil {

@@ -48,7 +48,7 @@ func (r *Run) sayWaiting(what string) {
 }
 
 // stopInDoubt keeps a slow start from holding up the stop of a device that a crash may have left
-// acting. end waits for those stops, and returns an error if a device is failing its stop.
+// acting. end waits for those stops, and returns an error if a device is failing its stop. It may be called again.
 func (r *Run) stopInDoubt() (end func() error) {
 	starting, started := context.WithCancel(r.latch.Armed())
 	var stops errgroup.Group
@@ -98,21 +98,22 @@ func unconfirmed(target stop.Target, attempt error) error {
 	return ending.Because(ending.DeviceError, "%s did not confirm the stop at the start: %v", target.Name, attempt)
 }
 
-// enableAfterPauses looks for a pause last of all, since a device's first Enable may put torque on.
-func (r *Run) enableAfterPauses() error {
+// awaitEnable is all the waiting that comes before Enable. It looks for a pause last, since Enable may put torque on.
+func (r *Run) awaitEnable() (paused bool, err error) {
 	if err := r.endStopInDoubt(); err != nil {
-		return err
+		return false, err
 	}
-	if _, err := r.waitOutPauses(); err != nil {
+	return r.waitOutPauses()
+}
+
+func (r *Run) enableAfterPauses() error {
+	if _, err := r.awaitEnable(); err != nil {
 		return err
 	}
 	return r.enable()
 }
 
 func (r *Run) enable() error {
-	if err := r.endStopInDoubt(); err != nil {
-		return err
-	}
 	_, err := actuate(r, valueless(r.config.Env.Enable))
 	return err
 }

@@ -1,7 +1,6 @@
 package stop
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,13 +36,20 @@ func (s *State) Get() (doubt, offline error) {
 }
 
 // Doubt says that the device may be acting, whatever it has confirmed before.
-func (s *State) Doubt(why error) { s.change(func() { s.doubt, s.doubts = why, s.doubts+1 }) }
+func (s *State) Doubt(why error) { s.change(func() { s.addDoubt(why) }) }
 
 // markDoubt is Doubt for a caller that may hold the lock which changed takes. The next attempt tells of it.
 func (s *State) markDoubt() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.doubt, s.doubts = cmp.Or(s.doubt, ErrPending), s.doubts+1
+	s.addDoubt(ErrPending)
+}
+
+// addDoubt does not let ErrPending hide a stop that has failed.
+func (s *State) addDoubt(why error) {
+	if s.doubts++; s.doubt == nil || !errors.Is(why, ErrPending) {
+		s.doubt = why
+	}
 }
 
 // SetOffline says why the device is not connected, or with nil that it is.

@@ -256,3 +256,17 @@ func TestADeviceThatWasGivenUpOnIsTriedWhileOneThatWasLostLaterIs(t *testing.T) 
 		}
 	})
 }
+
+func TestAFailedStopIsNotHiddenByALaterDoubtOrByBeingCalledOff(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		state, release := new(stop.State), make(chan struct{})
+		defer close(release)
+		calledOff, cancel := context.WithCancel(t.Context())
+		cancel()
+		_ = stop.Attempt(calledOff, stop.Target{State: state, Stop: func(context.Context) error { <-release; return nil }})
+		state.Doubt(stop.ErrPending)
+		wantDoubt(t, state, stop.ErrHung)
+		state.Doubt(signal)
+		wantDoubt(t, state, signal)
+	})
+}

@@ -47,8 +47,8 @@ func (s *Supervisor) newJob(task env.Task, by string) *job {
 	if by == byCommandLine {
 		connecting.Store(true)
 		config.Ready = func(ctx context.Context) error {
-			defer connecting.Store(false)
-			if err := s.awaitHeartbeat(ctx); err != nil || j.Config.Ready == nil {
+			err := s.awaitHeartbeat(ctx)
+			if connecting.Store(false); err != nil || j.Config.Ready == nil {
 				return err
 			}
 			return j.Config.Ready(ctx)

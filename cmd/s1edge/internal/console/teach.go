@@ -15,6 +15,7 @@ import (
 	"s1edge/envs/robot"
 	"s1edge/runtime/action"
 	"s1edge/runtime/ending"
+	"s1edge/runtime/loop"
 )
 
 // secondPress is how long the Enter that followed a yes may come again.
@@ -116,7 +117,11 @@ func (t Teacher) Jog(machine *app.Robot, place *[]conf.Setting) func(context.Con
 				t.Printer.Tell("at", strings.Trim(conf.Flow(here), "{}"))
 			}
 			line := ""
-			if t.Terminal || !jogged { // a script may give its jogs and its Enter at once
+			if errors.Is(last, loop.ErrSetAside) { // so is all else that was typed during the pause, but for a stop
+				for line = t.Keyboard.skipEnters(ctx, typedAhead); line != "" && line != "stop"; {
+					line = t.Keyboard.skipEnters(ctx, typedAhead)
+				}
+			} else if t.Terminal || !jogged { // a script may give its jogs and its Enter at once
 				line = t.Keyboard.skipEnters(ctx, typedAhead)
 			}
 			t.Printer.Tell("type", fmt.Sprintf("a jog in mm, as in %s-2.5; or home; or Enter alone to save this as %s", t.Teach.Coordinates[0].Key, t.Teach.Place))

@@ -1,10 +1,11 @@
 package device
 
 import (
+	"context"
+	"fmt"
 	"sync"
 	"time"
 
-	"s1edge/runtime/ending"
 	"s1edge/runtime/stop"
 )
 
@@ -57,10 +58,11 @@ func (c *Connection) renewKeep() {
 	}
 	c.keep.until, c.keep.renews = time.Now().Add(c.Keeps), c.keep.renews+1
 	c.keep.expiry = time.AfterFunc(c.Keeps, func() {
-		// Without its State, since a run may have leave to switch it on again.
-		if report := stop.All(ending.Cause{}, []stop.Target{{Stop: c.stop, Boot: c.boot()}}); !report.Confirmed() {
-			c.doubt(report.Devices[0].Err)
-			c.set.Readings.Raise(c.fault(ending.Because(ending.DeviceError, "it has been kept for its %s, and did not confirm the stop: %v", c.Keeps, report.Devices[0].Err)))
+		// Without its State, since a run may have leave to switch it on again. A failure is a fault, whose stop does the retrying.
+		if err := stop.Attempt(context.Background(), stop.Target{Stop: c.stop}); !(stop.Outcome{Err: err}).Confirmed() {
+			err = fmt.Errorf("it has been kept for its %s, and did not confirm the stop: %w", c.Keeps, err)
+			c.set.Readings.Raise(c.fault(err))
+			c.doubt(err)
 		}
 	})
 }

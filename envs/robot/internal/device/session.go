@@ -141,7 +141,7 @@ func (c *Connection) lateCall() {
 // stopIfLeftInDoubt follows a call that has ended late. Its run may be over by then, with nothing else to send the stop.
 func (c *Connection) stopIfLeftInDoubt() {
 	time.AfterFunc(windDown/5, func() { // a run goes first
-		if doubt, _ := c.state.Get(); errors.Is(doubt, stop.ErrPending) {
+		if doubt, _ := c.state.Get(); doubt != nil {
 			c.lateCall()                                       // again, since a run that has begun meanwhile has cleared the fault
 			_ = stop.Attempt(context.Background(), c.target()) // its state has the outcome
 		}

@@ -62,7 +62,7 @@ func RunSentinel(watch func(trace.Record), more []driver.Driver) error {
 		withdraw()
 	}
 	err = loss.Report(stopped, watch)
-	if again := <-last; again != stopped {
+	if again := <-last; again != nil {
 		watch(again)
 	}
 	return err
@@ -70,21 +70,21 @@ func RunSentinel(watch func(trace.Record), more []driver.Driver) error {
 
 // takeOver stops the devices, through the ports that the runtime had opened. It keeps their claims
 // until release, so that no new run starts on top of the stop or of its record. If the stop fails while
-// the runtime may still have the pins, it is repeated once that has exited. last delivers the final one.
+// the runtime may still have the pins, it is repeated once that has exited. last delivers that repeat, or nil.
 func takeOver(file *robotfile.File, loss *sentinel.Loss, simulated bool, asked func()) (first *trace.Stop, last <-chan *trace.Stop, release func()) {
 	var targets []stop.Target
 	var mu sync.Mutex
-	var latest *trace.Stop
+	var latest stop.Report
 	var ended time.Time
-	stopAll := func(since time.Time) *trace.Stop { // it joins a stop that has gone on until then
+	stopAll := func(since time.Time) (_ *trace.Stop, sent bool) { // it joins a stop that has gone on until then
 		mu.Lock()
 		defer mu.Unlock()
-		if ended.Before(since) {
-			latest, ended = trace.StopOf(stop.All(loss.Cause, targets)), time.Now()
+		if sent = ended.Before(since); sent {
+			latest, ended = stop.All(loss.Cause, targets), time.Now()
 		}
-		return latest
+		return trace.StopOf(latest), sent
 	}
-	stopNow := func() *trace.Stop { return stopAll(time.Now().Add(-stop.AttemptDeadline)) }
+	stopNow := func() *trace.Stop { stopped, _ := stopAll(time.Now().Add(-stop.AttemptDeadline)); return stopped }
 	held := newClaims(func() claim.Answer {
 		defer asked()
 		return claim.Answer{Simulated: simulated, Stop: *stopNow()}
@@ -111,13 +111,16 @@ func takeOver(file *robotfile.File, loss *sentinel.Loss, simulated bool, asked f
 			unused = append(unused, port.Adopt(name, descriptor))
 		}
 	}
-	first, final := stopNow(), make(chan *trace.Stop, 1)
-	if first.Confirmed || loss.Exited == nil {
-		final <- first
-	} else {
-		go func() { final <- stopAll((<-loss.Exited).Add(stop.AttemptDeadline)) }()
-	}
-	return first, final, func() {
+	first, repeat := stopNow(), make(chan *trace.Stop, 1)
+	go func() {
+		defer close(repeat)
+		if !first.Confirmed && loss.Exited != nil {
+			if again, sent := stopAll((<-loss.Exited).Add(stop.AttemptDeadline)); sent {
+				repeat <- again
+			}
+		}
+	}()
+	return first, repeat, func() {
 		held.close()
 		devices.Close()
 		for _, open := range unused {

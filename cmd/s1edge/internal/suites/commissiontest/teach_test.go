@@ -13,6 +13,7 @@ import (
 
 	"s1edge/cmd/s1edge/internal/rig"
 	"s1edge/drivers/feetech/feetechsim"
+	"s1edge/runtime/broker/brokertest"
 )
 
 func TestTeachingAPoseThatAnActionNamesAlready(t *testing.T) {
@@ -158,6 +159,24 @@ func TestTeachingAGantryByJogging(t *testing.T) {
 	process.Wait().Want(t, 0, "WILL HOME", "does not hold", "up to 10 either way", `no axis "w"`, "is no jog", "x: -11, y: -1, z: -1", "gantry confirmed", "left: {x: -70, y: -40, z: -12}")
 	if workspace.Read("gantry.yaml") != want || machine.Moving() || math.Abs(machine.Position()[0]+13.5) > 0.01 || workspace.LastTrace().End.Executed != 4 {
 		t.Errorf("%s, and the file is:\n%s", machine.World(), workspace.Read("gantry.yaml"))
+	}
+}
+
+func TestNoJogThatIsTypedDuringAPauseRunsAfterIt(t *testing.T) {
+	t.Parallel()
+	workspace, url := rig.New(t), brokertest.Start(t).URL
+	addGantry(workspace)
+	process, enter := workspace.StartInteractive("teach", "gantry.yaml", "left", "--broker", url)
+	enter("yes")
+	process.AwaitLine("a jog in mm")
+	workspace.Run("ctl", "pause", "gantry", "--broker", url).Want(t, 0)
+	process.AwaitLine("gantry confirmed")
+	enter("x-1\nx-2")
+	workspace.Run("ctl", "resume", "gantry", "--broker", url).Want(t, 0)
+	process.AwaitLine("set aside for a pause")
+	enter("stop")
+	if process.Wait().Want(t, 1, "nothing was saved"); workspace.LastTrace().End.Executed != 1 {
+		t.Errorf("it did more than home: %+v", workspace.LastTrace().End)
 	}
 }
 
