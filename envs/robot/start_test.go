@@ -78,7 +78,7 @@ func TestAStopThatKeepsFailingAtTheStartIsShownAndEndsTheRun(t *testing.T) {
 		r.cart.stops = slices.Repeat([]func(context.Context) error{deaf}, 1000)
 		s := r.newSupervisor(supervise.Config{}, func(ctx context.Context, _ error) (action.Call, error) { <-ctx.Done(); return action.Call{}, nil })
 		r.at(1000, func() {
-			if status, _ := s.Status(); status.State != supervise.Running || !status.Unconfirmed || status.Stopping {
+			if status, _ := s.Status(); status.State != supervise.Running || !status.Unconfirmed || !status.Stopping {
 				r.Errorf("%+v", status)
 			}
 		})
@@ -99,6 +99,20 @@ func TestADeviceWhoseStopFailedBeforeTheRunMustConfirmOneFirst(t *testing.T) {
 			r.wantTold(want...)
 		})
 	}
+}
+
+func TestAStopThatHangsAtTheStartDoesNotOutlastItsRun(t *testing.T) {
+	withTwoCarts(t, goOnce, func(r rig, other *cart) {
+		other.connectIn(400 * time.Millisecond)
+		r.cart.stops = append(r.cart.stops, r.hang)
+		run := r.newRun()
+		r.at(350, func() { run.Stop(ending.Because(ending.Operator, "STOP")) })
+		run.Run(r.Context())
+		time.Sleep(time.Second)
+		if doubt, _ := r.Safety().Targets[0].State.Get(); doubt != nil {
+			r.Errorf("after the run: %v", doubt)
+		}
+	})
 }
 
 func TestAPauseDuringTheLastStopOfTheStartComesBeforeAnythingIsLive(t *testing.T) {

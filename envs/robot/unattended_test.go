@@ -287,6 +287,18 @@ func TestAKeptLampThatMissesItsStopIsAFaultAtOnce(t *testing.T) {
 	})
 }
 
+func TestNothingIsKeptThroughAHandoff(t *testing.T) {
+	const file = "on_stop: [lamp.on, wait: 1s]\ntasks: {ask: {goal: Ask., rules: [{do: escalate}]}}\ntriggers: {first: {every: 10s, task: ask}}"
+	withSite(t, file, func(s *site) {
+		s.serve()
+		s.until(time.Minute)
+		s.wantLog("10s start ask, 10s lamp on, 11s lamp off")
+		if status, _ := s.Status(); status.State != supervise.Waiting || status.Unconfirmed || status.Stopping {
+			t.Errorf("%+v", status)
+		}
+	})
+}
+
 func TestLaterTasksBuyAKeptLampNoTime(t *testing.T) {
 	for deaf, want := range map[bool]string{false: "idle auto", true: "stopped device_error"} {
 		withSite(t, siteTasks+"{on_start: true, task: light}", func(s *site) {

@@ -113,6 +113,7 @@ func (r *Run) Run(ctx context.Context) Outcome {
 	ended, unwound := make(chan Outcome, 1), make(chan struct{})
 	go func() { ended <- r.followStop(unwound) }()
 	r.latch.Trip(ending.Of(ending.Catch(r.work), ending.InternalError))
+	_ = r.endStopInDoubt() // so that none outlasts the run; its device's state has any failure
 	close(unwound)
 	outcome := <-ended
 	r.endMonitor()

@@ -162,7 +162,7 @@ func stopWithRetries(target Target, first attempt) Outcome {
 }
 
 // Attempt tries a stop once. It survives a Stop that panics or never returns.
-// One that ctx cuts short says nothing about the device, unless it hangs.
+// One that ctx cuts short confirms nothing, though it can still fail by itself.
 func Attempt(ctx context.Context, target Target) error { return begin(ctx, target).wait() }
 
 // An attempt is under way.
@@ -182,9 +182,9 @@ func begin(ctx context.Context, target Target) attempt {
 		case <-time.After(AttemptDeadline + retryPause - time.Since(began)): // the pause lets it give its own reason
 			err = ErrHung
 		}
-		if ctx.Err() == nil || errors.Is(err, ErrHung) {
-			return target.State.recordAttempt(err, doubts)
+		if ctx.Err() != nil && ((Outcome{Err: err}).Confirmed() || errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx))) {
+			return err
 		}
-		return err
+		return target.State.recordAttempt(err, doubts)
 	}}
 }

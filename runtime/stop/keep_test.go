@@ -74,3 +74,14 @@ func TestAPersonsStopReachesEveryDeviceWhileAnOverruledKeepIsFailing(t *testing.
 		}
 	})
 }
+
+func TestATaskThatCompletesDuringAHoldSparesNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		latch := stop.NewLatch([]stop.Target{{Stop: func(context.Context) error { return open() }, KeptUntil: func() time.Time { return time.Now().Add(time.Hour) }}})
+		latch.SpareKept()
+		time.AfterFunc(time.Second, func() { latch.Trip(ending.Because(ending.ActionDone, "done")) })
+		if held, _ := latch.Hold(operator); latch.Wait().Confirmed() || held.Confirmed() {
+			t.Errorf("%+v, and then %+v", held, latch.Wait())
+		}
+	})
+}

@@ -122,7 +122,7 @@ func (l *Latch) trip(cause ending.Cause, byPerson bool) {
 	defer l.mu.Unlock()
 	completed := cause.Reason.Status() == ending.Completed
 	if l.armed.Err() == nil {
-		l.sparing = l.mayKeep && completed
+		l.sparing = l.mayKeep && completed && l.permit.Err() == nil // a hold spares nothing
 		l.beginRound(cause) // first, so that its attempts are run ahead of all that disarming wakes
 		l.disarm(cause)
 		return

@@ -270,3 +270,14 @@ func TestAFailedStopIsNotHiddenByALaterDoubtOrByBeingCalledOff(t *testing.T) {
 		wantDoubt(t, state, signal)
 	})
 }
+
+func TestAnAttemptThatIsCalledOffCountsOnlyIfItFailsByItself(t *testing.T) {
+	calledOff, cancel := context.WithCancelCause(t.Context())
+	cancel(operator)
+	for answer, want := range map[error]error{context.Canceled: stop.ErrPending, operator: stop.ErrPending, signal: signal} {
+		state := new(stop.State)
+		state.Doubt(stop.ErrPending)
+		_ = stop.Attempt(calledOff, stop.Target{State: state, Stop: func(context.Context) error { return answer }})
+		wantDoubt(t, state, want)
+	}
+}

@@ -63,9 +63,13 @@ func (s *Supervisor) showDevices(status *Status) {
 		}
 		status.Devices, failed = append(status.Devices, device), failed || doubt != nil
 	}
-	atWork := status.State == Running && !s.halted && !failed // as a stop can while a run is starting
-	status.Unconfirmed = inDoubt && !atWork
-	status.Stopping = (status.Unconfirmed || s.halted) && !failed && status.State != Offline
+	if status.State == Running && !s.halted {
+		// A stop can fail while a run is starting. That is retried, and the run then goes on or ends.
+		status.Unconfirmed, status.Stopping = failed, failed
+		return
+	}
+	status.Unconfirmed = inDoubt
+	status.Stopping = (inDoubt || s.halted) && !failed && status.State != Offline
 }
 
 func (s *Supervisor) inDoubt() bool {

@@ -118,7 +118,7 @@ func (t Teacher) Jog(machine *app.Robot, place *[]conf.Setting) func(context.Con
 			}
 			line := ""
 			if errors.Is(last, loop.ErrSetAside) { // so is all else that was typed during the pause, but for a stop
-				for line = t.Keyboard.skipEnters(ctx, typedAhead); line != "" && line != "stop"; {
+				for line = t.Keyboard.skipEnters(ctx, typedAhead); line != "" && !strings.EqualFold(line, "stop"); {
 					line = t.Keyboard.skipEnters(ctx, typedAhead)
 				}
 			} else if t.Terminal || !jogged { // a script may give its jogs and its Enter at once
@@ -129,7 +129,7 @@ func (t Teacher) Jog(machine *app.Robot, place *[]conf.Setting) func(context.Con
 			if line == "" {
 				line, err = t.Keyboard.Line(ctx)
 			}
-			if err != nil || line == "stop" {
+			if err != nil || strings.EqualFold(line, "stop") {
 				return action.Call{}, ending.Because(ending.Operator, "the teach was ended, and nothing was saved")
 			}
 			if line != "" {
