@@ -78,7 +78,7 @@ func TestAStopThatKeepsFailingAtTheStartIsShownAndEndsTheRun(t *testing.T) {
 		r.cart.stops = slices.Repeat([]func(context.Context) error{deaf}, 1000)
 		s := r.newSupervisor(supervise.Config{}, func(ctx context.Context, _ error) (action.Call, error) { <-ctx.Done(); return action.Call{}, nil })
 		r.at(1000, func() {
-			if status, _ := s.Status(); status.State != supervise.Running || !status.Unconfirmed || !status.Stopping {
+			if status, _ := s.Status(); status.State != supervise.Running || !status.Unconfirmed || status.Stopping || !status.Starting {
 				r.Errorf("%+v", status)
 			}
 		})
@@ -99,6 +99,16 @@ func TestADeviceWhoseStopFailedBeforeTheRunMustConfirmOneFirst(t *testing.T) {
 			r.wantTold(want...)
 		})
 	}
+}
+
+func TestAStopThatAStartCallsOffIsSentAgainBeforeAnythingIsLive(t *testing.T) {
+	withRig(t, goOnce, func(r rig) {
+		idle, start := context.WithCancel(r.Context())
+		r.cart.stops = append(r.cart.stops, func(ctx context.Context) error { start(); return deaf(ctx) })
+		r.Idle(idle, false)
+		r.newRun().Run(r.Context())
+		r.wantTold("0s stop", "0s go a", "1s stop")
+	})
 }
 
 func TestAStopThatHangsAtTheStartDoesNotOutlastItsRun(t *testing.T) {

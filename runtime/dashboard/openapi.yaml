@@ -328,6 +328,7 @@ components:
         aborted: *flag
         unconfirmed: {type: boolean, description: "It should be still, and a device is in doubt."}
         stopping: {type: boolean, description: A stop is under way.}
+        starting: {type: boolean, description: "It is unconfirmed at the start of a run, which goes on if the device confirms."}
         devices:
           type: array
           items:

@@ -84,7 +84,7 @@ func (s *Server) outcome(name, run string) (outcome, error) {
 		ended = &kept[at]
 	}
 	switch {
-	case ended != nil && !ended.StopConfirmed, now.Run == run && now.Unconfirmed && !now.Stopping:
+	case ended != nil && !ended.StopConfirmed, now.Run == run && now.Unconfirmed && !now.Stopping && !now.Starting:
 		o.Outcome, o.Detail = unconfirmed, "a device did not confirm its stop, so use the power switch"
 	case ended != nil:
 		o.Outcome, o.Reason, o.Detail = verdict(ended.End.Status), ended.End.Reason, ended.End.Detail

@@ -52,7 +52,7 @@ func TestOnlyItsOwnConfirmedCompletionIsASuccess(t *testing.T) {
 		"done":                {false, status{State: supervise.Idle, Run: "mine", Ended: done}, "completed"},
 		"done, next begun":    {false, status{State: supervise.Running, Run: "next", Ended: done}, "completed"},
 		"at work":             {false, status{State: supervise.Running, Run: "mine", Ended: earlier}, running},
-		"starting in doubt":   {false, status{State: supervise.Running, Run: "mine", Unconfirmed: true, Stopping: true}, running},
+		"starting in doubt":   {false, status{State: supervise.Running, Run: "mine", Unconfirmed: true, Starting: true}, running},
 		"done, stop failing":  {false, status{State: supervise.Running, Run: "mine", Unconfirmed: true}, unconfirmed},
 		"paused":              {false, status{State: supervise.Paused, Run: "mine", Ended: earlier}, running},
 		"stopping":            {false, status{State: supervise.Stopped, Run: "mine", Ended: earlier, Unconfirmed: true, Stopping: true}, running},

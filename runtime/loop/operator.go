@@ -114,14 +114,7 @@ func (r *Run) handOff(last *trace.Decision, cause ending.Cause) error {
 		return r.endOn(last, cause)
 	}
 	failure := ""
-	report = r.latch.Keep(report, func() {
-		failure = r.afterStop(r.latch.Armed())
-		for _, target := range r.safety.Targets {
-			if target.Kept() { // one of those steps has switched it, and nothing is kept through a handoff
-				target.State.Doubt(stop.ErrPending)
-			}
-		}
-	})
+	report = r.latch.Keep(report, func() { failure = r.afterStop(r.latch.Armed()) })
 	if !report.Confirmed() {
 		return r.endOn(last, cause)
 	}

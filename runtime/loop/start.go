@@ -80,10 +80,10 @@ func (r *Run) stopWhileInDoubt(starting context.Context, target stop.Target) {
 	}
 }
 
-// requireStop gives a device whose latest stop has failed one more, unless that one may yet reach it.
+// requireStop gives a device whose latest stop has failed, or was called off, one more, unless that one may yet reach it.
 func (r *Run) requireStop(target stop.Target) error {
 	switch doubt, _ := target.State.Get(); {
-	case doubt == nil || errors.Is(doubt, stop.ErrPending) || r.latch.Armed().Err() != nil:
+	case doubt == nil || errors.Is(doubt, stop.ErrPending) && !errors.Is(doubt, stop.ErrCalledOff) || r.latch.Armed().Err() != nil:
 		return nil
 	case errors.Is(doubt, stop.ErrHung):
 		return unconfirmed(target, doubt)

@@ -119,7 +119,7 @@ func keepStopped(report Report, targets []Target, first map[int]attempt, meanwhi
 		stop(i, first)
 	}
 	if meanwhile != nil {
-		start(-1, true, meanwhile)
+		start(len(targets), true, meanwhile)
 	}
 	for paused := false; ; {
 		prolonged := slices.Contains(slices.Collect(maps.Values(busy)), true)
@@ -162,7 +162,7 @@ func stopWithRetries(target Target, first attempt) Outcome {
 }
 
 // Attempt tries a stop once. It survives a Stop that panics or never returns.
-// One that ctx cuts short confirms nothing, though it can still fail by itself.
+// One that ctx cuts short is recorded as neither confirmed nor failed, unless it hangs.
 func Attempt(ctx context.Context, target Target) error { return begin(ctx, target).wait() }
 
 // An attempt is under way.
@@ -182,7 +182,8 @@ func begin(ctx context.Context, target Target) attempt {
 		case <-time.After(AttemptDeadline + retryPause - time.Since(began)): // the pause lets it give its own reason
 			err = ErrHung
 		}
-		if ctx.Err() != nil && ((Outcome{Err: err}).Confirmed() || errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx))) {
+		if ctx.Err() != nil && !errors.Is(err, ErrHung) {
+			target.State.recordCalledOff()
 			return err
 		}
 		return target.State.recordAttempt(err, doubts)

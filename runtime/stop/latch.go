@@ -123,7 +123,7 @@ func (l *Latch) trip(cause ending.Cause, byPerson bool) {
 	completed := cause.Reason.Status() == ending.Completed
 	if l.armed.Err() == nil {
 		l.sparing = l.mayKeep && completed && l.permit.Err() == nil // a hold spares nothing
-		l.beginRound(cause) // first, so that its attempts are run ahead of all that disarming wakes
+		l.beginRound(cause)                                         // first, so that its attempts are run ahead of all that disarming wakes
 		l.disarm(cause)
 		return
 	}
@@ -164,6 +164,16 @@ func (l *Latch) SpareKept() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.mayKeep = true
+}
+
+// StopKept follows the steps after a stop, since one of them may have switched a target that keeps.
+// If that stop fails, the target is in doubt, for Keep to take up.
+func (l *Latch) StopKept() {
+	for _, target := range l.targets {
+		if doubt, _ := target.State.Get(); doubt == nil && target.Kept() {
+			_ = Attempt(context.Background(), target)
+		}
+	}
 }
 
 // Overruled returns what has stopped a target that a completed task had spared, or nil.

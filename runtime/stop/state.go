@@ -10,6 +10,8 @@ import (
 var (
 	// ErrPending is the doubt about a device that may be acting, while no stop has failed on it.
 	ErrPending = errors.New("it has not confirmed a stop yet")
+	// ErrCalledOff is ErrPending for a device whose latest stop was cut short, so that it may have failed.
+	ErrCalledOff = fmt.Errorf("%w, and the last was called off", ErrPending)
 	// ErrUnchecked is why a device is offline while it has neither passed its checks nor failed them.
 	ErrUnchecked = errors.New("it is not connected")
 )
@@ -63,7 +65,8 @@ func (s *State) Notify(changed func()) { s.change(func() { s.changed = changed }
 func (s *State) permit(permit context.Context) {
 	s.change(func() {
 		if permit.Err() == nil {
-			s.doubt, s.doubts = ErrPending, s.doubts+1
+			s.doubt = nil
+			s.addDoubt(ErrPending)
 		}
 	})
 }
@@ -90,6 +93,14 @@ func (s *State) recordAttempt(attempt error, doubts int) error {
 		}
 	})
 	return attempt
+}
+
+func (s *State) recordCalledOff() {
+	s.change(func() {
+		if errors.Is(s.doubt, ErrPending) {
+			s.doubt = ErrCalledOff
+		}
+	})
 }
 
 func (s *State) change(apply func()) {

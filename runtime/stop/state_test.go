@@ -271,13 +271,13 @@ func TestAFailedStopIsNotHiddenByALaterDoubtOrByBeingCalledOff(t *testing.T) {
 	})
 }
 
-func TestAnAttemptThatIsCalledOffCountsOnlyIfItFailsByItself(t *testing.T) {
-	calledOff, cancel := context.WithCancelCause(t.Context())
-	cancel(operator)
-	for answer, want := range map[error]error{context.Canceled: stop.ErrPending, operator: stop.ErrPending, signal: signal} {
+func TestAnAttemptThatIsCalledOffIsNoFailureAndHidesNone(t *testing.T) {
+	calledOff, cancel := context.WithCancel(t.Context())
+	cancel()
+	for before, want := range map[error]error{nil: nil, stop.ErrPending: stop.ErrCalledOff, signal: signal} {
 		state := new(stop.State)
-		state.Doubt(stop.ErrPending)
-		_ = stop.Attempt(calledOff, stop.Target{State: state, Stop: func(context.Context) error { return answer }})
+		state.Doubt(before)
+		_ = stop.Attempt(calledOff, stop.Target{State: state, Stop: func(context.Context) error { return open() }})
 		wantDoubt(t, state, want)
 	}
 }

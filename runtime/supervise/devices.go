@@ -64,8 +64,7 @@ func (s *Supervisor) showDevices(status *Status) {
 		status.Devices, failed = append(status.Devices, device), failed || doubt != nil
 	}
 	if status.State == Running && !s.halted {
-		// A stop can fail while a run is starting. That is retried, and the run then goes on or ends.
-		status.Unconfirmed, status.Stopping = failed, failed
+		status.Unconfirmed, status.Starting = failed, failed // only a stop at the start leaves it running
 		return
 	}
 	status.Unconfirmed = inDoubt

@@ -47,9 +47,10 @@ type Status struct {
 	Aborted bool          `json:"aborted,omitempty"` // that run was given up by a person
 	// Unconfirmed is set if the robot should be standing still, and a device is not known to be stopped.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
-	// Stopping is set while a stop is under way and has not failed, or only what follows it is left of
-	// a run. It is also set while a run that is starting retries a stop.
-	Stopping bool     `json:"stopping,omitempty"`
+	// Stopping is set while a stop is under way and has not failed, or only what follows it is left of a run.
+	Stopping bool `json:"stopping,omitempty"`
+	// Starting is set with Unconfirmed while a run has yet to enable anything. It goes on if the device confirms.
+	Starting bool     `json:"starting,omitempty"`
 	Devices  []Device `json:"devices,omitempty"`
 	Token    string   `json:"token"`
 	// Stops counts the times that this process has entered Stopped, by first cause.
