@@ -89,6 +89,19 @@ func TestAStopThatKeepsFailingAtTheStartIsShownAndEndsTheRun(t *testing.T) {
 	})
 }
 
+func TestARobotThatHasMovedIsNeverSaidToBeStarting(t *testing.T) {
+	withRig(t, goOnce, func(r rig) {
+		s := r.newSupervisor(supervise.Config{}, nil)
+		r.at(500, r.unplug)
+		time.AfterFunc(500500*time.Microsecond, func() { // its stop has failed, and the loop has yet to tell of it
+			if status, _ := s.Status(); !status.Unconfirmed || status.Starting {
+				r.Errorf("%+v", status)
+			}
+		})
+		s.RunOnce(r.Context(), r.file.Tasks()[0])
+	})
+}
+
 func TestADeviceWhoseStopFailedBeforeTheRunMustConfirmOneFirst(t *testing.T) {
 	for failures, want := range map[int][]string{1: {"0s stop", "0s go a", "1s stop"}, 2: {"0s stop"}} {
 		withRig(t, goOnce, func(r rig) {

@@ -287,21 +287,19 @@ func TestAKeptLampThatMissesItsStopIsAFaultAtOnce(t *testing.T) {
 	})
 }
 
-func TestAnOnStopStepKeepsNothingThroughAHandoffOrAnAbort(t *testing.T) {
-	const file = "on_stop: [lamp.on, wait: 1s]\ntasks: {ask: {goal: Ask., rules: [{do: escalate}]}}\ntriggers: {first: {every: 10s, task: ask}}"
+func TestAnOnStopStepStartsNoKeep(t *testing.T) {
+	const file = "on_stop: [lamp.off]\ntasks: {ask: {goal: Ask., rules: [{do: escalate}]}}\ntriggers: {first: {every: 10s, task: ask}}"
 	withSite(t, file, func(s *site) {
+		want := func(state supervise.State) {
+			if status, _ := s.Status(); status.State != state || status.Unconfirmed || status.Stopping || status.Devices[1].Kept {
+				t.Errorf("%+v", status)
+			}
+		}
 		s.serve()
-		s.until(10500 * time.Millisecond)
-		s.with(func() { s.lamp.afterStop = func() { time.Sleep(100 * time.Millisecond) } }) // long enough for the monitor to look
 		s.until(time.Minute)
-		s.wantLog("10s start ask, 10s lamp on, 11s lamp off")
-		if status, _ := s.Status(); status.State != supervise.Waiting || status.Unconfirmed || status.Stopping {
-			t.Errorf("%+v", status)
-		}
+		want(supervise.Waiting)
 		s.give(supervise.Command{Command: supervise.Abort})
-		if s.wantState("idle"); s.lamp.isOn() {
-			t.Error("the lamp is kept by a task that did not complete")
-		}
+		want(supervise.Idle)
 	})
 }
 

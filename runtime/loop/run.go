@@ -197,7 +197,6 @@ func (r *Run) afterStop(permit context.Context) string {
 	if r.safety.AfterStop == nil {
 		return ""
 	}
-	defer r.latch.StopKept()
 	ctx, cancel := context.WithTimeout(permit, afterStopDeadline)
 	defer cancel()
 	if err := bounded(ctx, cancelGrace, r.safety.AfterStop); err != nil {

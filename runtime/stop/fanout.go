@@ -183,7 +183,7 @@ func begin(ctx context.Context, target Target) attempt {
 			err = ErrHung
 		}
 		if ctx.Err() != nil && !errors.Is(err, ErrHung) {
-			target.State.recordCalledOff()
+			target.State.recordCalledOff(err)
 			return err
 		}
 		return target.State.recordAttempt(err, doubts)

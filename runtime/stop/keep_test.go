@@ -86,25 +86,12 @@ func TestATaskThatCompletesDuringAHoldSparesNothing(t *testing.T) {
 	})
 }
 
-func TestWhatIsSwitchedAfterAStopIsKeptOnlyByACompletedTask(t *testing.T) {
-	for cause, wantStops := range map[ending.Cause]int{signal: 2, ending.Because(ending.GoalReached, "done"): 0} {
-		var stops [3]int
-		kept := func() time.Time { return time.Now().Add(time.Hour) }
-		targets := []stop.Target{{KeptUntil: kept}, {KeptUntil: kept, State: new(stop.State)}, {}}
-		for i := range targets {
-			targets[i].Stop = func(context.Context) error { stops[i]++; return nil }
-		}
-		latch := stop.NewLatch(targets)
-		latch.SpareKept()
-		latch.Trip(cause)
-		latch.Wait()
-		targets[1].State.Doubt(stop.ErrPending) // which is for Keep
-		if latch.StopKept(); stops != [3]int{wantStops, wantStops / 2, 1} {
-			t.Errorf("after %s: %v stops", cause, stops)
-		}
-		if latch.Trip(operator); (latch.Overruled() != nil) != (wantStops == 0) {
-			t.Errorf("after %s: overruled by %v", cause, latch.Overruled())
-		}
-		latch.Wait()
+func TestOnlyWhatWasBeingSparedIsOverruled(t *testing.T) {
+	latch := stop.NewLatch([]stop.Target{{Stop: func(context.Context) error { return nil }, KeptUntil: func() time.Time { return time.Now().Add(time.Hour) }}})
+	latch.SpareKept()
+	latch.Trip(signal)
+	latch.Wait()
+	if latch.Trip(operator); latch.Overruled() != nil {
+		t.Errorf("overruled by %v", latch.Overruled())
 	}
 }

@@ -166,16 +166,6 @@ func (l *Latch) SpareKept() {
 	l.mayKeep = true
 }
 
-// StopKept follows the steps after a stop, since one of them may have switched a target that keeps.
-// If that stop fails, the target is in doubt, for Keep to take up.
-func (l *Latch) StopKept() {
-	for _, target := range l.targets {
-		if doubt, _ := target.State.Get(); doubt == nil && target.Kept() {
-			_ = Attempt(context.Background(), target)
-		}
-	}
-}
-
 // Overruled returns what has stopped a target that a completed task had spared, or nil.
 func (l *Latch) Overruled() *ending.Cause {
 	l.mu.Lock()

@@ -95,9 +95,9 @@ func (s *State) recordAttempt(attempt error, doubts int) error {
 	return attempt
 }
 
-func (s *State) recordCalledOff() {
+func (s *State) recordCalledOff(attempt error) {
 	s.change(func() {
-		if errors.Is(s.doubt, ErrPending) {
+		if errors.Is(s.doubt, ErrPending) || s.doubt == nil && !(Outcome{Err: attempt}).Confirmed() {
 			s.doubt = ErrCalledOff
 		}
 	})

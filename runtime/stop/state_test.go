@@ -274,10 +274,13 @@ func TestAFailedStopIsNotHiddenByALaterDoubtOrByBeingCalledOff(t *testing.T) {
 func TestAnAttemptThatIsCalledOffIsNoFailureAndHidesNone(t *testing.T) {
 	calledOff, cancel := context.WithCancel(t.Context())
 	cancel()
-	for before, want := range map[error]error{nil: nil, stop.ErrPending: stop.ErrCalledOff, signal: signal} {
+	for before, want := range map[error]error{nil: stop.ErrCalledOff, stop.ErrPending: stop.ErrCalledOff, signal: signal} {
 		state := new(stop.State)
 		state.Doubt(before)
 		_ = stop.Attempt(calledOff, stop.Target{State: state, Stop: func(context.Context) error { return open() }})
 		wantDoubt(t, state, want)
 	}
+	state := new(stop.State)
+	_ = stop.Attempt(calledOff, stop.Target{State: state, Stop: func(context.Context) error { return nil }})
+	wantDoubt(t, state, nil)
 }

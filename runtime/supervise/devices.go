@@ -2,8 +2,10 @@ package supervise
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"s1edge/runtime/env"
 	"s1edge/runtime/stop"
@@ -31,6 +33,12 @@ func (s *Supervisor) trackTargets() {
 type tracked struct {
 	env.Environment
 	targets []stop.Target
+	enabled *atomic.Bool
+}
+
+func (t tracked) Enable(permit context.Context) error {
+	t.enabled.Store(true)
+	return t.Environment.Enable(permit)
 }
 
 func (t tracked) Safety() env.Safety {
@@ -64,7 +72,7 @@ func (s *Supervisor) showDevices(status *Status) {
 		status.Devices, failed = append(status.Devices, device), failed || doubt != nil
 	}
 	if status.State == Running && !s.halted {
-		status.Unconfirmed, status.Starting = failed, failed // only a stop at the start leaves it running
+		status.Unconfirmed, status.Starting = failed, failed && s.job != nil && !s.job.enabled.Load()
 		return
 	}
 	status.Unconfirmed = inDoubt

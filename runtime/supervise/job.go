@@ -22,6 +22,7 @@ type job struct {
 	aborted *ending.Cause // set by an abort while the robot stood still
 	retry   retry         // the zero one, unless a trigger started it
 	held    bool          // it has stopped for a person, who has not let it go on
+	enabled atomic.Bool   // it has made the devices live
 }
 
 // A choice keeps its token, since the question can change before the loop takes it.
@@ -34,7 +35,7 @@ type choice struct {
 func (s *Supervisor) newJob(task env.Task, by string) *job {
 	j := &job{Job: s.config.Prepare(task), choices: make(chan choice), over: make(chan struct{})}
 	config := j.Config
-	config.Env, config.Pause = tracked{config.Env, s.targets}, s.pause
+	config.Env, config.Pause = tracked{config.Env, s.targets, &j.enabled}, s.pause
 	config.StartedBy, config.Keeps = by, by != byCommandLine && s.config.Unattended.Beat != nil
 	config.Stopping = func(cause ending.Cause, final bool) { s.update(func() { s.stopBegan(j, cause, final) }) }
 	config.Watch = func(record trace.Record, line []byte) { s.observe(j, record, line) }

@@ -85,7 +85,7 @@ func (set *Set) AfterStop(ctx context.Context, steps []robotfile.Step, now func(
 		}
 		command, err := step.Resolve(now())
 		sent := err == nil
-		if sent {
+		if command.AfterStop = true; sent {
 			_, err = set.Run(ctx, command, now)
 		}
 		// Its own deadline, or a fault, has no latch behind it. A person's stop has.
@@ -116,7 +116,7 @@ func (c *Connection) do(ctx, running context.Context, command robotfile.Command)
 	if s == nil {
 		return cmp.Or(ctx.Err(), c.fault(errNotConnected))
 	}
-	if c.Keeps > 0 && command.Operation.Effect == driver.Switches {
+	if c.Keeps > 0 && command.Operation.Effect == driver.Switches && !command.AfterStop {
 		c.renewKeep()
 	}
 	err := s.call(running, limit, func(d driver.Device) error {

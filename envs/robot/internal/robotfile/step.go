@@ -42,6 +42,8 @@ type Command struct {
 	Step
 	Args  driver.Args
 	Lasts time.Duration // zero if the operation ends by itself
+	// AfterStop is set for a step of on_stop, which starts no keep: nothing would be left to watch it.
+	AfterStop bool
 }
 
 const longestWait = time.Hour

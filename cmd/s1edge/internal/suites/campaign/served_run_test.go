@@ -143,6 +143,7 @@ func (s *servedRun) boot() {
 		Prepare: func(task env.Task) supervise.Job {
 			return supervise.Job{
 				Config: loop.Config{Env: watched, Task: task, Model: s.virtualRun, Gate: &s.file.Gate, Limits: s.file.Limits, Trace: s.virtualRun},
+				Before: func() { watched.tell(func(s *virtualRun) { s.starting = context.Background() }) }, // the disk can hold up Begin
 				After:  func(outcome loop.Outcome) { s.acknowledged(p, "a run's end", confirmed(outcome.Stop.Confirmed)) },
 			}
 		},
