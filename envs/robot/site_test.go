@@ -73,6 +73,10 @@ func (r *relay) Refresh(context.Context) error {
 }
 
 func (r *relay) Do(_ context.Context, operation string, _ driver.Args) error {
+	var deaf bool
+	if r.site.with(func() { deaf = r.deaf }); deaf && operation == "off" {
+		return errors.New("no reply")
+	}
 	r.set(operation != "off")
 	return nil
 }
@@ -283,7 +287,7 @@ func (s *site) serve() {
 			s.started(task.Name)
 			file := trace.NewCappedFile(filepath.Join(s.state, "traces", trace.NewRunID()+".jsonl"), siteFolder)
 			return supervise.Job{
-				Config: loop.Config{Env: r, Task: task, Model: siteModel{s.file.Rules(task), s}, Trace: siteDisk{file, s}, Watch: s.recorded},
+				Config: loop.Config{Env: r, Task: task, Limits: s.file.Limits, Model: siteModel{s.file.Rules(task), s}, Trace: siteDisk{file, s}, Watch: s.recorded},
 				After:  func(outcome loop.Outcome) { _ = file.Close(); s.ended(outcome) },
 			}
 		},

@@ -303,6 +303,39 @@ func TestAnOnStopStepStartsNoKeep(t *testing.T) {
 	})
 }
 
+func TestWhatAnOnStopStepSwitchesOnHasItsTimeAndNoMore(t *testing.T) {
+	withSite(t, "on_stop: [wait: 1s, lamp.on]\n"+siteTasks+"{every: 10s, task: water}", func(s *site) {
+		s.setSoil(30)
+		s.serve()
+		s.until(11 * time.Second)
+		s.blipGate()
+		s.until(20 * time.Hour)
+		s.wantLog("10s start water, 10s pump on, 11s pump off, 12s lamp on, 10h0m12s lamp off")
+	})
+}
+
+func TestAnOnStopStepThatFailsEndsAKeep(t *testing.T) {
+	withSite(t, "on_stop: [wait: 1s, lamp.off]\n"+siteTasks+"{every: 10s, task: light}", func(s *site) {
+		s.serve()
+		s.until(10500 * time.Millisecond)
+		s.with(func() { s.lamp.deaf = true })
+		s.until(12 * time.Second)
+		s.with(func() { s.lamp.deaf = false })
+		s.until(time.Minute)
+		s.wantState("stopped device_error")
+		s.wantLog("10s start light, 10s lamp on, 12s lamp off")
+	})
+}
+
+func TestTheTimeLimitDoesNotUndoACompletedTask(t *testing.T) {
+	withSite(t, "on_stop: [wait: 2s]\nlimits: {time: 1s}\n"+siteTasks+"{every: 10s, task: light}", func(s *site) {
+		s.serve()
+		s.until(15 * time.Second)
+		s.wantState("idle auto")
+		s.wantLog("10s start light, 10s lamp on")
+	})
+}
+
 func TestLaterTasksBuyAKeptLampNoTime(t *testing.T) {
 	for deaf, want := range map[bool]string{false: "idle auto", true: "stopped device_error"} {
 		withSite(t, siteTasks+"{on_start: true, task: light}", func(s *site) {

@@ -105,7 +105,9 @@ func (r *Run) Run(ctx context.Context) Outcome {
 		cancelled()
 	}
 	limit := time.AfterFunc(r.config.Limits.Time, func() {
-		r.latch.Trip(ending.Because(ending.Timeout, "the run reached its time limit of %s", r.config.Limits.Time))
+		if r.latch.Armed().Err() == nil { // or it would stop what a completed task has kept
+			r.latch.Trip(ending.Because(ending.Timeout, "the run reached its time limit of %s", r.config.Limits.Time))
+		}
 	})
 	defer limit.Stop()
 	r.endMonitor, r.endStopInDoubt = stop.Monitor(r.latch, nil, r.config.Heartbeat), r.stopInDoubt()

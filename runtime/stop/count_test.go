@@ -2,12 +2,13 @@ package stop
 
 import "testing"
 
-func TestEachDoubtIsCounted(t *testing.T) {
+func TestEachDoubtAndConfirmationIsCounted(t *testing.T) {
 	var state State
 	for want := range 3 {
-		if got := state.count(); got != want {
-			t.Errorf("%d doubts were counted as %d", want, got)
+		if got := state.count(); got != (counts{want, want}) {
+			t.Errorf("%d of each were counted as %v", want, got)
 		}
 		state.Doubt(ErrPending)
+		_ = state.recordAttempt(nil, state.count())
 	}
 }

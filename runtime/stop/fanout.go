@@ -162,7 +162,7 @@ func stopWithRetries(target Target, first attempt) Outcome {
 }
 
 // Attempt tries a stop once. It survives a Stop that panics or never returns.
-// One that ctx cuts short is recorded as neither confirmed nor failed, unless it hangs.
+// One that ctx cuts short is recorded as ErrCalledOff at worst, unless it hangs.
 func Attempt(ctx context.Context, target Target) error { return begin(ctx, target).wait() }
 
 // An attempt is under way.
@@ -173,7 +173,7 @@ type attempt struct {
 
 func begin(ctx context.Context, target Target) attempt {
 	limited, cancel := context.WithTimeout(ctx, AttemptDeadline)
-	answered, doubts, began := make(chan error, 1), target.State.count(), time.Now()
+	answered, before, began := make(chan error, 1), target.State.count(), time.Now()
 	go func() { answered <- ending.Catch(func() error { return target.Stop(limited) }) }()
 	return attempt{began, func() (err error) {
 		defer cancel()
@@ -183,9 +183,9 @@ func begin(ctx context.Context, target Target) attempt {
 			err = ErrHung
 		}
 		if ctx.Err() != nil && !errors.Is(err, ErrHung) {
-			target.State.recordCalledOff(err)
+			target.State.recordCalledOff(err, before)
 			return err
 		}
-		return target.State.recordAttempt(err, doubts)
+		return target.State.recordAttempt(err, before)
 	}}
 }

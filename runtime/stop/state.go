@@ -20,12 +20,15 @@ var (
 // latch's permit puts that in doubt, and only a stop that is confirmed ends the
 // doubt. The zero State has none, and a nil one records nothing.
 type State struct {
-	mu      sync.Mutex
-	doubt   error
-	doubts  int // so that an attempt cannot end one that came after it began
+	mu    sync.Mutex
+	doubt error
+	counts
 	offline error
 	changed func()
 }
+
+// counts keep an attempt from undoing a doubt, or a confirmation, that came after it began.
+type counts struct{ doubts, confirmations int }
 
 // Get returns why the device is not known to be stopped, and why it is not connected.
 func (s *State) Get() (doubt, offline error) {
@@ -71,33 +74,36 @@ func (s *State) permit(permit context.Context) {
 	})
 }
 
-func (s *State) count() int {
+func (s *State) count() counts {
 	if s == nil {
-		return 0
+		return counts{}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.doubts
+	return s.counts
 }
 
-// recordAttempt records an attempt that began after so many doubts, and returns what it is worth.
-func (s *State) recordAttempt(attempt error, doubts int) error {
+// recordAttempt records an attempt that began at these counts, and returns what it is worth.
+func (s *State) recordAttempt(attempt error, began counts) error {
 	s.change(func() {
 		switch {
 		case !(Outcome{Err: attempt}).Confirmed():
 			s.doubt = attempt
-		case s.doubts != doubts:
+		case s.doubts != began.doubts:
 			s.doubt, attempt = ErrPending, ErrPending
 		default:
 			s.doubt = nil
+			s.confirmations++
 		}
 	})
 	return attempt
 }
 
-func (s *State) recordCalledOff(attempt error) {
+// recordCalledOff leaves a doubt that is no failure, and hides none.
+func (s *State) recordCalledOff(attempt error, began counts) {
 	s.change(func() {
-		if errors.Is(s.doubt, ErrPending) || s.doubt == nil && !(Outcome{Err: attempt}).Confirmed() {
+		mayHaveFailed := s.doubt == nil && s.confirmations == began.confirmations && !(Outcome{Err: attempt}).Confirmed()
+		if mayHaveFailed || errors.Is(s.doubt, ErrPending) {
 			s.doubt = ErrCalledOff
 		}
 	})

@@ -284,3 +284,14 @@ func TestAnAttemptThatIsCalledOffIsNoFailureAndHidesNone(t *testing.T) {
 	_ = stop.Attempt(calledOff, stop.Target{State: state, Stop: func(context.Context) error { return nil }})
 	wantDoubt(t, state, nil)
 }
+
+func TestAnAttemptThatIsCalledOffDoesNotUndoALaterConfirmation(t *testing.T) {
+	state := new(stop.State)
+	calledOff, cancel := context.WithCancel(t.Context())
+	_ = stop.Attempt(calledOff, stop.Target{State: state, Stop: func(context.Context) error {
+		cancel()
+		_ = stop.Attempt(t.Context(), stop.Target{State: state, Stop: func(context.Context) error { return nil }})
+		return context.Canceled
+	}})
+	wantDoubt(t, state, nil)
+}

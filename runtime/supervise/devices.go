@@ -15,7 +15,7 @@ import (
 type Device struct {
 	Name      string `json:"name"`
 	Connected bool   `json:"connected"`      // it has passed its checks, and has had no fault since
-	Stopped   bool   `json:"stopped"`        // it has confirmed a stop, and has been given no leave to act since
+	Stopped   bool   `json:"stopped"`        // it has confirmed a stop, and has been given no leave to act since, but for on_stop
 	Kept      bool   `json:"kept,omitempty"` // it is as a task left it
 	Why       string `json:"why,omitempty"`
 }

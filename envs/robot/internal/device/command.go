@@ -85,11 +85,16 @@ func (set *Set) AfterStop(ctx context.Context, steps []robotfile.Step, now func(
 		}
 		command, err := step.Resolve(now())
 		sent := err == nil
-		if command.AfterStop = true; sent {
+		if sent {
+			command.OnStop = true
 			_, err = set.Run(ctx, command, now)
 		}
 		// Its own deadline, or a fault, has no latch behind it. A person's stop has.
-		if err != nil && c != nil && sent && (command.Lasts > 0 || !command.Operation.Instant) && !errors.Is(ctx.Err(), context.Canceled) {
+		failed := err != nil && c != nil && sent && !errors.Is(ctx.Err(), context.Canceled)
+		if failed && set.keepsAny() { // which no fault may leave on
+			set.Readings.Raise(err)
+		}
+		if failed && (command.Lasts > 0 || !command.Operation.Instant) {
 			c.doubt(stop.ErrPending) // at once, since the run may not wait for this attempt
 			err = errors.Join(err, stop.Attempt(context.Background(), c.target()))
 		}
@@ -116,8 +121,8 @@ func (c *Connection) do(ctx, running context.Context, command robotfile.Command)
 	if s == nil {
 		return cmp.Or(ctx.Err(), c.fault(errNotConnected))
 	}
-	if c.Keeps > 0 && command.Operation.Effect == driver.Switches && !command.AfterStop {
-		c.renewKeep()
+	if c.Keeps > 0 && command.Operation.Effect == driver.Switches {
+		c.renewKeep(command.OnStop)
 	}
 	err := s.call(running, limit, func(d driver.Device) error {
 		if err := running.Err(); err != nil {

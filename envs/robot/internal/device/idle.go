@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -21,7 +20,7 @@ func (set *Set) Idle(ctx context.Context, connect bool) {
 	// One that is slow to connect must not keep another from its stop, so the
 	// others are looked after again until it is through.
 	const again = 200 * time.Millisecond
-	set.Rest.Set(!set.watchful && !slices.ContainsFunc(set.Connections, func(c *Connection) bool { return c.keep.inForce() })) // or a reading can stop something
+	set.Rest.Set(!set.watchful && !set.keepsAny()) // or a reading can stop something
 	var firstRounds sync.WaitGroup
 	firstRounds.Add(len(set.Connections))
 	// A later round ends with the first rounds, or it would hold the next call up in its turn.

@@ -3,6 +3,7 @@ package device
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,6 +25,10 @@ func (k *keep) get() time.Time {
 }
 
 func (k *keep) inForce() bool { return time.Now().Before(k.get()) }
+
+func (set *Set) keepsAny() bool {
+	return slices.ContainsFunc(set.Connections, func(c *Connection) bool { return c.keep.inForce() })
+}
 
 // cutShort is for a fault, after which only a stop says how the device stands.
 func (k *keep) cutShort() {
@@ -49,14 +54,20 @@ func (k *keep) beforeStop() (confirmed func()) {
 	}
 }
 
-// renewKeep comes before each operation that switches a device with `keeps`.
-func (c *Connection) renewKeep() {
+// renewKeep comes before each operation that switches a device with `keeps`. A step of on_stop
+// is held to the same time, but it neither makes the device kept nor extends a keep.
+func (c *Connection) renewKeep(onStop bool) {
 	c.keep.mu.Lock()
 	defer c.keep.mu.Unlock()
+	if !onStop {
+		c.keep.until = time.Now().Add(c.Keeps)
+	} else if !c.keep.until.IsZero() {
+		return
+	}
 	if c.keep.expiry != nil {
 		c.keep.expiry.Stop()
 	}
-	c.keep.until, c.keep.renews = time.Now().Add(c.Keeps), c.keep.renews+1
+	c.keep.renews++
 	c.keep.expiry = time.AfterFunc(c.Keeps, func() {
 		// Without its State, since a run may have leave to switch it on again. A failure is a fault, whose stop does the retrying.
 		if err := stop.Attempt(context.Background(), stop.Target{Stop: c.stop}); !(stop.Outcome{Err: err}).Confirmed() {

@@ -40,10 +40,9 @@ type argument struct {
 // A Command is a step with all of its values worked out and checked.
 type Command struct {
 	Step
-	Args  driver.Args
-	Lasts time.Duration // zero if the operation ends by itself
-	// AfterStop is set for a step of on_stop, which starts no keep: nothing would be left to watch it.
-	AfterStop bool
+	Args   driver.Args
+	Lasts  time.Duration // zero if the operation ends by itself
+	OnStop bool          // it is a step of on_stop
 }
 
 const longestWait = time.Hour
