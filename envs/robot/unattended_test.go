@@ -309,8 +309,19 @@ func TestWhatAnOnStopStepSwitchesOnHasItsTimeAndNoMore(t *testing.T) {
 		s.serve()
 		s.until(11 * time.Second)
 		s.blipGate()
-		s.until(20 * time.Hour)
+		s.until(10*time.Hour + time.Minute)
 		s.wantLog("10s start water, 10s pump on, 11s pump off, 12s lamp on, 10h0m12s lamp off")
+	})
+}
+
+func TestAnOnStopStepKeepsItsLimitThroughAStopThatWasUnderWay(t *testing.T) {
+	withSite(t, "on_stop: [wait: 1s, lamp.on]\n"+siteTasks+"{every: 10s, task: light}", func(s *site) {
+		s.serve()
+		s.until(10950 * time.Millisecond)
+		s.with(func() { s.lamp.afterStop = func() { time.Sleep(100 * time.Millisecond) } })
+		s.blipGate()
+		s.until(10*time.Hour + time.Minute)
+		s.wantLog("10s start light, 10s lamp on, 10s lamp off, 11s lamp on, 10h0m11s lamp off")
 	})
 }
 

@@ -92,7 +92,7 @@ func (set *Set) AfterStop(ctx context.Context, steps []robotfile.Step, now func(
 		// Its own deadline, or a fault, has no latch behind it. A person's stop has.
 		failed := err != nil && c != nil && sent && !errors.Is(ctx.Err(), context.Canceled)
 		if failed && set.keepsAny() { // which no fault may leave on
-			set.Readings.Raise(err)
+			set.Readings.Raise(ending.Of(fmt.Errorf("the on_stop step %s failed: %w", command.Name(), err), ending.DeviceError))
 		}
 		if failed && (command.Lasts > 0 || !command.Operation.Instant) {
 			c.doubt(stop.ErrPending) // at once, since the run may not wait for this attempt
@@ -121,8 +121,10 @@ func (c *Connection) do(ctx, running context.Context, command robotfile.Command)
 	if s == nil {
 		return cmp.Or(ctx.Err(), c.fault(errNotConnected))
 	}
-	if c.Keeps > 0 && command.Operation.Effect == driver.Switches {
-		c.renewKeep(command.OnStop)
+	if limited := c.Keeps > 0 && command.Operation.Effect == driver.Switches; limited && command.OnStop {
+		defer c.onStopLimit.renew(c.Keeps, c.expireKeep) // afterwards, since a stop may be under way
+	} else if limited {
+		c.renewKeep()
 	}
 	err := s.call(running, limit, func(d driver.Device) error {
 		if err := running.Err(); err != nil {

@@ -34,10 +34,11 @@ type Connection struct {
 	opening   socketState
 	access    func() (broker.Access, error) // read once, so that a later stop needs no disk
 
-	keep   keep
-	state  stop.State
-	calls  atomic.Int32           // on its drivers, that have not returned
-	remark atomic.Pointer[string] // on the step in progress
+	keep        keep
+	onStopLimit keep // holds what on_stop has switched to the same time, though that is not kept
+	state       stop.State
+	calls       atomic.Int32           // on its drivers, that have not returned
+	remark      atomic.Pointer[string] // on the step in progress
 
 	mu       sync.Mutex
 	port     *port.Port

@@ -54,28 +54,29 @@ func (k *keep) beforeStop() (confirmed func()) {
 	}
 }
 
-// renewKeep comes before each operation that switches a device with `keeps`. A step of on_stop
-// is held to the same time, but it neither makes the device kept nor extends a keep.
-func (c *Connection) renewKeep(onStop bool) {
-	c.keep.mu.Lock()
-	defer c.keep.mu.Unlock()
-	if !onStop {
-		c.keep.until = time.Now().Add(c.Keeps)
-	} else if !c.keep.until.IsZero() {
-		return
+func (k *keep) renew(lasts time.Duration, expire func()) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.expiry != nil {
+		k.expiry.Stop()
 	}
-	if c.keep.expiry != nil {
-		c.keep.expiry.Stop()
+	k.until, k.renews, k.expiry = time.Now().Add(lasts), k.renews+1, time.AfterFunc(lasts, expire)
+}
+
+// renewKeep comes before each operation of a task that switches a device with `keeps`.
+func (c *Connection) renewKeep() {
+	c.keep.renew(c.Keeps, c.expireKeep)
+	c.onStopLimit.beforeStop()() // the task's time takes its place
+}
+
+// expireKeep leaves the device's State alone, since a run may have leave to switch it on again.
+// A failure is a fault, whose stop does the retrying.
+func (c *Connection) expireKeep() {
+	if err := stop.Attempt(context.Background(), stop.Target{Stop: c.stop}); !(stop.Outcome{Err: err}).Confirmed() {
+		err = fmt.Errorf("it has been kept for its %s, and did not confirm the stop: %w", c.Keeps, err)
+		c.set.Readings.Raise(c.fault(err))
+		c.doubt(err)
 	}
-	c.keep.renews++
-	c.keep.expiry = time.AfterFunc(c.Keeps, func() {
-		// Without its State, since a run may have leave to switch it on again. A failure is a fault, whose stop does the retrying.
-		if err := stop.Attempt(context.Background(), stop.Target{Stop: c.stop}); !(stop.Outcome{Err: err}).Confirmed() {
-			err = fmt.Errorf("it has been kept for its %s, and did not confirm the stop: %w", c.Keeps, err)
-			c.set.Readings.Raise(c.fault(err))
-			c.doubt(err)
-		}
-	})
 }
 
 // raiseIfKept comes before a doubt, whose stop would end the keep, and with it the watch for faults.

@@ -119,10 +119,11 @@ func (s *session) awaitReturn(returned <-chan error) error {
 func (s *session) stop(ctx context.Context) error {
 	const beforeTheNext = stop.AttemptDeadline + 30*time.Millisecond
 	hung := time.AfterFunc(beforeTheNext, func() { s.broken.Store(true) })
-	confirmed := s.conn.keep.beforeStop()
+	endKeep, endLimit := s.conn.keep.beforeStop(), s.conn.onStopLimit.beforeStop()
 	err := s.catch(func(d driver.Device) error { return d.Stop(ctx) })
 	if err == nil {
-		confirmed()
+		endKeep()
+		endLimit()
 	}
 	if !hung.Stop() && s.ctx.Err() != nil { // its successor has the device
 		s.conn.lateCall()
