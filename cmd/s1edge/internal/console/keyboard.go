@@ -49,6 +49,15 @@ func (k Keyboard) skipEnters(ctx context.Context, quiet time.Duration) string {
 	}
 }
 
+// skipToStop is skipEnters for every line but a stop.
+func (k Keyboard) skipToStop(ctx context.Context, quiet time.Duration) string {
+	for {
+		if line := k.skipEnters(ctx, quiet); line == "" || strings.EqualFold(line, "stop") {
+			return line
+		}
+	}
+}
+
 // Confirm warns, and reports whether the person then says yes. Enter alone is a no.
 func (k Keyboard) Confirm(ctx context.Context, printer *Printer, warning string) bool {
 	printer.Tell("WARNING", warning)

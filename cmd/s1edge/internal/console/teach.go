@@ -118,9 +118,7 @@ func (t Teacher) Jog(machine *app.Robot, place *[]conf.Setting) func(context.Con
 			}
 			line := ""
 			if errors.Is(last, loop.ErrSetAside) { // so is all else that was typed during the pause, but for a stop
-				for line = t.Keyboard.skipEnters(ctx, typedAhead); line != "" && !strings.EqualFold(line, "stop"); {
-					line = t.Keyboard.skipEnters(ctx, typedAhead)
-				}
+				line = t.Keyboard.skipToStop(ctx, typedAhead)
 			} else if t.Terminal || !jogged { // a script may give its jogs and its Enter at once
 				line = t.Keyboard.skipEnters(ctx, typedAhead)
 			}
