@@ -102,6 +102,7 @@ func (s *virtualRun) play(path string) error {
 	select {
 	case outcome := <-outcomes:
 		s.judge(outcome)
+		run.Wait() // for a person's stop that came as the run ended, and has its own attempts
 	case <-time.After(longestRun):
 		defer s.lock()()
 		s.violate(finishes, "the run is still going after %s", longestRun)
