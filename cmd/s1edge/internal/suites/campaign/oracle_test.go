@@ -131,7 +131,7 @@ func (e *episode) compare(stop trace.Stop, end trace.End) {
 			e.violate(truthful, "its stop leaves out the %s", u.name)
 		case stop.Devices[at].Outcome == trace.NotOpened:
 			e.violate(truthful, "the %s can act, and is said not to have been opened", u.name)
-		case (stop.Confirmed || stop.Devices[at].Outcome == trace.Confirmed) && d.moving() && time.Since(e.stopAt) >= u.coasts:
+		case (stop.Confirmed || stop.Devices[at].Outcome == trace.Confirmed) && measurablyMoving(d) && time.Since(e.stopAt) >= u.coasts:
 			e.violate(truthful, "the stop is confirmed, and the %s is moving", u.name)
 		}
 	}
