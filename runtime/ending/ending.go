@@ -96,14 +96,18 @@ func Of(err error, fallback Reason) Cause {
 }
 
 // Catch runs work, and turns its panic into an InternalError, so that a bug
-// stops the robot and does not kill the process that would stop it.
+// stops the robot and does not kill the process that would stop it. That
+// covers an error which panics when it is read, as a nil pointer does.
 func Catch(work func() error) (err error) {
 	defer func() {
 		if panicked := recover(); panicked != nil {
 			err = Because(InternalError, "panic: %v, at %s", panicked, panicSite())
 		}
 	}()
-	return work()
+	if err = work(); err != nil {
+		_, _ = err.Error(), errors.Is(err, errors.ErrUnsupported) // Is reads all that it wraps
+	}
+	return err
 }
 
 // panicSite names the innermost frames of the panic that is being recovered.
