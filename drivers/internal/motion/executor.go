@@ -1,6 +1,7 @@
 package motion
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -113,7 +114,8 @@ func (e Executor) run(ctx context.Context, r *run) error {
 // sends. Every setpoint leaves from here, so a rule for all motion belongs among its checks.
 func (r *run) step(ctx context.Context, servos Servos) error {
 	here, err := servos.Measure()
-	if err != nil {
+	// What was measured may have tripped an interlock, whose stop now waits for the servos.
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
 	if err := r.course.aim(); err != nil {

@@ -75,3 +75,25 @@ func TestASetpointThatIsRefusedIsNotSent(t *testing.T) {
 		}
 	})
 }
+
+// trippingServos end the move as they are measured, as a reading that trips an interlock does.
+type trippingServos struct {
+	idealServos
+	trip func()
+}
+
+func (s *trippingServos) Measure() (Pose, error) {
+	s.trip()
+	return s.idealServos.Measure()
+}
+
+func TestAStepGoesNoFurtherThanAMeasurementThatEndsTheMove(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, trip := context.WithCancel(t.Context())
+		servos := &trippingServos{idealServos{here: maps.Clone(testMove.From)}, trip}
+		err := Executor{Use: func(_ context.Context, step func(Servos) error) error { return step(servos) }, Period: Period}.Run(ctx, testMove)
+		if !errors.Is(err, context.Canceled) || !maps.Equal(servos.here, testMove.From) {
+			t.Errorf("it ended at %v with %v", servos.here, err)
+		}
+	})
+}
