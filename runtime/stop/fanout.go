@@ -1,6 +1,7 @@
 package stop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -56,19 +57,23 @@ func (t Target) Kept() bool { return t.KeptUntil != nil && !t.KeptUntil().IsZero
 type Report struct {
 	Cause   ending.Cause
 	Devices []Outcome
+	began   time.Time
 }
 
 // An Outcome says how one device took a stop.
 type Outcome struct {
 	Device   string
-	Latency  time.Duration // until it was confirmed, or given up on
+	Latency  time.Duration // from the start of the stop to the end of its last attempt
 	Attempts int
 	Err      error // of the last attempt
 }
 
 // Confirmed reports whether the device is known not to be moving on our account.
-func (o Outcome) Confirmed() bool {
-	return o.Err == nil || errors.Is(o.Err, ErrNotOpened) || errors.Is(o.Err, ErrKept)
+func (o Outcome) Confirmed() bool { return Confirmed(o.Err) }
+
+// Confirmed is Outcome.Confirmed for the result of one attempt.
+func Confirmed(attempt error) bool {
+	return attempt == nil || errors.Is(attempt, ErrNotOpened) || errors.Is(attempt, ErrKept)
 }
 
 // Confirmed reports whether every device confirmed.
@@ -82,11 +87,11 @@ func All(cause ending.Cause, targets []Target) Report { return beginAll(cause, t
 
 // beginAll starts a stop, and returns what sees it through.
 func beginAll(cause ending.Cause, targets []Target) (finish func() Report) {
-	first := map[int]attempt{}
+	report, first := Report{Cause: cause, began: time.Now()}, map[int]attempt{}
 	for i, target := range targets {
 		first[i] = begin(context.Background(), target)
 	}
-	return func() Report { return keepStopped(Report{Cause: cause}, targets, first, nil) }
+	return func() Report { return keepStopped(report, targets, first, nil) }
 }
 
 // carryOn follows a stop that another has joined, and gives what has not confirmed the rest of that one's patience.
@@ -111,8 +116,14 @@ func keepStopped(report Report, targets []Target, first map[int]attempt, meanwhi
 		busy[i] = prolongs
 		go func() { work(); ended <- i }()
 	}
+	report.began = cmp.Or(report.began, time.Now())
+	await := func(i int, next attempt) (confirmed bool) {
+		err := next.wait()
+		outcomes[i] = Outcome{targets[i].Name, time.Since(report.began), outcomes[i].Attempts + 1, err}
+		return Confirmed(err)
+	}
 	stop := func(i int, first attempt) {
-		start(i, true, func() { outcomes[i] = stopWithRetries(targets[i], first) })
+		start(i, true, func() { withRetries(targets[i], first, func(next attempt) bool { return await(i, next) }) })
 	}
 	copy(outcomes, report.Devices)
 	for i, first := range first {
@@ -129,14 +140,14 @@ func keepStopped(report Report, targets []Target, first map[int]attempt, meanwhi
 			case isBusy:
 			case outcomes[i].Confirmed() && doubt != nil:
 				stop(i, begin(context.Background(), target))
+			case errors.Is(outcomes[i].Err, ErrKept) && !target.Kept(): // it has confirmed a stop since
+				outcomes[i].Err = nil
 			case !outcomes[i].Confirmed() && prolonged && paused:
-				start(i, false, func() {
-					outcomes[i].Attempts, outcomes[i].Err = outcomes[i].Attempts+1, Attempt(context.Background(), target)
-				})
+				start(i, false, func() { await(i, begin(context.Background(), target)) })
 			}
 		}
 		if len(busy) == 0 {
-			return Report{report.Cause, outcomes}
+			return Report{report.Cause, outcomes, report.began}
 		}
 		select {
 		case i := <-ended:
@@ -148,15 +159,9 @@ func keepStopped(report Report, targets []Target, first map[int]attempt, meanwhi
 	}
 }
 
-func stopWithRetries(target Target, first attempt) Outcome {
-	outcome := Outcome{Device: target.Name}
-	for next := first; ; next = begin(context.Background(), target) {
-		outcome.Attempts++
-		outcome.Err = next.wait()
-		outcome.Latency = time.Since(first.began)
-		if outcome.Confirmed() || outcome.Latency >= Patience+target.Boot {
-			return outcome
-		}
+// withRetries gives await the first attempt, and then more, until one is confirmed or the patience is spent.
+func withRetries(target Target, first attempt, await func(attempt) (confirmed bool)) {
+	for next := first; !await(next) && time.Since(first.began) < Patience+target.Boot; next = begin(context.Background(), target) {
 		time.Sleep(retryPause)
 	}
 }

@@ -27,7 +27,7 @@ func TestOnlyACompletedTaskSparesWhatIsKept(t *testing.T) {
 		"past its time":   {true, 0, func(l *stop.Latch) { l.Trip(done) }, false, false},
 		"a fault first":   {true, time.Hour, func(l *stop.Latch) { l.Trip(fault); l.Trip(done) }, false, false},
 		"a fault after":   {true, time.Hour, func(l *stop.Latch) { l.Trip(done); l.Wait(); l.Trip(fault) }, false, false},
-		"a person after":  {true, time.Hour, func(l *stop.Latch) { l.Trip(done); l.Stop(fault) }, false, true},
+		"a person after":  {true, time.Hour, func(l *stop.Latch) { l.Trip(done); l.Wait(); l.Stop(fault) }, false, true},
 		"a hold":          {true, time.Hour, func(l *stop.Latch) { l.Hold(fault); l.Trip(done) }, false, false},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -94,4 +94,48 @@ func TestOnlyWhatWasBeingSparedIsOverruled(t *testing.T) {
 	if latch.Trip(operator); latch.Overruled() != nil {
 		t.Errorf("overruled by %v", latch.Overruled())
 	}
+}
+
+func TestATargetThatHasStoppedSinceIsNoLongerReportedAsKept(t *testing.T) {
+	var off atomic.Bool
+	latch := stop.NewLatch([]stop.Target{{KeptUntil: func() time.Time {
+		return map[bool]time.Time{false: time.Now().Add(time.Hour)}[off.Load()]
+	}}})
+	latch.SpareKept()
+	latch.Trip(ending.Because(ending.GoalReached, "done"))
+	kept := latch.Keep(latch.Wait(), nil)
+	if later := latch.Keep(kept, func() { off.Store(true) }); !errors.Is(kept.Devices[0].Err, stop.ErrKept) || later.Devices[0].Err != nil {
+		t.Errorf("%+v, and then %+v", kept, later)
+	}
+}
+
+func TestAPersonsStopThatJoinsTheFirstLeavesTheStepsThatFollowIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		latch := stop.NewLatch([]stop.Target{
+			{Stop: func(context.Context) error { return nil }, KeptUntil: func() time.Time { return time.Now().Add(time.Hour) }},
+			{Stop: func(context.Context) error { time.Sleep(300 * time.Millisecond); return nil }},
+		})
+		latch.SpareKept()
+		latch.Trip(ending.Because(ending.GoalReached, "done"))
+		synctest.Wait()
+		if latch.Stop(operator); latch.Wait().Devices[0].Err != nil || latch.AfterStop().Err() != nil {
+			t.Errorf("%+v; the steps: %v", latch.Wait(), latch.AfterStop().Err())
+		}
+	})
+}
+
+func TestADoubtDuringAHoldTripsTheLatchUnlessKeepIsThereToStopIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		state := new(stop.State)
+		latch := stop.NewLatch([]stop.Target{{State: state, Stop: func(context.Context) error { time.Sleep(100 * time.Millisecond); return nil }}})
+		defer stop.Monitor(latch, nil, nil)()
+		held, _ := latch.Hold(operator)
+		if kept := latch.Keep(held, func() { state.Doubt(stop.ErrPending) }); kept.Devices[0].Attempts != 2 || latch.Armed().Err() != nil {
+			t.Errorf("%+v; the latch: %v", kept, latch.Armed().Err())
+		}
+		state.Doubt(stop.ErrPending)
+		if time.Sleep(time.Second); latch.Armed().Err() == nil {
+			t.Error("nothing stopped it once Keep had returned")
+		}
+	})
 }

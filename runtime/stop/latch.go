@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"s1edge/runtime/ending"
@@ -28,6 +29,7 @@ type Latch struct {
 	disarm   context.CancelCauseFunc
 	after    context.Context
 	endAfter context.CancelCauseFunc
+	keeping  atomic.Int32 // calls of Keep
 
 	mu        sync.Mutex
 	permit    context.Context
@@ -37,6 +39,7 @@ type Latch struct {
 	sparing   bool // all that has tripped it is a completed task, and devices may be kept
 	overruled *ending.Cause
 	latest    *round // nil until its first stop
+	tripped   *round // the one that tripping it began
 }
 
 // A round is one stop of every target.
@@ -124,6 +127,7 @@ func (l *Latch) trip(cause ending.Cause, byPerson bool) {
 	if l.armed.Err() == nil {
 		l.sparing = l.mayKeep && completed && l.permit.Err() == nil // a hold spares nothing
 		l.beginRound(cause)                                         // first, so that its attempts are run ahead of all that disarming wakes
+		l.tripped = l.latest
 		l.disarm(cause)
 		return
 	}
@@ -131,8 +135,8 @@ func (l *Latch) trip(cause ending.Cause, byPerson bool) {
 	if overrules {
 		l.overruled = new(cause)
 	}
-	// The steps that follow a stop begin as its first round ends, and go on through a round that overrules a keep.
-	again := byPerson && (l.latest.hasEnded() || l.overruled != nil && l.after.Err() == nil)
+	// The steps that follow a stop are due once its first round has ended, and go on through a round that overrules a keep.
+	again := byPerson && (l.latest.hasEnded() || l.tripped.hasEnded() && l.after.Err() == nil)
 	if again {
 		if l.endAfter(cause); !l.latest.hasEnded() {
 			for _, target := range l.targets {
@@ -151,7 +155,11 @@ func (l *Latch) beginRound(cause ending.Cause) {
 	last, next := l.latest, &round{ended: make(chan struct{})}
 	if l.latest = next; last != nil && !last.hasEnded() {
 		joined := time.Now()
-		go func() { next.end(carryOn(Report{cause, last.wait().Devices}, l.targets, joined)) }()
+		go func() {
+			report := last.wait()
+			report.Cause = cause
+			next.end(carryOn(report, l.targets, joined))
+		}()
 		return
 	}
 	finish := beginAll(cause, l.targets)
@@ -208,6 +216,8 @@ func (l *Latch) awaitTrip() *round {
 // Keep runs meanwhile, which may be nil, and stops again each device that is in doubt after
 // it has confirmed, as by a call that ended late. It returns the report brought up to date.
 func (l *Latch) Keep(report Report, meanwhile func()) Report {
+	l.keeping.Add(1)
+	defer l.keeping.Add(-1)
 	return keepStopped(report, l.targets, nil, meanwhile)
 }
 
@@ -229,12 +239,13 @@ func (l *Latch) Hold(cause ending.Cause) (report Report, lift func()) {
 	return report, l.grant
 }
 
-// checkHold returns a fault if a device is in doubt again while it is held, since nothing else would stop it.
+// checkHold returns a fault if a device is in doubt again while it is held, unless Keep is there to stop it.
 func (l *Latch) checkHold() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	unkept := l.held && l.keeping.Load() == 0
 	for _, target := range l.targets {
-		if doubt, _ := target.State.Get(); l.held && doubt != nil {
+		if doubt, _ := target.State.Get(); unkept && doubt != nil {
 			return ending.Because(ending.DeviceError, "%s may have acted since its stop; check it, and its driver", target.Name)
 		}
 	}

@@ -87,7 +87,7 @@ func (s *State) count() counts {
 func (s *State) recordAttempt(attempt error, began counts) error {
 	s.change(func() {
 		switch {
-		case !(Outcome{Err: attempt}).Confirmed():
+		case !Confirmed(attempt):
 			s.doubt = attempt
 		case s.doubts != began.doubts:
 			s.doubt, attempt = ErrPending, ErrPending
@@ -102,7 +102,7 @@ func (s *State) recordAttempt(attempt error, began counts) error {
 // recordCalledOff leaves a doubt that is no failure, and hides none.
 func (s *State) recordCalledOff(attempt error, began counts) {
 	s.change(func() {
-		mayHaveFailed := s.doubt == nil && s.confirmations == began.confirmations && !(Outcome{Err: attempt}).Confirmed()
+		mayHaveFailed := s.doubt == nil && s.confirmations == began.confirmations && !Confirmed(attempt)
 		if mayHaveFailed || errors.Is(s.doubt, ErrPending) {
 			s.doubt = ErrCalledOff
 		}

@@ -77,7 +77,7 @@ func TestNoDeviceWaitsOnAnother(t *testing.T) {
 			}
 		}
 		// One that fails at once is tried every 20 ms, up to and at the limit, and then for as long as the others.
-		if got := report.Devices[1]; got.Latency != stop.Patience || got.Attempts != 270 {
+		if got := report.Devices[1]; got.Latency != 269*20*time.Millisecond || got.Attempts != 270 {
 			t.Errorf("%+v", got)
 		}
 	})
