@@ -92,6 +92,9 @@ func (g *Gate) Overrule(call action.Call, ruling Ruling, why string) Ruling {
 	return ruling
 }
 
+// HasRefused reports whether it still remembers a refusal, which a new gate would not.
+func (g *Gate) HasRefused() bool { return len(g.refused) > 0 }
+
 // Forgive forgets what was refused. It is for when a person has stepped in.
 func (g *Gate) Forgive() { g.refused = nil }
 

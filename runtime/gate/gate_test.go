@@ -208,8 +208,10 @@ func TestThresholdsWith(t *testing.T) {
 
 func TestAPersonCanLiftARefusal(t *testing.T) {
 	g := gate.New(gate.Defaults())
-	g.Rule(facts, offers, pick("home", 0.5))
-	if g.Forgive(); g.Rule(facts, offers, pick("home", 1)).Verdict != gate.Run {
+	if g.Rule(facts, offers, pick("home", 0.5)); !g.HasRefused() {
+		t.Error("it remembers no refusal")
+	}
+	if g.Forgive(); g.HasRefused() || g.Rule(facts, offers, pick("home", 1)).Verdict != gate.Run {
 		t.Error("it is still refused")
 	}
 }

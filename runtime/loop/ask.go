@@ -43,6 +43,13 @@ func (r *Run) ask(seen env.Observation) (*trace.Decision, action.Offers, error) 
 		pick, err = prompt.Pick(request, reply.Answers)
 	}
 	if err != nil {
+		if cause, raised := r.guardStop(reply.Answers); raised { // whatever else is wrong with the reply
+			err = cause
+		}
+		for _, answer := range reply.Answers {
+			r.declined = r.declined || answer.Type == model.Refusal
+		}
+		r.declined = r.declined || reply.Answers[prompt.NextAction].Choice == action.Escalate
 		cause := r.fail(err, ending.ModelError)
 		_ = r.recorder.record(&trace.Unanswered{Asked: asked, Error: cause.Detail}) // the run is ending already
 		return nil, nil, cause
@@ -99,10 +106,10 @@ func (r *Run) askInTime(request model.Request) (model.Reply, error) {
 	return reply, err
 }
 
-// guardStop returns the cause if a guard's answer calls for a stop. The answers have been checked.
+// guardStop returns the cause if a guard's answer calls for a stop.
 func (r *Run) guardStop(answers model.Answers) (ending.Cause, bool) {
 	for _, guard := range r.about.Guards {
-		if yes := answers[guard.ID].Noul; guard.StopAbove != nil && *yes > *guard.StopAbove {
+		if yes := answers[guard.ID].Noul; yes != nil && guard.StopAbove != nil && *yes > *guard.StopAbove {
 			return ending.Because(ending.Guard, "guard %s is at %g, above %g: %s", guard.ID, *yes, *guard.StopAbove, guard.Instructions), true
 		}
 	}

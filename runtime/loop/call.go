@@ -19,7 +19,14 @@ func fetch[T any](r *Run, work func(context.Context) (T, error)) (T, error) {
 // actuate makes a call under the latch's permit. It is the only way in which
 // the loop lets an environment act.
 func actuate[T any](r *Run, work func(context.Context) (T, error)) (T, error) {
+	defer r.beginActing()()
 	return callUnder(r.latch.Permit(), r, work)
+}
+
+// beginActing has the steps that follow a stop wait a moment for end.
+func (r *Run) beginActing() (end func()) {
+	r.acting <- struct{}{}
+	return func() { <-r.acting }
 }
 
 func callUnder[T any](ctx context.Context, r *Run, work func(context.Context) (T, error)) (T, error) {
@@ -65,4 +72,15 @@ func bounded(ctx context.Context, grace time.Duration, work func(context.Context
 
 func valueless(work func(context.Context) error) func(context.Context) (struct{}, error) {
 	return func(ctx context.Context) (struct{}, error) { return struct{}{}, work(ctx) }
+}
+
+// catching has a listener's panic trip the latch. On a goroutine of the run's own, it would end the process ahead of the stop.
+func catching[A, B any](r *Run, listener func(A, B)) func(A, B) {
+	return func(a A, b B) {
+		if err := ending.Catch(func() error { listener(a, b); return nil }); err != nil {
+			cause := ending.Of(err, ending.InternalError)
+			r.panicked.CompareAndSwap(nil, &cause)
+			r.latch.Trip(cause)
+		}
+	}
 }

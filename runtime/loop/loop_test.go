@@ -12,6 +12,7 @@ import (
 	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
 	"s1edge/runtime/loop"
+	"s1edge/runtime/trace"
 )
 
 func TestTheOrderOfARun(t *testing.T) {
@@ -80,10 +81,16 @@ var endings = map[string]endingTest{
 	"late answer": {
 		sure("step"), hook("ask", func(ctx context.Context) error { <-ctx.Done(); return nil }), ending.ModelTimeout, ending.Failed, 0, 0,
 	},
-	"model error":        {sure("step"), hook("ask", failWith(errBroken)), ending.ModelError, ending.Failed, 0, 0},
-	"unoffered answer":   {sure("fly"), nil, ending.ModelError, ending.Failed, 0, 0},
-	"unoffered finish":   {sure("finish"), nil, ending.ModelError, ending.Failed, 0, 0},
-	"model panics":       {sure("step"), hook("ask", panics), ending.InternalError, ending.Failed, 0, 0},
+	"model error":                {sure("step"), hook("ask", failWith(errBroken)), ending.ModelError, ending.Failed, 0, 0},
+	"unoffered answer":           {sure("fly"), nil, ending.ModelError, ending.Failed, 0, 0},
+	"unoffered finish":           {sure("finish"), nil, ending.ModelError, ending.Failed, 0, 0},
+	"model panics":               {sure("step"), hook("ask", panics), ending.InternalError, ending.Failed, 0, 0},
+	"watcher panics":             {sure("step"), panicsAt[*trace.Result], ending.InternalError, ending.Failed, 1, 1},
+	"watcher panics at the stop": {sure("step", "step"), panicsAt[*trace.Stop], ending.InternalError, ending.Failed, 2, 2},
+	"watcher panics at the end":  {sure("step", "step"), panicsAt[*trace.End], ending.InternalError, ending.Failed, 2, 2},
+	"Stopping panics": {sure("step", "step"), func(_ *testing.T, w *world) {
+		w.Stopping = func(ending.Cause, bool) { panic("a bug") }
+	}, ending.InternalError, ending.Failed, 2, 2},
 	"driver panics":      {sure("step"), hook("move", panics), ending.InternalError, ending.Failed, 1, 1},
 	"device fault":       {sure("step"), hook("move", failWith(ending.Because(ending.DeviceError, "stall"))), ending.DeviceError, ending.Failed, 1, 1},
 	"cannot begin":       {sure("step"), hook("begin", failWith(errBroken)), ending.EnvironmentError, ending.Failed, 0, 0},
@@ -95,6 +102,14 @@ var endings = map[string]endingTest{
 	"result not saved":   {sure("step"), hook("result", failWith(errBroken)), ending.TraceError, ending.Failed, 1, 1},
 	"stop not saved":     {sure("step"), hook("stop", failWith(errBroken)), ending.TraceError, ending.Failed, 2, 2},
 	"hung disk":          {sure("step"), func(t *testing.T, w *world) { w.hooks["decision"] = hang(t) }, ending.TraceError, ending.Failed, 1, 0},
+}
+
+func panicsAt[R trace.Record](_ *testing.T, w *world) {
+	w.Watch = func(record trace.Record, _ []byte) {
+		if _, is := record.(R); is {
+			panic("a bug")
+		}
+	}
 }
 
 func TestEveryEndingStopsTheRobotOnce(t *testing.T) {
@@ -148,8 +163,14 @@ func TestAStopWaitsForNothing(t *testing.T) {
 					<-stuck
 					trigger(w, run, cancel)
 					time.Sleep(21 * time.Millisecond)
-					if !strings.Contains(w.log(), point+" halt on_stop") {
+					if !strings.Contains(w.log(), point+" halt") {
 						t.Errorf("not stopped: %s", w.log())
+					}
+					if point == "enable" || point == "move" { // these have a moment to return
+						time.Sleep(25 * time.Millisecond)
+					}
+					if !strings.Contains(w.log(), point+" halt on_stop") {
+						t.Errorf("on_stop did not follow: %s", w.log())
 					}
 					close(free)
 					got := (<-ended).End.Reason

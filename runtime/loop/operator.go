@@ -113,9 +113,9 @@ func (r *Run) handOff(last *trace.Decision, cause ending.Cause) error {
 	if r.latch.Armed().Err() != nil {
 		return r.endOn(last, cause)
 	}
-	failure := ""
+	failure, endActing := "", r.beginActing()
 	report = r.latch.Keep(report, func() { failure = r.afterStop(r.latch.Armed()) })
-	if !report.Confirmed() {
+	if endActing(); !report.Confirmed() || r.latch.Armed().Err() != nil {
 		return r.endOn(last, cause)
 	}
 	held := trace.StopOf(report)

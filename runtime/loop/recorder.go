@@ -55,8 +55,10 @@ func (r *recorder) recordWhile(ctx context.Context, record trace.Record) error {
 	if r.broken == nil {
 		r.broken = r.write(line)
 	}
-	// A decision that is not in the trace will not run, so nobody is told that it will.
-	if _, isDecision := record.(*trace.Decision); r.broken == nil || !isDecision {
+	// A decision that is not in the trace will not run, nor will such a success stand, so nobody is told of either.
+	_, isDecision := record.(*trace.Decision)
+	end, isEnd := record.(*trace.End)
+	if needsTrace := isDecision || isEnd && end.Status == ending.Completed; r.broken == nil || !needsTrace {
 		r.watch(record, line)
 	}
 	return r.broken

@@ -1,7 +1,6 @@
 package loop
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -18,9 +17,6 @@ import (
 	"s1edge/runtime/trace"
 )
 
-// afterStopDeadline bounds the steps that follow a stop.
-const afterStopDeadline = 5 * time.Second
-
 // noModel is the header's model where a person gives every call.
 const noModel = "none: the operator chooses"
 
@@ -32,8 +28,10 @@ type Run struct {
 	latch     *stop.Latch
 	gate      *gate.Gate
 	recorder  recorder
+	acting    chan struct{} // is full while the loop has a device at work
 	aborted   atomic.Pointer[ending.Cause]
-	modelUsed atomic.Bool // since keepModelLoaded last looked
+	panicked  atomic.Pointer[ending.Cause] // of a listener
+	modelUsed atomic.Bool                  // since keepModelLoaded last looked
 
 	endMonitor     func()
 	endStopInDoubt func() error
@@ -46,12 +44,15 @@ type Run struct {
 	executed int
 	refusals int
 	goalMet  *bool
+	declined bool // a reply that could not be used had a refusal in it, or asked for a person
 }
 
 // An Outcome is how a run ended, and how the robot took the stop.
 type Outcome struct {
 	End  trace.End
 	Stop trace.Stop
+	// NeedsPerson says what a new run would pass over, whatever ended this one. It is "" if nothing.
+	NeedsPerson string
 }
 
 // New prepares a run. It touches nothing until Run is called.
@@ -59,13 +60,15 @@ func New(config Config) *Run {
 	config = config.orDefaults()
 	safety := config.Env.Safety()
 	r := &Run{
-		config:   config,
-		about:    config.Env.Describe(),
-		safety:   safety,
-		latch:    stop.NewLatch(safety.Targets),
-		gate:     gate.New(*config.Gate),
-		recorder: recorder{trace: config.Trace, images: config.Images, watch: config.Watch},
+		config: config,
+		about:  config.Env.Describe(),
+		safety: safety,
+		latch:  stop.NewLatch(safety.Targets),
+		acting: make(chan struct{}, 1),
+		gate:   gate.New(*config.Gate),
 	}
+	r.config.Stopping, r.config.WatchImage = catching(r, config.Stopping), catching(r, config.WatchImage)
+	r.recorder = recorder{trace: config.Trace, images: config.Images, watch: catching(r, config.Watch)}
 	if r.filter = r.newFilter(); config.Keeps {
 		r.latch.SpareKept()
 	}
@@ -172,53 +175,4 @@ func (r *Run) header() *trace.Header {
 		}
 	}
 	return header
-}
-
-// followStop waits for the latch to trip, sees the stop through, and ends the run.
-func (r *Run) followStop(unwound <-chan struct{}) (outcome Outcome) {
-	r.config.Stopping(r.latch.Cause(), true)
-	var failure string
-	report := r.latch.Keep(r.latch.Wait(), func() {
-		failure = r.afterStop(r.latch.AfterStop())
-		<-unwound // the action that was in flight may have the last word with its device
-	})
-	if r.latch.AfterStop().Err() != nil || r.latch.Overruled() != nil { // it has been stopped again
-		report = r.latch.Keep(r.latch.Wait(), nil)
-	}
-	record := trace.StopOf(report)
-	record.OnStop = failure
-	// The disk can be slow, and a device can be lost while the last records are written.
-	if last := r.latch.Keep(report, func() { outcome = r.end(record) }); record.Confirmed && !last.Confirmed() {
-		outcome.Stop = *trace.StopOf(last)
-	}
-	return outcome
-}
-
-// afterStop runs the steps that follow a stop, and says what went wrong, if anything.
-func (r *Run) afterStop(permit context.Context) string {
-	if r.safety.AfterStop == nil {
-		return ""
-	}
-	ctx, cancel := context.WithTimeout(permit, afterStopDeadline)
-	defer cancel()
-	if err := bounded(ctx, cancelGrace, r.safety.AfterStop); err != nil {
-		return cmp.Or(context.Cause(permit), err).Error()
-	}
-	return ""
-}
-
-func (r *Run) end(stopped *trace.Stop) Outcome {
-	end := trace.EndOf(stopped, r.config.Task.Measured)
-	end.Steps, end.Executed, end.GoalMet = r.steps, r.executed, cmp.Or(r.goalMet, end.GoalMet)
-	if cause := r.aborted.Load(); cause != nil {
-		end.Aborted = *cause == ending.Cause{Reason: stopped.Cause, Detail: stopped.Detail}
-	}
-	// The robot has stopped, so a trace that fails now can change nothing but
-	// the claim that all went well.
-	if err := r.recorder.record(stopped); err != nil && end.Status == ending.Completed {
-		end.Status, end.Reason, end.Detail = ending.Failed, ending.TraceError, err.Error()
-		r.latch.Trip(ending.Of(err, ending.TraceError)) // which stops whatever was kept
-	}
-	_ = r.recorder.record(end)
-	return Outcome{End: *end, Stop: *stopped}
 }

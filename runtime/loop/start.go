@@ -92,7 +92,7 @@ func (r *Run) requireStop(target stop.Target) error {
 }
 
 func unconfirmed(target stop.Target, attempt error) error {
-	if (stop.Outcome{Err: attempt}).Confirmed() {
+	if stop.Confirmed(attempt) {
 		return nil
 	}
 	return ending.Because(ending.DeviceError, "%s did not confirm the stop at the start: %v", target.Name, attempt)
