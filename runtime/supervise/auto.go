@@ -161,7 +161,7 @@ func (j *job) mayRetry(cause ending.Cause) bool {
 // retryAfter returns the retry that follows a job, or nil. The lock is held.
 func (s *Supervisor) retryAfter(j *job, outcome loop.Outcome) *retry {
 	if !s.status.Auto || s.status.Pausing || !j.mayRetry(ending.Cause{Reason: outcome.End.Reason}) || !outcome.Stop.Confirmed || outcome.Stop.OnStop != "" ||
-		outcome.End.Executed > 0 && !j.retry.timer.Retry.Midway || s.config.Env.Describe().Unsure != "" {
+		outcome.NeedsPerson != "" || outcome.End.Executed > 0 && !j.retry.timer.Retry.Midway || s.config.Env.Describe().Unsure != "" {
 		return nil
 	}
 	return &retry{j.retry.timer, j.retry.left - 1, time.Now().Add(j.retry.timer.Retry.After)}

@@ -173,11 +173,12 @@ func (s *Supervisor) taskOf(command Command) (env.Task, error) {
 func (s *Supervisor) reset(command Command) error {
 	var stops int
 	var ended *job
+	var wasIdle bool // and so a trigger may start a run meanwhile
 	if err := s.whenIn(command, func() error {
 		if !s.status.Serving { // or a task that was stopped before it began would begin
 			return errOneTask
 		}
-		stops, ended = s.stops, s.job
+		stops, ended, wasIdle = s.stops, s.job, s.status.State == Idle
 		return nil
 	}, Stopped, Idle); err != nil {
 		return err
@@ -187,7 +188,7 @@ func (s *Supervisor) reset(command Command) error {
 	}
 	var wait func() stop.Report
 	s.update(func() {
-		if s.lifetime.Err() == nil && (s.inDoubt() || s.stopping != nil || s.status.State == Stopped && s.keepsAny()) {
+		if s.lifetime.Err() == nil && s.job == nil && (s.inDoubt() || s.stopping != nil || s.status.State == Stopped && s.keepsAny()) {
 			wait = s.beginStop(operatorStop)
 		}
 	})
@@ -201,7 +202,7 @@ func (s *Supervisor) reset(command Command) error {
 		switch {
 		case s.lifetime.Err() != nil:
 			err = errors.New("the robot's program is ending")
-		case s.stops != stops:
+		case s.stops != stops || wasIdle && s.status.State == Stopped:
 			err = errors.New("the robot was stopped again meanwhile")
 		case s.status.State == Stopped:
 			s.enter(Idle, ending.Cause{})

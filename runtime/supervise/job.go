@@ -115,6 +115,9 @@ func (s *Supervisor) work(ctx context.Context, j *job) loop.Outcome {
 // endJob is called with the lock held.
 func (s *Supervisor) endJob(outcome loop.Outcome) {
 	cause := ending.Cause{Reason: outcome.End.Reason, Detail: outcome.End.Detail}
+	if s.job.mayRetry(cause) && outcome.NeedsPerson != "" {
+		cause.Detail += "; it was not retried, since " + outcome.NeedsPerson
+	}
 	if late := s.job.run.Overruled(); late != nil && s.status.State != Stopped {
 		s.enter(Stopped, *late)
 	}
