@@ -36,6 +36,8 @@ type Spec struct {
 	Operations []Operation
 	Readings   []Reading
 	Stop       string // what a stop does to it, in a sentence
+	// NoSafeState is set if a stop leaves it as it is, on or off. Nothing could then end a `keeps` time.
+	NoSafeState bool
 	// Braking is how much longer than one attempt its stop may take to be confirmed.
 	Braking  time.Duration
 	Geometry *Geometry // nil unless it knows where its tool is

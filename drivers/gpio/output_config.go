@@ -48,7 +48,7 @@ func configureOutput(section conf.Node) driver.Spec {
 	}
 	c.readLimit(section)
 	return driver.Spec{
-		Wiring: wiring, Operations: c.operations(), Stop: c.describeStop(),
+		Wiring: wiring, Operations: c.operations(), Stop: c.describeStop(), NoSafeState: c.safe == keep,
 		Readings: []driver.Reading{{Name: "on", Kind: driver.KindFlag, MaxAge: outputMaxAge}},
 		New:      func(host driver.Host) driver.Device { return newOutput(c, host) },
 		Attach: func(sim conf.Node, board *boardsim.Board, device string) driver.Attachment {

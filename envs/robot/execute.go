@@ -2,10 +2,12 @@ package robot
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"s1edge/envs/robot/internal/formula"
+	"s1edge/envs/robot/internal/readings"
 	"s1edge/envs/robot/internal/robotfile"
 	"s1edge/runtime/action"
 	"s1edge/runtime/ending"
@@ -18,19 +20,24 @@ func (r *Robot) Recheck(ctx context.Context, call action.Call) (env.Execute, err
 	if err != nil {
 		return nil, err
 	}
-	if now.IsDone(r.done) {
-		return nil, env.Unmet("the task is done already")
-	}
 	for _, a := range r.file.Actions {
 		if a.Name != call.Action {
 			continue
 		}
-		if _, err := a.Recheck(now.Value, now.Memory, call); err != nil {
+		if _, err := r.plan(now, a, call); err != nil {
 			return nil, env.Unmet(err.Error())
 		}
 		return func(ctx context.Context) (env.Result, error) { return r.execute(ctx, a, call) }, nil
 	}
 	return nil, env.Unmet(fmt.Sprintf("there is no action %q", call.Action))
+}
+
+// plan returns the commands of a call, or why it may not start now.
+func (r *Robot) plan(now *readings.View, a *robotfile.CompiledAction, call action.Call) ([]robotfile.Command, error) {
+	if now.IsDone(r.done) {
+		return nil, errors.New("the task is done already")
+	}
+	return a.Recheck(now.Value, now.Memory, call)
 }
 
 // saveDeadline is how long a run may wait for memory to be saved. An arm that seems to have hung is one that people walk up to.
@@ -66,7 +73,7 @@ func (r *Robot) perform(ctx context.Context, a *robotfile.CompiledAction, call a
 	defer func() { result.Text, result.Routine = result.Text+remarks, result.Routine && remarks == "" }()
 	// The trace and memory have been written since the recheck, and a disk can be slow.
 	now := r.view()
-	commands, err := a.Recheck(now.Value, now.Memory, call)
+	commands, err := r.plan(now, a, call)
 	if err != nil {
 		return env.Result{Text: "not started, because " + err.Error()}, nil, nil
 	}

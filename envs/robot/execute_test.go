@@ -78,6 +78,7 @@ func TestAFailedOperationEndsTheRun(t *testing.T) {
 		})
 	}
 	withRig(t, once("cart.drive: {speed: 20}, cart.look"), func(r rig) {
+		r.passAsBuiltIn()
 		r.cart.do = func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }
 		r.wantEnding(ending.DeviceError, "drive was not confirmed within the 3s")
 		r.wantTold("0s drive 20", "3s stop")
@@ -98,6 +99,7 @@ func TestInterlocksAndFaultsStopAMove(t *testing.T) {
 		{func(c *cart) { c.lost <- nil }, ending.DeviceError, "stopped watching", "125ms stop"},
 	} {
 		withRig(t, once("cart.go: {to: a}, cart.look")+"interlocks: {clear: not cart.bumped}", func(r rig) {
+			r.passAsBuiltIn()
 			r.at(125, func() { test.spoil(r.cart) })
 			r.wantEnding(test.reason, test.detail)
 			r.wantTold("0s go a", test.stop)
@@ -115,6 +117,7 @@ func TestAnInterlockOnAMissingReadingLetsNothingStart(t *testing.T) {
 
 func TestALostDeviceIsOpenedAgainByTheNextRun(t *testing.T) {
 	withRig(t, once("cart.go: {to: a}")+"interlocks: {clear: not cart.bumped}", func(r rig) {
+		r.passAsBuiltIn()
 		r.at(125, func() { r.cart.lost <- errors.New("unplugged") })
 		r.wantEnding(ending.DeviceError, "unplugged")
 		if err := r.Remember(nil); err != nil {

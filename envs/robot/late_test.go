@@ -15,10 +15,12 @@ import (
 
 	"s1edge/drivers/driver"
 	"s1edge/drivers/port"
+	"s1edge/runtime/action"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/env"
 	"s1edge/runtime/loop"
 	"s1edge/runtime/supervise"
+	"s1edge/runtime/trace"
 )
 
 var goOnce = once("{cart.go: {to: a}}")
@@ -51,11 +53,13 @@ func (r rig) unplug() {
 	r.cart.lost <- gone
 }
 
+// passAsBuiltIn has the cart taken at its word when a call gives way promptly, and so stopped only once.
+func (r rig) passAsBuiltIn() { r.devices.Connections[0].BuiltIn = true }
+
 func (r rig) wantStopAfter(event string) {
 	r.Helper()
 	r.cart.mu.Lock()
 	defer r.cart.mu.Unlock()
-	// A late call is doubted twice, and a stop that begins between the two is sent again.
 	told := r.cart.told
 	last := len(told) - 1
 	for last >= 0 && strings.HasSuffix(told[last], "stop") {
@@ -71,12 +75,17 @@ func TestACallThatWritesAfterTheStopIsStoppedAgainWhateverItReturns(t *testing.T
 		for _, call := range []func(*cart) *func(context.Context) error{
 			func(c *cart) *func(context.Context) error { return &c.do }, func(c *cart) *func(context.Context) error { return &c.enable },
 		} {
-			withRig(t, goOnce, func(r rig) {
-				*call(r.cart) = r.writesLate(300*time.Millisecond, returns)
-				_, run := r.supervised(io.Discard)
-				run()
-				r.wantStopAfter("on")
-			})
+			for _, at := range []time.Duration{101 * time.Millisecond, 300 * time.Millisecond} {
+				withRig(t, goOnce, func(r rig) {
+					*call(r.cart) = r.writesLate(at, returns)
+					_, run := r.supervised(io.Discard)
+					got := run().Stop.Devices[0]
+					r.wantStopAfter("on")
+					if got.Attempts < 2 || got.LatencyMS < float64(at.Milliseconds()-100) {
+						r.Errorf("the trace hides the second stop: %+v", got)
+					}
+				})
+			}
 			withRig(t, goOnce, func(r rig) { // while the first stop is still being confirmed
 				*call(r.cart) = r.writesLate(200*time.Millisecond, returns)
 				r.cart.stops = append(r.cart.stops, func(context.Context) error { time.Sleep(200 * time.Millisecond); return nil })
@@ -86,6 +95,140 @@ func TestACallThatWritesAfterTheStopIsStoppedAgainWhateverItReturns(t *testing.T
 			})
 		}
 	}
+}
+
+func TestARunWaitsForAnOverdueCallAndStopsItsDeviceAgain(t *testing.T) {
+	for text, reason := range map[string]ending.Reason{
+		once("{cart.drive: {speed: 50}}"):           ending.DeviceError,
+		once("{cart.show: {text: hi}}"):             ending.DeviceError,
+		once("wait: 1s") + "on_stop: [cart.buzz]\n": ending.EnvironmentTerminal,
+	} {
+		withRig(t, text, func(r rig) {
+			r.cart.do = func(ctx context.Context) error {
+				<-ctx.Done()
+				return r.writesLate(2*time.Millisecond, ctx.Err())(ctx)
+			}
+			r.wantEnding(reason, "")
+			r.wantStopAfter("on")
+		})
+	}
+}
+
+func TestAnOnStopPulseWhoseDriverHangsIsStoppedOnTime(t *testing.T) {
+	withRig(t, once("wait: 1s")+"on_stop: [cart.buzz]\n", func(r rig) {
+		r.cart.do = func(context.Context) error { <-r.Context().Done(); return nil }
+		r.wantEnding(ending.EnvironmentTerminal, "")
+		if told := strings.Join(r.cart.told, ", "); !regexp.MustCompile(`^1s stop, 1s buzz, 3(\.02)?s stop`).MatchString(told) {
+			r.Errorf("the cart was told %s", told)
+		}
+	})
+}
+
+func TestTheStopAfterACallThatOutlivesItsRunIsRetried(t *testing.T) {
+	withRig(t, goOnce, func(r rig) {
+		r.cart.do = r.writesLate(time.Second, nil)
+		_, run := r.supervised(io.Discard)
+		run()
+		r.cart.mu.Lock()
+		r.cart.stops = slices.Repeat([]func(context.Context) error{func(context.Context) error { return errors.New("no reply") }}, 3)
+		r.cart.mu.Unlock()
+		time.Sleep(time.Minute)
+		r.wantStopAfter("on")
+	})
+}
+
+func TestAnOnStopStepThatFailsAtAHandoffIsAFault(t *testing.T) {
+	withRig(t, goOnce+"on_stop: [cart.buzz]\n", func(r rig) {
+		r.cart.do = func(context.Context) error { return errors.New("refused") }
+		task := env.Task{Goal: "It has no rules, so they escalate."}
+		finish := func(context.Context, loop.Handoff) (loop.Choice, bool) {
+			return loop.Choice{Call: action.Call{Action: action.Finish}, Settle: func(error) {}}, true
+		}
+		if end := loop.New(loop.Config{Env: r.Robot, Task: task, Model: r.file.Rules(task), Handoff: finish}).Run(r.Context()).End; end.Reason != ending.DeviceError || !strings.Contains(end.Detail, "cart.buzz failed") {
+			r.Errorf("it ended with %+v", end)
+		}
+	})
+}
+
+func TestACallThatWritesLateAndThenHangsIsStoppedAgain(t *testing.T) {
+	writesAndHangs := func(r rig) func(context.Context) error {
+		return func(ctx context.Context) error {
+			<-ctx.Done()
+			err := r.writesLate(100*time.Millisecond, nil)(ctx)
+			<-r.Context().Done()
+			return err
+		}
+	}
+	withRig(t, once("{cart.drive: {speed: 50}}"), func(r rig) { // which is overdue
+		r.cart.do = writesAndHangs(r)
+		r.wantEnding(ending.DeviceError, "was not confirmed")
+		r.wantStopAfter("on")
+	})
+	withRig(t, goOnce, func(r rig) {
+		r.cart.enable = writesAndHangs(r)
+		_, run := r.supervised(io.Discard)
+		run()
+		r.wantStopAfter("on")
+	})
+}
+
+func TestAnEnableThatPanicsJustAfterTheStopIsStoppedAgain(t *testing.T) {
+	withRig(t, goOnce, func(r rig) {
+		r.cart.enable = func(ctx context.Context) error { panic(r.writesLate(110*time.Millisecond, errors.New("a bug"))(ctx)) }
+		_, run := r.supervised(io.Discard)
+		run()
+		r.wantStopAfter("on")
+	})
+}
+
+// slowToGiveWay is a Do whose nth call lasts until just after it is cancelled. The others end at once.
+func slowToGiveWay(nth int32) func(context.Context) error {
+	var calls atomic.Int32
+	return func(ctx context.Context) error {
+		if calls.Add(1) != nth {
+			return nil
+		}
+		<-ctx.Done()
+		time.Sleep(2 * time.Millisecond)
+		return ctx.Err()
+	}
+}
+
+func TestOnStopFollowsTheStopThatIsSentAgain(t *testing.T) {
+	const alarm = "on_stop: [cart.lamp: {lit: true}]\n"
+	withRig(t, goOnce+alarm, func(r rig) {
+		r.cart.do = slowToGiveWay(1)
+		_, run := r.supervised(io.Discard)
+		run()
+		r.wantTold("0s go a", "100ms stop", "102ms stop", "102ms lamp true")
+	})
+	withRig(t, once("{cart.drive: {speed: 50}}")+alarm, func(r rig) { // which is overdue
+		r.cart.do = slowToGiveWay(1)
+		r.wantEnding(ending.DeviceError, "was not confirmed")
+		r.wantTold("0s drive 50", "3s stop", "3.002s stop", "3.002s lamp true")
+	})
+	withRig(t, goOnce+alarm, func(r rig) { // during the steps of a handoff
+		r.cart.do = slowToGiveWay(1)
+		task := env.Task{Goal: "It has no rules, so they escalate."}
+		wait := func(context.Context, loop.Handoff) (loop.Choice, bool) { return loop.Choice{}, false }
+		run := loop.New(loop.Config{Env: r.Robot, Task: task, Model: r.file.Rules(task), Handoff: wait})
+		r.at(500, func() { run.Stop(ending.Because(ending.Operator, "STOP")) })
+		run.Run(r.Context())
+		if told := strings.Join(r.cart.told, ", "); !strings.HasSuffix(told, "502ms stop, 502ms lamp true") {
+			r.Errorf("the cart was told %s", told)
+		}
+	})
+}
+
+func TestASecondStopHidesNoSlowFirstOneFromTheTrace(t *testing.T) {
+	withRig(t, goOnce+"on_stop: [wait: 2s]\n", func(r rig) {
+		r.cart.stops = slices.Repeat([]func(context.Context) error{func(context.Context) error { return errors.New("no reply") }}, 200)
+		s, run := r.supervised(io.Discard)
+		r.at(4500, func() { s.Stop(ending.Because(ending.Operator, "again")) })
+		if got := run().Stop; !got.Confirmed || got.OnStop == "" || got.Devices[0].Attempts != 201 || got.Devices[0].LatencyMS != 4000 {
+			r.Errorf("the trace has %+v", got)
+		}
+	})
 }
 
 // slowDisk takes its time over the stop's record.
@@ -111,6 +254,39 @@ func TestADeviceIsKeptStoppedWhileTheLastRecordsAreWritten(t *testing.T) {
 			r.Error("the stop of a cart that was lost is confirmed")
 		}
 	})
+}
+
+// A fullAt is a disk with no room for this type of record.
+type fullAt string
+
+func (kind fullAt) Write(line []byte) (int, error) {
+	if strings.Contains(string(line), `"type":"`+string(kind)) {
+		return 0, errors.New("no space left")
+	}
+	return len(line), nil
+}
+
+func TestATraceThatCannotTakeItsLastRecordsFailsTheRunAndEndsAKeep(t *testing.T) {
+	for _, disk := range []fullAt{"stop", "end"} {
+		withRig(t, once("{cart.lamp: {lit: true}}"), func(r rig) {
+			r.devices.Connections[0].Keeps = time.Hour
+			task, _ := r.file.Task("")
+			var heard []ending.Reason
+			watch := func(record trace.Record, _ []byte) {
+				if end, is := record.(*trace.End); is {
+					heard = append(heard, end.Reason)
+				}
+			}
+			got := loop.New(loop.Config{Env: r.Robot, Task: task, Model: r.file.Rules(task), Keeps: true, Trace: disk, Watch: watch}).Run(r.Context())
+			if !slices.Equal(heard, []ending.Reason{ending.TraceError}) {
+				r.Errorf("full at %s: the listeners heard %s", disk, heard)
+			}
+			if got.End.Reason != ending.TraceError || !got.Stop.Confirmed || got.Stop.Devices[0].Outcome == "kept" {
+				r.Errorf("full at %s: %+v", disk, got)
+			}
+			r.wantStopAfter("lamp true")
+		})
+	}
 }
 
 func TestAResentStopIsNotConfirmedForADeviceThatWasLostSince(t *testing.T) {

@@ -2,6 +2,8 @@ package robot
 
 import (
 	"context"
+	"fmt"
+	"io/fs"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -95,5 +97,28 @@ func TestDriverThatPanicsIsReplacedForTheStop(t *testing.T) {
 				r.wantTold("0s drive 50", test.stop)
 			})
 		})
+	}
+}
+
+func TestAnErrorThatIsANilPointerCountsAsAPanic(t *testing.T) {
+	var nilPointer *fs.PathError
+	for _, bad := range []error{nilPointer, fmt.Errorf("wrapped: %w", nilPointer)} {
+		fails := func(context.Context) error { return bad }
+		for _, spoil := range []func(r rig, other *cart){
+			func(r rig, other *cart) { r.at(100, func() { other.lost <- bad }) },
+			func(r rig, other *cart) {
+				other.stops = append(other.stops, fails)
+				r.at(100, func() { other.lost <- bad })
+			},
+			func(r rig, _ *cart) { r.cart.do = fails },
+		} {
+			withTwoCarts(t, goOnce, func(r rig, other *cart) {
+				spoil(r, other)
+				if stopped := r.wantEnding(ending.InternalError, "nil pointer").Stop; !stopped.Confirmed {
+					r.Errorf("the stop is %+v", stopped)
+				}
+				r.wantStopAfter("go a")
+			})
+		}
 	}
 }

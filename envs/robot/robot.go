@@ -104,7 +104,11 @@ func (r *Robot) Readings() env.Readings { return r.view().Gauges() }
 
 // Safety implements env.Environment.
 func (r *Robot) Safety() env.Safety {
-	return env.Safety{Targets: r.devices.Targets(), Interlocks: interlocks{r}, AfterStop: r.afterStop}
+	safety := env.Safety{Targets: r.devices.Targets(), Interlocks: interlocks{r}}
+	if len(r.file.OnStop) > 0 {
+		safety.AfterStop = r.afterStop
+	}
+	return safety
 }
 
 // Idle looks after the devices between runs. One that is not known to be stopped gets a

@@ -41,7 +41,9 @@ func TestADoThatHangsDoesNotPutOffTheStop(t *testing.T) {
 			r.cart.do = r.hang
 			r.at(480, func() { r.cart.set("range", driver.Number(10)) })
 			r.wantEnding(ending.DeviceError, "")
-			r.wantTold(want...)
+			if told := r.cart.told; len(told) < 2 || len(told) > 3 || !slices.Equal(told[:2], want) { // another follows a call that hangs through the first
+				r.Errorf("the cart was told %q, not %q", told, want)
+			}
 		})
 	}
 }
@@ -54,7 +56,7 @@ func TestACallThatHadHungPutsTheStopInDoubtWhenItEnds(t *testing.T) {
 		r.Idle(r.Context(), false)
 		time.Sleep(time.Second)
 		r.Idle(r.Context(), false)
-		if told := r.cart.told; len(told) != 3 {
+		if told := r.cart.told; len(told) != 4 || !strings.HasPrefix(told[3], "1m0") { // at its deadline, as it hangs, and as it ends
 			r.Errorf("the cart was told %q", told)
 		}
 	})
@@ -155,6 +157,25 @@ func TestASlowedActionThatEndsPartWayLeavesMemoryUnsure(t *testing.T) {
 	})
 }
 
+func TestAnActionDoesNotStartOnATaskThatHasJustBecomeDone(t *testing.T) {
+	withRig(t, "actions: {go: {description: Go., do: [{cart.go: {to: a}}]}}\ntasks: {near: {goal: Go., done: cart.range < 20}}\n", func(r rig) {
+		task, _ := r.file.Task("")
+		if err := r.Begin(r.Context(), task); err != nil {
+			r.Fatal(err)
+		}
+		execute, err := r.Recheck(r.Context(), action.Call{Action: "go"})
+		if err != nil {
+			r.Fatal(err)
+		}
+		r.cart.set("range", driver.Number(7))
+		time.Sleep(2 * pollPeriod)
+		if result, err := execute(r.Context()); err != nil || result.Text != "not started, because the task is done already" {
+			r.Errorf("%+v, %v", result, err)
+		}
+		r.wantTold()
+	})
+}
+
 func TestWhatRunsIsThePlanThatWasCheckedLast(t *testing.T) {
 	withRig(t, once(`{cart.show: {text: "${cart.range}"}}`), func(r rig) {
 		execute, err := r.Recheck(r.Context(), action.Call{Action: r.observe().Offers[0].Name})
@@ -201,7 +222,7 @@ func TestADoThatEndsAfterItsStopIsStoppedAgain(t *testing.T) {
 		withRig(t, once("{cart.drive: {speed: 20}, lasts: 1s}")+"on_stop: [wait: 2s]\n", func(r rig) {
 			r.cart.do = func(context.Context) error { time.Sleep(late); return nil }
 			r.wantEnding(ending.DeviceError, "not confirmed within the 1s")
-			if told := r.cart.told; len(told) != 3 || told[1] != "1s stop" || told[2][:3] != late.String()[:3] { // to a tenth of a second
+			if told := r.cart.told; len(told) > 4 || told[1] != "1s stop" || told[len(told)-1][:3] != late.String()[:3] { // to a tenth of a second
 				r.Errorf("the cart was told %q", told)
 			}
 		})

@@ -1,6 +1,7 @@
 package robot
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -10,9 +11,11 @@ import (
 	"testing/synctest"
 	"time"
 
+	"s1edge/drivers/driver"
 	"s1edge/drivers/gpio/gpiosim"
 	"s1edge/runtime/ending"
 	"s1edge/runtime/loop"
+	"s1edge/runtime/stop"
 	"s1edge/runtime/supervise"
 	"s1edge/runtime/trace"
 )
@@ -306,22 +309,24 @@ func TestAnOnStopStepStartsNoKeep(t *testing.T) {
 func TestWhatAnOnStopStepSwitchesOnHasItsTimeAndNoMore(t *testing.T) {
 	withSite(t, "on_stop: [wait: 1s, lamp.on]\n"+siteTasks+"{every: 10s, task: water}", func(s *site) {
 		s.setSoil(30)
+		s.file.contents.Devices[1].Keeps = 10 * time.Minute // a stopped robot is slow to simulate
 		s.serve()
 		s.until(11 * time.Second)
 		s.blipGate()
-		s.until(10*time.Hour + time.Minute)
-		s.wantLog("10s start water, 10s pump on, 11s pump off, 12s lamp on, 10h0m12s lamp off")
+		s.until(11 * time.Minute)
+		s.wantLog("10s start water, 10s pump on, 11s pump off, 12s lamp on, 10m12s lamp off")
 	})
 }
 
 func TestAnOnStopStepKeepsItsLimitThroughAStopThatWasUnderWay(t *testing.T) {
 	withSite(t, "on_stop: [wait: 1s, lamp.on]\n"+siteTasks+"{every: 10s, task: light}", func(s *site) {
+		s.file.contents.Devices[1].Keeps = 10 * time.Minute // a stopped robot is slow to simulate
 		s.serve()
 		s.until(10950 * time.Millisecond)
 		s.with(func() { s.lamp.afterStop = func() { time.Sleep(100 * time.Millisecond) } })
 		s.blipGate()
-		s.until(10*time.Hour + time.Minute)
-		s.wantLog("10s start light, 10s lamp on, 10s lamp off, 11s lamp on, 10h0m11s lamp off")
+		s.until(11 * time.Minute)
+		s.wantLog("10s start light, 10s lamp on, 10s lamp off, 11s lamp on, 10m11s lamp off")
 	})
 }
 
@@ -335,6 +340,41 @@ func TestAnOnStopStepThatFailsEndsAKeep(t *testing.T) {
 		s.until(time.Minute)
 		s.wantState("stopped device_error")
 		s.wantLog("10s start light, 10s lamp on, 12s lamp off")
+	})
+}
+
+// A slowRelay does not answer `off`, and is slow to give up on it.
+type slowRelay struct{ driver.Device }
+
+func (r slowRelay) Do(ctx context.Context, operation string, args driver.Args) error {
+	if operation != "off" {
+		return r.Device.Do(ctx, operation, args)
+	}
+	<-ctx.Done()
+	time.Sleep(30 * time.Millisecond)
+	return ctx.Err()
+}
+
+func TestAnOnStopStepThatTimesOutOnTheOnlyKeptDeviceIsAFault(t *testing.T) {
+	withSite(t, "on_stop: [lamp.off]\n"+siteTasks+"{every: 10s, task: light}", func(s *site) {
+		lamp := s.file.contents.Devices[1]
+		newRelay := lamp.New
+		lamp.New = func(host driver.Host) driver.Device { return slowRelay{newRelay(host)} }
+		s.serve()
+		s.until(21 * time.Second)
+		s.wantState("stopped device_error")
+	})
+}
+
+func TestAClosedRobotConfirmsNoStopOfAKeptLamp(t *testing.T) {
+	withSite(t, siteTasks+"{every: 10s, task: light}", func(s *site) {
+		robot := New(s.file, Options{Now: s.now, subscribe: s.subscribe})
+		task, _ := s.file.Task("light")
+		loop.New(loop.Config{Env: robot, Task: task, Model: s.file.Rules(task), Keeps: true}).Run(s.Context())
+		robot.Close()
+		if report := stop.All(ending.Because(ending.Operator, "STOP"), robot.Safety().Targets); report.Confirmed() || !s.lamp.isOn() {
+			s.Errorf("the lamp is on: %t, and its stop is %+v", s.lamp.isOn(), report.Devices[1])
+		}
 	})
 }
 
@@ -543,8 +583,9 @@ func TestMistakesInTriggersAndKeeps(t *testing.T) {
 		}
 	}
 	for device, want := range map[string]string{
-		"{driver: output, pin: 11, max_on: 5s, keeps: 1h}":     "is motion",
-		"{driver: output, pin: 11, moves: false, keeps: ever}": "must be a time",
+		"{driver: output, pin: 11, max_on: 5s, keeps: 1h}":               "is motion",
+		"{driver: output, pin: 11, moves: false, keeps: ever}":           "must be a time",
+		"{driver: output, pin: 11, moves: false, safe: keep, keeps: 1h}": "nothing would switch it off",
 	} {
 		if _, err := loadText("devices: {d: " + device + "}\nactions: {a: {do: [d.off]}}"); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want %s", device, err, want)

@@ -71,43 +71,9 @@ func (set *Set) Remarks() (text string) {
 	return text
 }
 
-// AfterStop runs the on_stop steps. One that fails does not hold up the next,
-// which may be the buzzer that says so.
-func (set *Set) AfterStop(ctx context.Context, steps []robotfile.Step, now func() formula.Source) error {
-	var failures []error
-	for _, step := range steps {
-		var c *Connection
-		if step.Device != nil {
-			if c = set.connectionTo(step.Device); c.usable() == nil {
-				failures = append(failures, c.fault(errNotConnected))
-				continue
-			}
-		}
-		command, err := step.Resolve(now())
-		sent := err == nil
-		if sent {
-			command.OnStop = true
-			_, err = set.Run(ctx, command, now)
-		}
-		// Its own deadline, or a fault, has no latch behind it. A person's stop has.
-		failed := err != nil && c != nil && sent && !errors.Is(ctx.Err(), context.Canceled)
-		if failed && set.keepsAny() { // which no fault may leave on
-			set.Readings.Raise(ending.Of(fmt.Errorf("the on_stop step %s failed: %w", command.Name(), err), ending.DeviceError))
-		}
-		if failed && (command.Lasts > 0 || !command.Operation.Instant) {
-			c.doubt(stop.ErrPending) // at once, since the run may not wait for this attempt
-			err = errors.Join(err, stop.Attempt(context.Background(), c.target()))
-		}
-		if failures = append(failures, err); ctx.Err() != nil {
-			break
-		}
-	}
-	return errors.Join(failures...)
-}
-
 // do returns nil if the operation ended well, or was cut short because running is done.
 func (c *Connection) do(ctx, running context.Context, command robotfile.Command) error {
-	limit := deadline{command.Lasts, fmt.Errorf("%s was not confirmed within the %s that it lasts", command.Operation.Name, command.Lasts)}
+	limit := deadline{after: command.Lasts, fault: fmt.Errorf("%s was not confirmed within the %s that it lasts", command.Operation.Name, command.Lasts)}
 	switch {
 	case command.Operation.Attended:
 		limit = deadline{} // running ends on time
@@ -126,17 +92,23 @@ func (c *Connection) do(ctx, running context.Context, command robotfile.Command)
 	} else if limited {
 		c.renewKeep()
 	}
+	calling, cancel := context.WithCancel(running) // it ends with the step at the latest
+	if limit.cancel = cancel; command.OnStop {     // its fault has no latch left to trip, so a doubt brings the stop
+		limit.cancel = func() { cancel(); c.doubt(stop.ErrPending) }
+	}
 	err := s.call(running, limit, func(d driver.Device) error {
 		if err := running.Err(); err != nil {
 			return err
 		}
-		return d.Do(running, command.Operation.Name, command.Args)
+		return d.Do(calling, command.Operation.Name, command.Args)
 	})
 	// Any other error is a fault, even if the step was ending anyway.
-	if running.Err() != nil && (errors.Is(err, running.Err()) || errors.Is(err, context.Cause(running))) {
+	gaveWay := running.Err() != nil && (errors.Is(err, running.Err()) || errors.Is(err, context.Cause(running)))
+	if ctx.Err() != nil && (err == nil || !errors.Is(err, limit.fault)) {
+		c.noteOvertaken(gaveWay)
+	}
+	if gaveWay {
 		return nil
-	} else if ctx.Err() != nil && (err == nil || !errors.Is(err, limit.fault)) { // it did not give way to the stop, so it may have written after it
-		c.doubt(stop.ErrPending)
 	}
 	return c.noteFailure(ctx, s, err)
 }

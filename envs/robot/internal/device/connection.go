@@ -40,6 +40,9 @@ type Connection struct {
 	calls       atomic.Int32           // on its drivers, that have not returned
 	remark      atomic.Pointer[string] // on the step in progress
 
+	// raising is held until a fault is stored. Its doubt can start a new session, whose unknown readings would pass for the cause.
+	raising sync.Mutex
+
 	mu       sync.Mutex
 	port     *port.Port
 	current  *session
@@ -131,7 +134,10 @@ func (c *Connection) drop(portToo bool) {
 // raise doubts the stop at a session's first fault, and when its device restarts or is lost.
 // A fault that lasts, such as an overload, must not undo each confirmation.
 func (c *Connection) raise(s *session, err error, lost bool) {
-	if s.faulted.Store(true); s.ctx.Err() == nil {
+	c.raising.Lock()
+	defer c.raising.Unlock()
+	inUse := s.ctx.Err() == nil // first, since one that has faulted may be dropped at any moment
+	if s.faulted.Store(true); inUse {
 		c.raiseIfKept(err)
 		if first := !s.raised.Swap(true); first || lost || errors.Is(err, driver.ErrRestarted) {
 			c.doubt(stop.ErrPending)
@@ -161,6 +167,8 @@ func (c *Connection) forget(s *session, sample driver.Sample) {
 		samples[i] = sample
 		samples[i].Name = reading.Name
 	}
+	c.raising.Lock()
+	defer c.raising.Unlock()
 	if s.ctx.Err() == nil {
 		c.set.Readings.Report(c.Name, samples)
 	}
@@ -265,7 +273,7 @@ func (c *Connection) stop(ctx context.Context) error {
 		c.set.Readings.Raise(c.fault(errors.New("its driver has hung or panicked; check the device, and restart s1edge")))
 	}
 	s, err := c.session(ctx, anySession)
-	if errors.Is(err, errClosed) { // as it was left
+	if errors.Is(err, errClosed) && c.keep.get().IsZero() { // as it was left
 		err, _ = c.state.Get()
 	}
 	if s == nil {

@@ -72,7 +72,7 @@ func (c *Connection) renewKeep() {
 // expireKeep leaves the device's State alone, since a run may have leave to switch it on again.
 // A failure is a fault, whose stop does the retrying.
 func (c *Connection) expireKeep() {
-	if err := stop.Attempt(context.Background(), stop.Target{Stop: c.stop}); !(stop.Outcome{Err: err}).Confirmed() {
+	if err := stop.Attempt(context.Background(), stop.Target{Stop: c.stop}); !stop.Confirmed(err) {
 		err = fmt.Errorf("it has been kept for its %s, and did not confirm the stop: %w", c.Keeps, err)
 		c.set.Readings.Raise(c.fault(err))
 		c.doubt(err)

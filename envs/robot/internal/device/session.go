@@ -22,7 +22,10 @@ const (
 	longestCall = 30 * time.Second
 )
 
-var errHung = errors.New("its driver does not return; cut its power if it is moving, and restart s1edge")
+var (
+	errHung     = errors.New("its driver does not return; cut its power if it is moving, and restart s1edge")
+	errLateCall = errors.New("a call on its driver that had hung has ended, and may have reached it; restart s1edge")
+)
 
 // A session is one instance of the driver. One that cannot be trusted any more
 // is dropped for a new one, since a driver can stop a device that it has never seen.
@@ -59,16 +62,17 @@ func (s *session) catch(work func(driver.Device) error) error {
 
 // A deadline is the time that a call has, and the fault if it takes longer. The zero one never comes.
 type deadline struct {
-	after time.Duration
-	fault error
+	after  time.Duration
+	fault  error
+	cancel func() // ends the call, if the stop that follows the fault may not
 }
 
 func (c *Connection) usualDeadline() deadline {
 	limit := longestCall + c.boot()
-	return deadline{limit, fmt.Errorf("its driver has not returned in %s; check the device and its wiring, and restart s1edge", limit)}
+	return deadline{after: limit, fault: fmt.Errorf("its driver has not returned in %s; check the device and its wiring, and restart s1edge", limit)}
 }
 
-// call does not trust the driver to return: it gives up at the deadline, or soon after ctx is done.
+// call does not trust the driver to return: it gives up soon after the deadline, or after ctx is done.
 func (s *session) call(ctx context.Context, limit deadline, work func(driver.Device) error) error {
 	returned := make(chan error, 1)
 	go func() { returned <- s.catch(work) }()
@@ -81,13 +85,12 @@ func (s *session) call(ctx context.Context, limit deadline, work func(driver.Dev
 		return err
 	case <-overdue:
 		s.conn.set.Readings.Raise(s.conn.fault(limit.fault)) // whoever waits for the call may not trip a latch
-		go func() {
-			over := time.Now()
-			if err := s.awaitReturn(returned); !errors.Is(err, errHung) && (!errors.Is(err, context.Canceled) || time.Since(over) > promptly) {
-				s.conn.doubt(stop.ErrPending)
-				s.conn.stopIfLeftInDoubt()
-			}
-		}()
+		if limit.cancel != nil {
+			limit.cancel()
+		}
+		if err := s.awaitReturn(returned); !errors.Is(err, errHung) { // so that the run cannot end ahead of its last write
+			s.conn.noteOvertaken(errors.Is(err, context.Canceled))
+		}
 		return limit.fault
 	case <-ctx.Done():
 		return s.awaitReturn(returned)
@@ -106,10 +109,11 @@ func (s *session) awaitReturn(returned <-chan error) error {
 		return err
 	case <-time.After(windDown):
 		s.broken.Store(true)
+		s.conn.doubt(stop.ErrPending) // it may have written before it hung
 		go func() {
 			<-returned //nolint:errcheck // whatever it says, it is too late
 			s.conn.lateCall()
-			s.conn.stopIfLeftInDoubt()
+			s.conn.stopIfLeftInDoubt(time.Now().Add(stop.Patience + s.conn.boot()))
 		}()
 		return errHung
 	}
@@ -131,20 +135,30 @@ func (s *session) stop(ctx context.Context) error {
 	return err
 }
 
+// noteOvertaken follows a call that was under way at a stop, and so may have written after it.
+// Only a built-in driver is taken at its word, since those are tested to keep it.
+func (c *Connection) noteOvertaken(gaveWay bool) {
+	if !gaveWay || !c.BuiltIn {
+		c.doubt(stop.ErrPending)
+	}
+}
+
 // lateCall is a fault, since another run may have the device by now.
 func (c *Connection) lateCall() {
-	err := errors.New("a call on its driver that had hung has ended, and may have reached it; restart s1edge")
-	c.raiseIfKept(err)
+	c.raiseIfKept(errLateCall)
 	c.doubt(stop.ErrPending)
-	c.set.Readings.Raise(c.fault(err))
+	c.set.Readings.Raise(c.fault(errLateCall))
 }
 
 // stopIfLeftInDoubt follows a call that has ended late. Its run may be over by then, with nothing else to send the stop.
-func (c *Connection) stopIfLeftInDoubt() {
+func (c *Connection) stopIfLeftInDoubt(retryUntil time.Time) {
 	time.AfterFunc(windDown/5, func() { // a run goes first
-		if doubt, _ := c.state.Get(); doubt != nil {
-			c.lateCall()                                       // again, since a run that has begun meanwhile has cleared the fault
-			_ = stop.Attempt(context.Background(), c.target()) // its state has the outcome
+		if doubt, _ := c.state.Get(); doubt == nil {
+			return
+		}
+		c.set.Readings.Raise(c.fault(errLateCall)) // again, since a run that has begun meanwhile has cleared the fault
+		if !stop.Confirmed(stop.Attempt(context.Background(), c.target())) && time.Now().Before(retryUntil) {
+			c.stopIfLeftInDoubt(retryUntil)
 		}
 	})
 }

@@ -145,12 +145,13 @@ func (set *Set) Enable(permit context.Context, failed func(error)) error {
 		if c.keep.inForce() { // it is live still, and Enable would make it safe
 			return nil
 		}
-		err := c.use(ctx, func(d driver.Device) error {
-			err := d.Enable(ctx)
-			if permit.Err() != nil && !errors.Is(err, context.Canceled) && !errors.Is(err, context.Cause(ctx)) {
-				c.doubt(stop.ErrPending) // it did not give way to the stop
-			}
-			return err
+		err := c.use(ctx, func(d driver.Device) (err error) {
+			defer func() { // even if it panics
+				if permit.Err() != nil {
+					c.noteOvertaken(errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx)))
+				}
+			}()
+			return d.Enable(ctx)
 		})
 		if err != nil {
 			if ctx.Err() == nil {

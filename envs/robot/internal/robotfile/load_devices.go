@@ -16,12 +16,13 @@ import (
 // A Device is one entry of `devices`.
 type Device struct {
 	driver.Spec
-	Name   string
-	Driver string
-	Sim    conf.Node     // its section of `sim`
-	Parts  []string      // of the board, as its claims name them
-	Keeps  time.Duration // the longest that a completed task leaves it as it is
-	Valid  bool          // false if its section has a mistake, which others need not repeat
+	Name    string
+	Driver  string
+	BuiltIn bool          // its driver is not one that the program has added
+	Sim     conf.Node     // its section of `sim`
+	Parts   []string      // of the board, as its claims name them
+	Keeps   time.Duration // the longest that a completed task leaves it as it is
+	Valid   bool          // false if its section has a mistake, which others need not repeat
 }
 
 func (l *loader) readDevices(root conf.Node) {
@@ -44,7 +45,8 @@ func (l *loader) readDevices(root conf.Node) {
 			continue
 		}
 		before := l.doc.Mistakes()
-		d.Spec = drivers[slices.Index(driverNames, d.Driver)].Configure(entry.Value.Without("keeps"))
+		at := slices.Index(driverNames, d.Driver)
+		d.Spec, d.BuiltIn = drivers[at].Configure(entry.Value.Without("keeps")), at < len(drivers)-len(l.Drivers)
 		readKeeps(d, entry.Value.Get("keeps"))
 		l.readWiring(d)
 		if d.Valid = l.doc.Mistakes() == before; d.Valid && d.Emulate != nil {
@@ -67,7 +69,7 @@ func (l *loader) readDevices(root conf.Node) {
 		}
 	}
 	if !l.scope.Taken(clockName) && root.Mentions(timeOfDay) { // only then, since older files may use the name
-		d := &Device{Spec: clock.Spec(), Name: clockName, Driver: clockName, Valid: true}
+		d := &Device{Spec: clock.Spec(), Name: clockName, Driver: clockName, BuiltIn: true, Valid: true}
 		l.Devices, l.scope.Groups[d.Name] = append(l.Devices, d), readingSymbols(d)
 	}
 	if l.checkI2CPins(); len(l.Devices) > 0 {
@@ -90,6 +92,8 @@ func readKeeps(d *Device, node conf.Node) {
 	d.Keeps = node.Duration(0)
 	if at := slices.IndexFunc(d.Operations, func(o driver.Operation) bool { return o.Effect == driver.Moves }); at >= 0 && node.Exists() {
 		node.Errorf("%s.%s is motion, and nothing may move once its task has ended; remove `keeps`, or declare that it only switches", d.Name, d.Operations[at].Name)
+	} else if d.NoSafeState && node.Exists() {
+		node.Errorf("a stop leaves %s as it is, so nothing would switch it off when this time is up; remove `keeps`, or give it a safe state, such as `safe: off`", d.Name)
 	}
 }
 

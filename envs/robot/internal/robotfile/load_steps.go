@@ -169,8 +169,8 @@ func trySteps(owner string, steps []Step, source formula.Source) {
 	}
 }
 
-// onStopLimit leaves the steps room inside the time that the loop allows them.
-const onStopLimit = 3 * time.Second
+// OnStopLimit leaves the steps room inside the time that the loop allows them.
+const OnStopLimit = 3 * time.Second
 
 func (l *loader) readOnStop(list conf.Node) {
 	l.OnStop = l.readSteps(list, l.scope)
@@ -188,7 +188,7 @@ func (l *loader) readOnStop(list conf.Node) {
 			total += command.Lasts
 		}
 	}
-	if total > onStopLimit {
-		list.Errorf("the on_stop steps take %s; keep them within %s", total, onStopLimit)
+	if total > OnStopLimit {
+		list.Errorf("the on_stop steps take %s; keep them within %s", total, OnStopLimit)
 	}
 }

@@ -78,6 +78,9 @@ func playVirtual(t *testing.T, play player, seed uint64, path, replay string) (e
 	defer func() {
 		if !returned { // a race, or a goroutine that never ends
 			t.Errorf("seed %d broke off; replay: %s", seed, replay)
+			if e != nil { // what it found may be why
+				t.Error(e.report(replay))
+			}
 		}
 	}()
 	synctest.Test(t, func(t *testing.T) {
