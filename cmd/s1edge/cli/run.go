@@ -35,7 +35,9 @@ was opened; 3 a stop was not confirmed.`,
 			if err != nil {
 				return err
 			}
-			return flags.withApp(command, target, func(ctx context.Context, opened *app.App) error { return exitFor(opened.Run(ctx, task)) })
+			return flags.withApp(command, target, func(ctx context.Context, opened *app.App) error {
+				return flags.exitFor(opened.Run(ctx, task))
+			})
 		},
 	}
 	flags.register(command)
@@ -69,7 +71,8 @@ func chooseTask(target app.Target, name, goal string, with []string) (env.Task, 
 	return env.Task{Goal: goal}, nil
 }
 
-func exitFor(outcome loop.Outcome) error {
+func (o *options) exitFor(outcome loop.Outcome) error {
+	o.printer.Alarm(&outcome.Stop) // a device can be lost after the stop's record
 	switch {
 	case !outcome.Stop.Confirmed:
 		return exitUnconfirmed

@@ -143,7 +143,7 @@ func (o *options) jog(command *cobra.Command, teacher console.Teacher) error {
 			return exitNotCompleted
 		}
 		var place []conf.Setting
-		if err := exitFor(opened.RunByHand(ctx, "Teach "+teacher.Teach.Place+".", teacher.Jog(target, &place))); err != nil {
+		if err := o.exitFor(opened.RunByHand(ctx, "Teach "+teacher.Teach.Place+".", teacher.Jog(target, &place))); err != nil {
 			return err
 		}
 		return save(teacher, place)

@@ -38,7 +38,7 @@ bad file, and nothing was opened; 3 a stop was not confirmed.`,
 				return err
 			}
 			return o.withApp(command, target, func(ctx context.Context, opened *app.App) error {
-				return exitFor(opened.RunByHand(ctx, "Try "+call.String()+".", loop.Once(call)))
+				return o.exitFor(opened.RunByHand(ctx, "Try "+call.String()+".", loop.Once(call)))
 			})
 		},
 	}

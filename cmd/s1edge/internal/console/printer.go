@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"s1edge/runtime/action"
 	"s1edge/runtime/checkup"
@@ -18,6 +19,7 @@ type Printer struct {
 	out, alarms *queue
 	asides      *queue // apart, so that a chatty child cannot crowd out an alarm
 	json        bool
+	alarmed     atomic.Bool // by the latest stop
 }
 
 // NewPrinter prints lines for people to out, or the records themselves if json is set.
@@ -69,7 +71,15 @@ func (p *Printer) Print(record trace.Record, line []byte) {
 	} else {
 		p.out.addLater(func() string { return describe(record) })
 	}
-	if stop, ok := record.(*trace.Stop); ok && !stop.Confirmed {
+	if stop, ok := record.(*trace.Stop); ok {
+		p.alarmed.Store(false)
+		p.Alarm(stop)
+	}
+}
+
+// Alarm says that a stop is unconfirmed, if it is and its record has not said so.
+func (p *Printer) Alarm(stop *trace.Stop) {
+	if !stop.Confirmed && !p.alarmed.Swap(true) {
 		p.alarms.add(alarm(stop))
 	}
 }

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"io"
 	"strings"
 	"testing"
 
@@ -51,6 +52,19 @@ func TestAlarmNamesOnlyTheDevicesInDoubt(t *testing.T) {
 		}
 		if json != (out == "the record\n") {
 			t.Errorf("with json %t the output is %q", json, out)
+		}
+	}
+}
+
+func TestAStopThatFailsAfterItsRecordRaisesOneAlarm(t *testing.T) {
+	failed := &trace.Stop{Devices: []trace.DeviceStop{{Device: "cart", Outcome: trace.Unconfirmed, Error: "gone"}}}
+	for _, recorded := range []*trace.Stop{{Confirmed: true}, failed} {
+		var alarms strings.Builder
+		p := NewPrinter(io.Discard, &alarms, false)
+		p.Show(recorded)
+		p.Alarm(failed)
+		if p.Close(); strings.Count(alarms.String(), "NOT CONFIRMED") != 1 {
+			t.Errorf("after %+v, it said %q", recorded, alarms.String())
 		}
 	}
 }
