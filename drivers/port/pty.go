@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 
-	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 )
@@ -19,29 +18,36 @@ type PTY struct {
 
 // ServePTY makes a pseudo-terminal, and runs serve on its far end until Close.
 func ServePTY(serve func(wire io.ReadWriter) error) (*PTY, error) {
-	master, near, err := pty.Open()
+	far, near, err := openPTY()
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a pseudo-terminal: %w; check that /dev/pts is mounted", err)
 	}
-	defer master.Close()
-	// A terminal would echo the emulator's own bytes back to it.
-	if _, err := term.MakeRaw(int(near.Fd())); err != nil {
-		return nil, errors.Join(err, near.Close())
-	}
-	// The library leaves its file blocking, and Close would not end a Read.
-	fd, err := unix.FcntlInt(master.Fd(), unix.F_DUPFD_CLOEXEC, 0)
-	if err == nil {
-		err = unix.SetNonblock(fd, true)
-	}
-	if err != nil {
-		return nil, errors.Join(err, near.Close())
-	}
-	p := &PTY{far: os.NewFile(uintptr(fd), master.Name()), near: near, served: make(chan struct{})}
+	p := &PTY{far: far, near: near, served: make(chan struct{})}
 	go func() {
 		defer close(p.served)
 		_ = serve(p.far) // ends when Close pulls the wire
 	}()
 	return p, nil
+}
+
+// openPTY does without creack/pty, which gives the kernel an address on a stack that
+// may move, and then opens /dev/pts/0.
+func openPTY() (far, near *os.File, err error) {
+	// If it blocked, Close would not end a Read.
+	fd, err := unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	far = os.NewFile(uintptr(fd), "/dev/ptmx")
+	number, err := unix.IoctlGetUint32(fd, unix.TIOCGPTN)
+	_, rawErr := term.MakeRaw(fd) // or it would echo the emulator's own bytes back to it
+	if err = errors.Join(err, rawErr, unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0)); err == nil {
+		near, err = os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
+	}
+	if err != nil {
+		return nil, nil, errors.Join(err, far.Close())
+	}
+	return far, near, nil
 }
 
 // Path is the name to open the port by.
