@@ -59,6 +59,9 @@ triggers: {boot: {on_start: true, task: once, retry: {after: 5s, times: 3}}}
 			return nil
 		}
 	}
+	cutShort := func(answers model.Answers) error {
+		return errors.Join(only(model.Answer{Type: model.Noul, Noul: new(0.99)})(answers), errors.New("truncated"))
+	}
 	for name, c := range map[string]struct {
 		spoilers []spoiler
 		disk     io.Writer
@@ -69,6 +72,7 @@ triggers: {boot: {on_start: true, task: once, retry: {after: 5s, times: 3}}}
 		"a guard's yes":    {[]spoiler{only(model.Answer{Type: model.Noul, Noul: new(0.99)})}, io.Discard, ending.Guard},
 		"a declined guard": {[]spoiler{only(model.Answer{Type: model.Refusal})}, io.Discard, ending.ModelError},
 		"a flawed yes":     {[]spoiler{only(model.Answer{Type: model.Noul, Noul: new(1.001)})}, io.Discard, ending.Guard},
+		"a yes cut short":  {[]spoiler{cutShort}, io.Discard, ending.Guard},
 		"a declined pick":  {[]spoiler{picks(model.Answer{Type: model.Refusal})}, io.Discard, ending.ModelError},
 		"a flawed plea":    {[]spoiler{picks(model.Answer{Type: model.Choice, Choice: action.Escalate})}, io.Discard, ending.ModelError},
 		"a refused move":   {[]spoiler{unsure, down}, io.Discard, ending.ModelError},

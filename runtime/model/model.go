@@ -13,6 +13,7 @@ type Model interface {
 	// Name says what answers, for a run's header. It holds no secret.
 	Name() string
 	// Ask makes one decision. ctx carries the deadline for all of it.
+	// Answers that come with an error can stop the robot, but never move it.
 	Ask(ctx context.Context, request Request) (Reply, error)
 }
 

@@ -30,7 +30,7 @@ type wireReply struct {
 }
 
 // DecodeReply reads the body of a 200 response. The answers that it returns
-// have yet to pass [Question.Check].
+// have yet to pass [Question.Check]. A reply that says it failed still has them.
 func DecodeReply(body []byte) (Reply, error) {
 	if err := jsonlimit.Check(body); err != nil {
 		return Reply{}, fmt.Errorf("the reply is %w; %s", err, checkURL)
@@ -41,22 +41,22 @@ func DecodeReply(body []byte) (Reply, error) {
 		Usage
 		Truncated json.RawMessage `json:"truncated"`
 	}](wire.Usage)
+	answers := Answers{}
+	for id, answer := range wire.Answers {
+		answers[id] = decodeAnswer(answer)
+	}
 
 	switch {
 	case isSet(wire.Error):
-		return Reply{}, fmt.Errorf("the reply is an error: %s", cmp.Or(explain(body), "no reason given"))
+		return Reply{Answers: answers}, fmt.Errorf("the reply is an error: %s", cmp.Or(explain(body), "no reason given"))
 	case isSet(wire.Truncated) || isSet(usage.Truncated):
-		return Reply{}, errTruncated
+		return Reply{Answers: answers}, errTruncated
 	case err != nil && !json.Valid(body):
 		return Reply{}, fmt.Errorf("the reply is not JSON: %s; %s", cmp.Or(explain(body), err.Error()), checkURL)
 	case err != nil || wire.Answers == nil:
 		return Reply{}, fmt.Errorf(`the reply has no "answers" object; %s`, checkURL)
 	}
 
-	answers := Answers{}
-	for id, answer := range wire.Answers {
-		answers[id] = decodeAnswer(answer)
-	}
 	return Reply{
 		Model:     oneLine(decodeLenient[string](wire.Model)),
 		RequestID: oneLine(decodeLenient[string](wire.ID)),

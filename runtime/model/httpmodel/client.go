@@ -79,7 +79,7 @@ func (c *Client) Ask(ctx context.Context, request model.Request) (model.Reply, e
 	}
 	reply, err := model.DecodeReply(received.body)
 	if err != nil {
-		return model.Reply{}, fmt.Errorf("%s: %w", c.Name(), received.blame(c.errorRedactor.hideIn(err)))
+		return reply, fmt.Errorf("%s: %w", c.Name(), received.blame(c.errorRedactor.hideIn(err)))
 	}
 	reply.RequestID = cmp.Or(received.requestID, reply.RequestID)
 	return reply, nil

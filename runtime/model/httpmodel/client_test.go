@@ -66,6 +66,16 @@ func TestAsk(t *testing.T) {
 	}
 }
 
+func TestAReplyThatSaysItFailedKeepsItsAnswersForTheGuards(t *testing.T) {
+	for _, flaw := range []string{`"truncated":true`, `"usage":{"truncated":40}`, `"error":"out of memory"`} {
+		server := always(t, modeltest.Raw(200, `{"answers":{"done":{"type":"noul","noul":0.9}},`+flaw+`}`))
+		reply, err := newClient(t, server.URL, key).Ask(t.Context(), request)
+		if yes := reply.Answers["done"].Noul; err == nil || yes == nil || *yes != 0.9 {
+			t.Errorf("%s: got %+v, %v", flaw, reply, err)
+		}
+	}
+}
+
 func TestOneConnectionServesUntilClose(t *testing.T) {
 	server := modeltest.NewServer(t, func(asked modeltest.Request) modeltest.Response {
 		if asked.Step == 1 {

@@ -85,7 +85,7 @@ func (c *Client) Ask(ctx context.Context, request model.Request) (model.Reply, e
 		reply, err = model.DecodeReply(body)
 	}
 	if err != nil {
-		return model.Reply{}, fmt.Errorf("%s: %w", c.Name(), err)
+		return reply, fmt.Errorf("%s: %w", c.Name(), err)
 	}
 	return reply, nil
 }

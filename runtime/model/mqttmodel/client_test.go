@@ -93,6 +93,16 @@ func TestTheBodyIsThatOfHTTP(t *testing.T) {
 	}
 }
 
+func TestATruncatedReplyKeepsItsAnswersForTheGuards(t *testing.T) {
+	b := newBench(t, "")
+	request, outcome := b.ask(t.Context())
+	b.reply(strings.Replace(answer(request.ID, "right"), `"answers"`, `"truncated":true,"answers"`, 1))
+	reply, err := outcome()
+	if wantError(t, err, "cut the state"); reply.Answers["done"].Noul == nil {
+		t.Errorf("got %+v", reply)
+	}
+}
+
 func TestOnlyItsOwnReplyAnswersARequest(t *testing.T) {
 	b := newBench(t, "")
 	ctx, cancel := context.WithCancel(t.Context())
