@@ -60,11 +60,12 @@ func (g *Gate) Rule(facts action.Fields, offers action.Offers, pick Pick) Ruling
 	if !slices.Equal(facts, g.facts) {
 		g.facts, g.refused = facts, nil
 	}
-	link := weakest(pick.Judgments)
+	link, sound := weakest(pick.Judgments)
 	ruling := Ruling{Risk: action.Read, Weakest: link.Probability}
 	switch pick.Call.Action {
 	case action.Escalate: // asking for help is safe at any confidence, so its threshold is 0
 		ruling.Verdict = Escalate
+		return ruling
 	case action.Finish:
 		ruling.Verdict, ruling.Threshold = Finish, g.thresholds.Finish
 	default:
@@ -73,6 +74,9 @@ func (g *Gate) Rule(facts action.Fields, offers action.Offers, pick Pick) Ruling
 		if err != nil {
 			return g.Overrule(pick.Call, ruling, err.Error())
 		}
+	}
+	if !sound { // even at a threshold of 0
+		return g.Overrule(pick.Call, ruling, "it has no judgment, or one that is no probability")
 	}
 	if passes := ruling.Weakest >= ruling.Threshold; !passes { // so that a NaN threshold refuses
 		return g.Overrule(pick.Call, ruling, fmt.Sprintf("the judgment of %s is below the threshold", link.Of))
@@ -101,15 +105,14 @@ func (g *Gate) Forgive() { g.refused = nil }
 // weakest returns the least of the judgments: the minimum and not the product,
 // which would punish an action for having many parameters. A pick with no
 // judgment, or with one that is no probability, has nothing to stand on.
-func weakest(judgments []Judgment) Judgment {
-	least := Judgment{Of: "nothing"}
+func weakest(judgments []Judgment) (least Judgment, sound bool) {
 	for i, judgment := range judgments {
 		if !isProbability(judgment.Probability) {
-			return Judgment{Of: judgment.Of}
+			return Judgment{}, false
 		}
 		if i == 0 || judgment.Probability < least.Probability {
 			least = judgment
 		}
 	}
-	return least
+	return least, len(judgments) > 0
 }

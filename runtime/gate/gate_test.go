@@ -85,9 +85,12 @@ func TestEscalatingNeedsNoConfidence(t *testing.T) {
 	if got := rule(pick(action.Escalate, 0.01)); got != want {
 		t.Errorf("%+v, want %+v", got, want)
 	}
+	if got := rule(pick(action.Escalate)); got.Verdict != gate.Escalate {
+		t.Errorf("with no judgment: %+v", got)
+	}
 }
 
-func TestWhatMakesNoSenseIsRefused(t *testing.T) {
+func TestWhatMakesNoSenseIsRefusedEvenAtAThresholdOfZero(t *testing.T) {
 	extra := pick("home", 1)
 	extra.Call.Params = action.Fields{{Name: "speed", Value: action.Number(1)}}
 	for name, p := range map[string]gate.Pick{
@@ -100,7 +103,7 @@ func TestWhatMakesNoSenseIsRefused(t *testing.T) {
 		"missing parameter":   pick("pick", 1),
 		"unoffered parameter": extra,
 	} {
-		if got := rule(p); got.Verdict != gate.Refused || got.Why == "" || math.IsNaN(got.Weakest) {
+		if got := gate.New(gate.Thresholds{}).Rule(facts, offers, p); got.Verdict != gate.Refused || got.Why == "" || math.IsNaN(got.Weakest) {
 			t.Errorf("%s: %+v", name, got)
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"s1edge/runtime/gate"
 )
 
-// Raise applies the `risk` and `gate` of an action's section, which can never make it easier
-// to pick. subject names the action in a mistake.
+// Raise applies the `risk` and `gate` of an action's section, which can never lower its tier,
+// or ask less than that tier does. subject names the action in a mistake.
 func Raise(a *action.Action, subject string, section conf.Node, thresholds gate.Thresholds) {
 	node := section.Get("risk")
 	switch risk := action.Risk(node.OneOf("read", "write", "destructive")); {
