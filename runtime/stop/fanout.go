@@ -107,7 +107,8 @@ func carryOn(report Report, targets []Target, joined time.Time) Report {
 
 // keepStopped sees through the first attempts, which are by target, and runs meanwhile, which may be nil.
 // Until all that has ended, it also stops again each target that is put in doubt after it has confirmed,
-// and goes on trying each that it has given up on.
+// and goes on trying each that it has given up on. Those later stops share one patience, counted from the
+// end of the work that was asked for, so that devices which restart in turn cannot keep it going.
 func keepStopped(report Report, targets []Target, first map[int]attempt, meanwhile func()) Report {
 	outcomes := make([]Outcome, len(targets))
 	busy := map[int]bool{} // with whether the others are tried for as long
@@ -132,6 +133,7 @@ func keepStopped(report Report, targets []Target, first map[int]attempt, meanwhi
 	if meanwhile != nil {
 		start(len(targets), true, meanwhile)
 	}
+	asked, askedEnded := maps.Clone(busy), time.Now()
 	for paused := false; ; {
 		prolonged := slices.Contains(slices.Collect(maps.Values(busy)), true)
 		for i, target := range targets {
@@ -139,7 +141,9 @@ func keepStopped(report Report, targets []Target, first map[int]attempt, meanwhi
 			switch _, isBusy := busy[i]; {
 			case isBusy:
 			case outcomes[i].Confirmed() && doubt != nil:
-				stop(i, begin(context.Background(), target))
+				if outcomes[i].Err = doubt; time.Since(askedEnded) < Patience+target.Boot {
+					stop(i, attempt{askedEnded, begin(context.Background(), target).wait})
+				}
 			case errors.Is(outcomes[i].Err, ErrKept) && !target.Kept(): // it has confirmed a stop since
 				outcomes[i].Err = nil
 			case !outcomes[i].Confirmed() && prolonged && paused:
@@ -149,12 +153,17 @@ func keepStopped(report Report, targets []Target, first map[int]attempt, meanwhi
 		if len(busy) == 0 {
 			return Report{report.Cause, outcomes, report.began}
 		}
+		working := len(asked) > 0
 		select {
 		case i := <-ended:
 			delete(busy, i)
+			delete(asked, i)
 			paused = false
 		case <-time.After(retryPause):
 			paused = true
+		}
+		if working {
+			askedEnded = time.Now()
 		}
 	}
 }

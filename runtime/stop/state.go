@@ -1,6 +1,7 @@
 package stop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -90,7 +91,7 @@ func (s *State) recordAttempt(attempt error, began counts) error {
 		case !Confirmed(attempt):
 			s.doubt = attempt
 		case s.doubts != began.doubts:
-			s.doubt, attempt = ErrPending, ErrPending
+			s.doubt, attempt = cmp.Or(s.doubt, ErrPending), ErrPending // the later doubt may be a failure
 		default:
 			s.doubt = nil
 			s.confirmations++

@@ -295,3 +295,41 @@ func TestAnAttemptThatIsCalledOffDoesNotUndoALaterConfirmation(t *testing.T) {
 	}})
 	wantDoubt(t, state, nil)
 }
+
+func TestAnAttemptThatAFailureOvertakesDoesNotHideIt(t *testing.T) {
+	state := new(stop.State)
+	_ = stop.Attempt(t.Context(), stop.Target{State: state, Stop: func(context.Context) error { state.Doubt(signal); return nil }})
+	wantDoubt(t, state, signal)
+}
+
+func TestDevicesThatRestartInTurnCannotKeepAStopGoing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const takes, boot = 250 * time.Millisecond, time.Second
+		states, began := []*stop.State{new(stop.State), new(stop.State)}, time.Now()
+		restartsTheOther := func(i int) stop.Target {
+			return stop.Target{State: states[i], Boot: boot, Stop: func(context.Context) error {
+				if time.Sleep(takes); time.Since(began) < time.Hour {
+					states[1-i].Doubt(stop.ErrPending)
+				}
+				return nil
+			}}
+		}
+		latch := stop.NewLatch([]stop.Target{restartsTheOther(0), restartsTheOther(1)})
+		states[0].Doubt(stop.ErrPending)
+		report := latch.Keep(stop.Report{}, nil)
+		if took := time.Since(began); report.Confirmed() || took != stop.Patience+boot {
+			t.Errorf("after %s: %+v", took, report)
+		}
+	})
+}
+
+func TestADeviceThatIsLostLateInTheStepsAfterAStopHasAllItsPatience(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		state, began := new(stop.State), time.Now()
+		latch := stop.NewLatch([]stop.Target{{State: state, Stop: func(context.Context) error { return errors.New("no reply") }}})
+		report := latch.Keep(stop.Report{}, func() { time.Sleep(time.Minute); state.Doubt(stop.ErrPending) })
+		if took := time.Since(began); report.Confirmed() || took != time.Minute+stop.Patience {
+			t.Errorf("after %s: %+v", took, report)
+		}
+	})
+}
