@@ -62,6 +62,7 @@ triggers: {boot: {on_start: true, task: once, retry: {after: 5s, times: 3}}}
 	cutShort := func(answers model.Answers) error {
 		return errors.Join(only(model.Answer{Type: model.Noul, Noul: new(0.99)})(answers), errors.New("truncated"))
 	}
+	unreadable, _ := model.DecodeReply([]byte(`{"answers":{"near":{"type":"noul","noul":0.99,"confidence":"high"}}}`))
 	for name, c := range map[string]struct {
 		spoilers []spoiler
 		disk     io.Writer
@@ -73,6 +74,7 @@ triggers: {boot: {on_start: true, task: once, retry: {after: 5s, times: 3}}}
 		"a declined guard": {[]spoiler{only(model.Answer{Type: model.Refusal})}, io.Discard, ending.ModelError},
 		"a flawed yes":     {[]spoiler{only(model.Answer{Type: model.Noul, Noul: new(1.001)})}, io.Discard, ending.Guard},
 		"a yes cut short":  {[]spoiler{cutShort}, io.Discard, ending.Guard},
+		"an unread yes":    {[]spoiler{only(unreadable.Answers["near"])}, io.Discard, ending.ModelError},
 		"a declined pick":  {[]spoiler{picks(model.Answer{Type: model.Refusal})}, io.Discard, ending.ModelError},
 		"a flawed plea":    {[]spoiler{picks(model.Answer{Type: model.Choice, Choice: action.Escalate})}, io.Discard, ending.ModelError},
 		"a refused move":   {[]spoiler{unsure, down}, io.Discard, ending.ModelError},
@@ -95,7 +97,8 @@ triggers: {boot: {on_start: true, task: once, retry: {after: 5s, times: 3}}}
 			if retried := c.want == ending.EnvironmentTerminal; status.Reason != c.want || moved != retried || status.Auto != retried {
 				r.Errorf("%s: the cart was told %q; %+v", name, r.cart.told, status)
 			}
-			if strings.Contains(status.Detail, "not retried, since") != (c.want == ending.ModelError) {
+			if strings.Contains(status.Detail, "not retried, since") != (c.want == ending.ModelError) ||
+				strings.Contains(status.Detail, "invalid too") != (c.want == ending.Guard) {
 				r.Errorf("%s: the status says %q", name, status.Detail)
 			}
 		})

@@ -44,17 +44,22 @@ func (r *Run) ask(seen env.Observation) (*trace.Decision, action.Offers, error) 
 	}
 	if err != nil {
 		if cause, raised := r.guardStop(reply.Answers); raised { // whatever else is wrong with the reply
-			err = cause
+			err = ending.Because(cause.Reason, "%s; the reply was invalid too: %v", cause.Detail, err)
 		}
-		for _, answer := range reply.Answers {
-			r.declined = r.declined || answer.Type == model.Refusal
-		}
-		r.declined = r.declined || reply.Answers[prompt.NextAction].Choice == action.Escalate
+		r.objected = mayObject(request.Questions, reply.Answers)
 		cause := r.fail(err, ending.ModelError)
 		_ = r.recorder.record(&trace.Unanswered{Asked: asked, Error: cause.Detail}) // the run is ending already
 		return nil, nil, cause
 	}
 	return &trace.Decision{Asked: asked, Call: pick.Call, Judgments: pick.Judgments}, request.Offers, nil
+}
+
+// mayObject reports whether an answer asks for a person, is declined, or cannot be read and so might be either, or a guard's yes.
+func mayObject(questions model.Questions, answers model.Answers) bool {
+	return answers[prompt.NextAction].Choice == action.Escalate || slices.ContainsFunc(questions, func(question model.Question) bool {
+		answer, given := answers[question.ID]
+		return given && answer.Type != question.Type
+	})
 }
 
 // compile notes in asked what it leaves out.

@@ -92,11 +92,13 @@ func (r *Run) end(stopped *trace.Stop) Outcome {
 }
 
 func (r *Run) needsPerson(traceErr error) string {
-	switch {
+	switch panicked := r.panicked.Load(); {
 	case traceErr != nil:
 		return "its trace broke: " + traceErr.Error()
-	case r.declined:
-		return "the model declined a question, or asked for a person"
+	case panicked != nil:
+		return "a listener failed: " + panicked.Detail
+	case r.objected:
+		return "the model asked for a person, declined a question, or gave an answer that could not be read"
 	case r.gate.HasRefused():
 		return "the gate had refused a move"
 	}

@@ -47,7 +47,8 @@ func (r *Run) keepLooking(ctx context.Context) (latest func() []trace.Image) {
 	named.Store(new([]trace.Image))
 	go func() {
 		for r.about.Sight != nil && ctx.Err() == nil {
-			seen, _ := r.look(ctx)
+			var seen frames
+			_ = ending.Catch(func() (err error) { seen, err = r.look(ctx); return err })
 			named.Store(&seen.named)
 			select {
 			case <-time.After(handoffFramePeriod):

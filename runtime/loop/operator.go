@@ -134,7 +134,7 @@ func (r *Run) handOff(last *trace.Decision, cause ending.Cause) error {
 	if chosen.Action == action.Finish {
 		return r.endOn(chosen.Decision, ending.Because(ending.GoalReached, "the operator judged the goal reached"))
 	}
-	if chosen.execute == nil { // an action that has had its recheck cannot wait
+	if chosen.execute == nil { // an action that a person has chosen does not wait for the model
 		if err := r.loadModel(); err != nil {
 			return err
 		}
@@ -151,7 +151,19 @@ func (r *Run) handOff(last *trace.Decision, cause ending.Cause) error {
 	if err := r.enable(); err != nil {
 		return err
 	}
-	_, err = r.execute(chosen.Decision, chosen.execute)
+	return r.executeChoice(chosen.Decision)
+}
+
+// executeChoice checks a person's choice again, since enabling the devices took time.
+func (r *Run) executeChoice(decision *trace.Decision) error {
+	execute, err := r.recheck(decision.Call)
+	if isUnmet(err) {
+		result := env.Result{Text: "not started, because " + err.Error()}
+		execute = func(context.Context) (env.Result, error) { return result, nil }
+	} else if err != nil {
+		return err
+	}
+	_, err = r.execute(decision, execute)
 	return err
 }
 

@@ -44,7 +44,7 @@ type Run struct {
 	executed int
 	refusals int
 	goalMet  *bool
-	declined bool // a reply that could not be used had a refusal in it, or asked for a person
+	objected bool // or may have, in a reply that could not be used
 }
 
 // An Outcome is how a run ended, and how the robot took the stop.
@@ -97,6 +97,9 @@ func (r *Run) Abort(cause ending.Cause) {
 
 // Wait returns once the latest stop has ended.
 func (r *Run) Wait() stop.Report { return r.latch.Wait() }
+
+// Settle is Wait for after Run. It also stops again each device that has been put in doubt since.
+func (r *Run) Settle() stop.Report { return r.latch.Keep(r.latch.Wait(), nil) }
 
 // Run works at the task until something ends it, and returns with the robot
 // stopped. Cancelling ctx is an operator's stop, unless its cause is an

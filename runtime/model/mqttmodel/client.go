@@ -80,11 +80,9 @@ func (c *Client) Ask(ctx context.Context, request model.Request) (model.Reply, e
 	for _, image := range request.Images {
 		wire.Images = append(wire.Images, Image(image))
 	}
-	var reply model.Reply
-	if body, err = c.exchange(ctx, wire, nil); err == nil {
-		reply, err = model.DecodeReply(body)
-	}
-	if err != nil {
+	body, err = c.exchange(ctx, wire, nil)
+	reply, invalid := model.DecodeReply(body)
+	if err = cmp.Or(err, invalid); err != nil {
 		return reply, fmt.Errorf("%s: %w", c.Name(), err)
 	}
 	return reply, nil
@@ -121,7 +119,7 @@ func (c *Client) exchange(ctx context.Context, request Request, delivered func()
 		}
 		// Checked every time, since old and new bridges may share the load.
 		if reply.Images != len(request.Images) {
-			return nil, errors.New("the bridge dropped the images, so the model answered blind; upgrade every `s1edge bridge` on this broker")
+			return reply.Body, errors.New("the bridge dropped the images, so the model answered blind; upgrade every `s1edge bridge` on this broker")
 		}
 		return reply.Body, nil
 	case <-ctx.Done():
