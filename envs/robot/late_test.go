@@ -454,3 +454,25 @@ func TestAnOnStopStepThatFailsIsFollowedByAStop(t *testing.T) {
 		r.wantStopAfter("on")
 	})
 }
+
+func TestADeviceThatRestartsAsItsRunIsClosedIsStoppedAgain(t *testing.T) {
+	for _, answers := range []bool{true, false} {
+		withRig(t, goOnce, func(r rig) {
+			var before int
+			restart := func(loop.Outcome) {
+				if before = len(r.cart.told); !answers {
+					r.cart.stops = slices.Repeat([]func(context.Context) error{func(context.Context) error { return errors.New("no reply") }}, 1000)
+				}
+				r.cart.host.Fault(driver.ErrRestarted)
+			}
+			task, _ := r.file.Task("")
+			s := supervise.New(supervise.Config{Env: r.Robot, Prepare: func(task env.Task) supervise.Job {
+				return supervise.Job{Config: loop.Config{Env: r.Robot, Task: task, Model: r.file.Rules(task)}, After: restart}
+			}})
+			outcome := s.RunOnce(r.Context(), task)
+			if status, _ := s.Status(); outcome.Stop.Confirmed != answers || status.Unconfirmed == answers || answers && len(r.cart.told) != before+1 {
+				r.Errorf("the cart was told %q: %+v, %+v", r.cart.told, outcome.Stop, status)
+			}
+		})
+	}
+}

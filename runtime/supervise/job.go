@@ -96,8 +96,10 @@ func (s *Supervisor) work(ctx context.Context, j *job) loop.Outcome {
 	for over, paused := false, false; !over; {
 		var stops int
 		s.update(func() { stops = s.stops })
-		if last := j.run.Wait(); !last.Confirmed() && outcome.Stop.Confirmed && s.inDoubt() {
-			outcome.Stop = *trace.StopOf(last)
+		if j.run.Wait(); outcome.Stop.Confirmed {
+			if last := j.run.Settle(); !last.Confirmed() && s.inDoubt() {
+				outcome.Stop = *trace.StopOf(last)
+			}
 		}
 		s.update(func() {
 			if s.status.Pausing && !paused && s.keepsAny() {
