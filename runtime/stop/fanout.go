@@ -107,8 +107,8 @@ func carryOn(report Report, targets []Target, joined time.Time) Report {
 
 // keepStopped sees through the first attempts, which are by target, and runs meanwhile, which may be nil.
 // Until all that has ended, it also stops again each target that is put in doubt after it has confirmed,
-// and goes on trying each that it has given up on. Those later stops share one patience, counted from the
-// end of the work that was asked for, so that devices which restart in turn cannot keep it going.
+// and goes on trying each that it has given up on. Those later stops share one patience, counted from the end
+// of the work that was asked for, and then have one attempt each. So devices that restart in turn cannot keep it going.
 func keepStopped(report Report, targets []Target, first map[int]attempt, meanwhile func()) Report {
 	outcomes := make([]Outcome, len(targets))
 	busy := map[int]bool{} // with whether the others are tried for as long
@@ -133,7 +133,7 @@ func keepStopped(report Report, targets []Target, first map[int]attempt, meanwhi
 	if meanwhile != nil {
 		start(len(targets), true, meanwhile)
 	}
-	asked, askedEnded := maps.Clone(busy), time.Now()
+	asked, askedEnded, hadLast := maps.Clone(busy), time.Now(), map[int]bool{}
 	for paused := false; ; {
 		prolonged := slices.Contains(slices.Collect(maps.Values(busy)), true)
 		for i, target := range targets {
@@ -141,7 +141,8 @@ func keepStopped(report Report, targets []Target, first map[int]attempt, meanwhi
 			switch _, isBusy := busy[i]; {
 			case isBusy:
 			case outcomes[i].Confirmed() && doubt != nil:
-				if outcomes[i].Err = doubt; time.Since(askedEnded) < Patience+target.Boot {
+				if outcomes[i].Err = doubt; !hadLast[i] {
+					hadLast[i] = time.Since(askedEnded) >= Patience+target.Boot
 					stop(i, attempt{askedEnded, begin(context.Background(), target).wait})
 				}
 			case errors.Is(outcomes[i].Err, ErrKept) && !target.Kept(): // it has confirmed a stop since

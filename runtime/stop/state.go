@@ -65,7 +65,7 @@ func (s *State) SetOffline(why error) { s.change(func() { s.offline = why }) }
 func (s *State) Notify(changed func()) { s.change(func() { s.changed = changed }) }
 
 // permit looks at the permit under the lock that recordAttempt takes. A permit is revoked
-// before its stop begins, so this cannot undo that stop's confirmation.
+// before its stop is sent, so this cannot undo that stop's confirmation.
 func (s *State) permit(permit context.Context) {
 	s.change(func() {
 		if permit.Err() == nil {
