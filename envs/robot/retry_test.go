@@ -75,6 +75,7 @@ triggers: {boot: {on_start: true, task: once, retry: {after: 5s, times: 3}}}
 		"a flawed yes":     {[]spoiler{only(model.Answer{Type: model.Noul, Noul: new(1.001)})}, io.Discard, ending.Guard},
 		"a yes cut short":  {[]spoiler{cutShort}, io.Discard, ending.Guard},
 		"an unread yes":    {[]spoiler{only(unreadable.Answers["near"])}, io.Discard, ending.ModelError},
+		"a yes in words":   {[]spoiler{only(model.Answer{Type: model.Noul, Choice: "true"})}, io.Discard, ending.ModelError},
 		"a declined pick":  {[]spoiler{picks(model.Answer{Type: model.Refusal})}, io.Discard, ending.ModelError},
 		"a flawed plea":    {[]spoiler{picks(model.Answer{Type: model.Choice, Choice: action.Escalate})}, io.Discard, ending.ModelError},
 		"a refused move":   {[]spoiler{unsure, down}, io.Discard, ending.ModelError},

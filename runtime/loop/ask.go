@@ -54,11 +54,12 @@ func (r *Run) ask(seen env.Observation) (*trace.Decision, action.Offers, error) 
 	return &trace.Decision{Asked: asked, Call: pick.Call, Judgments: pick.Judgments}, request.Offers, nil
 }
 
-// mayObject reports whether an answer asks for a person, is declined, or cannot be read and so might be either, or a guard's yes.
+// mayObject reports whether an answer asks for a person, or is declined or invalid, and so may hide that or a guard's yes.
 func mayObject(questions model.Questions, answers model.Answers) bool {
 	return answers[prompt.NextAction].Choice == action.Escalate || slices.ContainsFunc(questions, func(question model.Question) bool {
-		answer, given := answers[question.ID]
-		return given && answer.Type != question.Type
+		_, given := answers[question.ID]
+		_, invalid := question.Check(answers)
+		return given && invalid != nil
 	})
 }
 

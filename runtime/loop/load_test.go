@@ -142,7 +142,7 @@ func TestAModelStaysLoadedThroughALongHandoffAndALongAction(t *testing.T) {
 			time.Sleep(time.Hour)
 			return loop.Choice{Call: action.Call{Action: "step"}, Settle: func(error) {}}, true
 		}
-		if wantRun(t, w, ending.EnvironmentTerminal, "recheck enable recheck decision move"); strings.Count(w.log(), "loaded") != 1 {
+		if wantRun(t, w, ending.EnvironmentTerminal, "recheck enable decision recheck move"); strings.Count(w.log(), "loaded") != 1 {
 			t.Errorf("the model was unloaded: %s", w.log())
 		}
 	})

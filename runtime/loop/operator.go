@@ -151,20 +151,21 @@ func (r *Run) handOff(last *trace.Decision, cause ending.Cause) error {
 	if err := r.enable(); err != nil {
 		return err
 	}
-	return r.executeChoice(chosen.Decision)
+	_, err = r.execute(chosen.Decision, r.recheckedAgain(chosen.Call))
+	return err
 }
 
-// executeChoice checks a person's choice again, since enabling the devices took time.
-func (r *Run) executeChoice(decision *trace.Decision) error {
-	execute, err := r.recheck(decision.Call)
-	if isUnmet(err) {
-		result := env.Result{Text: "not started, because " + err.Error()}
-		execute = func(context.Context) (env.Result, error) { return result, nil }
-	} else if err != nil {
-		return err
+// recheckedAgain carries out a person's choice if it still holds, since enabling the devices took time.
+func (r *Run) recheckedAgain(call action.Call) env.Execute {
+	return func(permit context.Context) (env.Result, error) {
+		execute, err := r.config.Env.Recheck(permit, call)
+		if err = cmp.Or(permit.Err(), err); isUnmet(err) {
+			return env.Result{Text: "not started, because " + err.Error()}, nil
+		} else if err != nil {
+			return env.Result{}, err
+		}
+		return execute(permit)
 	}
-	_, err = r.execute(decision, execute)
-	return err
 }
 
 // chosen is a choice that has passed its checks.

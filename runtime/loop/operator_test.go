@@ -21,18 +21,19 @@ func choosesStep(context.Context, loop.Handoff) (loop.Choice, bool) {
 }
 
 func TestAChoiceThatNoLongerHoldsOnceTheDevicesAreEnabledMovesNothing(t *testing.T) {
-	for failure, then := range map[error]string{env.Unmet("the pad is full"): "decision result observe", errors.New("no reply"): "halt"} {
+	for failure, want := range map[error]ending.Reason{env.Unmet("the pad is full"): ending.MaxSteps, errors.New("no reply"): ending.EnvironmentError} {
 		synctest.Test(t, func(t *testing.T) {
 			w := newWorld(sure("escalate")...)
 			w.Handoff, w.Limits.Steps = choosesStep, 2
 			w.hooks["recheck"] = func(context.Context) error {
-				if strings.HasSuffix(w.log(), "enable recheck") {
+				if strings.HasSuffix(w.log(), "decision recheck") {
 					return failure
 				}
 				return nil
 			}
-			if w.run(t); strings.Contains(w.log(), "move") || !strings.Contains(w.log(), "recheck enable recheck "+then) {
-				t.Errorf("after %v: %s", failure, w.log())
+			end, log := w.run(t).End, w.log()
+			if end.Reason != want || strings.Contains(log, "move") || !strings.Contains(log, "recheck enable decision recheck") || !strings.Contains(log, "result") {
+				t.Errorf("after %v: %+v, %s", failure, end, log)
 			}
 		})
 	}
