@@ -456,22 +456,32 @@ func TestAnOnStopStepThatFailsIsFollowedByAStop(t *testing.T) {
 }
 
 func TestADeviceThatRestartsAsItsRunIsClosedIsStoppedAgain(t *testing.T) {
-	for _, answers := range []bool{true, false} {
-		withRig(t, goOnce, func(r rig) {
+	const always = 10_000
+	fails := func(times int) []func(context.Context) error {
+		return slices.Repeat([]func(context.Context) error{func(context.Context) error { return errors.New("no reply") }}, times)
+	}
+	for name, c := range map[string]struct{ failsAtFirst, failsAfterRestart, otherFails int }{
+		"and confirms": {}, "and is silent": {failsAfterRestart: always},
+		"having been given up on once": {failsAtFirst: 260},
+		"beside one that is silent":    {otherFails: always},
+		"and both are silent":          {failsAfterRestart: always, otherFails: always},
+	} {
+		onStop := "on_stop: [{wait: 1s}]\n" // time for one that was given up on to confirm
+		withTwoCarts(t, goOnce+onStop, func(r rig, other *cart) {
+			r.cart.stops, other.stops = fails(c.failsAtFirst), fails(c.otherFails)
 			var before int
 			restart := func(loop.Outcome) {
-				if before = len(r.cart.told); !answers {
-					r.cart.stops = slices.Repeat([]func(context.Context) error{func(context.Context) error { return errors.New("no reply") }}, 1000)
-				}
+				before, r.cart.stops = len(r.cart.told), fails(c.failsAfterRestart)
 				r.cart.host.Fault(driver.ErrRestarted)
 			}
 			task, _ := r.file.Task("")
 			s := supervise.New(supervise.Config{Env: r.Robot, Prepare: func(task env.Task) supervise.Job {
 				return supervise.Job{Config: loop.Config{Env: r.Robot, Task: task, Model: r.file.Rules(task)}, After: restart}
 			}})
-			outcome := s.RunOnce(r.Context(), task)
-			if status, _ := s.Status(); outcome.Stop.Confirmed != answers || status.Unconfirmed == answers || answers && len(r.cart.told) != before+1 {
-				r.Errorf("the cart was told %q: %+v, %+v", r.cart.told, outcome.Stop, status)
+			stopped, answers := s.RunOnce(r.Context(), task).Stop, c.failsAfterRestart == 0
+			if status, _ := s.Status(); stopped.Confirmed != (answers && c.otherFails == 0) || stopped.Confirmed == status.Unconfirmed ||
+				(stopped.Devices[0].Outcome == trace.Confirmed) != answers || answers && len(r.cart.told) != before+1 {
+				r.Errorf("%s: the cart was told %q: %+v, %+v", name, r.cart.told, stopped, status)
 			}
 		})
 	}

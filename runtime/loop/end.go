@@ -33,11 +33,28 @@ func (r *Run) followStop(unwound <-chan struct{}) (outcome Outcome) {
 	record := trace.StopOf(report)
 	record.OnStop = failure
 	// The disk can be slow, and a device can be lost, or a keep ended, while the last records are written.
-	if last := r.latch.Keep(report, func() { outcome = r.end(record) }); record.Confirmed {
-		outcome.Stop = *trace.StopOf(last)
-		outcome.Stop.OnStop = failure
-	}
+	r.reported = report
+	r.keepReported(&outcome.Stop, func() { outcome = r.end(record) })
 	return outcome
+}
+
+// Settle brings the outcome that Run returned up to date. It waits for any stop
+// that has come since, and stops again each device that has been put in doubt.
+func (r *Run) Settle(outcome *Outcome) {
+	r.latch.Wait()
+	r.keepReported(&outcome.Stop, nil)
+}
+
+// keepReported is Latch.Keep from the last report, and puts the result into stopped.
+// A device that was reported as unconfirmed stays so, as the trace has it.
+func (r *Run) keepReported(stopped *trace.Stop, meanwhile func()) {
+	for i, later := range r.latch.Keep(r.reported, meanwhile).Devices {
+		if r.reported.Devices[i].Confirmed() {
+			r.reported.Devices[i] = later
+		}
+	}
+	latest := trace.StopOf(r.reported)
+	stopped.Confirmed, stopped.Devices = latest.Confirmed, latest.Devices
 }
 
 // awaitAction lets the action that was in flight return. That may bring another stop, which would undo the steps that follow.
@@ -98,7 +115,7 @@ func (r *Run) needsPerson(traceErr error) string {
 	case panicked != nil:
 		return "a listener failed: " + panicked.Detail
 	case r.objected:
-		return "the model asked for a person, declined a question, or gave an answer that could not be read"
+		return "the model asked for a person, declined a question, or gave an invalid answer"
 	case r.gate.HasRefused():
 		return "the gate had refused a move"
 	}

@@ -35,6 +35,7 @@ type Run struct {
 
 	endMonitor     func()
 	endStopInDoubt func() error
+	reported       stop.Report // how the devices stood at the stop's record, or since
 
 	filter   *filter.Filter // nil if it is off
 	output   string         // the last action's, if it was long
@@ -97,9 +98,6 @@ func (r *Run) Abort(cause ending.Cause) {
 
 // Wait returns once the latest stop has ended.
 func (r *Run) Wait() stop.Report { return r.latch.Wait() }
-
-// Settle is Wait for after Run. It also stops again each device that has been put in doubt since.
-func (r *Run) Settle() stop.Report { return r.latch.Keep(r.latch.Wait(), nil) }
 
 // Run works at the task until something ends it, and returns with the robot
 // stopped. Cancelling ctx is an operator's stop, unless its cause is an

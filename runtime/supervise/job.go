@@ -96,11 +96,7 @@ func (s *Supervisor) work(ctx context.Context, j *job) loop.Outcome {
 	for over, paused := false, false; !over; {
 		var stops int
 		s.update(func() { stops = s.stops })
-		if j.run.Wait(); outcome.Stop.Confirmed {
-			if last := j.run.Settle(); !last.Confirmed() && s.inDoubt() {
-				outcome.Stop = *trace.StopOf(last)
-			}
-		}
+		j.run.Settle(&outcome)
 		s.update(func() {
 			if s.status.Pausing && !paused && s.keepsAny() {
 				j.run.Fail(ending.Because(ending.Operator, "an operator paused the run as it ended"))

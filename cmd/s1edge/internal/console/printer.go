@@ -19,7 +19,7 @@ type Printer struct {
 	out, alarms *queue
 	asides      *queue // apart, so that a chatty child cannot crowd out an alarm
 	json        bool
-	alarmed     atomic.Bool // by the latest stop
+	lastAlarm   atomic.Pointer[string] // of the latest stop
 }
 
 // NewPrinter prints lines for people to out, or the records themselves if json is set.
@@ -72,15 +72,19 @@ func (p *Printer) Print(record trace.Record, line []byte) {
 		p.out.addLater(func() string { return describe(record) })
 	}
 	if stop, ok := record.(*trace.Stop); ok {
-		p.alarmed.Store(false)
+		p.lastAlarm.Store(nil)
 		p.Alarm(stop)
 	}
 }
 
-// Alarm says that a stop is unconfirmed, if it is and its record has not said so.
+// Alarm says that a stop is unconfirmed, if it is and its record has not said so of the same devices.
 func (p *Printer) Alarm(stop *trace.Stop) {
-	if !stop.Confirmed && !p.alarmed.Swap(true) {
-		p.alarms.add(alarm(stop))
+	if stop.Confirmed {
+		return
+	}
+	text := alarm(stop)
+	if last := p.lastAlarm.Swap(&text); last == nil || *last != text {
+		p.alarms.add(text)
 	}
 }
 

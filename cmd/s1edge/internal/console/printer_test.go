@@ -58,12 +58,12 @@ func TestAlarmNamesOnlyTheDevicesInDoubt(t *testing.T) {
 
 func TestAStopThatFailsAfterItsRecordRaisesOneAlarm(t *testing.T) {
 	failed := &trace.Stop{Devices: []trace.DeviceStop{{Device: "cart", Outcome: trace.Unconfirmed, Error: "gone"}}}
-	for _, recorded := range []*trace.Stop{{Confirmed: true}, failed} {
+	for _, recorded := range []*trace.Stop{{Confirmed: true}, failed, {Devices: []trace.DeviceStop{{Device: "arm", Outcome: trace.Unconfirmed}}}} {
 		var alarms strings.Builder
 		p := NewPrinter(io.Discard, &alarms, false)
 		p.Show(recorded)
 		p.Alarm(failed)
-		if p.Close(); strings.Count(alarms.String(), "NOT CONFIRMED") != 1 {
+		if p.Close(); strings.Count(alarms.String(), "cart, after") != 1 {
 			t.Errorf("after %+v, it said %q", recorded, alarms.String())
 		}
 	}
