@@ -106,9 +106,8 @@ func carryOn(report Report, targets []Target, joined time.Time) Report {
 }
 
 // keepStopped sees through the first attempts, which are by target, and runs meanwhile, which may be nil.
-// Until all that has ended, it also stops again each target that is put in doubt after it has confirmed,
-// and goes on trying each that it has given up on. Those later stops share one patience, counted from the end
-// of the work that was asked for, and then have one attempt each. So devices that restart in turn cannot keep it going.
+// Until all that has ended, it also stops again each target that is put in doubt anew, and goes on trying
+// each that it has given up on. After that, each has one more patience, so that restarts cannot keep it going.
 func keepStopped(report Report, targets []Target, first map[int]attempt, meanwhile func()) Report {
 	outcomes := make([]Outcome, len(targets))
 	busy := map[int]bool{} // with whether the others are tried for as long
@@ -133,18 +132,20 @@ func keepStopped(report Report, targets []Target, first map[int]attempt, meanwhi
 	if meanwhile != nil {
 		start(len(targets), true, meanwhile)
 	}
-	asked, askedEnded, hadLast := maps.Clone(busy), time.Now(), map[int]bool{}
+	asked, lastPatience := maps.Clone(busy), map[int]time.Time{}
 	for paused := false; ; {
 		prolonged := slices.Contains(slices.Collect(maps.Values(busy)), true)
 		for i, target := range targets {
 			doubt, _ := target.State.Get()
+			since := cmp.Or(lastPatience[i], time.Now())
 			switch _, isBusy := busy[i]; {
 			case isBusy:
-			case outcomes[i].Confirmed() && doubt != nil:
-				if outcomes[i].Err = doubt; !hadLast[i] {
-					hadLast[i] = time.Since(askedEnded) >= Patience+target.Boot
-					stop(i, attempt{askedEnded, begin(context.Background(), target).wait})
+			case doubt != nil && (outcomes[i].Confirmed() || target.State.untried()) && time.Since(since) < Patience+target.Boot:
+				if stop(i, attempt{since, begin(context.Background(), target).wait}); len(asked) == 0 {
+					lastPatience[i] = since
 				}
+			case doubt != nil && outcomes[i].Confirmed():
+				outcomes[i].Err = doubt
 			case errors.Is(outcomes[i].Err, ErrKept) && !target.Kept(): // it has confirmed a stop since
 				outcomes[i].Err = nil
 			case !outcomes[i].Confirmed() && prolonged && paused:
@@ -154,7 +155,6 @@ func keepStopped(report Report, targets []Target, first map[int]attempt, meanwhi
 		if len(busy) == 0 {
 			return Report{report.Cause, outcomes, report.began}
 		}
-		working := len(asked) > 0
 		select {
 		case i := <-ended:
 			delete(busy, i)
@@ -162,9 +162,6 @@ func keepStopped(report Report, targets []Target, first map[int]attempt, meanwhi
 			paused = false
 		case <-time.After(retryPause):
 			paused = true
-		}
-		if working {
-			askedEnded = time.Now()
 		}
 	}
 }
@@ -188,7 +185,7 @@ type attempt struct {
 
 func begin(ctx context.Context, target Target) attempt {
 	limited, cancel := context.WithTimeout(ctx, AttemptDeadline)
-	answered, before, began := make(chan error, 1), target.State.count(), time.Now()
+	answered, before, began := make(chan error, 1), target.State.beginAttempt(), time.Now()
 	go func() { answered <- ending.Catch(func() error { return target.Stop(limited) }) }()
 	return attempt{began, func() (err error) {
 		defer cancel()

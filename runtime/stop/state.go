@@ -24,11 +24,12 @@ type State struct {
 	mu    sync.Mutex
 	doubt error
 	counts
+	tried   int // doubts, as the latest attempt began
 	offline error
 	changed func()
 }
 
-// counts keep an attempt from undoing a doubt, or a confirmation, that came after it began.
+// counts keep an attempt from undoing a doubt that came after it began, or, if it is called off, a confirmation.
 type counts struct{ doubts, confirmations int }
 
 // Get returns why the device is not known to be stopped, and why it is not connected.
@@ -75,13 +76,21 @@ func (s *State) permit(permit context.Context) {
 	})
 }
 
-func (s *State) count() counts {
+func (s *State) beginAttempt() counts {
 	if s == nil {
 		return counts{}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.tried = s.doubts
 	return s.counts
+}
+
+// untried reports whether a doubt has come since the latest attempt began.
+func (s *State) untried() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.doubts != s.tried
 }
 
 // recordAttempt records an attempt that began at these counts, and returns what it is worth.

@@ -317,23 +317,46 @@ func TestDevicesThatRestartInTurnCannotKeepAStopGoing(t *testing.T) {
 		latch := stop.NewLatch([]stop.Target{restartsTheOther(0), restartsTheOther(1)})
 		states[0].Doubt(stop.ErrPending)
 		report := latch.Keep(stop.Report{}, nil)
-		if took := time.Since(began); report.Confirmed() || took != stop.Patience+boot+2*takes {
+		if took := time.Since(began); report.Confirmed() || took != stop.Patience+boot {
 			t.Errorf("after %s: %+v", took, report)
 		}
 	})
 }
 
-func TestADeviceThatRestartsWhenThePatienceIsSpentIsStillStopped(t *testing.T) {
+func TestADeviceThatRestartsLateInAnothersPatienceHasItsOwn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		silent, restarts := new(stop.State), new(stop.State)
+		silent, restarts, began := new(stop.State), new(stop.State), time.Now()
 		latch := stop.NewLatch([]stop.Target{
 			{State: silent, Stop: func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }},
-			{State: restarts, Stop: func(context.Context) error { return nil }},
+			{State: restarts, Stop: func(context.Context) error {
+				if time.Since(began) < 9*time.Second {
+					return errors.New("no reply")
+				}
+				return nil
+			}},
 		})
 		silent.Doubt(stop.ErrPending)
 		time.AfterFunc(5170*time.Millisecond, func() { restarts.Doubt(stop.ErrPending) }) // in the other's last 10 ms
-		if got := latch.Keep(stop.Report{}, nil).Devices[1]; !got.Confirmed() || got.Attempts != 1 {
+		if got := latch.Keep(stop.Report{}, nil).Devices[1]; !got.Confirmed() {
 			t.Errorf("%+v", got)
+		}
+	})
+}
+
+func TestADeviceThatWasGivenUpOnIsStoppedAgainOnlyForANewDoubt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		state, answer := new(stop.State), errors.New("no reply")
+		latch := stop.NewLatch([]stop.Target{{State: state, Stop: func(context.Context) error { return answer }}})
+		latch.Permit()
+		latch.Trip(signal)
+		report := latch.Wait()
+		answer = nil
+		if latch.Keep(report, nil).Confirmed() {
+			t.Error("it was tried again for no reason")
+		}
+		state.Doubt(stop.ErrPending)
+		if again := latch.Keep(report, nil); !again.Confirmed() {
+			t.Errorf("%+v", again)
 		}
 	})
 }
