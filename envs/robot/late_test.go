@@ -486,3 +486,24 @@ func TestADeviceThatRestartsAsItsRunIsClosedIsStoppedAgain(t *testing.T) {
 		})
 	}
 }
+
+// The service is killed 20 s after its signal, and a supervisor waits 8 s for its answer.
+func TestAStopThatRaisesADoubtAtEachAttemptIsGivenUpOnInTime(t *testing.T) {
+	for name, attempt := range map[string]func(rig, context.Context) error{
+		"it overruns": func(rig, context.Context) error { time.Sleep(time.Second); return errors.New("no reply") },
+		"it restarts": func(r rig, ctx context.Context) error { r.cart.host.Fault(driver.ErrRestarted); return noAnswer(ctx) },
+	} {
+		withRig(t, once("wait: 2s")+"on_stop: [{wait: 1s}]\n", func(r rig) {
+			r.cart.stops = slices.Repeat([]func(context.Context) error{func(ctx context.Context) error { return attempt(r, ctx) }}, 1000)
+			task, _ := r.file.Task("")
+			run, answered := loop.New(loop.Config{Env: r.Robot, Task: task, Model: r.file.Rules(task)}), make(chan time.Duration, 1)
+			began := time.Now().Add(time.Second)
+			r.at(1000, func() { run.Stop(ending.Because(ending.Signal, "SIGTERM"))(); answered <- time.Since(began) })
+			outcome := run.Run(r.Context())
+			if run.Settle(&outcome); outcome.Stop.Confirmed || <-answered > 6*time.Second || time.Since(began) > 10*time.Second {
+				r.Errorf("%s: after %s, %+v", name, time.Since(began), outcome.Stop)
+			}
+			time.Sleep(time.Minute) // for the late calls
+		})
+	}
+}

@@ -106,8 +106,9 @@ func carryOn(report Report, targets []Target, joined time.Time) Report {
 }
 
 // keepStopped sees through the first attempts, which are by target, and runs meanwhile, which may be nil.
-// Until all that has ended, it also stops again each target that is put in doubt anew, and goes on trying
-// each that it has given up on. After that, each has one more patience, so that restarts cannot keep it going.
+// A target that is put in doubt after it has confirmed is stopped again. Once that work has ended, all such
+// stops of one target share one patience, so that restarts cannot keep it going. One that has been given up
+// on is tried for as long as anything else goes on, and then once more if it has a doubt that no attempt has met.
 func keepStopped(report Report, targets []Target, first map[int]attempt, meanwhile func()) Report {
 	outcomes := make([]Outcome, len(targets))
 	busy := map[int]bool{} // with whether the others are tried for as long
@@ -132,23 +133,28 @@ func keepStopped(report Report, targets []Target, first map[int]attempt, meanwhi
 	if meanwhile != nil {
 		start(len(targets), true, meanwhile)
 	}
-	asked, lastPatience := maps.Clone(busy), map[int]time.Time{}
+	asked, lastPatience, hadLast := maps.Clone(busy), map[int]time.Time{}, map[int]bool{}
 	for paused := false; ; {
 		prolonged := slices.Contains(slices.Collect(maps.Values(busy)), true)
 		for i, target := range targets {
+			if _, isBusy := busy[i]; isBusy {
+				continue
+			}
 			doubt, _ := target.State.Get()
-			since := cmp.Or(lastPatience[i], time.Now())
-			switch _, isBusy := busy[i]; {
-			case isBusy:
-			case doubt != nil && (outcomes[i].Confirmed() || target.State.untried()) && time.Since(since) < Patience+target.Boot:
+			lost := doubt != nil && outcomes[i].Confirmed()
+			if lost {
+				outcomes[i].Err = doubt
+			}
+			switch since := cmp.Or(lastPatience[i], time.Now()); {
+			case lost && time.Since(since) < Patience+target.Boot:
 				if stop(i, attempt{since, begin(context.Background(), target).wait}); len(asked) == 0 {
 					lastPatience[i] = since
 				}
-			case doubt != nil && outcomes[i].Confirmed():
-				outcomes[i].Err = doubt
 			case errors.Is(outcomes[i].Err, ErrKept) && !target.Kept(): // it has confirmed a stop since
 				outcomes[i].Err = nil
-			case !outcomes[i].Confirmed() && prolonged && paused:
+			case outcomes[i].Confirmed():
+			case prolonged && paused, !prolonged && target.State.untried() && !hadLast[i]:
+				hadLast[i] = !prolonged
 				start(i, false, func() { await(i, begin(context.Background(), target)) })
 			}
 		}

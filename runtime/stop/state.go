@@ -88,6 +88,9 @@ func (s *State) beginAttempt() counts {
 
 // untried reports whether a doubt has come since the latest attempt began.
 func (s *State) untried() bool {
+	if s == nil {
+		return false
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.doubts != s.tried

@@ -317,7 +317,7 @@ func TestDevicesThatRestartInTurnCannotKeepAStopGoing(t *testing.T) {
 		latch := stop.NewLatch([]stop.Target{restartsTheOther(0), restartsTheOther(1)})
 		states[0].Doubt(stop.ErrPending)
 		report := latch.Keep(stop.Report{}, nil)
-		if took := time.Since(began); report.Confirmed() || took != stop.Patience+boot {
+		if took := time.Since(began); report.Confirmed() || took != stop.Patience+boot+2*takes {
 			t.Errorf("after %s: %+v", took, report)
 		}
 	})
@@ -338,6 +338,22 @@ func TestADeviceThatRestartsLateInAnothersPatienceHasItsOwn(t *testing.T) {
 		silent.Doubt(stop.ErrPending)
 		time.AfterFunc(5170*time.Millisecond, func() { restarts.Doubt(stop.ErrPending) }) // in the other's last 10 ms
 		if got := latch.Keep(stop.Report{}, nil).Devices[1]; !got.Confirmed() {
+			t.Errorf("%+v", got)
+		}
+	})
+}
+
+func TestADeviceThatRestartsAfterItsLastPatienceStillGetsAStop(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		silent, restarts := new(stop.State), new(stop.State)
+		latch := stop.NewLatch([]stop.Target{
+			{State: silent, Stop: func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }},
+			{State: restarts, Stop: func(context.Context) error { return nil }},
+		})
+		silent.Doubt(stop.ErrPending)
+		restarts.Doubt(stop.ErrPending)
+		time.AfterFunc(5170*time.Millisecond, func() { restarts.Doubt(stop.ErrPending) }) // in the other's last 10 ms
+		if got := latch.Keep(stop.Report{}, nil).Devices[1]; !got.Confirmed() || got.Attempts != 2 {
 			t.Errorf("%+v", got)
 		}
 	})

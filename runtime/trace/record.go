@@ -219,7 +219,7 @@ type End struct {
 	Reason   ending.Reason `json:"reason"`
 	Detail   string        `json:"detail"`
 	Steps    int           `json:"steps"`             // decisions made
-	Executed int           `json:"executed"`          // actions started
+	Executed int           `json:"executed"`          // actions let through, even if a last check then held one back
 	GoalMet  *bool         `json:"goal_met"`          // null where nothing measures the goal
 	Aborted  bool          `json:"aborted,omitempty"` // a person gave the task up
 }
