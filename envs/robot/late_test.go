@@ -487,7 +487,27 @@ func TestADeviceThatRestartsAsItsRunIsClosedIsStoppedAgain(t *testing.T) {
 	}
 }
 
-// The service is killed 20 s after its signal, and a supervisor waits 8 s for its answer.
+func TestADeviceThatConfirmsAfterItsRecordAndThenRestartsHasItsPatience(t *testing.T) {
+	withRig(t, goOnce, func(r rig) {
+		deaf := func(context.Context) error { return errors.New("no reply") }
+		r.cart.stops = slices.Repeat([]func(context.Context) error{deaf}, 260) // until 5.2 s into the stop
+		task, _ := r.file.Task("")
+		run := loop.New(loop.Config{Env: r.Robot, Task: task, Model: r.file.Rules(task), Watch: func(record trace.Record, _ []byte) {
+			if _, isEnd := record.(*trace.End); isEnd {
+				time.Sleep(time.Second)
+			}
+		}})
+		outcome := run.Run(r.Context())
+		before := len(r.cart.told)
+		r.cart.stops = slices.Repeat([]func(context.Context) error{deaf}, 10)
+		r.cart.host.Fault(driver.ErrRestarted)
+		if run.Settle(&outcome); len(r.cart.told) != before+1 || outcome.Stop.Confirmed {
+			r.Errorf("the cart was told %q: %+v", r.cart.told, outcome.Stop)
+		}
+	})
+}
+
+// A supervisor waits 8 s for its answer.
 func TestAStopThatRaisesADoubtAtEachAttemptIsGivenUpOnInTime(t *testing.T) {
 	for name, attempt := range map[string]func(rig, context.Context) error{
 		"it overruns": func(rig, context.Context) error { time.Sleep(time.Second); return errors.New("no reply") },

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -39,7 +40,7 @@ func TestARetryPassesOverNothingThatCallsForAPerson(t *testing.T) {
 	const file = `guards: {near: {instructions: Is a person near, stop_above: 0.5}}
 triggers: {boot: {on_start: true, task: once, retry: {after: 5s, times: 3}}}
 `
-	down := func(model.Answers) error { return errors.New("503") }
+	down := func(answers model.Answers) error { clear(answers); return errors.New("503") }
 	unsure := func(answers model.Answers) error {
 		next := answers["next_action"]
 		next.Probabilities, next.Confidence = map[string]float64{"act": 0.6, "escalate": 0.4}, nil
@@ -62,24 +63,29 @@ triggers: {boot: {on_start: true, task: once, retry: {after: 5s, times: 3}}}
 	cutShort := func(answers model.Answers) error {
 		return errors.Join(only(model.Answer{Type: model.Noul, Noul: new(0.99)})(answers), errors.New("truncated"))
 	}
-	unreadable, _ := model.DecodeReply([]byte(`{"answers":{"near":{"type":"noul","noul":0.99,"confidence":"high"}}}`))
+	garbled := func(answers model.Answers) error {
+		reply, err := model.DecodeReply([]byte(`{"answers":{"near":{"type":"noul","noul":0.99,"confidence":NaN}}}`))
+		clear(answers)
+		maps.Copy(answers, reply.Answers)
+		return err
+	}
 	for name, c := range map[string]struct {
 		spoilers []spoiler
 		disk     io.Writer
 		want     ending.Reason
 	}{
-		"nothing":          {[]spoiler{down}, io.Discard, ending.EnvironmentTerminal},
-		"a guard's no":     {[]spoiler{only(model.Answer{Type: model.Noul, Noul: new(0.1)})}, io.Discard, ending.EnvironmentTerminal},
-		"a guard's yes":    {[]spoiler{only(model.Answer{Type: model.Noul, Noul: new(0.99)})}, io.Discard, ending.Guard},
-		"a declined guard": {[]spoiler{only(model.Answer{Type: model.Refusal})}, io.Discard, ending.ModelError},
-		"a flawed yes":     {[]spoiler{only(model.Answer{Type: model.Noul, Noul: new(1.001)})}, io.Discard, ending.Guard},
-		"a yes cut short":  {[]spoiler{cutShort}, io.Discard, ending.Guard},
-		"an unread yes":    {[]spoiler{only(unreadable.Answers["near"])}, io.Discard, ending.ModelError},
-		"a yes in words":   {[]spoiler{only(model.Answer{Type: model.Noul, Choice: "true"})}, io.Discard, ending.ModelError},
-		"a declined pick":  {[]spoiler{picks(model.Answer{Type: model.Refusal})}, io.Discard, ending.ModelError},
-		"a flawed plea":    {[]spoiler{picks(model.Answer{Type: model.Choice, Choice: action.Escalate})}, io.Discard, ending.ModelError},
-		"a refused move":   {[]spoiler{unsure, down}, io.Discard, ending.ModelError},
-		"a broken trace":   {[]spoiler{down}, fullAt("unanswered"), ending.ModelError},
+		"nothing":           {[]spoiler{down}, io.Discard, ending.EnvironmentTerminal},
+		"a guard's no only": {[]spoiler{only(model.Answer{Type: model.Noul, Noul: new(0.1)})}, io.Discard, ending.ModelError},
+		"a guard's yes":     {[]spoiler{only(model.Answer{Type: model.Noul, Noul: new(0.99)})}, io.Discard, ending.Guard},
+		"a declined guard":  {[]spoiler{only(model.Answer{Type: model.Refusal})}, io.Discard, ending.ModelError},
+		"a flawed yes":      {[]spoiler{only(model.Answer{Type: model.Noul, Noul: new(1.001)})}, io.Discard, ending.Guard},
+		"a yes cut short":   {[]spoiler{cutShort}, io.Discard, ending.Guard},
+		"an unread yes":     {[]spoiler{garbled}, io.Discard, ending.ModelError},
+		"a yes in words":    {[]spoiler{only(model.Answer{Type: model.Noul, Choice: "true"})}, io.Discard, ending.ModelError},
+		"a declined pick":   {[]spoiler{picks(model.Answer{Type: model.Refusal})}, io.Discard, ending.ModelError},
+		"a flawed plea":     {[]spoiler{picks(model.Answer{Type: model.Choice, Choice: action.Escalate})}, io.Discard, ending.ModelError},
+		"a refused move":    {[]spoiler{unsure, down}, io.Discard, ending.ModelError},
+		"a broken trace":    {[]spoiler{down}, fullAt("unanswered"), ending.ModelError},
 	} {
 		withRig(t, goOnce+file, func(r rig) {
 			task, _ := r.file.Task("")

@@ -46,21 +46,12 @@ func (r *Run) ask(seen env.Observation) (*trace.Decision, action.Offers, error) 
 		if cause, raised := r.guardStop(reply.Answers); raised { // whatever else is wrong with the reply
 			err = ending.Because(cause.Reason, "%s; the reply was invalid too: %v", cause.Detail, err)
 		}
-		r.objected = mayObject(request.Questions, reply.Answers)
+		r.unheeded = len(reply.Answers) > 0
 		cause := r.fail(err, ending.ModelError)
 		_ = r.recorder.record(&trace.Unanswered{Asked: asked, Error: cause.Detail}) // the run is ending already
 		return nil, nil, cause
 	}
 	return &trace.Decision{Asked: asked, Call: pick.Call, Judgments: pick.Judgments}, request.Offers, nil
-}
-
-// mayObject reports whether an answer asks for a person, or is declined or invalid, and so may hide that or a guard's yes.
-func mayObject(questions model.Questions, answers model.Answers) bool {
-	return answers[prompt.NextAction].Choice == action.Escalate || slices.ContainsFunc(questions, func(question model.Question) bool {
-		_, given := answers[question.ID]
-		_, invalid := question.Check(answers)
-		return given && invalid != nil
-	})
 }
 
 // compile notes in asked what it leaves out.

@@ -48,12 +48,13 @@ func (r *Run) Settle(outcome *Outcome) {
 // keepReported is Latch.Keep from the last report, and puts the result into stopped.
 // A device that was reported as unconfirmed stays so, as the trace has it.
 func (r *Run) keepReported(stopped *trace.Stop, meanwhile func()) {
-	for i, later := range r.latch.Keep(r.reported, meanwhile).Devices {
-		if r.reported.Devices[i].Confirmed() {
-			r.reported.Devices[i] = later
+	r.reported = r.latch.Keep(r.reported, meanwhile)
+	latest := trace.StopOf(r.reported)
+	for i, was := range stopped.Devices {
+		if was.Outcome == trace.Unconfirmed {
+			latest.Confirmed, latest.Devices[i] = false, was
 		}
 	}
-	latest := trace.StopOf(r.reported)
 	stopped.Confirmed, stopped.Devices = latest.Confirmed, latest.Devices
 }
 
@@ -114,8 +115,8 @@ func (r *Run) needsPerson(traceErr error) string {
 		return "its trace broke: " + traceErr.Error()
 	case panicked != nil:
 		return "a listener failed: " + panicked.Detail
-	case r.objected:
-		return "the model asked for a person, declined a question, or gave an invalid answer"
+	case r.unheeded:
+		return "the model's answers could not be used, and may have called for a person"
 	case r.gate.HasRefused():
 		return "the gate had refused a move"
 	}

@@ -45,7 +45,7 @@ type Run struct {
 	executed int
 	refusals int
 	goalMet  *bool
-	objected bool // or may have, in a reply that could not be used
+	unheeded bool // a reply that could not be used held answers, which may hide an escalation or a guard's yes
 }
 
 // An Outcome is how a run ended, and how the robot took the stop.

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -30,10 +31,11 @@ type wireReply struct {
 }
 
 // DecodeReply reads the body of a 200 response. The answers that it returns
-// have yet to pass [Question.Check]. A reply that says it failed still has them.
+// have yet to pass [Question.Check]. A reply that says it failed still has them,
+// and those that cannot be read come as one that is malformed.
 func DecodeReply(body []byte) (Reply, error) {
 	if err := jsonlimit.Check(body); err != nil {
-		return Reply{}, fmt.Errorf("the reply is %w; %s", err, checkURL)
+		return unread(body), fmt.Errorf("the reply is %w; %s", err, checkURL)
 	}
 	var wire wireReply
 	err := json.Unmarshal(body, &wire)
@@ -52,9 +54,9 @@ func DecodeReply(body []byte) (Reply, error) {
 	case isSet(wire.Truncated) || isSet(usage.Truncated):
 		return Reply{Answers: answers}, errTruncated
 	case err != nil && !json.Valid(body):
-		return Reply{}, fmt.Errorf("the reply is not JSON: %s; %s", cmp.Or(explain(body), err.Error()), checkURL)
+		return unread(body), fmt.Errorf("the reply is not JSON: %s; %s", cmp.Or(explain(body), err.Error()), checkURL)
 	case err != nil || wire.Answers == nil:
-		return Reply{}, fmt.Errorf(`the reply has no "answers" object; %s`, checkURL)
+		return unread(body), fmt.Errorf(`the reply has no "answers" object; %s`, checkURL)
 	}
 
 	return Reply{
@@ -63,6 +65,14 @@ func DecodeReply(body []byte) (Reply, error) {
 		Answers:   answers,
 		Usage:     usage.Usage,
 	}, nil
+}
+
+// unread tells a model's garbled reply from, say, a proxy's page.
+func unread(body []byte) Reply {
+	if !bytes.Contains(body, []byte(`"answers"`)) {
+		return Reply{}
+	}
+	return Reply{Answers: Answers{"": {Type: malformed}}}
 }
 
 func decodeAnswer(data json.RawMessage) Answer {

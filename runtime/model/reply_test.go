@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"s1edge/runtime/model"
@@ -78,6 +79,17 @@ func TestDecodeReplyRefuses(t *testing.T) {
 			_, err := model.DecodeReply([]byte(body))
 			wantError(t, err, want)
 		})
+	}
+}
+
+func TestAReplyThatCannotBeReadShowsWhetherItHeldAnswers(t *testing.T) {
+	for body, held := range map[string]bool{
+		`{"answers":{"near":{"noul":0.99},"next":`: true, `{"answers":{"near":{"noul":NaN}}}`: true, `{"answers":[0.99]}`: true,
+		`{"answers":` + strings.Repeat("[", 1000): true, `<html>Guest Wi-Fi`: false, `{"error":"out of memory"}`: false, ``: false,
+	} {
+		if reply, err := model.DecodeReply([]byte(body)); err == nil || len(reply.Answers) > 0 != held {
+			t.Errorf("%.40s: %+v, %v", body, reply, err)
+		}
 	}
 }
 

@@ -24,7 +24,7 @@ const (
 	Stop     Verb = "stop"     // now, and latch
 	Reset    Verb = "reset"    // from stopped to idle; moves nothing
 	Start    Verb = "start"    // a Task with its Params, or a Goal
-	Pause    Verb = "pause"    // before the next action
+	Pause    Verb = "pause"    // before the next action that is not yet decided
 	Resume   Verb = "resume"   // from a pause, or from a handoff by asking the model again
 	Choose   Verb = "choose"   // an Action with its Params, in a handoff
 	Abort    Verb = "abort"    // end the task
