@@ -47,6 +47,9 @@ func DecodeReply(body []byte) (Reply, error) {
 	for id, answer := range wire.Answers {
 		answers[id] = decodeAnswer(answer)
 	}
+	if wire.Answers == nil {
+		answers = unread(body).Answers
+	}
 
 	switch {
 	case isSet(wire.Error):

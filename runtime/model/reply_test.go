@@ -85,6 +85,7 @@ func TestDecodeReplyRefuses(t *testing.T) {
 func TestAReplyThatCannotBeReadShowsWhetherItHeldAnswers(t *testing.T) {
 	for body, held := range map[string]bool{
 		`{"answers":{"near":{"noul":0.99},"next":`: true, `{"answers":{"near":{"noul":NaN}}}`: true, `{"answers":[0.99]}`: true,
+		`{"truncated":true,"answers":[0.99]}`: true, `{"error":"cut","answers":[0.99]}`: true,
 		`{"answers":` + strings.Repeat("[", 1000): true, `<html>Guest Wi-Fi`: false, `{"error":"out of memory"}`: false, ``: false,
 	} {
 		if reply, err := model.DecodeReply([]byte(body)); err == nil || len(reply.Answers) > 0 != held {
