@@ -13,6 +13,7 @@ import (
 )
 
 // commandTimeout outlasts a robot's own patience with a stop, so that it can say how that went.
+// Devices that fail in turn can take longer, and that stop counts as unconfirmed too.
 const commandTimeout = stop.Patience + 3*time.Second
 
 var errViewOnly = errors.New("this dashboard is view-only: it can stop a robot, and nothing else")

@@ -15,3 +15,9 @@ func (s *Supervisor) ResetOvertaken(meanwhile func()) error {
 	close(lent.over)
 	return <-result
 }
+
+// Stall holds up every save, as a disk that hangs does.
+func (p *Permission) Stall() (end func()) {
+	p.saving <- struct{}{}
+	return func() { <-p.saving }
+}

@@ -17,6 +17,7 @@ type job struct {
 	Job
 	run     *loop.Run
 	choices chan choice
+	saved   chan struct{} // is closed once a restart would not resume automatic mode, or the run has failed for that
 	over    chan struct{}
 	stopped trace.Stop    // the last word on its stop, once it is over
 	aborted *ending.Cause // set by an abort while the robot stood still
@@ -33,7 +34,7 @@ type choice struct {
 
 // newJob puts a run under supervision. The lock is held.
 func (s *Supervisor) newJob(task env.Task, by string) *job {
-	j := &job{Job: s.config.Prepare(task), choices: make(chan choice), over: make(chan struct{})}
+	j := &job{Job: s.config.Prepare(task), choices: make(chan choice), saved: make(chan struct{}), over: make(chan struct{})}
 	config := j.Config
 	config.Env, config.Pause = tracked{config.Env, s.targets, &j.enabled}, s.pause
 	config.StartedBy, config.Keeps = by, by != byCommandLine && s.config.Unattended.Beat != nil
@@ -45,15 +46,19 @@ func (s *Supervisor) newJob(task env.Task, by string) *job {
 		}
 	}
 	var connecting atomic.Bool // to the broker, as a run that starts by itself has yet to
-	if by == byCommandLine {
-		connecting.Store(true)
-		config.Ready = func(ctx context.Context) error {
-			err := s.awaitHeartbeat(ctx)
-			if connecting.Store(false); err != nil || j.Config.Ready == nil {
-				return err
-			}
-			return j.Config.Ready(ctx)
+	connecting.Store(by == byCommandLine)
+	config.Ready = func(ctx context.Context) (err error) {
+		select {
+		case <-j.saved:
+		case <-ctx.Done():
 		}
+		if by == byCommandLine {
+			err = s.awaitHeartbeat(ctx)
+		}
+		if connecting.Store(false); err != nil || j.Config.Ready == nil {
+			return err
+		}
+		return j.Config.Ready(ctx)
 	}
 	config.Heartbeat = func() error {
 		if j.Config.Heartbeat != nil {
@@ -78,9 +83,12 @@ func (s *Supervisor) newJob(task env.Task, by string) *job {
 
 // work runs a job. Only success, or an abort at rest, leaves the robot idle.
 func (s *Supervisor) work(ctx context.Context, j *job) loop.Outcome {
-	if err := s.savePermission(); err != nil { // or a crash in this run would be resumed
-		j.run.Fail(ending.Of(err, ending.EnvironmentError))
-	}
+	go func() { // beside the run's start, since a stop may be owed meanwhile
+		defer close(j.saved)
+		if err := s.savePermission(); err != nil { // or a crash in this run would be resumed
+			j.run.Fail(ending.Of(err, ending.EnvironmentError))
+		}
+	}()
 	if j.Before != nil {
 		j.Before()
 	}

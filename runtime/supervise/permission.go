@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -22,13 +21,13 @@ type Permission struct {
 	Holder string
 
 	granted, withdrawn string
-	saving             sync.Mutex
+	saving             chan struct{} // is full during a write
 }
 
 // NewPermission returns the permission of a robot's name, in a state folder.
 func NewPermission(stateDir, robot string) *Permission {
 	path := filepath.Join(stateDir, "auto", robot)
-	return &Permission{granted: path + ".granted", withdrawn: path + ".withdrawn"}
+	return &Permission{granted: path + ".granted", withdrawn: path + ".withdrawn", saving: make(chan struct{}, 1)}
 }
 
 // Withdraw is for a stop that the robot's own program could not answer.
@@ -68,8 +67,8 @@ func (p *Permission) save(granted func() bool, now func() (time.Time, bool)) err
 	const deadline = 2 * time.Second
 	saved := make(chan error, 1)
 	go func() {
-		p.saving.Lock()
-		defer p.saving.Unlock()
+		p.saving <- struct{}{}
+		defer func() { <-p.saving }()
 		saved <- p.write(granted(), now)
 	}()
 	var err error
