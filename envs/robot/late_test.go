@@ -130,7 +130,7 @@ func TestTheStopAfterACallThatOutlivesItsRunIsRetried(t *testing.T) {
 		_, run := r.supervised(io.Discard)
 		run()
 		r.cart.mu.Lock()
-		r.cart.stops = slices.Repeat([]func(context.Context) error{func(context.Context) error { return errors.New("no reply") }}, 3)
+		r.cart.stops = failedStops(3)
 		r.cart.mu.Unlock()
 		time.Sleep(time.Minute)
 		r.wantStopAfter("on")
@@ -222,7 +222,7 @@ func TestOnStopFollowsTheStopThatIsSentAgain(t *testing.T) {
 
 func TestASecondStopHidesNoSlowFirstOneFromTheTrace(t *testing.T) {
 	withRig(t, goOnce+"on_stop: [wait: 2s]\n", func(r rig) {
-		r.cart.stops = slices.Repeat([]func(context.Context) error{func(context.Context) error { return errors.New("no reply") }}, 200)
+		r.cart.stops = failedStops(200)
 		s, run := r.supervised(io.Discard)
 		r.at(4500, func() { s.Stop(ending.Because(ending.Operator, "again")) })
 		if got := run().Stop; !got.Confirmed || got.OnStop == "" || got.Devices[0].Attempts != 201 || got.Devices[0].LatencyMS != 4000 {
@@ -457,9 +457,6 @@ func TestAnOnStopStepThatFailsIsFollowedByAStop(t *testing.T) {
 
 func TestADeviceThatRestartsAsItsRunIsClosedIsStoppedAgain(t *testing.T) {
 	const always = 10_000
-	fails := func(times int) []func(context.Context) error {
-		return slices.Repeat([]func(context.Context) error{func(context.Context) error { return errors.New("no reply") }}, times)
-	}
 	for name, c := range map[string]struct{ failsAtFirst, failsAfterRestart, otherFails int }{
 		"and confirms": {}, "and is silent": {failsAfterRestart: always},
 		"having been given up on once": {failsAtFirst: 260},
@@ -468,10 +465,10 @@ func TestADeviceThatRestartsAsItsRunIsClosedIsStoppedAgain(t *testing.T) {
 	} {
 		onStop := "on_stop: [{wait: 1s}]\n" // time for one that was given up on to confirm
 		withTwoCarts(t, goOnce+onStop, func(r rig, other *cart) {
-			r.cart.stops, other.stops = fails(c.failsAtFirst), fails(c.otherFails)
+			r.cart.stops, other.stops = failedStops(c.failsAtFirst), failedStops(c.otherFails)
 			var before int
 			restart := func(loop.Outcome) {
-				before, r.cart.stops = len(r.cart.told), fails(c.failsAfterRestart)
+				before, r.cart.stops = len(r.cart.told), failedStops(c.failsAfterRestart)
 				r.cart.host.Fault(driver.ErrRestarted)
 			}
 			task, _ := r.file.Task("")
@@ -489,8 +486,7 @@ func TestADeviceThatRestartsAsItsRunIsClosedIsStoppedAgain(t *testing.T) {
 
 func TestADeviceThatConfirmsAfterItsRecordAndThenRestartsHasItsPatience(t *testing.T) {
 	withRig(t, goOnce, func(r rig) {
-		deaf := func(context.Context) error { return errors.New("no reply") }
-		r.cart.stops = slices.Repeat([]func(context.Context) error{deaf}, 260) // until 5.2 s into the stop
+		r.cart.stops = failedStops(260) // until 5.2 s into the stop
 		task, _ := r.file.Task("")
 		run := loop.New(loop.Config{Env: r.Robot, Task: task, Model: r.file.Rules(task), Watch: func(record trace.Record, _ []byte) {
 			if _, isEnd := record.(*trace.End); isEnd {
@@ -499,7 +495,7 @@ func TestADeviceThatConfirmsAfterItsRecordAndThenRestartsHasItsPatience(t *testi
 		}})
 		outcome := run.Run(r.Context())
 		before := len(r.cart.told)
-		r.cart.stops = slices.Repeat([]func(context.Context) error{deaf}, 10)
+		r.cart.stops = failedStops(10)
 		r.cart.host.Fault(driver.ErrRestarted)
 		if run.Settle(&outcome); len(r.cart.told) != before+1 || outcome.Stop.Confirmed {
 			r.Errorf("the cart was told %q: %+v", r.cart.told, outcome.Stop)

@@ -36,6 +36,11 @@ func TestADeviceInDoubtDoesNotWaitForAnothersChecks(t *testing.T) {
 
 func deaf(context.Context) error { return errors.New("no reply") }
 
+// failedStops are so many stops that a cart fails at once.
+func failedStops(count int) []func(context.Context) error {
+	return slices.Repeat([]func(context.Context) error{deaf}, count)
+}
+
 func (c *cart) connectIn(wait time.Duration) {
 	c.beforeConnect = func(ctx context.Context) error { time.Sleep(wait); return c.Refresh(ctx) }
 }
@@ -75,7 +80,7 @@ func (r rig) giveAt(ms time.Duration, s *supervise.Supervisor, verb supervise.Ve
 
 func TestAStopThatKeepsFailingAtTheStartIsShownAndEndsTheRun(t *testing.T) {
 	withRig(t, goOnce, func(r rig) {
-		r.cart.stops = slices.Repeat([]func(context.Context) error{deaf}, 1000)
+		r.cart.stops = failedStops(1000)
 		s := r.newSupervisor(supervise.Config{}, func(ctx context.Context, _ error) (action.Call, error) { <-ctx.Done(); return action.Call{}, nil })
 		r.at(1000, func() {
 			if status, _ := s.Status(); status.State != supervise.Running || !status.Unconfirmed || status.Stopping || !status.Starting {
@@ -105,7 +110,7 @@ func TestARobotThatHasMovedIsNeverSaidToBeStarting(t *testing.T) {
 func TestADeviceWhoseStopFailedBeforeTheRunMustConfirmOneFirst(t *testing.T) {
 	for failures, want := range map[int][]string{1: {"0s stop", "0s go a", "1s stop"}, 2: {"0s stop"}} {
 		withRig(t, goOnce, func(r rig) {
-			r.cart.stops = slices.Repeat([]func(context.Context) error{deaf}, failures)
+			r.cart.stops = failedStops(failures)
 			r.Idle(r.Context(), false)
 			r.cart.host.Fault(driver.ErrRestarted) // which must not hide that failure
 			r.newRun().Run(r.Context())
